@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.24)
+project(skiff VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SKIFF_BUILD_TESTS "Build the C++ tests" OFF)
+option(SKIFF_WERROR "Make errors of compiler warnings" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(src)
+if(SKIFF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,54 @@
+// Element types.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "skiff/export.h"
+
+namespace skiff {
+
+enum class DType : uint8_t {
+  kFloat32,
+  kFloat16,
+  kBFloat16,
+  kFloat64,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kBool,
+};
+
+/// Bytes in one element.
+SKIFF_API size_t size_of(DType dtype);
+
+/// NumPy's name for the type, such as "float32".
+SKIFF_API std::string_view to_string(DType dtype);
+
+constexpr bool is_float(DType dtype) { return dtype <= DType::kFloat64; }
+constexpr bool is_signed_integer(DType dtype) {
+  return dtype >= DType::kInt8 && dtype <= DType::kInt64;
+}
+
+/// The DType of the arithmetic type T.
+template <class T>
+constexpr DType dtype_of() {
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8);
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
+    return DType::kBool;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
+  } else {
+    constexpr DType kNarrowest = std::is_signed_v<T> ? DType::kInt8 : DType::kUInt8;
+    return static_cast<DType>(static_cast<int>(kNarrowest) + __builtin_ctz(sizeof(T)));
+  }
+}
+
+}  // namespace skiff

@@ -1,0 +1,51 @@
+// A loaded network.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "skiff/tensor.h"
+
+namespace skiff {
+
+/// A model's input or output.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::kFloat32;
+  /// kFree marks a free dimension. Absent where the file does not even fix the rank.
+  std::optional<Shape> shape;
+};
+
+/// Immutable and cheap to copy. Its predictors share its weights, packed ones included.
+class SKIFF_API Model {
+ public:
+  /// Opens a file, a folder, or the prefix that a model's files share. The content decides the
+  /// format. Throws Unsupported, with every missing operator, or Error.
+  static Model load(const std::string& path);
+  /// The same from memory, which is copied. Paddle keeps its weights apart, in `parameters`.
+  static Model load(std::span<const std::byte> model, std::span<const std::byte> parameters = {});
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  /// "onnx", "paddle", "paddle-json" or "paddle-lite".
+  const std::string& format() const;
+  /// The file that held the graph; empty for a model from memory.
+  const std::string& path() const;
+  /// The key-value pairs that the file carries, such as ONNX's metadata_props.
+  const std::map<std::string, std::string>& metadata() const;
+
+  /// Opaque outside the library.
+  struct State;
+  explicit Model(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace skiff

@@ -1,0 +1,49 @@
+// How a predictor runs its model.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace skiff {
+
+struct OpenClOptions {
+  /// "image" or "buffer". Empty takes what suits the device.
+  std::string storage;
+  /// Lower the device's limits, to stand in for a smaller one. 0 keeps the device's own.
+  int64_t max_image_size = 0;
+  int64_t max_work_group_size = 0;
+  /// Use only kernels in plain OpenCL C, even where the vendor's extensions are faster.
+  bool portable = false;
+  /// Submit work in small batches, so that the screen's rendering gets its turn.
+  bool smooth_ui = false;
+  /// The caller's in-order cl_command_queue, which decides the device and the context.
+  /// Needed for tensors made by Tensor::view_opencl.
+  void* queue = nullptr;
+};
+
+struct Options {
+  /// "cpu", "opencl", "opencl:N", "reference", or "auto", which measures and remembers.
+  std::string device = "cpu";
+  /// "fp32", "fp16", "bf16" or "int8". Empty means fp32 on the CPU, and fp16 storage with float
+  /// sums on OpenCL. A device that lacks the precision uses its default and gives a warning.
+  std::string precision;
+  /// 0 takes the fast cores that this process may use.
+  int threads = 0;
+  /// Make an error of any compute node that would leave the chosen device.
+  bool strict = false;
+
+  /// The best instruction set that the CPU kernels may use: "portable", "avx2", "avx512" or
+  /// "neon". Empty allows all.
+  std::string max_isa;
+  /// The folder for compiled programs, tunings and the choices of "auto". Empty takes
+  /// $SKIFF_CACHE_DIR, else skiff under $XDG_CACHE_HOME or ~/.cache. "off" keeps nothing.
+  std::string cache_dir;
+  /// Time to spend searching for faster kernel settings. 0 relies on heuristics and the cache.
+  double tune_seconds = 0;
+  /// A file from `skiff check --repair` that names the layers to keep in fp32.
+  std::string precision_plan;
+
+  OpenClOptions opencl;
+};
+
+}  // namespace skiff

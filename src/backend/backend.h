@@ -1,0 +1,87 @@
+// The seam between the runtime and a device.
+//
+// The runtime specialises the graph to the input shapes (passes/specialize.h says what then holds),
+// asks each back end about each node, and hands every back end its regions. A region is a Graph of
+// its own, and dense row-major tensors cross its edge. Layouts, views, further fusions and the
+// choice of algorithm are the back end's own affair, decided in plan() and never in run().
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/weight_cache.h"
+#include "ir/graph.h"
+#include "skiff/options.h"
+#include "skiff/report.h"
+
+namespace skiff {
+
+/// A back end's answer about one node.
+struct Support {
+  std::string refusal;  ///< why it cannot run the node; empty if it can
+  double seconds = 0;   ///< a rough time, to weigh against the cost of transfers
+
+  explicit operator bool() const { return refusal.empty(); }
+};
+
+/// One region at one set of shapes. A Plan may refer to its Backend, which outlives it.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  /// Tensors come in the order of the region's inputs and outputs, with exactly their types. They
+  /// are aligned only to their element size, must not be read past their ends, and do not overlap.
+  /// The outputs are complete on return. With `profile`, appends one timed entry for each step,
+  /// whose start_seconds is on the clock of base/clock.h. Without, allocates nothing.
+  virtual void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                   std::vector<StepProfile>* profile) = 0;
+};
+
+/// What a back end is made from. All that it refers to outlives the back end.
+struct BackendContext {
+  const Options& options;
+  /// Shared by all predictors of the model, on any thread.
+  WeightCache& weights;
+  /// Set from another thread. A plan looks at it between steps, and returns early.
+  const std::atomic<bool>& cancelled;
+  /// The N of "opencl:N", or -1 for the best device.
+  int device_index = -1;
+  /// Whether the model declares every input size but the batch, so that new shapes will be rare.
+  bool fixed_shapes = true;
+  /// The names of the nodes that a precision plan keeps in fp32.
+  std::vector<std::string> fp32_layers;
+};
+
+/// One device, for one predictor: its threads or queue, and the arena that its plans share.
+/// One thread uses it at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// As Options::device and Options::precision spell them, such as "opencl:0" and "fp16".
+  virtual std::string device() const = 0;
+  virtual std::string precision() const = 0;
+
+  virtual Support supports(const Graph& graph, const Node& node) const = 0;
+
+  /// Every node of `region` is supported. Each of its outputs is made by one of its nodes, and is
+  /// listed once. The plan copies what it needs: the graph does not outlive the call.
+  virtual std::unique_ptr<Plan> plan(const Graph& region) = 0;
+
+  /// The rest is optional.
+
+  /// The rough time to move a tensor between host and device; 0 for a back end on the host.
+  virtual double transfer_seconds(int64_t /*bytes*/) const { return 0; }
+  virtual PeakRates peak_rates() { return {}; }
+  /// Arenas, scratch and staging, as they stand.
+  virtual int64_t activation_bytes() const { return 0; }
+  /// Frees those. No plan exists at the time.
+  virtual void trim() {}
+  /// What the user should know, such as a layer that overflowed and now runs in fp32.
+  virtual std::vector<std::string> warnings() const { return {}; }
+};
+
+}  // namespace skiff

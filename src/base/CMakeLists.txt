@@ -1,0 +1,1 @@
+skiff_layer(base FOR_SPEED)

@@ -1,0 +1,154 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "base/error.h"
+
+namespace skiff {
+namespace {
+
+void check_call(bool succeeded, const char* action, const std::string& path) {
+  if (!succeeded) fail("cannot {} '{}': {}", action, path, std::strerror(errno));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+mode_t kind_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+bool write_all(int descriptor, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes = bytes.subspan(static_cast<size_t>(written));
+  }
+  return true;
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status {};
+  check_call(file.get() >= 0 && fstat(file.get(), &status) == 0, "open", path);
+  require(S_ISREG(status.st_mode), "cannot open '{}': it is not a regular file", path);
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return;
+  const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  check_call(data != MAP_FAILED, "read", path);
+  bytes_ = {static_cast<const std::byte*>(data), size};
+}
+
+MappedFile::MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::evict(Bytes part) const {
+  if (part.empty() || part.data() < bytes_.data() || part.data() >= bytes_.data() + bytes_.size()) {
+    return;
+  }
+  const size_t into_page = static_cast<size_t>(part.data() - bytes_.data()) % getpagesize();
+  madvise(const_cast<std::byte*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
+}
+
+std::vector<std::string> read_lines(const std::string& path) {
+  const MappedFile file(path);
+  std::string_view text = as_text(file.bytes());
+  require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"),
+          "'{}' is UTF-16 text; save it as UTF-8", path);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const size_t length = std::min(text.find_first_of("\r\n"), text.size());
+    lines.emplace_back(text.substr(0, length));
+    text.remove_prefix(length);
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+  }
+  return lines;
+}
+
+void write_file(const std::string& path, Bytes bytes) {
+  const mode_t kind = kind_of(path);
+  if (kind == S_IFCHR || kind == S_IFIFO) {  // renaming would replace /dev/stdout with a file
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    check_call(stream.get() >= 0 && write_all(stream.get(), bytes), "write", path);
+    return;
+  }
+  static std::atomic<int> serial = 0;
+  const std::string partial = skiff::format("{}.{}-{}.partial", path, getpid(), serial++);
+  const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  check_call(file.get() >= 0, "write", path);
+  if (!write_all(file.get(), bytes) || fsync(file.get()) != 0 ||
+      std::rename(partial.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(partial.c_str());
+    fail("cannot write '{}': {}", path, std::strerror(cause));
+  }
+}
+
+bool is_file(const std::string& path) { return kind_of(path) == S_IFREG; }
+bool is_folder(const std::string& path) { return kind_of(path) == S_IFDIR; }
+
+std::vector<std::string> list_folder(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  check_call(folder != nullptr, "list", path);
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+void make_folders(const std::string& path) {
+  if (is_folder(path)) return;
+  if (const std::string parent = folder_of(path); parent != path) make_folders(parent);
+  check_call(mkdir(path.c_str(), 0777) == 0 || (errno == EEXIST && is_folder(path)),
+             "make the folder", path);
+}
+
+std::string folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+}
+
+std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+}  // namespace skiff

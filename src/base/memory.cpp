@@ -1,0 +1,27 @@
+#include "base/memory.h"
+
+#include <cstdlib>
+
+#include "base/math.h"
+
+namespace skiff {
+
+std::shared_ptr<std::byte> allocate(int64_t bytes) {
+  require(bytes >= 0 && bytes <= kMaxAllocationBytes,
+          "a block of {} bytes is past the limit of {} GiB", bytes, kMaxAllocationBytes >> 30);
+  void* block = nullptr;
+  const auto size = static_cast<size_t>(std::max<int64_t>(bytes, 1));
+  require(posix_memalign(&block, kAlignment, size) == 0, "out of memory: {} bytes", bytes);
+  return {static_cast<std::byte*>(block), std::free};
+}
+
+std::byte* Arena::reserve(int64_t bytes) {
+  if (bytes > size_ || !block_) {
+    release();
+    block_ = allocate(bytes);
+    size_ = bytes;
+  }
+  return block_.get();
+}
+
+}  // namespace skiff

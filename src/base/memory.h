@@ -1,0 +1,33 @@
+// Aligned allocation, and the arena that plans share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace skiff {
+
+/// A cache line, and the widest vector.
+inline constexpr int64_t kAlignment = 64;
+
+/// No single tensor or arena may be larger. The limit refuses absurd sizes before they allocate.
+inline constexpr int64_t kMaxAllocationBytes = int64_t{1} << 35;
+
+/// Uninitialised bytes on a kAlignment boundary. Throws Error when there is no memory.
+std::shared_ptr<std::byte> allocate(int64_t bytes);
+
+/// One block that only grows. Plans hold offsets into it, so any number of cached plans cost the
+/// memory of the largest.
+class Arena {
+ public:
+  /// Makes room for `bytes`. Growing moves the block and loses its content.
+  std::byte* reserve(int64_t bytes);
+  int64_t size() const { return size_; }
+  void release() { *this = {}; }
+
+ private:
+  std::shared_ptr<std::byte> block_;
+  int64_t size_ = 0;
+};
+
+}  // namespace skiff

@@ -1,0 +1,17 @@
+// Finds a model from a path or from bytes, tells its format by its content, and imports it.
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+#include "ir/network.h"
+
+namespace skiff {
+
+/// `path` is a file, a folder, or the prefix that a model's files share.
+Network open_model(const std::string& path);
+
+/// `parameters` is the combined weights file of a Paddle model, and otherwise empty.
+Network open_model(Bytes model, Bytes parameters);
+
+}  // namespace skiff

@@ -1,0 +1,350 @@
+// The operators. Each struct holds one operator's attributes and documents its operands.
+//
+// Images are logically N, C and then their spatial axes; how they lie in memory is a back end's
+// business. `x?` is an optional operand: its slot is always there, and holds kNone when it is
+// absent. `!x` is a *shape operand*: the output's shape depends on its values, so it is a constant
+// in every graph that a back end sees. Shape operands may have any integer type unless stated.
+//
+// Axes may count from the end, and padding may be automatic, until the graph is specialised to
+// its input shapes. passes/specialize.h lists what holds after that.
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "ir/expr.h"
+#include "skiff/shape.h"
+
+namespace skiff {
+
+struct Graph;
+
+/// A sliding window. Every list has one entry for each spatial axis.
+struct Window {
+  enum class Padding : uint8_t {
+    kExplicit,
+    kSameUpper,  ///< out = ceil(in / stride), with the odd cell of padding at the end
+    kSameLower,  ///< the same, with the odd cell at the beginning
+  };
+  Shape kernel;
+  Shape strides;
+  Shape dilations;
+  Shape pads_begin;
+  Shape pads_end;
+  Padding padding = Padding::kExplicit;
+
+  /// Stride 1, dilation 1, no padding.
+  static Window of(const Shape& kernel);
+  int rank() const { return kernel.rank(); }
+  /// The cells from a window's first tap to its last.
+  int64_t extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
+};
+
+namespace op {
+
+/// Conv, ConvTranspose and MatMul share their operand slots: x, weights, bias?, and then the
+/// epilogue's own operands. In the epilogue, operand 0 is the sum with its bias, and operand i is
+/// the node's input kBiasSlot + i, which broadcasts to the output's shape. An epilogue changes
+/// neither the shape nor the type.
+inline constexpr size_t kBiasSlot = 2;
+
+/// x [N,C,...], weights [O,C/groups,kernel...], bias? [O]
+struct Conv {
+  Window window;
+  int64_t groups = 1;
+  Expr epilogue;
+};
+
+/// x [N,C,...], weights [C,O/groups,kernel...], bias? [O]
+/// out = (in - 1) * stride + extent - pads_begin - pads_end. A negative pad adds cells that hold
+/// only the bias, which is how output padding is said. Automatic padding gives in * stride.
+struct ConvTranspose {
+  Window window;
+  int64_t groups = 1;
+  /// If not empty: the output's spatial sizes. With explicit padding, pads_end yields to them.
+  Shape output_size;
+  Expr epilogue;
+};
+
+/// a [...,M,K], b [...,K,N], bias? [N]; NumPy's rules for batches and for operands of rank 1.
+struct MatMul {
+  Expr epilogue;
+};
+
+/// x [N,C,...] -> y, and with `indices` each maximum's int64 row-major position in x.
+/// A window with no input cell gives 0.
+struct Pool {
+  enum class Kind : uint8_t { kMax, kAverage };
+  enum class Rounding : uint8_t {
+    kFloor,
+    kCeil,        ///< Paddle: the last window is never dropped
+    kCeilInside,  ///< ONNX: dropped if it would start in the end padding
+  };
+  Kind kind = Kind::kMax;
+  Window window;
+  Rounding rounding = Rounding::kFloor;
+  /// An average divides by the taps inside the padded input, and not by those inside the input.
+  bool count_padding = false;
+  /// window.kernel is the output size, and output i covers floor(i*in/out) to ceil((i+1)*in/out).
+  bool adaptive = false;
+  bool indices = false;
+};
+
+/// x, !sizes?, !scales? (float), !roi? (float: starts, then ends). One of sizes and scales is
+/// there, with an entry for each of `axes`. Scales give out = floor(in * scale).
+/// ir/resize.h turns all this into taps.
+struct Resize {
+  enum class Mode : uint8_t { kNearest, kLinear, kCubic };
+  /// ONNX's coordinate transformation modes.
+  enum class Transform : uint8_t {
+    kHalfPixel,
+    kHalfPixelSymmetric,
+    kPytorchHalfPixel,
+    kAlignCorners,
+    kAsymmetric,
+    kHalfPixelForNearest,
+    kCropAndResize,
+  };
+  enum class Nearest : uint8_t { kRoundPreferFloor, kRoundPreferCeil, kFloor, kCeil };
+  enum class Aspect : uint8_t { kStretch, kNotLarger, kNotSmaller };
+  Mode mode = Mode::kNearest;
+  Transform transform = Transform::kHalfPixel;
+  Nearest nearest = Nearest::kRoundPreferFloor;
+  Aspect aspect = Aspect::kStretch;
+  Shape axes;  ///< empty means all
+  float cubic_a = -0.75F;
+  float extrapolation = 0;
+  bool exclude_outside = false;
+  bool antialias = false;
+  /// Paddle: a source coordinate is the float32 product of a float32 ratio (0 for an output of
+  /// size 1) and the position. That decides which pixel is nearest at a tie.
+  bool float_ratio = false;
+};
+
+/// x [N,C,...], grid [N,out...,spatial rank], innermost coordinate first, in -1..1
+struct GridSample {
+  enum class Padding : uint8_t { kZeros, kBorder, kReflection };
+  Resize::Mode mode = Resize::Mode::kLinear;
+  Padding padding = Padding::kZeros;
+  bool align_corners = false;
+};
+
+/// x, !axes? (absent: all; empty: none). kArgMax and kArgMin take one axis and give int64.
+struct Reduce {
+  enum class Kind : uint8_t { kSum, kMean, kMax, kMin, kProduct, kArgMax, kArgMin };
+  Kind kind = Kind::kSum;
+  bool keep_dims = true;
+  bool last_index = false;  ///< which of equal extremes kArgMax and kArgMin report
+};
+
+/// x, !axis: a running sum or product.
+struct Scan {
+  bool product = false;
+  bool exclusive = false;
+  bool reverse = false;
+};
+
+/// x
+struct Softmax {
+  int64_t axis = -1;
+  bool log = false;
+};
+
+/// x, scale?, bias?: (x - mean) / sqrt(variance + epsilon) * scale + bias, with statistics over the
+/// axes from `axis` to the last. Scale and bias broadcast to x.
+struct Norm {
+  int64_t axis = -1;
+  float epsilon = 1e-5F;
+  bool center = true;  ///< false takes the mean as 0, which is RMS normalisation
+};
+
+/// The expression's operands, which broadcast as in NumPy.
+struct Map {
+  Expr expr;
+};
+
+/// x, scale, zero_point?, which both broadcast to x: clamp(round(x / scale) + zero_point).
+struct Quantize {
+  DType dtype = DType::kInt8;
+  int64_t min = -128;
+  int64_t max = 127;
+  bool ties_away = false;  ///< otherwise ties go to even
+};
+
+/// x, scale, zero_point?, which both broadcast to x: (x - zero_point) * scale, of scale's type.
+struct Dequantize {};
+
+/// x, !argument?: the same elements in the same order.
+struct Reshape {
+  enum class Kind : uint8_t {
+    kShape,      ///< the new shape: -1 is inferred, and 0 copies the input's size on that axis
+    kExact,      ///< the same, but 0 means 0
+    kSqueeze,    ///< the axes to drop, which must have size 1; absent: all of size 1
+    kSqueezeIf,  ///< the axes to drop if they have size 1
+    kUnsqueeze,  ///< the axes of the output that are new
+    kMerge,      ///< the first and the last of a run of axes that become one
+    kMatrix,     ///< one axis, up to the rank: [product of those before, product of the rest]
+  };
+  Kind kind = Kind::kShape;
+};
+
+/// x. Output axis i is input axis permutation[i]. An empty permutation reverses the axes.
+struct Transpose {
+  Shape permutation;
+};
+
+/// x, !starts, !ends, !axes?, !steps?; negative positions count from the end, then are clamped.
+struct Slice {};
+
+/// One or more tensors.
+struct Concat {
+  int64_t axis = 0;
+};
+
+/// x, !pads (all begins, then all ends; a negative one crops), value? (one element), !axes?
+struct Pad {
+  enum class Mode : uint8_t { kConstant, kReflect, kEdge, kWrap };
+  Mode mode = Mode::kConstant;
+};
+
+/// x, !shape: the two broadcast against each other.
+struct Expand {};
+
+/// How Gather and Scatter read their indices. A negative index counts from the end.
+enum class Indexing : uint8_t {
+  kSlices,    ///< ONNX Gather: each index picks a whole slice along `axis`
+  kElements,  ///< GatherElements: each index picks one element along `axis`
+  kPoints,    ///< GatherND: the last axis holds coordinates, after `axis` shared batch axes
+};
+
+/// x, indices
+struct Gather {
+  Indexing indexing = Indexing::kSlices;
+  int64_t axis = 0;
+};
+
+/// x, indices, updates: a copy of x with updates applied, in order, where Gather would read.
+struct Scatter {
+  enum class Combine : uint8_t { kReplace, kAdd, kMul, kMin, kMax };
+  Indexing indexing = Indexing::kElements;
+  int64_t axis = 0;
+  Combine combine = Combine::kReplace;
+};
+
+/// x -> int64 [rank]
+struct ShapeOf {};
+
+/// !start, !limit, !step: single elements of one type, float or integer.
+struct Range {};
+
+/// x, !k -> values, int64 indices; sorted, with the lower index first among equals.
+struct TopK {
+  int64_t axis = -1;
+  bool largest = true;
+};
+
+/// x -> int64 [rank, count]
+struct NonZero {};
+
+/// boxes [N,M,4], scores [N,C,M], max_per_class?, iou_threshold?, score_threshold?
+///   -> int64 [K,3] of (image, class, box), and their scores [K].
+/// Rows are ordered by image, then class, then falling score. A box competes if its score is above
+/// score_threshold, and is dropped if its overlap with a kept one is above iou_threshold.
+struct Nms {
+  enum class Decay : uint8_t {
+    kNone,
+    kLinear,    ///< matrix NMS: overlap lowers a score, and post_threshold then decides
+    kGaussian,  ///< the same with `sigma`; both order an image's rows by score alone
+  };
+  bool center_boxes = false;     ///< (x, y, width, height), and not two opposite corners
+  bool ordered_corners = false;  ///< Paddle: a box with its corners swapped has no area
+  float pixel_offset = 0;        ///< added to widths and heights
+  float eta = 1;                 ///< multiplies the threshold after each kept box, while above 0.5
+  int64_t background = -1;       ///< a class to skip
+  int64_t candidates = -1;       ///< only this many of a class's best boxes compete
+  int64_t max_per_image = -1;
+  Decay decay = Decay::kNone;
+  float sigma = 2;
+  float post_threshold = 0;
+};
+
+/// x [N,C,H,W], boxes [R,4] as (x0, y0, x1, y1), image index [R] -> [R,C,height,width]
+struct RoiAlign {
+  Pool::Kind kind = Pool::Kind::kAverage;
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t samples = 0;  ///< along each side of a bin; 0 adapts to the box
+  float scale = 1;
+  bool half_pixel = true;
+};
+
+/// One recurrent layer in ONNX's layout and gate order (LSTM i,o,f,c; GRU z,r,h):
+///   x [T,B,I], W [D,G*H,I], R [D,G*H,H], bias? [D,2*G*H], lengths? [B], h0? [D,B,H], c0?,
+///   peepholes? [D,3*H] -> y [T,D,B,H], last h [D,B,H], and for an LSTM last c.
+struct Rnn {
+  enum class Cell : uint8_t { kSimple, kGru, kLstm };
+  enum class Direction : uint8_t { kForward, kReverse, kBoth };
+  Cell cell = Cell::kLstm;
+  Direction direction = Direction::kForward;
+  bool linear_before_reset = false;
+  bool couple_input_forget = false;
+  float clip = 0;  ///< bounds each activation's argument; 0 does not
+  /// ONNX's f, g and h for each direction in turn, as expressions of one operand. Empty means the
+  /// usual sigmoid and tanh.
+  std::vector<Expr> activations;
+};
+
+/// condition, then the inputs of both branches.
+struct If {
+  std::shared_ptr<const Graph> then_branch;
+  std::shared_ptr<const Graph> else_branch;
+};
+
+/// max_trips?, condition?, the carried values, then the values that the body only reads.
+/// The body takes (int64 trip, bool condition, carried..., read...) and gives (condition,
+/// carried..., scanned...). The node gives (carried..., scanned...), each scanned value stacked on
+/// a new first axis. A carried value may change its shape from trip to trip.
+struct Loop {
+  std::shared_ptr<const Graph> body;
+  size_t carried = 0;
+};
+
+}  // namespace op
+
+using Op =
+    std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize, op::GridSample,
+                 op::Reduce, op::Scan, op::Softmax, op::Norm, op::Map, op::Quantize, op::Dequantize,
+                 op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad, op::Expand, op::Gather,
+                 op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign,
+                 op::Rnn, op::If, op::Loop>;
+
+/// The position of an operator in Op, which kernel tables use as their key.
+template <class T>
+inline constexpr size_t kOpIndex = []<class... All>(std::variant<All...>*) {
+  size_t index = 0;
+  (void)(... || (std::is_same_v<T, All> || (++index, false)));
+  return index;
+}(static_cast<Op*>(nullptr));
+
+struct OpInfo {
+  enum Kind : uint8_t {
+    kCompute,
+    kMovement,  ///< only rearranges elements, or looks at shapes
+    kDynamic,   ///< its output shapes are known only once it has run
+  };
+  std::string_view name;
+  Kind kind;
+  uint8_t required;        ///< the leading operands that must be present
+  uint8_t slots;           ///< a node has at least this many inputs, absent ones included
+  uint8_t shape_operands;  ///< a bit for each slot
+
+  bool is_shape_operand(size_t slot) const { return slot < 8 && (shape_operands >> slot & 1) != 0; }
+};
+const OpInfo& info(const Op& op);
+
+/// The epilogue of a Conv, ConvTranspose or MatMul; null for other operators.
+const Expr* epilogue_of(const Op& op);
+Expr* epilogue_of(Op& op);
+
+}  // namespace skiff

@@ -1,0 +1,21 @@
+# One GoogleTest program for each folder that holds *_test.cpp files.
+find_package(GTest REQUIRED)
+
+# skiff_test(NAME USES layer...)
+function(skiff_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  list(TRANSFORM arg_USES PREPEND skiff_)
+  target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gtest_main)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  # Test code is not worth the optimiser's time.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
