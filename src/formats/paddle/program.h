@@ -1,0 +1,69 @@
+// A Paddle program as plain data. Each encoding has a reader that yields one, and lower() does the
+// rest, so that the encodings share one set of lowerings.
+//
+// Operators, slots and attributes carry the names that Paddle 1 and 2 gave them ("reshape2", "X",
+// "Out"). Variables are not in single-assignment form: a name means what was last written to it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/network.h"
+
+namespace skiff::paddle {
+
+using Ints = std::vector<int64_t>;
+using Floats = std::vector<double>;
+using Strings = std::vector<std::string>;
+
+template <class T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+/// A single value is a list of one. Booleans, block numbers and element types are Ints. Lowerings
+/// take either kind of number for the other, as the encodings disagree about widths and kinds.
+using Attribute = std::variant<Ints, Floats, Strings>;
+
+struct Operator {
+  std::string type;
+  /// The variables in each slot. An input slot named like an attribute supplies its value.
+  ByName<Strings> inputs;
+  ByName<Strings> outputs;
+  ByName<Attribute> attributes;
+};
+
+/// What a file declares. Only the model's inputs need one, and sizes are only hints.
+struct Variable {
+  std::optional<DType> dtype;  ///< nothing for a type that Skiff lacks
+  Shape shape;
+  bool is_array = false;   ///< a list of tensors of that type
+  bool parameter = false;  ///< its value is stored beside the program
+  int64_t lod_level = 0;   ///< above 0, its rows are sequences of several lengths
+};
+
+struct Block {
+  ByName<Variable> variables;
+  std::vector<Operator> operators;
+  /// Paddle 3 only: the variables that a loop hands to this block, and those that it gives back.
+  Strings arguments;
+  Strings results;
+};
+
+struct Program {
+  /// The first is the model, with a `feed` or `fetch` operator for each input and output.
+  std::vector<Block> blocks;
+  ByName<Tensor> parameters;
+  std::string format;  ///< for Network::format
+  /// Before Paddle 2.5 there were no tensors of rank 0: what is a scalar today had the shape [1].
+  bool has_scalars = false;
+};
+
+/// The type for one of Paddle's VarType codes; nothing for one that Skiff lacks.
+std::optional<DType> dtype_of_code(int64_t code);
+
+/// Throws one Unsupported that lists all the unknown operators, if there are any.
+Network lower(const Program& program);
+
+}  // namespace skiff::paddle
