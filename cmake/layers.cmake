@@ -1,15 +1,14 @@
 # The flags that all of Skiff's own code is built with, and the helper that declares a layer.
 
+skiff_require(fmt)
 add_library(skiff_internal INTERFACE)
 target_include_directories(skiff_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                     ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(skiff_internal SYSTEM
-  INTERFACE $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 # Designated initialisers leave fields at their defaults on purpose.
 target_compile_options(skiff_internal INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
   -ffunction-sections -fdata-sections $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
-target_link_libraries(skiff_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(skiff_internal INTERFACE fmt::headers Threads::Threads ${CMAKE_DL_LIBS})
 
 # skiff_layer(NAME [FOR_SPEED] [SOURCES file...] [USES layer...])
 #

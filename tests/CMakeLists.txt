@@ -1,5 +1,6 @@
 # One GoogleTest program for each folder that holds *_test.cpp files.
-find_package(GTest REQUIRED)
+set(INSTALL_GTEST OFF)
+skiff_require(GTest)
 
 # skiff_test(NAME USES layer...)
 function(skiff_test name)

@@ -1,0 +1,126 @@
+#include "cli/inputs.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <random>
+
+#include "base/convert.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/npy.h"
+
+namespace skiff::cli {
+namespace {
+
+/// For each of the model's inputs, the value that a flag gave it.
+using Assignments = std::vector<std::optional<std::string>>;
+
+std::string list_names(const std::vector<TensorInfo>& inputs) {
+  std::vector<std::string> names;
+  names.reserve(inputs.size());
+  for (const TensorInfo& input : inputs) names.push_back("'" + input.name + "'");
+  return names.empty() ? "none" : join(names, ", ");
+}
+
+/// Splits "NAME=VALUE" by the model's own names, because both sides may hold an equals sign.
+std::pair<size_t, std::string> split_assignment(const std::vector<TensorInfo>& inputs,
+                                                const std::string& text) {
+  for (size_t equals = text.rfind('='); equals != std::string::npos && equals > 0;
+       equals = text.rfind('=', equals - 1)) {
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (inputs[index].name == text.substr(0, equals)) return {index, text.substr(equals + 1)};
+    }
+  }
+  const size_t equals = text.find('=');
+  require(equals == std::string::npos || is_file(text), "the model has no input '{}'; it has {}",
+          text.substr(0, equals), list_names(inputs));
+  if (inputs.size() == 1) return {0, text};
+  throw UsageError(skiff::format("say which input '{}' is for, as NAME={}; the model has {}", text,
+                                 text, list_names(inputs)));
+}
+
+Assignments assign(const std::vector<TensorInfo>& inputs, const std::vector<std::string>& texts) {
+  Assignments values(inputs.size());
+  for (const std::string& text : texts) {
+    const auto [index, value] = split_assignment(inputs, text);
+    if (values[index]) {
+      throw UsageError(skiff::format("input '{}' is given twice", inputs[index].name));
+    }
+    values[index] = value;
+  }
+  return values;
+}
+
+/// "1x3x224x224" or "1,3,224,224"; nothing at all is a scalar.
+Shape parse_shape(const std::string& text) {
+  Shape shape;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t stop = std::min(text.find_first_of("xX,", start), text.size());
+    int64_t size = 0;
+    const auto [end, error] = std::from_chars(&text[start], &text[stop], size);
+    if (error != std::errc() || end != &text[stop] || size < 0) {
+      throw UsageError(skiff::format("expected a shape like 1x3x224x224, found '{}'", text));
+    }
+    shape.push_back(size);
+    start = stop + 1;
+  }
+  return shape;
+}
+
+Shape declared_shape(const TensorInfo& input) {
+  Shape shape = input.shape.value_or(Shape{kFree, kFree});
+  if (shape.rank() > 0 && shape[0] == kFree) shape[0] = 1;
+  if (shape.is_fixed()) return shape;
+  throw OpenShape(skiff::format("input '{}' has a free shape; give --shape {}=SIZExSIZE... or -i",
+                                input.name, input.name));
+}
+
+Tensor generate(DType dtype, const Shape& shape) {
+  if (!is_float(dtype)) return Tensor::zeros(dtype, shape);
+  Tensor tensor(DType::kFloat32, shape);
+  std::minstd_rand random;
+  for (float& value : tensor.values<float>()) value = static_cast<float>(random() >> 7) * 0x1p-24F;
+  return convert(tensor, dtype);
+}
+
+Tensor make_input(const TensorInfo& input, const std::optional<std::string>& file,
+                  const std::optional<std::string>& shape, Unnamed unnamed) {
+  if (file) {
+    Tensor tensor = read_npy(*file);
+    require(!shape || parse_shape(*shape) == tensor.shape(), "'{}' has shape {}, but --shape is {}",
+            *file, tensor.shape(), shape.value_or(""));
+    return tensor;
+  }
+  if (shape) return generate(input.dtype, parse_shape(*shape));
+  if (unnamed == Unnamed::kGenerate) return generate(input.dtype, declared_shape(input));
+  throw UsageError(
+      skiff::format("input '{}' is missing; give -i {}=FILE.npy", input.name, input.name));
+}
+
+}  // namespace
+
+Flags model_flags(ModelArguments& arguments, const Flags& more) {
+  Flags flags = {
+      {"model", "PATH", "A model's file, folder or prefix", &arguments.path, kRequired},
+      {"-i,--input", "[NAME=]FILE", "An input, from a .npy file", &arguments.files},
+      {"--shape", "[NAME=]SHAPE", "A generated input of this shape, such as 1x3x224x224",
+       &arguments.shapes},
+  };
+  flags.insert(flags.end(), more.begin(), more.end());
+  return flags;
+}
+
+NamedTensors gather_inputs(const Model& model, const ModelArguments& arguments, Unnamed unnamed) {
+  const std::vector<TensorInfo>& inputs = model.inputs();
+  const Assignments files = assign(inputs, arguments.files);
+  const Assignments shapes = assign(inputs, arguments.shapes);
+  NamedTensors tensors;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    tensors.push_back(
+        {inputs[index].name, make_input(inputs[index], files[index], shapes[index], unnamed)});
+  }
+  return tensors;
+}
+
+}  // namespace skiff::cli

@@ -1,0 +1,174 @@
+// skiff inspect: a model's inputs and outputs, and what runs where.
+#include <algorithm>
+#include <map>
+
+#include "base/file.h"
+#include "cli/dot.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+
+namespace skiff::cli {
+namespace {
+
+struct Settings {
+  ModelArguments model;
+  Options options;
+  bool nodes = false;
+  std::string graph;
+};
+
+/// A model, specialised to one set of inputs.
+struct Plan {
+  std::vector<TensorInfo> inputs;
+  PlanReport report;
+  std::string device;
+  std::string precision;
+  int64_t macs = 0;
+};
+
+Plan make_plan(const Model& model, const Settings& settings) {
+  const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kGenerate);
+  Predictor predictor(model, settings.options);
+  Plan plan{.report = predictor.inspect(inputs),
+            .device = predictor.device(),
+            .precision = predictor.precision()};
+  print_warnings(predictor.warnings());
+  for (const auto& [name, tensor] : inputs) {
+    plan.inputs.push_back({name, tensor.dtype(), tensor.shape()});
+  }
+  for (const NodeReport& node : plan.report.nodes) plan.macs += node.macs;
+  return plan;
+}
+
+Json node_json(const NodeReport& node) {
+  return Json::object({{"name", node.name},
+                       {"op", node.op},
+                       {"device", node.device},
+                       {"reason", node.reason},
+                       {"inputs", Json::array_of(node.inputs)},
+                       {"outputs", Json::array_of(node.outputs, describe)},
+                       {"macs", node.macs}});
+}
+
+Json plan_json(const Plan& plan) {
+  return Json::object({{"device", plan.device},
+                       {"precision", plan.precision},
+                       {"inputs", Json::array_of(plan.inputs, describe)},
+                       {"outputs", Json::array_of(plan.report.outputs, describe)},
+                       {"macs", plan.macs},
+                       {"weight_bytes", plan.report.weight_bytes},
+                       {"activation_bytes", plan.report.activation_bytes},
+                       {"nodes", Json::array_of(plan.report.nodes, node_json)}});
+}
+
+Json model_json(const Model& model, const std::optional<Plan>& plan) {
+  Json metadata = Json::object();
+  for (const auto& [key, value] : model.metadata()) metadata.set(key, value);
+  return Json::object({{"path", model.path()},
+                       {"format", model.format()},
+                       {"metadata", metadata},
+                       {"inputs", Json::array_of(model.inputs(), describe)},
+                       {"outputs", Json::array_of(model.outputs(), describe)},
+                       {"plan", plan ? plan_json(*plan) : Json()}});
+}
+
+/// The declared types, and beside them the planned ones where those say more.
+void add_tensor_rows(std::vector<Row>& rows, const char* role,
+                     const std::vector<TensorInfo>& declared,
+                     const std::vector<TensorInfo>& planned) {
+  for (size_t index = 0; index < declared.size(); ++index) {
+    const bool differs = index < planned.size() && planned[index].shape != declared[index].shape;
+    rows.push_back({role, declared[index].name, type_text(declared[index]),
+                    differs ? "here " + type_text(planned[index]) : ""});
+  }
+}
+
+void print_interface(const Model& model, const Plan& plan) {
+  print_line("{} ({})\n", model.path(), model.format());
+  std::vector<Row> rows;
+  add_tensor_rows(rows, "input", model.inputs(), plan.inputs);
+  add_tensor_rows(rows, "output", model.outputs(), plan.report.outputs);
+  print_table("llll", rows);
+}
+
+void print_operators(const Plan& plan) {
+  struct Total {
+    int nodes = 0;
+    double macs = 0;
+  };
+  std::map<std::pair<std::string, std::string>, Total> totals;
+  for (const NodeReport& node : plan.report.nodes) {
+    Total& total = totals[{node.op, node.device}];
+    total.nodes += 1;
+    total.macs += static_cast<double>(node.macs);
+  }
+  std::vector<Row> rows = {{"operator", "device", "nodes", "MACs", "share"}};
+  for (const auto& [key, total] : totals) {
+    rows.push_back({key.first, key.second, std::to_string(total.nodes), count_text(total.macs),
+                    share_text(total.macs, static_cast<double>(plan.macs))});
+  }
+  print_line();
+  print_table("llrrr", rows);
+}
+
+/// All nodes, or only those that left the chosen device.
+void print_nodes(const Plan& plan, bool all) {
+  std::vector<Row> rows = {{"node", "operator", "output", "MACs", "device", "reason"}};
+  for (const NodeReport& node : plan.report.nodes) {
+    if (!all && node.reason.empty()) continue;
+    rows.push_back({node.name, node.op, node.outputs.empty() ? "" : type_text(node.outputs[0]),
+                    count_text(static_cast<double>(node.macs)), node.device, node.reason});
+  }
+  if (rows.size() == 1) return;
+  print_line();
+  print_table("lllrll", rows);
+}
+
+void print_plan(const Plan& plan, bool all_nodes) {
+  print_operators(plan);
+  print_nodes(plan, all_nodes);
+  print_line();
+  print_table("ll", {{"device", plan.device + ", " + plan.precision},
+                     {"MACs", count_text(static_cast<double>(plan.macs))},
+                     {"weights", bytes_text(plan.report.weight_bytes)},
+                     {"activations", bytes_text(plan.report.activation_bytes)}});
+}
+
+int inspect(const Settings& settings, bool json) {
+  const Model model = Model::load(settings.model.path);
+  std::optional<Plan> plan;
+  try {
+    plan = make_plan(model, settings);
+  } catch (const OpenShape& error) {
+    // Users inspect a model to learn which shapes to give, so that much is still shown.
+    if (settings.nodes || !settings.graph.empty()) throw;
+    print_warnings({skiff::format("the plan is not shown: {}", error.what())});
+  }
+  if (plan && !settings.graph.empty()) {
+    write_file(settings.graph, as_bytes(to_dot(plan->inputs, plan->report)));
+  }
+  if (json) {
+    print_json(model_json(model, plan));
+  } else {
+    print_interface(model, plan.value_or(Plan()));
+    if (plan) print_plan(*plan, settings.nodes);
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  auto settings = std::make_shared<Settings>();
+  const Flags flags = {
+      {"--nodes", "", "List every node, and not only those that left the device", &settings->nodes},
+      {"--graph", "FILE.dot", "Draw the optimised graph, coloured by device", &settings->graph},
+  };
+  return {.name = "inspect",
+          .summary = "Show a model's inputs, outputs, operators, memory and placement",
+          .flags = model_flags(settings->model, flags),
+          .options = &settings->options,
+          .run = [settings](bool json) { return inspect(*settings, json); }};
+}
+
+}  // namespace skiff::cli

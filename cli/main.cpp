@@ -1,0 +1,115 @@
+// The skiff program: turns the commands' tables into a parser, and errors into exit statuses.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "skiff/skiff.h"
+
+namespace skiff::cli {
+namespace {
+
+/// In the order of the help.
+constexpr Command (*kCommands[])() = {
+    run_command,
+    inspect_command,
+    bench_command,
+    devices_command,
+};
+
+CLI::Option* bind(CLI::App& app, const Flag& flag, bool& target) {
+  return app.add_flag(flag.names, target, flag.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Flag& flag, std::string& target) {
+  CLI::Option* option = app.add_option(flag.names, target, flag.help)->capture_default_str();
+  if (flag.choices.empty()) return option;
+  return option->transform(CLI::IsMember(flag.choices, CLI::ignore_case));
+}
+
+CLI::Option* bind(CLI::App& app, const Flag& flag, std::vector<std::string>& target) {
+  // A repeated flag takes one value each time, or it would swallow the positional arguments.
+  return app.add_option(flag.names, target, flag.help)->allow_extra_args(flag.names[0] != '-');
+}
+
+CLI::Option* bind(CLI::App& app, const Flag& flag, std::vector<double>& target) {
+  return app.add_option(flag.names, target, flag.help)->delimiter(',')->allow_extra_args(false);
+}
+
+template <class Number>
+CLI::Option* bind(CLI::App& app, const Flag& flag, Number& target) {
+  const auto complain = [minimum = flag.minimum](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    if (std::isfinite(value) && value >= minimum) return std::string();
+    return skiff::format("expected a number of at least {}, found '{}'", minimum, text);
+  };
+  CLI::Option* option = app.add_option(flag.names, target, flag.help)->check(complain);
+  return target > 0 ? option->capture_default_str() : option;
+}
+
+void add_flags(CLI::App& app, const Flags& flags, const std::string& heading) {
+  for (const Flag& flag : flags) {
+    std::visit([&](auto* target) { return bind(app, flag, *target); }, flag.target)
+        ->type_name(flag.value_name)
+        ->required(flag.required)
+        ->group(heading);
+  }
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Runs Paddle and ONNX models on the CPU and on OpenCL.", "skiff");
+  app.set_version_flag("--version", skiff::format("skiff {}", version()));
+  app.require_subcommand(0, 1);
+
+  bool json = false;
+  std::vector<Command> commands;
+  for (const auto describe : kCommands) {
+    const Command& command = commands.emplace_back(describe());
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary)->group("Commands");
+    add_flags(parser, command.flags, "Options");
+    parser.add_flag("--json", json, "Print the result as JSON");
+    if (command.options != nullptr) add_flags(parser, option_flags(*command.options), "Device");
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {  // --help or --version
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw UsageError(skiff::format("{}; see 'skiff {}--help'", error.what(),
+                                   chosen.empty() ? "" : chosen[0]->get_name() + " "));
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run(json);
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kUsage;
+}
+
+}  // namespace
+}  // namespace skiff::cli
+
+int main(int argc, char** argv) {
+  using namespace skiff::cli;
+  try {
+    const int status = dispatch(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      skiff::fail("cannot write the result: {}", std::strerror(errno));
+    }
+    return status;
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return kUsage;
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return kFailure;
+}

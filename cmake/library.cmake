@@ -1,0 +1,24 @@
+# libskiff, the shared library that C++ applications link as skiff::skiff, after either
+# add_subdirectory or find_package(skiff). It exports only what include/skiff marks SKIFF_API.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# These two layers define the public classes; the linker takes what they need from the rest.
+add_library(skiff SHARED $<TARGET_OBJECTS:skiff_base> $<TARGET_OBJECTS:skiff_runtime>)
+add_library(skiff::skiff ALIAS skiff)
+set_target_properties(skiff PROPERTIES
+  LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(skiff PUBLIC cxx_std_20)
+target_include_directories(skiff PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(skiff PRIVATE skiff_runtime)
+target_link_options(skiff PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/skiff)
+write_basic_package_version_file(skiff-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS skiff EXPORT skiff)
+install(DIRECTORY include/skiff TYPE INCLUDE)
+install(EXPORT skiff NAMESPACE skiff:: FILE skiff-config.cmake DESTINATION ${config_folder})
+install(FILES ${PROJECT_BINARY_DIR}/skiff-config-version.cmake DESTINATION ${config_folder})

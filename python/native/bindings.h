@@ -1,0 +1,34 @@
+// The native half of the Python package. It speaks in tuples and bytes; the modules in
+// python/skiff give them names, types and documentation.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <string_view>
+
+#include "skiff/tensor.h"
+
+namespace skiff::python {
+
+namespace nb = nanobind;
+
+/// Names in model files need not be UTF-8. Python's surrogate escapes carry any bytes both ways.
+nb::str to_python(std::string_view text);
+std::string from_python(const nb::str& text);
+
+/// A NumPy array that shares the tensor's elements and keeps them alive.
+nb::object to_numpy(const Tensor& tensor);
+
+/// A list of `convert(item)` for each item.
+template <class Range, class Convert>
+nb::list list_of(const Range& items, Convert convert) {
+  nb::list list;
+  for (const auto& item : items) list.append(convert(item));
+  return list;
+}
+
+/// Binds Model, Options and Predictor, which other bindings may then take as arguments.
+void bind_core(nb::module_& module);
+
+}  // namespace skiff::python

@@ -1,0 +1,73 @@
+// The extension module skiff._native, and the conversions that its parts share.
+#include <nanobind/ndarray.h>
+
+#include "bindings.h"
+#include "skiff/skiff.h"
+
+namespace skiff::python {
+namespace {
+
+nb::str decode(std::string_view text, const char* on_error) {
+  PyObject* result =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), on_error);
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(result);
+}
+
+void raise_as(const char* type, const Error& error) {
+  const nb::object python_type = nb::module_::import_("skiff._errors").attr(type);
+  PyErr_SetObject(python_type.ptr(), decode(error.what(), "backslashreplace").ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Unsupported& error) {
+    raise_as("Unsupported", error);
+  } catch (const Error& error) {
+    raise_as("Error", error);
+  }
+}
+
+nb::dlpack::dtype to_dlpack(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = Code::UInt;  // bfloat16 too: NumPy itself has no such type
+  if (is_float(dtype) && dtype != DType::kBFloat16) code = Code::Float;
+  if (is_signed_integer(dtype)) code = Code::Int;
+  if (dtype == DType::kBool) code = Code::Bool;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
+
+}  // namespace
+
+nb::str to_python(std::string_view text) { return decode(text, "surrogateescape"); }
+
+std::string from_python(const nb::str& text) {
+  PyObject* encoded = PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape");
+  if (encoded == nullptr) throw nb::python_error();
+  const auto bytes = nb::steal<nb::bytes>(encoded);
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  auto* kept = new Tensor(tensor);
+  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  std::array<size_t, Shape::kMaxRank> sizes{};
+  std::copy(tensor.shape().begin(), tensor.shape().end(), sizes.begin());
+  // An empty tensor may have no address, and NumPy wants one.
+  void* data = kept->data() != nullptr ? kept->data() : kept;
+  nb::object array = nb::cast(nb::ndarray<nb::numpy>(data, tensor.shape().rank(), sizes.data(),
+                                                     owner, nullptr, to_dlpack(tensor.dtype())));
+  if (tensor.dtype() != DType::kBFloat16) return array;
+  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+}
+
+}  // namespace skiff::python
+
+NB_MODULE(_native, module) {
+  using namespace skiff::python;
+  nb::set_leak_warnings(false);  // objects that live until exit are the application's business
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = skiff::version();
+  bind_core(module);
+}

@@ -1,0 +1,38 @@
+"""Runs Paddle and ONNX models on the CPU and on OpenCL.
+
+predictor = skiff.Predictor("model.onnx", device="opencl")
+outputs = predictor.run({"image": image})
+"""
+
+from skiff import _native
+from skiff._errors import Error, Unsupported
+from skiff._model import Model, load
+from skiff._predictor import Predictor
+from skiff._report import (
+    DeviceInfo,
+    MemoryUse,
+    NodeReport,
+    PeakRates,
+    PlanReport,
+    StepProfile,
+    TensorInfo,
+    devices,
+)
+
+__version__: str = _native.version
+
+__all__ = [
+    "DeviceInfo",
+    "Error",
+    "MemoryUse",
+    "Model",
+    "NodeReport",
+    "PeakRates",
+    "PlanReport",
+    "Predictor",
+    "StepProfile",
+    "TensorInfo",
+    "Unsupported",
+    "devices",
+    "load",
+]

@@ -1,0 +1,36 @@
+"""Between NumPy's arrays and the dense tensors that the native code takes."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skiff import _native
+from skiff._errors import Error
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes  # Few models need it, so it stays out of `import skiff`.
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+@functools.cache
+def _skiff_dtype(dtype: np.dtype[Any]) -> str | None:
+    """Cached, because NumPy takes microseconds to spell a name."""
+    is_real = dtype.kind in "biuf" and dtype.itemsize <= 8 and not dtype.name.startswith("float8")
+    return dtype.name if is_real or dtype.name == "bfloat16" else None
+
+
+def native_input(name: str, value: ArrayLike) -> "_native.Input":
+    """Copies only an array that is strided, misaligned or byte-swapped."""
+    array = np.asarray(value)
+    dtype = _skiff_dtype(array.dtype)
+    if dtype is None:
+        raise Error(f"input '{name}' holds {array.dtype}, which is not a type that models take")
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return name, dtype, array

@@ -1,0 +1,133 @@
+"""Running models."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, TypeAlias, Unpack
+
+from numpy.typing import ArrayLike, NDArray
+
+from skiff import _native
+from skiff._arrays import native_input
+from skiff._errors import Error
+from skiff._model import Model, Source, as_model
+from skiff._options import ExtraOptions, native_options
+from skiff._report import MemoryUse, PeakRates, PlanReport, StepProfile, TensorInfo, plan_report
+
+Inputs: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
+
+
+class Predictor:
+    """Runs a model on a device.
+
+    Any input shape that the model allows may come on any call. Calls release the GIL. Threads
+    that share a predictor take turns; to run side by side, give each its own from one Model.
+    Whatever Skiff does other than what was asked is reported once, as a RuntimeWarning.
+
+    Args:
+        model: A Model, or anything that `skiff.load` takes.
+        device: "cpu", "opencl", "opencl:N", "reference", or "auto", which measures and remembers.
+        precision: "fp32", "fp16", "bf16" or "int8". The default is fp32 on the CPU, and fp16
+            storage with float sums on OpenCL.
+        threads: 0 takes the fast cores that this process may use.
+        strict: Make an error of any compute node that would leave the device.
+
+    Keyword Args:
+        max_isa: The best instruction set to use: "portable", "avx2", "avx512" or "neon".
+        cache_dir: The folder for compiled programs and tunings, or "off".
+        tune_seconds: Time to spend searching for faster kernel settings.
+        precision_plan: A file from `skiff check --repair` that names the layers to keep in fp32.
+        opencl_storage: "image" or "buffer".
+        opencl_max_image_size, opencl_max_work_group_size: Lower the device's limits.
+        opencl_portable: Use only kernels in plain OpenCL C.
+        opencl_smooth_ui: Submit work in small batches, so that the screen gets its turn.
+    """
+
+    def __init__(
+        self,
+        model: Model | Source,
+        device: str = "cpu",
+        precision: str | None = None,
+        threads: int = 0,
+        strict: bool = False,
+        **options: Unpack[ExtraOptions],
+    ) -> None:
+        settings = native_options(device, precision, threads, strict, **options)
+        self._model = as_model(model)
+        self._input_names = [name for name, _, _ in self._model._native.inputs()]
+        self._native = _native.make_predictor(self._model._native, settings)
+        self._reported: set[str] = set()
+        self._warn(self._native.warnings())
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return self._model.inputs
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return self._model.outputs
+
+    @property
+    def device(self) -> str:
+        """The device in use, such as "opencl:0". With "auto" the first run decides it."""
+        return self._native.device()
+
+    @property
+    def precision(self) -> str:
+        """The precision in use, such as "fp16"."""
+        return self._native.precision()
+
+    def run(self, inputs: Inputs) -> dict[str, NDArray[Any]]:
+        """Returns the outputs by name, in the model's order. The caller owns them.
+
+        Args:
+            inputs: Arrays by name, or one array for a model with one input. Any strides will do,
+                but each type must be the model's own.
+        """
+        outputs, messages = self._native.run(self._feed(inputs))
+        self._warn(messages)
+        return outputs
+
+    def profile(self, inputs: Inputs) -> list[StepProfile]:
+        """Runs once and times every step."""
+        steps = self._native.profile(self._feed(inputs))
+        self._warn(self._native.warnings())
+        return [StepProfile(*step) for step in steps]
+
+    def inspect(self, inputs: Inputs) -> PlanReport:
+        """Runs once and tells what ran where, and why."""
+        plan = self._native.inspect(self._feed(inputs))
+        self._warn(self._native.warnings())
+        return plan_report(plan)
+
+    def memory(self) -> MemoryUse:
+        """The bytes held now, on the host and on the device."""
+        return MemoryUse(*self._native.memory())
+
+    def peak_rates(self) -> PeakRates:
+        """Measures the device's ceilings, which takes a fraction of a second."""
+        return PeakRates(*self._native.peak_rates())
+
+    def trim(self) -> None:
+        """Drops the cached plans and their memory. The next run plans again."""
+        self._native.trim()
+
+    def cancel(self) -> None:
+        """Makes the run that another thread is in stop soon and raise Error."""
+        self._native.cancel()
+
+    def _feed(self, inputs: Inputs) -> "list[_native.Input]":
+        if isinstance(inputs, Mapping):
+            return [native_input(str(name), value) for name, value in inputs.items()]
+        if len(self._input_names) != 1:
+            raise Error(f"the model's inputs are {self._input_names}; pass a dict of name to array")
+        return [native_input(self._input_names[0], inputs)]
+
+    def _warn(self, messages: list[str]) -> None:
+        for message in messages:
+            if message not in self._reported:
+                self._reported.add(message)
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
