@@ -1,0 +1,167 @@
+// Non-maximum suppression: ONNX's, and Paddle's multiclass and matrix kinds.
+//
+// Overlaps are computed in float32, as thresholds are, so that one equal to its threshold is so.
+#include <cmath>
+#include <optional>
+
+#include "reference/kernels.h"
+#include "reference/numbers.h"
+
+namespace skiff::reference {
+namespace {
+
+struct Box {
+  float left;
+  float top;
+  float right;
+  float bottom;
+};
+
+struct Detection {
+  int64_t label;
+  int64_t box;
+  double score;
+};
+
+/// The optional operands.
+struct Limits {
+  int64_t per_class = std::numeric_limits<int64_t>::max();
+  float overlap = 0;
+  std::optional<double> score;
+};
+
+Limits limits_of(const Call& call) {
+  const auto given = [&](size_t slot) { return call.has(slot) && call.input(slot).elements() > 0; };
+  Limits limits;
+  if (given(2)) limits.per_class = to_integers(call.input(2))[0];
+  if (given(3)) limits.overlap = static_cast<float>(to_doubles(call.input(3))[0]);
+  if (given(4)) limits.score = to_doubles(call.input(4))[0];
+  return limits;
+}
+
+std::vector<Box> boxes_of(const op::Nms& nms, const Tensor& tensor) {
+  const Tensor floats = convert(tensor, DType::kFloat32);
+  const std::span values = floats.values<float>();
+  std::vector<Box> boxes;
+  for (size_t i = 0; i < values.size(); i += 4) {
+    const float* v = &values[i];
+    Box box{v[0], v[1], v[2], v[3]};
+    if (nms.center_boxes)
+      box = {v[0] - v[2] / 2, v[1] - v[3] / 2, v[0] + v[2] / 2, v[1] + v[3] / 2};
+    if (!nms.ordered_corners && box.left > box.right) std::swap(box.left, box.right);
+    if (!nms.ordered_corners && box.top > box.bottom) std::swap(box.top, box.bottom);
+    boxes.push_back(box);
+  }
+  return boxes;
+}
+
+float area(const Box& box, float pixel_offset) {
+  if (box.right < box.left || box.bottom < box.top) return 0;
+  return (box.right - box.left + pixel_offset) * (box.bottom - box.top + pixel_offset);
+}
+
+/// Intersection over union.
+float overlap(const op::Nms& nms, const Box& a, const Box& b) {
+  const Box common{std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
+                   std::min(a.bottom, b.bottom)};
+  const float shared = area(common, nms.pixel_offset);
+  if (shared == 0) return 0;
+  return shared / (area(a, nms.pixel_offset) + area(b, nms.pixel_offset) - shared);
+}
+
+/// Best first, and at most `count` unless that is negative. Equal scores keep their order.
+void keep_best(std::vector<Detection>& detections, int64_t count) {
+  std::stable_sort(detections.begin(), detections.end(),
+                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
+  if (count >= 0 && std::ssize(detections) > count) detections.resize(count);
+}
+
+std::vector<Detection> suppress(const op::Nms& nms, const Limits& limits, const Box* boxes,
+                                const std::vector<Detection>& ranked) {
+  std::vector<Detection> kept;
+  float threshold = limits.overlap;
+  for (const Detection& next : ranked) {
+    if (std::ssize(kept) >= limits.per_class) break;
+    const bool hidden = std::any_of(kept.begin(), kept.end(), [&](const Detection& better) {
+      return overlap(nms, boxes[next.box], boxes[better.box]) > threshold;
+    });
+    if (hidden) continue;
+    kept.push_back(next);
+    if (nms.eta < 1 && threshold > 0.5F) threshold *= nms.eta;
+  }
+  return kept;
+}
+
+/// A box's score falls by its overlap with a better box, less so if that one is itself overlapped.
+std::vector<Detection> decay(const op::Nms& nms, const Box* boxes,
+                             const std::vector<Detection>& ranked) {
+  std::vector<Detection> kept;
+  std::vector<float> most_overlapped(ranked.size());
+  for (size_t i = 0; i < ranked.size(); ++i) {
+    float factor = 1;
+    for (size_t better = 0; better < i; ++better) {
+      const float iou = overlap(nms, boxes[ranked[i].box], boxes[ranked[better].box]);
+      const float excuse = most_overlapped[better];
+      most_overlapped[i] = std::max(most_overlapped[i], iou);
+      factor = std::min(factor, nms.decay == op::Nms::Decay::kLinear
+                                    ? (1 - iou) / (1 - excuse)
+                                    : std::exp((excuse * excuse - iou * iou) * nms.sigma));
+    }
+    const float score = factor * static_cast<float>(ranked[i].score);
+    if (score > nms.post_threshold) kept.push_back({ranked[i].label, ranked[i].box, score});
+  }
+  return kept;
+}
+
+/// `scores` is [classes, count].
+std::vector<Detection> detect_in_image(const op::Nms& nms, const Limits& limits, const Box* boxes,
+                                       const double* scores, int64_t classes, int64_t count) {
+  const bool matrix = nms.decay != op::Nms::Decay::kNone;
+  std::vector<Detection> all;
+  for (int64_t label = 0; label < classes; ++label) {
+    if (label == nms.background) continue;
+    std::vector<Detection> ranked;
+    for (int64_t box = 0; box < count; ++box) {
+      const double score = scores[label * count + box];
+      if (limits.score ? score > *limits.score : !is_nan(score))
+        ranked.push_back({label, box, score});
+    }
+    keep_best(ranked, nms.candidates);
+    const std::vector kept =
+        matrix ? decay(nms, boxes, ranked) : suppress(nms, limits, boxes, ranked);
+    all.insert(all.end(), kept.begin(), kept.end());
+  }
+  keep_best(all, nms.max_per_image);
+  if (!matrix) {
+    std::stable_sort(all.begin(), all.end(),
+                     [](const Detection& a, const Detection& b) { return a.label < b.label; });
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<Tensor> compute(const op::Nms& nms, const Call& call) {
+  const Shape& shape = call.input(1).shape();
+  const int64_t classes = shape[1];
+  const int64_t count = shape[2];
+  const Limits limits = limits_of(call);
+  const std::vector<Box> boxes = boxes_of(nms, call.input(0));
+  const std::vector<double> scores = to_doubles(call.input(1));
+
+  std::vector<int64_t> rows;
+  std::vector<double> kept_scores;
+  for (int64_t image = 0; image < shape[0] && !scores.empty(); ++image) {
+    for (const Detection& detection :
+         detect_in_image(nms, limits, &boxes[image * count], &scores[image * classes * count],
+                         classes, count)) {
+      rows.insert(rows.end(), {image, detection.label, detection.box});
+      kept_scores.push_back(detection.score);
+    }
+  }
+  const int64_t kept = std::ssize(kept_scores);
+  return {narrow({DType::kInt64, {kept, 3}}, rows),
+          narrow({call.output(1).dtype, {kept}}, kept_scores)};
+}
+
+}  // namespace skiff::reference
