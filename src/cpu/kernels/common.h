@@ -1,0 +1,33 @@
+// What the kernel files of one instruction set share.
+#pragma once
+
+#include "cpu/kernels/kernels.h"
+#include "cpu/simd/simd.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+
+extern const GemmKernels kGemm;
+extern const WindowKernels kWindow;
+extern const WinogradKernels kWinograd[2];
+extern const MapKernels kMap;
+extern const RowKernels kRow;
+
+SKIFF_INLINE Vec hard_sigmoid(Vec x, const Activation& a) {
+  return clamp(fma(x, splat(a.scale), splat(a.offset)), splat(a.low), splat(a.high));
+}
+
+/// One branch for a whole tile, so no kernel is instantiated for each activation.
+template <int kCount>
+SKIFF_INLINE void activate(Vec (&sums)[kCount], const Activation& a) {
+  if (a.kind == Activation::kClamp) {
+    SKIFF_UNROLL for (Vec& x : sums) x = clamp(x, splat(a.low), splat(a.high));
+  } else if (a.kind == Activation::kHardSwish) {
+    SKIFF_UNROLL for (Vec& x : sums) x *= hard_sigmoid(x, a);
+  }
+}
+
+/// NaN where either is NaN.
+SKIFF_INLINE Vec max_or_nan(Vec a, Vec b) { return b != b ? b : max(a, b); }
+SKIFF_INLINE Vec min_or_nan(Vec a, Vec b) { return b != b ? b : min(a, b); }
+
+}  // namespace skiff::cpu::SKIFF_ISA

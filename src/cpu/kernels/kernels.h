@@ -1,0 +1,220 @@
+// The micro-kernels of one instruction set, and their arguments.
+//
+// A micro-kernel only does arithmetic: it knows no tensors or threads, allocates nothing and cannot
+// fail. Strides count floats. No kernel touches memory outside the elements that it is given.
+#pragma once
+
+#include <cstdint>
+
+namespace skiff::cpu {
+
+/// What a kernel does to its sums while they are still in registers.
+struct Activation {
+  enum Kind : uint8_t {
+    kNone,
+    kClamp,      ///< clamp(x, low, high)
+    kHardSwish,  ///< x * clamp(x * scale + offset, low, high)
+  };
+  Kind kind = kNone;
+  float low = 0;
+  float high = 0;
+  float scale = 1;
+  float offset = 0;
+};
+
+/// Where sums go: out = activation(sum + bias + residual).
+struct Destination {
+  float* out = nullptr;
+  int64_t stride = 0;
+  const float* bias = nullptr;      ///< optional, one for each column
+  const float* residual = nullptr;  ///< optional
+  int64_t residual_stride = 0;
+  Activation activation;
+};
+
+/// The left operand of a GEMM. A row is `taps` runs of `depth` floats. Without a table there is one
+/// run, at data + row * stride. With one, each is at table[tap * stride + row], which is how a
+/// convolution reads its windows in place.
+struct LeftRows {
+  const float* data = nullptr;
+  int64_t stride = 0;
+  int64_t depth = 0;
+  const float* const* table = nullptr;
+  int64_t taps = 1;
+};
+
+/// The right operand, in panels of `width` columns, each stored [depth][width]. The last panel is
+/// only as many vectors wide as it needs. A width of 1 asks for dot products along the depth.
+struct Panels {
+  const float* data = nullptr;
+  int64_t width = 0;
+  int64_t depth = 0;
+};
+
+struct GemmKernels {
+  /// By a panel's width in vectors, less one.
+  const int* tile_rows;
+  int max_vectors;
+  /// The residual may be the output itself.
+  void (*multiply)(const LeftRows& a, const Panels& b, const Destination& c, int64_t rows,
+                   int64_t columns);
+};
+
+/// One output row of a depthwise convolution, over at least one vector of channels.
+struct DepthwiseRow {
+  const float* const* rows;  ///< for each kernel row; null in the padding
+  int64_t pixel_stride;
+  int64_t input_width;
+  int64_t output_width;
+  int64_t channels;
+  /// [vector][tap][lane]. The last vector ends at the last channel, and may overlap its neighbour.
+  const float* weights;
+  int64_t kernel_height;
+  int64_t kernel_width;
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad;
+};
+
+/// A run of positions on one axis that a pooling window covers, and its share of the divisor.
+struct PoolSpan {
+  int64_t first;
+  int64_t count;
+  float scale;
+};
+
+/// One output row of a pooling.
+struct PoolRow {
+  const float* input;  ///< the window's first row
+  int64_t row_step;    ///< from one tap to the next
+  int64_t column_step;
+  int64_t pixel_stride;
+  PoolSpan rows;
+  const PoolSpan* columns;  ///< for each output pixel
+  int64_t output_width;
+  int64_t channels;
+  float* out;
+  int64_t out_stride;
+};
+
+/// One term of a weighted sum.
+struct Tap {
+  int64_t offset;
+  float weight;
+};
+
+struct WindowKernels {
+  /// Takes no residual.
+  void (*depthwise)(const DepthwiseRow& row, const Destination& to);
+  void (*max_pool)(const PoolRow& row);
+  void (*average_pool)(const PoolRow& row);
+  /// For each of `pixels`: the weighted sum of `count` runs of `channels`, by the next `count` taps.
+  void (*blend)(const float* input, const Tap* taps, int64_t count, int64_t pixels,
+                int64_t channels, float* out, int64_t out_stride);
+};
+
+/// The transforms of Winograd's F(tile x tile, 3 x 3). Transformed values lie `plane` floats apart,
+/// one for each of the (tile + 2)^2 positions. Channels fill at least one vector.
+struct WinogradKernels {
+  int tile;
+  /// From [9][count], for a count of whole vectors.
+  void (*weights)(const float* taps, int64_t count, float* out, int64_t plane);
+  /// From a pointer to each pixel of the patch.
+  void (*input)(const float* const* pixels, int64_t channels, float* out, int64_t plane);
+  /// Writes the top left `height` x `width` pixels of a tile, in an image `image_width` wide.
+  void (*output)(const float* sums, int64_t plane, int64_t channels, const Destination& to,
+                 int64_t image_width, int64_t height, int64_t width);
+};
+
+/// The instructions of the Map interpreter. Booleans are the floats 0 and 1.
+enum class Opcode : uint8_t {
+  kCopy,
+  kNeg,
+  kAbs,
+  kSign,
+  kFloor,
+  kCeil,
+  kRound,
+  kSqrt,
+  kExp,
+  kTanh,
+  kErf,
+  kSigmoid,
+  kIsZero,
+  kIsNonZero,
+  kIsNan,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kSelect,
+  kMulAdd,
+  // These stand for several terms, and take their constants from an Activation.
+  kClamp,
+  kHardSigmoid,  ///< clamp(x * scale + offset, low, high)
+  kHardSwish,
+  kSwish,  ///< x * sigmoid(x * scale)
+  kGelu,
+};
+
+/// An operand of an element-wise kernel. One that does not advance is a whole vector of one value.
+struct Source {
+  const float* data = nullptr;
+  int64_t stride = 0;
+  int64_t advances = 1;  ///< 0 or 1
+};
+
+struct Patch {
+  float* out;  ///< may be one of the sources
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+using MapKernel = void (*)(const Source* sources, const Activation& constants, const Patch& patch);
+
+struct MapKernels {
+  MapKernel (*find)(Opcode opcode);
+};
+
+enum class Reduction : uint8_t { kSum, kMax, kMin };
+
+struct NormRow {
+  Source scale;  ///< optional; here one that does not advance is a single float
+  Source bias;
+  float epsilon;
+  bool center;
+};
+
+/// Kernels that look along rows, or down columns. `out` may be `input`.
+struct RowKernels {
+  /// These multiply what they find by `scale`.
+  float (*reduce_row)(Reduction kind, const float* input, int64_t count, float scale);
+  void (*reduce_columns)(Reduction kind, const float* input, int64_t stride, int64_t rows,
+                         int64_t columns, float scale, float* out);
+  void (*softmax_rows)(const float* input, int64_t stride, bool log, const Patch& patch);
+  void (*softmax_columns)(const float* input, int64_t stride, const Patch& patch);
+  void (*normalize)(const float* input, int64_t count, const NormRow& norm, float* out);
+  /// From the gates' sums in the order i, o, f, c: updates the cell, and gives the hidden state.
+  void (*lstm_cell)(const float* gates, int64_t size, float* cell, float* hidden);
+};
+
+struct Kernels {
+  const char* name;
+  int lanes;
+  const GemmKernels& gemm;
+  const WindowKernels& window;
+  const WinogradKernels (&winograd)[2];
+  const MapKernels& map;
+  const RowKernels& row;
+};
+
+inline constexpr int kMaxLanes = 16;
+
+}  // namespace skiff::cpu

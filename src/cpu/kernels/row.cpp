@@ -1,0 +1,180 @@
+// Kernels that look along a row or down a column: reductions, softmax, normalisation, LSTM gates.
+#include "cpu/kernels/common.h"
+#include "cpu/simd/functions.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+namespace {
+
+template <Reduction kKind>
+struct Reducer {
+  static constexpr float kIdentity = kKind == Reduction::kSum   ? 0
+                                     : kKind == Reduction::kMax ? -kInfinity
+                                                                : kInfinity;
+  SKIFF_INLINE Vec operator()(Vec a, Vec b) const {
+    if constexpr (kKind == Reduction::kSum) return a + b;
+    return kKind == Reduction::kMax ? max_or_nan(a, b) : min_or_nan(a, b);
+  }
+};
+using Sum = Reducer<Reduction::kSum>;
+
+/// For softmax, where a NaN reaches the sum anyway.
+struct QuickMax {
+  static constexpr float kIdentity = -kInfinity;
+  SKIFF_INLINE Vec operator()(Vec a, Vec b) const { return max(a, b); }
+};
+
+/// Reduces term(start, lanes) over a row, in four chains so that none waits for the last.
+template <class Combine, class Term>
+SKIFF_INLINE float reduce(int64_t count, Term term) {
+  constexpr Combine kCombine;
+  Vec chains[4];
+  SKIFF_UNROLL for (Vec& chain : chains) chain = splat(Combine::kIdentity);
+  int64_t done = 0;
+  for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+    SKIFF_UNROLL for (int i = 0; i < 4; ++i) {
+      chains[i] = kCombine(chains[i], term(done + i * kLanes, kLanes));
+    }
+  }
+  Vec all = kCombine(kCombine(chains[0], chains[1]), kCombine(chains[2], chains[3]));
+  for_vectors(count - done, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const Vec value = term(done + at, lanes);
+    all = kCombine(all, lanes == kLanes ? value : first_lanes(value, lanes, Combine::kIdentity));
+  });
+  return fold_each<1>({all}, kCombine)[0];
+}
+
+SKIFF_INLINE auto elements_of(const float* input) {
+  return [input](int64_t at, int64_t lanes) SKIFF_LAMBDA { return load(input + at, lanes); };
+}
+
+/// Sums a long row by halves, so that rounding errors grow with the logarithm of its length.
+template <class Term>
+float sum(int64_t start, int64_t count, const Term& term) {
+  if (count > 8192) {
+    const int64_t half = count / (2 * kLanes) * kLanes;
+    return sum(start, half, term) + sum(start + half, count - half, term);
+  }
+  return reduce<Sum>(count, [start, term](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    return term(start + at, lanes);
+  });
+}
+
+float reduce_row(Reduction kind, const float* input, int64_t count, float scale) {
+  switch (kind) {
+    case Reduction::kSum: return sum(0, count, elements_of(input)) * scale;
+    case Reduction::kMax: return reduce<Reducer<Reduction::kMax>>(count, elements_of(input));
+    default: return reduce<Reducer<Reduction::kMin>>(count, elements_of(input));
+  }
+}
+
+/// Takes eight rows at a time, so that memory is read nearly in order.
+template <Reduction kKind>
+void reduce_columns_as(const float* input, int64_t stride, int64_t rows, int64_t columns,
+                       float scale, float* out) {
+  constexpr Reducer<kKind> kCombine;
+  for (int64_t row = 0; row < rows; row += 8, input += 8 * stride) {
+    const int64_t count = lesser(8, rows - row);
+    const float factor = row + count == rows ? scale : 1;
+    for_vectors(columns, [&](int64_t column, int64_t lanes) SKIFF_LAMBDA {
+      const auto at = [&](int64_t r) SKIFF_LAMBDA {
+        return load(input + r * stride + column, lanes);
+      };
+      Vec result = at(0);
+      if (count == 8) {
+        result = kCombine(kCombine(kCombine(result, at(1)), kCombine(at(2), at(3))),
+                          kCombine(kCombine(at(4), at(5)), kCombine(at(6), at(7))));
+      } else {
+        for (int64_t r = 1; r < count; ++r) result = kCombine(result, at(r));
+      }
+      if (row > 0) result = kCombine(result, load(out + column, lanes));
+      store(out + column, result * factor, lanes);
+    });
+  }
+}
+
+void reduce_columns(Reduction kind, const float* input, int64_t stride, int64_t rows,
+                    int64_t columns, float scale, float* out) {
+  const auto kernel = kind == Reduction::kSum   ? reduce_columns_as<Reduction::kSum>
+                      : kind == Reduction::kMax ? reduce_columns_as<Reduction::kMax>
+                                                : reduce_columns_as<Reduction::kMin>;
+  kernel(input, stride, rows, columns, scale, out);
+}
+
+void softmax_rows(const float* input, int64_t stride, bool log, const Patch& patch) {
+  const int64_t count = patch.columns;
+  float* out = patch.out;
+  for (int64_t row = 0; row < patch.rows; ++row, input += stride, out += patch.stride) {
+    const float largest = reduce<QuickMax>(count, elements_of(input));
+    const float total = reduce<Sum>(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+      const Vec shifted = load(input + at, lanes) - largest;
+      const Vec power = exp2_negative(shifted * kLog2E);
+      store(out + at, log ? shifted : power, lanes);
+      return power;
+    });
+    const Vec scale = splat(log ? 1 : 1 / total);
+    const Vec offset = splat(log ? -__builtin_logf(total) : 0);
+    for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+      store(out + at, fma(load(out + at, lanes), scale, offset), lanes);
+    });
+  }
+}
+
+void softmax_columns(const float* input, int64_t stride, const Patch& patch) {
+  for_vectors(patch.columns, [&](int64_t column, int64_t lanes) SKIFF_LAMBDA {
+    const float* from = input + column;
+    float* to = patch.out + column;
+    Vec largest = splat(-kInfinity);
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      largest = max(largest, load(from + row * stride, lanes));
+    }
+    Vec total{};
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      const Vec power = exp2_negative((load(from + row * stride, lanes) - largest) * kLog2E);
+      store(to + row * patch.stride, power, lanes);
+      total += power;
+    }
+    const Vec scale = 1.0F / total;
+    for (int64_t row = 0; row < patch.rows; ++row, to += patch.stride) {
+      store(to, load(to, lanes) * scale, lanes);
+    }
+  });
+}
+
+/// The variance has a pass of its own: taken from the sum of squares, it cancels to noise when the
+/// mean is large.
+void normalize(const float* input, int64_t count, const NormRow& given, float* out) {
+  const NormRow norm = given;
+  const auto size = static_cast<float>(count);
+  const float mean = norm.center ? sum(0, count, elements_of(input)) / size : 0;
+  const float squares = sum(0, count, [=](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const Vec difference = load(input + at, lanes) - mean;
+    return difference * difference;
+  });
+  const float factor = 1 / __builtin_sqrtf(squares / size + norm.epsilon);
+  for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const auto read = [&](const Source& source) SKIFF_LAMBDA {
+      return source.advances != 0 ? load(source.data + at, lanes) : splat(*source.data);
+    };
+    Vec y = (load(input + at, lanes) - mean) * factor;
+    if (norm.scale.data != nullptr) y *= read(norm.scale);
+    if (norm.bias.data != nullptr) y += read(norm.bias);
+    store(out + at, y, lanes);
+  });
+}
+
+void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
+  for_vectors(size, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const auto gate = [&](int index) SKIFF_LAMBDA { return load(gates + index * size + at, lanes); };
+    const Vec state =
+        fma(sigmoid(gate(2)), load(cell + at, lanes), sigmoid(gate(0)) * tanh(gate(3)));
+    store(cell + at, state, lanes);
+    store(hidden + at, sigmoid(gate(1)) * tanh(state), lanes);
+  });
+}
+
+}  // namespace
+
+constinit const RowKernels kRow{reduce_row,      reduce_columns, softmax_rows,
+                                softmax_columns, normalize,      lstm_cell};
+
+}  // namespace skiff::cpu::SKIFF_ISA

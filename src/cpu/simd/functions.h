@@ -1,0 +1,101 @@
+// exp and the activations built on it, for vectors. All keep a NaN, and are right for any argument.
+//
+// Each polynomial is a minimax fit; its comment gives the range and the error before rounding.
+#pragma once
+
+#include "cpu/simd/simd.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+
+inline constexpr float kLog2E = 1.44269504F;
+
+/// Horner's rule, highest power first.
+template <class... Rest>
+SKIFF_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
+  Vec sum = splat(first);
+  ((sum = fma(sum, x, splat(rest))), ...);
+  return sum;
+}
+
+/// (2^f - 1) / f for |f| <= 0.5. 2^f comes out with a relative error of 9e-8.
+SKIFF_INLINE Vec exp2_slope(Vec f) {
+  return polynomial(f, 0.00132647426F, 0.00967151801F, 0.0555073376F, 0.24022242F, 0.693146978F);
+}
+
+/// 2^t as power * 2^fraction.
+struct Exponent {
+  Vec power;
+  Vec fraction;
+};
+
+/// For t in -127..128, whose ends give a power of 0 and of infinity. Adding 1.5 * 2^23 rounds t to
+/// an integer in the low bits, and the 127 is the bias that it needs as an exponent.
+SKIFF_INLINE Exponent split_exponent(Vec t) {
+  constexpr float kRounder = 0x1.8p23F + 127;
+  const Vec rounded = t + kRounder;
+  return {from_bits(bits_of(rounded) << 23), t - (rounded - kRounder)};
+}
+
+SKIFF_INLINE Vec exp2_fraction(Vec f) { return fma(exp2_slope(f), f, splat(1)); }
+
+/// 2^t for t <= 0, without subnormal results.
+SKIFF_INLINE Vec exp2_negative(Vec t) {
+  const auto [power, fraction] = split_exponent(max(t, splat(-127)));
+  return exp2_fraction(fraction) * power;
+}
+
+/// 2^t - 1 for t <= 0, which keeps its relative accuracy near zero.
+SKIFF_INLINE Vec exp2_minus_one(Vec t) {
+  const auto [power, f] = split_exponent(max(t, splat(-127)));
+  const Vec slope = polynomial(f, 0.000154035216F, 0.00133907407F, 0.00961823749F, 0.0555035742F,
+                               0.240226498F, 0.693147188F);  // relative error 1e-8
+  return fma(slope * f, power, power - 1);
+}
+
+SKIFF_INLINE Vec round(Vec x) {
+  const Vec size = abs(x);
+  return size < 0x1p23F ? with_sign_of((size + 0x1p23F) - 0x1p23F, x) : x;
+}
+
+SKIFF_INLINE Vec exp(Vec x) {
+  x = clamp(x, splat(-105), splat(89));
+  const Vec n = round(x * kLog2E);
+  // ln 2 in two parts, of which the first multiplies exactly.
+  const Vec rest = fma(n, splat(2.12194440e-4F), fma(n, splat(-0.693359375F), x));
+  // 2^n in two factors, as it may itself be past the range of a float.
+  const Vec half = round(n * 0.5F);
+  return exp2_fraction(rest * kLog2E) * split_exponent(half).power * split_exponent(n - half).power;
+}
+
+/// 1 + 2^t: the denominator of sigmoid and swish.
+SKIFF_INLINE Vec one_plus_exp2(Vec t) {
+  const auto [power, fraction] = split_exponent(clamp(t, splat(-126), splat(128)));
+  return fma(exp2_fraction(fraction), power, splat(1));
+}
+
+SKIFF_INLINE Vec sigmoid(Vec x) { return 1.0F / one_plus_exp2(x * -kLog2E); }
+
+SKIFF_INLINE Vec tanh(Vec x) {
+  const Vec e = exp2_minus_one(abs(x) * (-2 * kLog2E));
+  return with_sign_of(e / (e + 2), x);
+}
+
+SKIFF_INLINE Vec erf(Vec x) {
+  // log2(erfc(a)) / a on 0..4, past which erf rounds to 1. Relative error 4e-8.
+  const Vec a = min(abs(x), splat(4));
+  const Vec slope = polynomial(a, -5.86466093e-05F, 0.00054904618F, -0.00180407708F,
+                               -0.000299380274F, 0.0278772592F, -0.148330537F, -0.918443356F,
+                               -1.62790709F);
+  return with_sign_of(exp2_minus_one(slope * a), x);
+}
+
+/// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|), which needs no division.
+SKIFF_INLINE Vec gelu(Vec x) {
+  // log2(Phi(-a)), fitted on 0..6 for an absolute error of 7e-7. It keeps falling beyond.
+  const Vec a = min(abs(x), splat(10));
+  const auto [power, fraction] = split_exponent(polynomial(
+      a, -0.0005001924F, 0.00728191545F, -0.0523421208F, -0.459415218F, -1.15105159F, -1.00000191F));
+  return fma(-a * power, exp2_fraction(fraction), max(x, Vec{}));
+}
+
+}  // namespace skiff::cpu::SKIFF_ISA

@@ -1,0 +1,39 @@
+// ARMv8.0 NEON: 32 registers of 4 floats. portable.h says what each name must mean.
+#pragma once
+
+#include <arm_neon.h>
+
+namespace skiff::cpu::neon {
+
+using Vec = float32x4_t;
+
+// A row takes its sums and one more register, for four elements of A.
+inline constexpr int kTileRows[] = {8, 6, 5};
+
+SKIFF_INLINE Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+SKIFF_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a, b); }
+SKIFF_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
+SKIFF_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
+
+SKIFF_INLINE Vec in_register(Vec x) {
+  return x;
+}
+
+SKIFF_INLINE Vec load_part(const float* from, int count) {
+  return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+SKIFF_INLINE void store_part(float* to, Vec x, int count) {
+  to[0] = x[0];
+  if (count > 1) to[1] = x[1];
+  if (count > 2) to[2] = x[2];
+}
+
+// One load serves four steps, since an FMA can take its factor from any lane.
+using Quad = Vec;
+SKIFF_INLINE Quad load_quad(const float* from) { return vld1q_f32(from); }
+template <int kIndex>
+SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
+  return vfmaq_laneq_f32(c, b, a, kIndex);
+}
+
+}  // namespace skiff::cpu::neon

@@ -1,0 +1,45 @@
+// Four floats in plain C++, which the compiler maps to whatever the baseline offers.
+// A new instruction set starts as a copy of this file.
+#pragma once
+
+namespace skiff::cpu::portable {
+
+using Vec = float __attribute__((vector_size(16)));
+
+/// The rows of a GEMM tile that is one vector wide, two wide, and so on.
+inline constexpr int kTileRows[] = {4, 4};
+
+/// a * b + c, fused where the set can.
+SKIFF_INLINE Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
+/// NaN where `a` is NaN.
+SKIFF_INLINE Vec min(Vec a, Vec b) { return b < a ? b : a; }
+SKIFF_INLINE Vec max(Vec a, Vec b) { return b > a ? b : a; }
+SKIFF_INLINE Vec sqrt(Vec x) {
+  SKIFF_UNROLL for (int i = 0; i < 4; ++i) x[i] = __builtin_sqrtf(x[i]);
+  return x;
+}
+
+/// Keeps the compiler from loading a value again for each of its uses.
+SKIFF_INLINE Vec in_register(Vec x) {
+  return x;
+}
+
+/// `count` is at least 1 and less than a whole vector. The other lanes load as zero.
+SKIFF_INLINE Vec load_part(const float* from, int count) {
+  return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+SKIFF_INLINE void store_part(float* to, Vec x, int count) {
+  to[0] = x[0];
+  if (count > 1) to[1] = x[1];
+  if (count > 2) to[2] = x[2];
+}
+
+/// Four neighbouring floats, held however the set best multiplies a vector by one of them.
+using Quad = const float*;
+SKIFF_INLINE Quad load_quad(const float* from) { return from; }
+template <int kIndex>
+SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
+  return a[kIndex] * b + c;
+}
+
+}  // namespace skiff::cpu::portable

@@ -1,0 +1,121 @@
+// The vector type of the instruction set that this translation unit is compiled for.
+//
+// Each file in kernels/ is compiled once for each set, with SKIFF_ISA naming its namespace. The
+// set's own header gives what GCC's vector extensions cannot say; the rest is written here, once.
+// Kernels must call no inline function from outside that namespace, the standard library's
+// included: the linker keeps one copy of such a function, and it may be the AVX-512 one.
+#pragma once
+
+#include <cstdint>
+
+#define SKIFF_INLINE [[gnu::always_inline]] inline
+#define SKIFF_LAMBDA __attribute__((always_inline))
+/// Tile loops must vanish, or their arrays of vectors stay in memory.
+#define SKIFF_UNROLL _Pragma("GCC unroll 32")
+
+#if defined(SKIFF_ISA_avx512)
+#include "cpu/simd/avx512.h"
+#elif defined(SKIFF_ISA_avx2)
+#include "cpu/simd/avx2.h"
+#elif defined(SKIFF_ISA_neon)
+#include "cpu/simd/neon.h"
+#else
+#include "cpu/simd/portable.h"
+#endif
+
+namespace skiff::cpu::SKIFF_ISA {
+
+inline constexpr int kLanes = sizeof(Vec) / sizeof(float);
+inline constexpr float kInfinity = __builtin_inff();
+
+/// The result of comparing two Vecs, and the type for work on their bits.
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
+using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(alignof(float))));
+
+SKIFF_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/// Hides where a pointer came from. Otherwise GCC turns one that steps through an unrolled loop into
+/// an offset for each step, and spills them.
+template <class T>
+SKIFF_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+SKIFF_INLINE Vec splat(float x) { return x - Vec{}; }
+SKIFF_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+SKIFF_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
+
+/// These touch only the first `count` floats, which may be more than a vector holds.
+SKIFF_INLINE Vec load(const float* from, int64_t count) {
+  return count >= kLanes ? load(from) : load_part(from, static_cast<int>(count));
+}
+SKIFF_INLINE void store(float* to, Vec x, int64_t count) {
+  count >= kLanes ? store(to, x) : store_part(to, x, static_cast<int>(count));
+}
+
+/// x in the first `count` lanes, and `filler` in the rest.
+SKIFF_INLINE Vec first_lanes(Vec x, int64_t count, float filler) {
+  Ints lane{};
+  SKIFF_UNROLL for (int i = 0; i < kLanes; ++i) lane[i] = i;
+  return lane < static_cast<int32_t>(count) ? x : splat(filler);
+}
+
+SKIFF_INLINE Bits bits_of(Vec x) { return __builtin_bit_cast(Bits, x); }
+SKIFF_INLINE Vec from_bits(Bits x) { return __builtin_bit_cast(Vec, x); }
+SKIFF_INLINE Vec abs(Vec x) { return from_bits(bits_of(x) & 0x7fffffffU); }
+SKIFF_INLINE Vec with_sign_of(Vec magnitude, Vec x) {
+  return from_bits(bits_of(abs(magnitude)) | (bits_of(x) & 0x80000000U));
+}
+/// Like min and max, it keeps a NaN in x.
+SKIFF_INLINE Vec clamp(Vec x, Vec low, Vec high) { return min(max(x, low), high); }
+
+/// The lanes of a, then those of b, from `kFirst` in steps of two.
+template <int kFirst, int... kLane>
+SKIFF_INLINE Vec every_other(Vec a, Vec b) {
+  if constexpr (sizeof...(kLane) == kLanes) {
+    return __builtin_shufflevector(a, b, (kFirst + 2 * kLane)...);
+  } else {
+    return every_other<kFirst, kLane..., sizeof...(kLane)>(a, b);
+  }
+}
+
+/// Lane i of the result combines all the lanes of x[i], for a power of two of vectors.
+template <int kCount, class Combine>
+SKIFF_INLINE Vec fold_each(const Vec (&x)[kCount], Combine combine) {
+  Vec rest[kCount];
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) rest[i] = x[i];
+  SKIFF_UNROLL for (int round = 1; round <= __builtin_ctz(kLanes); ++round) {
+    const int pairs = kCount >> round;
+    SKIFF_UNROLL for (int i = 0; i < (pairs > 0 ? pairs : 1); ++i) {
+      const Vec a = rest[2 * i];
+      const Vec b = pairs > 0 ? rest[2 * i + 1] : a;
+      rest[i] = combine(every_other<0>(a, b), every_other<1>(a, b));
+    }
+  }
+  return rest[0];
+}
+template <int kCount>
+SKIFF_INLINE Vec sum_each(const Vec (&x)[kCount]) {
+  return fold_each(x, [](Vec a, Vec b) SKIFF_LAMBDA { return a + b; });
+}
+SKIFF_INLINE float sum_lanes(Vec x) { return sum_each<1>({x})[0]; }
+
+/// Calls body(start) for vectors that cover `count` floats, which is at least kLanes. The last
+/// overlaps its neighbour and so needs no mask; the body must not read what it writes.
+template <class Body>
+SKIFF_INLINE void for_overlapping_vectors(int64_t count, Body body) {
+  for (int64_t start = 0; start < count; start += kLanes) body(lesser(start, count - kLanes));
+}
+
+/// Calls body(start, length) for vectors that cover `count` floats. The body is compiled twice, so
+/// that only the last vector pays for its mask.
+template <class Body>
+SKIFF_INLINE void for_vectors(int64_t count, Body body) {
+  int64_t start = 0;
+  for (; start + kLanes <= count; start += kLanes) body(start, int64_t{kLanes});
+  if (start < count) body(start, (count - start) & (kLanes - 1));
+}
+
+}  // namespace skiff::cpu::SKIFF_ISA
