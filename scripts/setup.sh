@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/.venv
+
+build_packages=(
+  ccache cmake g++ ninja-build pkg-config
+  flatbuffers-compiler libcli11-dev libexif-dev libflatbuffers-dev libfmt-dev libprotozero-dev
+  libstb-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
+  ocl-icd-libopencl1 pocl-opencl-icd
+  python3-dev python3-venv
+)
+test_packages=(fonts-dejavu-core graphviz libgomp1 libgtest-dev)
+
+step() { printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60)) >&2; }
+
+die() {
+  echo "$0: $2" >&2
+  exit "$1"
+}
+
+# need_packages NAME...: Debian's packages.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian; assuming that you have the likes of: $*" >&2
+    return
+  fi
+  local name missing=() as_root=()
+  for name; do
+    [[ $(dpkg-query -W -f '${Status}\n' "$name" 2>/dev/null) == *'ok installed'* ]] ||
+      missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  step "Installing ${missing[*]}"
+  if ((EUID)); then
+    command -v sudo >/dev/null || die 1 "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get -qq update >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+}
+
+pip_install() {
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@" >&2
+}
+
+# need_python FILE: a requirements file's packages, in the project's virtual environment.
+need_python() {
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  pip_install -r "$root/$1"
+}
+
+# build PRESET [TARGET...]
+build() {
+  step "Building ($1)"
+  if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+  (
+    cd "$root" || exit
+    cmake --preset "$1" --log-level=WARNING >/dev/null &&
+      cmake --build --preset "$1" --parallel "$(nproc)" ${2+--target "${@:2}"} >&2
+  )
+}
+
+# Everything that the tests and the linters need, short of the build.
+need_test_tools() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_python requirements-dev.txt
+}
