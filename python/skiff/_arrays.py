@@ -14,7 +14,8 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
         import ml_dtypes  # Few models need it, so it stays out of `import skiff`.
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: type[np.generic] = ml_dtypes.bfloat16
+        return np.dtype(bfloat16)
     return np.dtype(name)
 
 
