@@ -1,0 +1,1 @@
+skiff_layer(onnx USES builder)

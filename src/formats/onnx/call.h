@@ -1,0 +1,125 @@
+// One ONNX node as its lowering sees it, and the row of a table of lowerings.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/error.h"
+#include "builder/builder.h"
+#include "formats/onnx/proto.h"
+
+namespace skiff::onnx {
+
+/// What a name in an ONNX graph stands for: a tensor, a sequence, or nothing.
+///
+/// Sequences and optionals exist only during import. The IR has tensors alone.
+struct Item {
+  Var tensor;
+  std::shared_ptr<const Vars> sequence;
+  /// The tensor is int4 or uint4 in the file, and has been widened to bytes.
+  bool four_bits = false;
+
+  static Item of_sequence(Vars tensors) {
+    return {.sequence = std::make_shared<const Vars>(std::move(tensors))};
+  }
+  bool is_absent() const { return !tensor && !sequence; }
+  /// Throws unless this is an ordinary tensor.
+  Var var() const;
+};
+using Items = std::vector<Item>;
+
+Items to_items(const Vars& tensors);
+Vars to_vars(std::span<const Item> items);
+
+class Walker;
+struct Scope;
+
+class Call {
+ public:
+  Call(Walker& walker, const Scope& scope, const NodeProto& node, std::string name);
+
+  Builder& builder() const;
+  Var add(Op op, std::initializer_list<Var> operands) const;
+  /// The version of the default domain.
+  int64_t opset() const;
+  const std::string& name() const { return name_; }
+
+  /// An input that must be there.
+  Var operator[](size_t slot) const;
+  /// An input, or an absent Var.
+  Var optional(size_t slot) const;
+  Item item(size_t slot) const { return slot < inputs_.size() ? inputs_[slot] : Item(); }
+  const Items& items() const { return inputs_; }
+  /// The inputs of a variadic operator: at least one.
+  Vars inputs() const;
+  /// The single integer of an input that must be known at import.
+  int64_t known_integer(size_t slot) const;
+  /// A list that later opsets moved from an attribute to an input; absent if it is in neither.
+  Var input_or_attribute(size_t slot, std::string_view attribute) const;
+
+  size_t output_count() const { return node_.outputs.size(); }
+  bool wants(size_t output) const {
+    return output < output_count() && !node_.outputs[output].empty();
+  }
+
+  /// Null if it is absent. The accessors below throw if it is absent and they have no fallback.
+  const AttributeProto* find(std::string_view attribute) const;
+  bool has(std::string_view attribute) const { return find(attribute) != nullptr; }
+  int64_t integer(std::string_view attribute) const;
+  int64_t integer(std::string_view attribute, int64_t fallback) const;
+  bool flag(std::string_view attribute, bool fallback = false) const;
+  float number(std::string_view attribute, float fallback) const;
+  std::string_view text(std::string_view attribute, std::string_view fallback = {}) const;
+  /// Lists are empty when absent.
+  std::vector<int64_t> integers(std::string_view attribute) const;
+  std::vector<float> numbers(std::string_view attribute) const;
+  std::vector<std::string_view> texts(std::string_view attribute) const;
+  Item tensor(std::string_view attribute) const;
+  /// An attribute that names an element type.
+  DType dtype(std::string_view attribute, DType fallback) const;
+
+  /// The position of a string attribute among `options`, as an enumerator. Absent gives the first.
+  template <class Enum = size_t>
+  Enum choice(std::string_view attribute, std::initializer_list<std::string_view> options) const {
+    return static_cast<Enum>(position_among(attribute, options));
+  }
+
+  /// Lowers a graph attribute on these inputs. It may read any name that this node can.
+  Items lower_graph(std::string_view attribute, const Items& inputs) const;
+  const GraphProto& graph(std::string_view attribute) const;
+
+ private:
+  const AttributeProto& get(std::string_view attribute) const;
+  size_t position_among(std::string_view attribute,
+                        std::initializer_list<std::string_view> options) const;
+
+  Walker& walker_;
+  const Scope& scope_;
+  const NodeProto& node_;
+  std::string name_;
+  Items inputs_;
+};
+
+/// An operator's name, and a function that gives one tensor, several, or any items.
+class Lowering {
+ public:
+  constexpr Lowering(std::string_view name, Var (*lower)(const Call&)) : name_(name), one_(lower) {}
+  constexpr Lowering(std::string_view name, Vars (*lower)(const Call&))
+      : name_(name), several_(lower) {}
+  constexpr Lowering(std::string_view name, Items (*lower)(const Call&))
+      : name_(name), any_(lower) {}
+
+  std::string_view name() const { return name_; }
+  Items operator()(const Call& call) const;
+
+ private:
+  std::string_view name_;
+  Var (*one_)(const Call&) = nullptr;
+  Vars (*several_)(const Call&) = nullptr;
+  Items (*any_)(const Call&) = nullptr;
+};
+using Lowerings = std::span<const Lowering>;
+
+}  // namespace skiff::onnx

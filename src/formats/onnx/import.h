@@ -1,0 +1,27 @@
+// The ONNX importer.
+//
+//   proto.h      the file's messages, as views into its bytes
+//   tensors.h    weights, from the file or from beside it
+//   walker.h     names, scopes and functions; it hands each node to its lowering
+//   lower/       the lowerings: tables from an operator's name to a few builder calls
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "ir/network.h"
+
+namespace skiff::onnx {
+
+/// Looks only at the first bytes, so it is also true of a file that is cut short.
+bool is_model(Bytes bytes);
+
+/// `folder` holds the model's external data, and is empty for a model from memory. `file`, if not
+/// null, is the mapping that `model` lies in; its pages are given back as the weights are copied.
+Network import_model(Bytes model, const std::string& folder, const MappedFile* file);
+
+/// Sorted. Those outside the default domain carry theirs: "com.microsoft.QLinearAdd".
+std::vector<std::string> operator_names();
+
+}  // namespace skiff::onnx

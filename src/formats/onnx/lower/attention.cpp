@@ -1,0 +1,190 @@
+// Attention, in ONNX's form and in ONNX Runtime's three, and rotary position embeddings.
+#include <limits>
+
+#include "builder/arithmetic.h"
+#include "builder/axes.h"
+#include "formats/onnx/lower/families.h"
+
+namespace skiff::onnx {
+namespace {
+
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
+
+/// [batch, tokens, heads * size] -> [batch, heads, tokens, size]. What has heads keeps them.
+Var split_heads(const Call& node, Var x, std::string_view attribute) {
+  if (x.rank() == 4) return x;
+  const int64_t count = node.integer(attribute);
+  require(count > 0, "{} must be positive, found {}", attribute, count);
+  const Var heads = node.builder().integers({count});
+  return transpose(reshape(x, concat({dims(x, 0, 2), heads, dim(x, 2) / heads}, 0)), {0, 2, 1, 3});
+}
+
+Var join_heads(Var x) { return merge_axes(transpose(x, {0, 2, 1, 3}), 2, 3); }
+
+Var after(Var past, Var x) { return past ? concat({past, x}, 2) : x; }
+
+/// x [batch, heads, tokens, k] @ y [batch, fewer heads, k, n]. The heads of x that share one of y
+/// are stacked as rows, so that y is not repeated.
+Var grouped_matmul(Var x, Var y) {
+  const Var rows = dim(x, 1) / dim(y, 1) * dim(x, 2);
+  const Var product = matmul(reshape(x, concat({dim(x, 0), dim(y, 1), rows, dim(x, 3)}, 0)), y);
+  return reshape(product, concat({dims(x, 0, 3), dim(y, 3)}, 0));
+}
+
+Var scores_of(const Call& node, Var queries, Var keys) {
+  const Var product = grouped_matmul(queries, transpose(keys, {0, 1, 3, 2}));
+  const float scale = node.number("scale", 0);
+  if (scale != 0) return product * scale;
+  return product * (1 / apply(Fn::kSqrt, cast(dim(queries, 3), product.dtype())));
+}
+
+/// Whether each query may see each key: those of the past, and those up to its own position.
+Var causal(Var scores, Var past) {
+  const Var own = unsqueeze(iota(dim(scores, 2)), {1});
+  return less_equal(iota(dim(scores, 3)), past ? own + dim(past, 2) : own);
+}
+
+/// Whether each key lies within its batch entry's length.
+Var within(Var scores, Var lengths) {
+  return less(iota(dim(scores, 3)), unsqueeze(cast(lengths, DType::kInt64), {1, 2, 3}));
+}
+
+/// A mask may be shorter than the keys, and then hides the rest.
+Var apply_mask(Var scores, Var mask) {
+  Builder& builder = scores.builder();
+  const Var bias = mask.dtype() == DType::kBool
+                       ? select(mask, builder.scalar(0, scores.dtype()), kMasked)
+                       : cast(mask, scores.dtype());
+  const Var pads = concat({builder.integers({0}), dim(scores, 3) - dim(mask, -1)}, 0);
+  return scores + builder.add(op::Pad{}, {bias, pads, builder.scalar(kMasked, scores.dtype()),
+                                          builder.integers({-1})});
+}
+
+Vars attention(const Call& node) {
+  const Var queries = split_heads(node, node[0], "q_num_heads");
+  const Var keys = after(node.optional(4), split_heads(node, node[1], "kv_num_heads"));
+  const Var values = after(node.optional(5), split_heads(node, node[2], "kv_num_heads"));
+  const Var scores = scores_of(node, queries, keys);
+  Var masked = node.optional(3) ? apply_mask(scores, node[3]) : scores;
+  if (node.flag("is_causal")) masked = select(causal(scores, node.optional(4)), masked, kMasked);
+  if (node.optional(6)) masked = select(within(scores, node[6]), masked, kMasked);
+  const float cap = node.number("softcap", 0);
+  const Var capped = cap > 0 ? apply(Fn::kTanh, masked / cap) * cap : masked;
+  const Var weights = node.add(op::Softmax{}, {capped});
+  const Var y = grouped_matmul(cast(weights, values.dtype()), values);
+
+  const Vars stages = {scores, masked, capped, weights};
+  const int64_t stage = node.integer("qk_matmul_output_mode", 0);
+  require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode cannot be {}", stage);
+  return {node[0].rank() == 3 ? join_heads(y) : cast(y, queries.dtype()), keys, values,
+          stages[stage]};
+}
+
+/// What ONNX Runtime's operators share. Queries, keys and values have their heads split.
+struct Heads {
+  Var queries;
+  Var keys;
+  Var values;
+  Var past_keys;
+  Var past_values;
+  Var mask;  ///< lengths [batch], or nonzero where a key is seen: [batch, queries?, keys]
+  Var bias;
+};
+
+/// Returns the output, and the keys and the values with their past.
+Vars attend(const Call& node, const Heads& heads) {
+  for (const std::string_view option : {"do_rotary", "past_present_share_buffer"}) {
+    if (node.flag(option)) unsupported("{} is not supported", option);
+  }
+  const Var keys = after(heads.past_keys, heads.keys);
+  const Var values = after(heads.past_values, heads.values);
+  Var scores = scores_of(node, heads.queries, keys);
+  if (heads.bias) scores = scores + heads.bias;
+  if (const Var mask = heads.mask) {
+    if (mask.rank() > 3) unsupported("a mask of type {} is not supported", mask.type());
+    const Var seen = mask.rank() == 1
+                         ? within(scores, reshape(mask, dim(scores, 0)))
+                         : unsqueeze(less(0, mask), mask.rank() == 2 ? Shape{1, 2} : Shape{1});
+    scores = select(seen, scores, scores + node.number("mask_filter_value", -10000));
+  }
+  if (node.flag("unidirectional"))
+    scores = select(causal(scores, heads.past_keys), scores, kMasked);
+  return {join_heads(grouped_matmul(node.add(op::Softmax{}, {scores}), values)), keys, values};
+}
+
+/// `projected` holds queries, keys and values side by side, and `past` stacks keys and values.
+Vars packed_attention(const Call& node, Var projected, Var mask, Var past, Var bias) {
+  Builder& builder = node.builder();
+  const Var sizes = node.has("qkv_hidden_sizes")
+                        ? builder.integers(node.integers("qkv_hidden_sizes"))
+                        : expand(dim(projected, 2) / 3, {3});
+  Vars parts = split(projected, sizes, 3, 2);
+  for (Var& part : parts) part = split_heads(node, part, "num_heads");
+  const auto half = [&](int i) {
+    return past ? take(past, builder.scalar(i, DType::kInt64), 0) : past;
+  };
+  const Vars results = attend(node, {parts[0], parts[1], parts[2], half(0), half(1), mask, bias});
+  if (!node.wants(1)) return {results[0]};
+  return {results[0], concat({unsqueeze(results[1], {0}), unsqueeze(results[2], {0})}, 0)};
+}
+
+Vars fused_attention(const Call& n) {
+  return packed_attention(n, matmul(n[0], n[1], n.optional(2)), n.optional(3), n.optional(4),
+                          n.optional(5));
+}
+
+Vars quantized_attention(const Call& n) {
+  const Var projected = matmul(dequantize(n[0], n[3], n.optional(6), -1),
+                               dequantize(n[1], n[4], n.optional(7), -1), n[2]);
+  return packed_attention(n, projected, n.optional(5), n.optional(8), Var());
+}
+
+Vars multi_head_attention(const Call& node) {
+  if (!node.optional(1) || !node.optional(2)) unsupported("packed inputs are not supported");
+  if (node.optional(8) || node.optional(9)) unsupported("a shared cache buffer is not supported");
+  Vars parts;
+  Var start = node.builder().integers({0});
+  for (size_t slot = 0; slot < 3; ++slot) {
+    Var part = node[slot];
+    // Keys and values that come with their heads split already have their bias.
+    if (node.optional(3) && part.rank() == 3) {
+      part = part + slice(node[3], start, start + dim(part, 2), {0});
+      start = start + dim(part, 2);
+    }
+    parts.push_back(split_heads(node, part, "num_heads"));
+  }
+  return attend(node, {parts[0], parts[1], parts[2], node.optional(6), node.optional(7),
+                       node.optional(4), node.optional(5)});
+}
+
+Var rotary_embedding(const Call& node) {
+  const Var x = split_heads(node, node[0], "num_heads");
+  const auto table = [&](size_t slot) {
+    return unsqueeze(node.optional(3) ? take(node[slot], node[3], 0) : node[slot], {1});
+  };
+  const int64_t given = node.integer("rotary_embedding_dim", 0);
+  const Var size = given > 0 ? node.builder().integers({given}) : dim(x, 3);
+  const bool interleaved = node.flag("interleaved");
+  const Var a = interleaved ? slice(x, {0}, size, {3}, {2}) : slice(x, {0}, size / 2, {3});
+  const Var b = interleaved ? slice(x, {1}, size, {3}, {2}) : slice(x, size / 2, size, {3});
+  const int64_t pair = interleaved ? 4 : 3;
+  const Var turned = concat({unsqueeze(a * table(1) - b * table(2), {pair}),
+                             unsqueeze(a * table(2) + b * table(1), {pair})},
+                            pair);
+  const Var y = concat({merge_axes(turned, 3, 4), slice(x, size, {kEnd}, {3})}, 3);
+  return node[0].rank() == 3 ? join_heads(y) : y;
+}
+
+constexpr Lowering kTable[] = {
+    {"Attention", attention},
+    {"RotaryEmbedding", rotary_embedding},
+    {"com.microsoft.Attention", fused_attention},
+    {"com.microsoft.MultiHeadAttention", multi_head_attention},
+    {"com.microsoft.QAttention", quantized_attention},
+};
+
+}  // namespace
+
+Lowerings attention_lowerings() { return kTable; }
+
+}  // namespace skiff::onnx

@@ -1,0 +1,206 @@
+// Arithmetic, logic, activations and casts. All of them become Maps.
+#include <limits>
+
+#include "builder/activations.h"
+#include "builder/axes.h"
+#include "formats/onnx/lower/families.h"
+#include "formats/onnx/tensors.h"
+
+namespace skiff::onnx {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+template <Fn kFn>
+Var unary(const Call& node) {
+  return apply(kFn, node[0]);
+}
+
+/// Before opset 7, an attribute said where the second operand meets the first.
+Var second(const Call& node) {
+  const bool placed = node.opset() < 7 && node.flag("broadcast") && node.has("axis");
+  return placed ? along_axis(node[1], node[0], node.integer("axis")) : node[1];
+}
+
+template <Fn kFn>
+Var binary(const Call& node) {
+  return apply(kFn, node[0], second(node));
+}
+
+template <Fn kFn>
+Var variadic(const Call& node) {
+  Var result;
+  for (const Var input : node.inputs()) result = result ? apply(kFn, result, input) : input;
+  return result;
+}
+
+Var power(const Call& node) {
+  const Var base = node[0];
+  const Var exponent = second(node);
+  const bool fractional = !is_float(base.dtype()) && is_float(exponent.dtype());
+  const DType dtype = fractional ? DType::kFloat64 : base.dtype();
+  return cast(apply(Fn::kPow, cast(base, dtype), cast(exponent, dtype)), base.dtype());
+}
+
+Var clip(const Call& node) {
+  Var x = node[0];
+  if (node.has("min")) x = maximum(x, node.number("min", 0));
+  if (const Var low = node.optional(1)) x = maximum(x, as_scalar(low));
+  if (node.has("max")) x = minimum(x, node.number("max", 0));
+  if (const Var high = node.optional(2)) x = minimum(x, as_scalar(high));
+  return x;
+}
+
+Var parametric_relu(const Call& node) {
+  const bool per_channel = node.opset() < 7 && node[0].rank() > 1 && node[1].rank() == 1;
+  return leaky_relu(node[0], per_channel ? along_axis(node[1], node[0], 1) : node[1]);
+}
+
+Var selu(const Call& node) {
+  return elu(node[0], node.number("alpha", 1.67326319F)) * node.number("gamma", 1.05070102F);
+}
+
+Var shrink(const Call& node) {
+  const Var x = is_float(node[0].dtype()) ? node[0] : cast(node[0], DType::kFloat64);
+  const float limit = node.number("lambd", 0.5F);
+  const float bias = node.number("bias", 0);
+  return cast(select(less(x, -limit), x + bias, select(less(limit, x), x - bias, 0)),
+              node[0].dtype());
+}
+
+Var is_infinite(const Call& node) {
+  // Nothing equals NaN, so it stands for a side that is not looked for.
+  constexpr double kNever = std::numeric_limits<double>::quiet_NaN();
+  return apply(Fn::kOr, equal(node[0], node.flag("detect_positive", true) ? kInfinity : kNever),
+               equal(node[0], node.flag("detect_negative", true) ? -kInfinity : kNever));
+}
+
+Vars dropout(const Call& node) {
+  if (node.optional(2) && node.known_integer(2) != 0) {
+    unsupported("training mode is not supported: export the model for inference");
+  }
+  if (!node.wants(1)) return {node[0]};
+  const DType mask = node.opset() < 10 ? node[0].dtype() : DType::kBool;
+  return {node[0], filled(node.builder(), shape_of(node[0]), 1, mask)};
+}
+
+constexpr NamedActivation kActivations[] = {
+    {"Affine", 2, 1, 0, [](Var x, float alpha, float beta) { return x * alpha + beta; }},
+    {"Clip", 2, 0, 6, [](Var x, float low, float high) { return clamp(x, low, high); }},
+    {"Elu", 1, 1, 0, [](Var x, float alpha, float) { return elu(x, alpha); }},
+    {"HardSigmoid", 2, 0.2F, 0.5F,
+     [](Var x, float alpha, float beta) { return hard_sigmoid(x, alpha, beta); }},
+    {"HardSwish", 0, 0, 0, [](Var x, float, float) { return hard_swish(x); }},
+    {"LeakyRelu", 1, 0.01F, 0, [](Var x, float alpha, float) { return leaky_relu(x, alpha); }},
+    {"Relu", 0, 0, 0, [](Var x, float, float) { return relu(x); }},
+    {"ScaledTanh", 2, 1, 1,
+     [](Var x, float alpha, float beta) { return apply(Fn::kTanh, x * beta) * alpha; }},
+    {"Sigmoid", 0, 0, 0, [](Var x, float, float) { return apply(Fn::kSigmoid, x); }},
+    {"Softplus", 0, 0, 0, [](Var x, float, float) { return apply(Fn::kSoftplus, x); }},
+    {"Softsign", 0, 0, 0, [](Var x, float, float) { return softsign(x); }},
+    {"Tanh", 0, 0, 0, [](Var x, float, float) { return apply(Fn::kTanh, x); }},
+    {"ThresholdedRelu", 1, 1, 0,
+     [](Var x, float alpha, float) { return thresholded_relu(x, alpha); }},
+};
+
+constexpr Lowering kTable[] = {
+    {"Abs", unary<Fn::kAbs>},
+    {"Acos", unary<Fn::kAcos>},
+    {"Acosh", unary<Fn::kAcosh>},
+    {"Add", binary<Fn::kAdd>},
+    {"And", binary<Fn::kAnd>},
+    {"Asin", unary<Fn::kAsin>},
+    {"Asinh", unary<Fn::kAsinh>},
+    {"Atan", unary<Fn::kAtan>},
+    {"Atanh", unary<Fn::kAtanh>},
+    {"BitShift",
+     [](const Call& n) {
+       const bool right = n.choice<bool>("direction", {"LEFT", "RIGHT"});
+       return apply(right ? Fn::kShiftRight : Fn::kShiftLeft, n[0], n[1]);
+     }},
+    {"BitwiseAnd", binary<Fn::kAnd>},
+    {"BitwiseNot", unary<Fn::kNot>},
+    {"BitwiseOr", binary<Fn::kOr>},
+    {"BitwiseXor", binary<Fn::kXor>},
+    {"Cast", [](const Call& n) { return cast(n[0], element_type(n.integer("to"))); }},
+    {"CastLike", [](const Call& n) { return cast(n[0], n[1].dtype()); }},
+    {"Ceil", unary<Fn::kCeil>},
+    {"Celu", [](const Call& n) { return celu(n[0], n.number("alpha", 1)); }},
+    {"Clip", clip},
+    {"Cos", unary<Fn::kCos>},
+    {"Cosh", unary<Fn::kCosh>},
+    {"Div", binary<Fn::kDiv>},
+    {"Dropout", dropout},
+    {"Elu", [](const Call& n) { return elu(n[0], n.number("alpha", 1)); }},
+    {"Equal", binary<Fn::kEqual>},
+    {"Erf", unary<Fn::kErf>},
+    {"Exp", unary<Fn::kExp>},
+    {"Floor", unary<Fn::kFloor>},
+    {"Gelu",
+     [](const Call& n) {
+       return n.choice<bool>("approximate", {"none", "tanh"}) ? gelu_tanh(n[0]) : gelu(n[0]);
+     }},
+    {"Greater", [](const Call& n) { return less(second(n), n[0]); }},
+    {"GreaterOrEqual", [](const Call& n) { return less_equal(n[1], n[0]); }},
+    {"HardSigmoid",
+     [](const Call& n) {
+       return hard_sigmoid(n[0], n.number("alpha", 0.2F), n.number("beta", 0.5F));
+     }},
+    {"HardSwish", [](const Call& n) { return hard_swish(n[0]); }},
+    {"IsInf", is_infinite},
+    {"IsNaN", unary<Fn::kIsNan>},
+    {"LeakyRelu", [](const Call& n) { return leaky_relu(n[0], n.number("alpha", 0.01F)); }},
+    {"Less", binary<Fn::kLess>},
+    {"LessOrEqual", binary<Fn::kLessEqual>},
+    {"Log", unary<Fn::kLog>},
+    {"Max", variadic<Fn::kMax>},
+    {"Mean",
+     [](const Call& n) { return variadic<Fn::kAdd>(n) / static_cast<double>(n.items().size()); }},
+    {"Min", variadic<Fn::kMin>},
+    {"Mish", [](const Call& n) { return mish(n[0]); }},
+    {"Mod", [](const Call& n) { return apply(n.flag("fmod") ? Fn::kRem : Fn::kMod, n[0], n[1]); }},
+    {"Mul", binary<Fn::kMul>},
+    {"Neg", unary<Fn::kNeg>},
+    {"Not", unary<Fn::kNot>},
+    {"Or", binary<Fn::kOr>},
+    {"PRelu", parametric_relu},
+    {"Pow", power},
+    {"Reciprocal", [](const Call& n) { return 1 / n[0]; }},
+    {"Relu", [](const Call& n) { return relu(n[0]); }},
+    {"Round", unary<Fn::kRound>},
+    {"Selu", selu},
+    {"Shrink", shrink},
+    {"Sigmoid", unary<Fn::kSigmoid>},
+    {"Sign", unary<Fn::kSign>},
+    {"Sin", unary<Fn::kSin>},
+    {"Sinh", unary<Fn::kSinh>},
+    {"Softplus", unary<Fn::kSoftplus>},
+    {"Softsign", [](const Call& n) { return softsign(n[0]); }},
+    {"Sqrt", unary<Fn::kSqrt>},
+    {"Sub", binary<Fn::kSub>},
+    {"Sum", variadic<Fn::kAdd>},
+    {"Swish", [](const Call& n) { return swish(n[0], n.number("alpha", 1)); }},
+    {"Tan", unary<Fn::kTan>},
+    {"Tanh", unary<Fn::kTanh>},
+    {"ThresholdedRelu", [](const Call& n) { return thresholded_relu(n[0], n.number("alpha", 1)); }},
+    {"Where", [](const Call& n) { return select(n[0], n[1], n[2]); }},
+    {"Xor", binary<Fn::kXor>},
+};
+
+}  // namespace
+
+const NamedActivation& find_activation(std::string_view name) {
+  // Exporters of recurrent layers differ in letter case.
+  const auto same_letter = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
+  for (const NamedActivation& activation : kActivations) {
+    const std::string_view known = activation.name;
+    if (std::equal(name.begin(), name.end(), known.begin(), known.end(), same_letter)) {
+      return activation;
+    }
+  }
+  unsupported("activation '{}' is not supported", name);
+}
+
+Lowerings elementwise_lowerings() { return kTable; }
+
+}  // namespace skiff::onnx

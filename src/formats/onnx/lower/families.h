@@ -1,0 +1,63 @@
+// The tables of lowerings, one for each file in this folder, and the few parts that they share.
+//
+// To add an operator, add a row to the table of its family. Its lowering must not rely on sizes
+// being known, and should not rely on ranks: builder/axes.h has the arithmetic that folds later.
+#pragma once
+
+#include "formats/onnx/call.h"
+
+namespace skiff::onnx {
+
+Lowerings attention_lowerings();
+Lowerings control_lowerings();
+Lowerings elementwise_lowerings();
+Lowerings fused_lowerings();
+Lowerings image_lowerings();
+Lowerings indexing_lowerings();
+Lowerings matrix_lowerings();
+Lowerings normalization_lowerings();
+Lowerings quantized_lowerings();
+Lowerings recurrent_lowerings();
+Lowerings reduction_lowerings();
+Lowerings sequence_lowerings();
+Lowerings shaping_lowerings();
+Lowerings signal_lowerings();
+
+inline constexpr Lowerings (*kFamilies[])() = {
+    attention_lowerings, control_lowerings,   elementwise_lowerings, fused_lowerings,
+    image_lowerings,     indexing_lowerings,  matrix_lowerings,      normalization_lowerings,
+    quantized_lowerings, recurrent_lowerings, reduction_lowerings,   sequence_lowerings,
+    shaping_lowerings,   signal_lowerings,
+};
+
+// Standard operators on other operands, for their fused and quantised forms. The attributes are
+// still those of `node`.
+Var convolve(const Call& node, Var x, Var weights, Var bias);
+Vars max_pool(const Call& node, Var x);
+Var average_pool(const Call& node, Var x);
+Var gemm(const Call& node, Var a, Var b, Var c);
+Var softmax(const Call& node, Var x, int64_t opset, bool log);
+Vars recur(const Call& node, op::Rnn::Cell cell, Var weights, Var recurrence);
+
+/// a @ b + bias?, where the bias is one row.
+Var matmul(Var a, Var b, Var bias = {});
+
+/// `scale` and `zero_point?` are single numbers, or lists along `axis` of x.
+Var dequantize(Var x, Var scale, Var zero_point, int64_t axis);
+/// Quantises x to uint8 over its own range. Returns that, the scale and the zero point.
+Vars quantize_dynamically(Var x);
+
+/// An activation that an attribute names, and the values that absent parameters take.
+struct NamedActivation {
+  std::string_view name;
+  int parameters;
+  float alpha;
+  float beta;
+  Var (*apply)(Var x, float alpha, float beta);
+};
+const NamedActivation& find_activation(std::string_view name);
+
+/// Consecutive slices of x along an axis, with `count` lengths from `sizes`.
+Vars split(Var x, Var sizes, int64_t count, int64_t axis);
+
+}  // namespace skiff::onnx

@@ -1,0 +1,241 @@
+// Quantisation. An operator on quantised tensors is its float form between Dequantize and Quantize,
+// so the QDQ and the QLinear way of writing a model meet in one graph.
+#include "base/math.h"
+#include "builder/activations.h"
+#include "builder/axes.h"
+#include "formats/onnx/lower/families.h"
+#include "formats/onnx/tensors.h"
+
+namespace skiff::onnx {
+namespace {
+
+/// A scale or a zero point, shaped to broadcast to x.
+Var spread(Var values, Var x, int64_t axis) {
+  if (!values) return values;
+  if (values.type().is_fixed() && values.type().shape.elements() == 1) return as_scalar(values);
+  return values.rank() == 1 ? along_axis(values, x, axis) : values;
+}
+
+/// The same for QuantizeLinear and DequantizeLinear, where one value may serve a block.
+Var spread_blocks(const Call& node, Var values, Var x) {
+  const int64_t axis = node.integer("axis", 1);
+  const int64_t block = node.integer("block_size", 0);
+  if (!values || block <= 0) return spread(values, x, axis);
+  return take(values, iota(dim(x, axis)) / node.builder().integers({block}), axis);
+}
+
+op::Quantize whole_range(DType dtype, bool four_bits = false) {
+  if (is_float(dtype) || size_of(dtype) > 4)
+    unsupported("quantising to {} is not supported", dtype);
+  const int64_t levels = int64_t{1} << (four_bits ? 4 : 8 * size_of(dtype));
+  const int64_t least = is_signed_integer(dtype) ? -levels / 2 : 0;
+  return {dtype, least, least + levels - 1};
+}
+
+Items quantize_linear(const Call& node) {
+  const Item zero_point = node.item(2);
+  const int64_t code = node.integer("output_dtype", 0);
+  DType dtype = code != 0 ? storage_type(code) : DType::kUInt8;
+  if (zero_point.tensor) dtype = zero_point.tensor.dtype();
+  const bool four_bits = zero_point.four_bits || is_four_bits(code);
+  const DType precision =
+      node.dtype("precision", is_float(node[1].dtype()) ? node[1].dtype() : DType::kFloat32);
+  const Var x = cast(node[0], precision);
+  const Var y =
+      node.add(whole_range(dtype, four_bits), {x, spread_blocks(node, cast(node[1], precision), x),
+                                               spread_blocks(node, zero_point.tensor, x)});
+  return {{.tensor = y, .four_bits = four_bits}};
+}
+
+Var dequantize_linear(const Call& node) {
+  const Var x = node.item(0).tensor;
+  const Var scale = cast(node[1], node.dtype("output_dtype", node[1].dtype()));
+  return node.add(op::Dequantize{},
+                  {x, spread_blocks(node, scale, x), spread_blocks(node, node.item(2).tensor, x)});
+}
+
+/// The input in `slot`, with the scale and the zero point that follow it.
+Var real(const Call& node, size_t slot, int64_t axis = 1) {
+  return dequantize(node[slot], node[slot + 1], node.optional(slot + 2), axis);
+}
+
+/// y with the scale in `slot` and the zero point that follows it; without one, of `like`'s type.
+Var requantize(const Call& node, Var y, size_t slot, Var like) {
+  const Var zero_point = node.optional(slot + 1);
+  return node.add(whole_range((zero_point ? zero_point : like).dtype()),
+                  {y, spread(node[slot], y, -2), spread(zero_point, y, -2)});
+}
+
+/// An int32 bias counts in steps of the product of the two operands' scales.
+Var real_bias(const Call& node, size_t slot) {
+  if (!node.optional(slot)) return {};
+  return dequantize(node[slot], as_scalar(node[1]) * node[4], Var(), -1);
+}
+
+/// Runs `function` on channels-first data, whatever the node's layout.
+template <class Function>
+Var channels_first(const Call& node, Var x, const Function& function) {
+  return node.flag("channels_last") ? move_axis(function(move_axis(x, -1, 1)), 1, -1) : function(x);
+}
+
+Var qlinear_conv(const Call& node) {
+  const Var y = channels_first(node, real(node, 0), [&](Var x) {
+    return convolve(node, x, real(node, 3, 0), real_bias(node, 8));
+  });
+  return requantize(node, y, 6, node[0]);
+}
+
+Var qlinear_average_pool(const Call& node) {
+  const Var y = channels_first(node, real(node, 0), [&](Var x) { return average_pool(node, x); });
+  return requantize(node, y, 3, node[0]);
+}
+
+Var qlinear_global_average_pool(const Call& node) {
+  const Var y = channels_first(node, real(node, 0), [](Var x) {
+    return reduce(op::Reduce::Kind::kMean, x, axes_from(x, 2), true);
+  });
+  return requantize(node, y, 3, node[0]);
+}
+
+Var qlinear_concat(const Call& node) {
+  Vars parts = {real(node, 2)};
+  for (size_t slot = 5; slot < node.items().size(); slot += 3) parts.push_back(real(node, slot));
+  return requantize(node, concat(parts, node.integer("axis")), 0, node[2]);
+}
+
+Var quantized_gemm(const Call& node) {
+  Var bias = real_bias(node, 6);
+  // Here alpha scales the bias too.
+  if (bias && node.number("alpha", 1) != 1) bias = bias * node.number("alpha", 1);
+  const Var y = gemm(node, real(node, 0), real(node, 3, node.flag("transB") ? 0 : 1), bias);
+  return node.optional(7) ? requantize(node, y, 7, node[0]) : y;
+}
+
+/// The input in `slot` less its zero point, which is two slots on.
+Var centred(const Call& node, size_t slot, int64_t axis, DType dtype) {
+  const Var x = cast(node[slot], dtype);
+  const Var zero_point = spread(node.optional(slot + 2), x, axis);
+  return zero_point ? x - cast(zero_point, dtype) : x;
+}
+
+// These two promise exact int32 sums, which float32 cannot hold.
+Var conv_integer(const Call& node) {
+  const DType exact = DType::kFloat64;
+  return cast(convolve(node, centred(node, 0, 1, exact), centred(node, 1, 0, exact), Var()),
+              DType::kInt32);
+}
+
+Var matmul_integer(const Call& node) {
+  return matmul(centred(node, 0, -2, DType::kInt32), centred(node, 1, -1, DType::kInt32));
+}
+
+Var matmul_integer_to_float(const Call& node) {
+  return matmul(dequantize(node[0], node[2], node.optional(4), -2),
+                dequantize(node[1], node[3], node.optional(5), -1), node.optional(6));
+}
+
+Var dynamic_quantize_matmul(const Call& node) {
+  const Vars a = quantize_dynamically(node[0]);
+  return matmul(dequantize(a[0], a[1], a[2], 0), real(node, 1, -1), node.optional(4));
+}
+
+/// Only the weights are quantised here: ONNX Runtime also rounds the input and each step's state.
+Vars dynamic_quantize_lstm(const Call& node) {
+  const auto weights = [&](size_t slot, size_t scale_slot) {
+    const auto per_gate = [](Var values) {
+      return unsqueeze(merge_axes(unsqueeze(values, {-1}), 1, -1), {2});
+    };
+    return node.add(op::Dequantize{}, {transpose(node[slot], {0, 2, 1}), per_gate(node[scale_slot]),
+                                       per_gate(node[scale_slot + 1])});
+  };
+  return recur(node, op::Rnn::Cell::kLstm, weights(1, 8), weights(2, 10));
+}
+
+/// [rows, bytes] -> [rows, count], with the lowest bits of each byte first.
+Var unpack(Var bytes, int64_t bits, int64_t count) {
+  Vars fields;
+  for (int64_t shift = 0; shift < 8; shift += bits) {
+    const Var shifted = apply(Fn::kShiftRight, bytes, static_cast<double>(shift));
+    fields.push_back(unsqueeze(apply(Fn::kAnd, shifted, (1 << bits) - 1), {2}));
+  }
+  return slice(merge_axes(concat(fields, 2), 1, 2), {0}, {count}, {1});
+}
+
+Var matmul_n_bits(const Call& node) {
+  const int64_t bits = node.integer("bits", 4);
+  const int64_t depth = node.integer("K");
+  const int64_t columns = node.integer("N");
+  const int64_t block = node.integer("block_size");
+  if (bits != 2 && bits != 4 && bits != 8) unsupported("{} bits are not supported", bits);
+  if (node.optional(4)) unsupported("g_idx is not supported");
+  require(depth > 0 && block > 0, "K and block_size must be positive");
+  const int64_t blocks = ceil_div(depth, block);
+  const auto rows = [&](size_t slot) { return reshape(node[slot], {columns, -1}); };
+  const DType dtype = node[2].dtype();
+  Var zero_points = node.builder().scalar(1 << (bits - 1), dtype);
+  if (node.optional(3)) {
+    const Var values = is_float(node[3].dtype()) ? rows(3) : unpack(rows(3), bits, blocks);
+    zero_points = unsqueeze(cast(values, dtype), {2});
+  }
+  const Var levels = reshape(unpack(rows(1), bits, kEnd), {columns, blocks, block});
+  const Var weights =
+      merge_axes((cast(levels, dtype) - zero_points) * unsqueeze(rows(2), {2}), 1, 2);
+  return matmul(node[0], transpose(slice(weights, {0}, {depth}, {1}), {1, 0}), node.optional(5));
+}
+
+constexpr Lowering kTable[] = {
+    {"ConvInteger", conv_integer},
+    {"DequantizeLinear", dequantize_linear},
+    {"DynamicQuantizeLinear", [](const Call& n) { return quantize_dynamically(n[0]); }},
+    {"MatMulInteger", matmul_integer},
+    {"QLinearConv", qlinear_conv},
+    {"QLinearMatMul",
+     [](const Call& n) { return requantize(n, matmul(real(n, 0, -2), real(n, 3, -1)), 6, n[0]); }},
+    {"QuantizeLinear", quantize_linear},
+    {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamic_quantize_lstm},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
+    {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
+    {"com.microsoft.MatMulNBits", matmul_n_bits},
+    {"com.microsoft.QGemm", quantized_gemm},
+    {"com.microsoft.QLinearAdd",
+     [](const Call& n) { return requantize(n, real(n, 0) + real(n, 3), 6, n[0]); }},
+    {"com.microsoft.QLinearAveragePool", qlinear_average_pool},
+    {"com.microsoft.QLinearConcat", qlinear_concat},
+    {"com.microsoft.QLinearConv", qlinear_conv},
+    {"com.microsoft.QLinearGlobalAveragePool", qlinear_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu",
+     [](const Call& n) {
+       return requantize(n, leaky_relu(real(n, 0), n.number("alpha", 0.01F)), 3, n[0]);
+     }},
+    {"com.microsoft.QLinearMul",
+     [](const Call& n) { return requantize(n, real(n, 0) * real(n, 3), 6, n[0]); }},
+    {"com.microsoft.QLinearSigmoid",
+     [](const Call& n) { return requantize(n, apply(Fn::kSigmoid, real(n, 0)), 3, n[0]); }},
+    {"com.microsoft.QLinearSoftmax",
+     [](const Call& n) {
+       return requantize(n, softmax(n, real(n, 0), n.integer("opset"), false), 3, n[0]);
+     }},
+    {"com.microsoft.QLinearWhere",
+     [](const Call& n) { return requantize(n, select(n[0], real(n, 1), real(n, 4)), 7, n[1]); }},
+    {"com.microsoft.QuantizeLinear", quantize_linear},
+};
+
+}  // namespace
+
+Var dequantize(Var x, Var scale, Var zero_point, int64_t axis) {
+  return x.builder().add(op::Dequantize{},
+                         {x, spread(scale, x, axis), spread(zero_point, x, axis)});
+}
+
+Vars quantize_dynamically(Var x) {
+  const Var low = minimum(reduce(op::Reduce::Kind::kMin, x, Var(), false), 0);
+  const Var high = maximum(reduce(op::Reduce::Kind::kMax, x, Var(), false), 0);
+  const Var scale = select(equal(low, high), 1, (high - low) / 255);
+  const Var zero_point = cast(apply(Fn::kRound, clamp(-low / scale, 0, 255)), DType::kUInt8);
+  return {x.builder().add(whole_range(DType::kUInt8), {x, scale, zero_point}), scale, zero_point};
+}
+
+Lowerings quantized_lowerings() { return kTable; }
+
+}  // namespace skiff::onnx

@@ -1,0 +1,227 @@
+// Decodes tensors. Every size is held to the bytes that are there before anything is allocated.
+#include "formats/onnx/tensors.h"
+
+#include <array>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/convert.h"
+#include "base/math.h"
+
+namespace skiff::onnx {
+namespace {
+
+struct ElementType {
+  std::string_view name;
+  std::optional<DType> dtype;
+};
+
+/// Indexed by TensorProto.DataType.
+constexpr ElementType kElementTypes[] = {
+    {"undefined"},
+    {"float", DType::kFloat32},
+    {"uint8", DType::kUInt8},
+    {"int8", DType::kInt8},
+    {"uint16", DType::kUInt16},
+    {"int16", DType::kInt16},
+    {"int32", DType::kInt32},
+    {"int64", DType::kInt64},
+    {"string"},
+    {"bool", DType::kBool},
+    {"float16", DType::kFloat16},
+    {"double", DType::kFloat64},
+    {"uint32", DType::kUInt32},
+    {"uint64", DType::kUInt64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", DType::kBFloat16},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
+};
+constexpr int64_t kUInt4 = 21;
+constexpr int64_t kInt4 = 22;
+
+Shape checked_shape(const std::vector<int64_t>& dims) {
+  for (const int64_t size : dims) require(size >= 0, "it has the negative size {}", size);
+  return Shape(dims);
+}
+
+int64_t bytes_of(DType dtype, const Shape& shape) {
+  return checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
+}
+
+/// Gives the pages back piece by piece, so that even a huge weight is never in memory twice.
+void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
+  constexpr size_t kPiece = size_t{4} << 20;
+  for (size_t done = 0; done < from.size(); done += kPiece) {
+    const Bytes piece = from.subspan(done, std::min(kPiece, from.size() - done));
+    std::memcpy(to + done, piece.data(), piece.size());
+    if (file != nullptr) file->evict(piece);
+  }
+}
+
+/// The integer fields hold the bits of a 16-bit float, not its value.
+Tensor from_integer_field(const std::vector<int64_t>& values, DType dtype, const Shape& shape) {
+  require(std::ssize(values) == shape.elements(), "shape {} needs {} values, but it has {}", shape,
+          shape.elements(), values.size());
+  if (!is_float(dtype)) return from_integers(dtype, shape, values);
+  require(size_of(dtype) == 2, "it is {}, but holds integers", dtype);
+  const Tensor bits = from_integers(DType::kUInt16, shape, values);
+  return Tensor::view(dtype, shape, bits.data(), bits.owner());
+}
+
+Tensor unpack_nibbles(const Tensor& packed, DType dtype, const Shape& shape) {
+  Tensor tensor(dtype, shape);
+  const std::span<const uint8_t> in = packed.values<uint8_t>();
+  auto* out = static_cast<int8_t*>(tensor.data());
+  const int sign = dtype == DType::kInt8 ? 8 : 0;
+  for (int64_t i = 0; i < tensor.elements(); ++i) {
+    const int nibble = (in[i / 2] >> (i % 2 * 4)) & 15;
+    out[i] = static_cast<int8_t>((nibble ^ sign) - sign);
+  }
+  return tensor;
+}
+
+uint64_t parse_count(std::string_view key, std::string_view text) {
+  uint64_t count = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count);
+  require(error == std::errc() && stop == end, "its external {} '{}' is not a count of bytes", key,
+          text);
+  return count;
+}
+
+/// With every symbolic link followed, and with a slash at the end.
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  require(realpath(path.c_str(), buffer.data()) != nullptr, "cannot resolve the path '{}'", path);
+  const std::string real = buffer.data();
+  return real.ends_with('/') ? real : real + '/';
+}
+
+}  // namespace
+
+DType element_type(int64_t code) {
+  if (code < 0 || code >= std::ssize(kElementTypes)) {
+    unsupported("element type number {} is not supported", code);
+  }
+  const ElementType& type = kElementTypes[code];
+  if (!type.dtype) unsupported("element type {} is not supported", type.name);
+  return *type.dtype;
+}
+
+bool is_four_bits(int64_t code) { return code == kUInt4 || code == kInt4; }
+
+DType storage_type(int64_t code) {
+  if (!is_four_bits(code)) return element_type(code);
+  return code == kInt4 ? DType::kInt8 : DType::kUInt8;
+}
+
+Tensor TensorReader::read(const TensorProto& proto) try {
+  const DType dtype = storage_type(proto.type);
+  const Shape shape = checked_shape(proto.dims);
+  if (is_four_bits(proto.type)) {
+    const Tensor packed = read_elements(proto, DType::kUInt8, {ceil_div(shape.elements(), 2)});
+    return unpack_nibbles(packed, dtype, shape);
+  }
+  // Kernels rely on a bool being 0 or 1, which a byte from a file need not be.
+  if (dtype == DType::kBool) return convert(read_elements(proto, DType::kUInt8, shape), dtype);
+  return read_elements(proto, dtype, shape);
+} catch (const Error&) {
+  rethrow_within(skiff::format("tensor '{}'", proto.name));
+}
+
+Tensor TensorReader::read(const SparseTensorProto& proto) {
+  const Tensor values = read(proto.values);
+  const std::vector<int64_t> indices = to_integers(read(proto.indices));
+  const Shape shape = checked_shape(proto.dims);
+  // An index is one position in the flat tensor, or one coordinate for each axis.
+  const Shape space = proto.indices.dims.size() == 2 ? shape : Shape{shape.elements()};
+  require(std::ssize(indices) == values.elements() * space.rank(),
+          "sparse tensor '{}' has {} values but {} indices", proto.values.name, values.elements(),
+          indices.size());
+  Tensor dense = Tensor::zeros(values.dtype(), shape);
+  const size_t size = size_of(values.dtype());
+  for (int64_t i = 0; i < values.elements(); ++i) {
+    int64_t position = 0;
+    for (int axis = 0; axis < space.rank(); ++axis) {
+      const int64_t index = indices[i * space.rank() + axis];
+      require(index >= 0 && index < space[axis], "sparse tensor '{}' has index {} outside {}",
+              proto.values.name, index, shape);
+      position = position * space[axis] + index;
+    }
+    std::memcpy(static_cast<std::byte*>(dense.data()) + position * size,
+                static_cast<const std::byte*>(values.data()) + i * size, size);
+  }
+  return dense;
+}
+
+Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {
+  if (proto.is_external) return read_external(proto, dtype, shape);
+  if (!proto.integers.empty()) return from_integer_field(proto.integers, dtype, shape);
+  int64_t present = 0;
+  for (const std::string_view piece : proto.raw) present += std::ssize(piece);
+  require(present == bytes_of(dtype, shape), "{}{} needs {} bytes, but it has {}", dtype, shape,
+          bytes_of(dtype, shape), present);
+  Tensor tensor(dtype, shape);
+  auto* out = static_cast<std::byte*>(tensor.data());
+  for (const std::string_view piece : proto.raw) {
+    copy_and_evict(as_bytes(piece), out, file_);
+    out += piece.size();
+  }
+  return tensor;
+}
+
+Tensor TensorReader::read_external(const TensorProto& proto, DType dtype, const Shape& shape) {
+  const auto needed = static_cast<uint64_t>(bytes_of(dtype, shape));
+  std::string_view location;
+  uint64_t offset = 0;
+  uint64_t length = 0;
+  for (const auto& [key, value] : proto.external) {
+    if (key == "location") location = value;
+    if (key == "offset") offset = parse_count(key, value);
+    if (key == "length") length = parse_count(key, value);
+  }
+  require(length == 0 || length == needed, "{}{} needs {} bytes, but its external data has {}",
+          dtype, shape, needed, length);
+  const MappedFile& file = open_external(location);
+  const size_t size = file.bytes().size();
+  require(offset <= size && needed <= size - offset,
+          "external data file '{}' is cut short: it has {} bytes, and {} are needed at offset {}",
+          location, size, needed, offset);
+  Tensor tensor(dtype, shape);
+  copy_and_evict(file.bytes().subspan(offset, needed), static_cast<std::byte*>(tensor.data()),
+                 &file);
+  return tensor;
+}
+
+const MappedFile& TensorReader::open_external(std::string_view location) {
+  if (const auto found = external_files_.find(location); found != external_files_.end()) {
+    return found->second;
+  }
+  require(!folder_.empty(),
+          "its data is in the separate file '{}', so load the model by its path, not from memory",
+          location);
+  require(!location.starts_with('/'),
+          "external data file '{}' has an absolute path, and must lie in the model's folder",
+          location);
+  const std::string path = skiff::format("{}/{}", folder_, location);
+  require(is_file(path), "external data file '{}' is missing: put it in the model's folder, {}",
+          location, folder_);
+  require(real_path(path).starts_with(real_path(folder_)),
+          "external data file '{}' leads outside the model's folder: copy it into {}", location,
+          folder_);
+  return external_files_.emplace(location, MappedFile(path)).first->second;
+}
+
+}  // namespace skiff::onnx
