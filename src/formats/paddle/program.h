@@ -34,7 +34,7 @@ struct Operator {
   ByName<Attribute> attributes;
 };
 
-/// What a file declares. Only the model's inputs need one, and sizes are only hints.
+/// What a file declares. The model's inputs and its arrays need one; sizes are only hints.
 struct Variable {
   std::optional<DType> dtype;  ///< nothing for a type that Skiff lacks
   Shape shape;
@@ -46,9 +46,6 @@ struct Variable {
 struct Block {
   ByName<Variable> variables;
   std::vector<Operator> operators;
-  /// Paddle 3 only: the variables that a loop hands to this block, and those that it gives back.
-  Strings arguments;
-  Strings results;
 };
 
 struct Program {

@@ -1,0 +1,4 @@
+skiff_require(protozero)
+skiff_require(nlohmann_json)
+skiff_layer(paddle USES builder)
+target_link_libraries(skiff_paddle PRIVATE protozero::protozero nlohmann_json::nlohmann_json)

@@ -1,0 +1,65 @@
+// Walks a Program's operators in order, keeping what each variable holds, and so builds the graph.
+#pragma once
+
+#include <set>
+
+#include "builder/builder.h"
+#include "formats/paddle/program.h"
+
+namespace skiff::paddle {
+
+/// A list of tensors of one type and rank. They may differ in size, and a loop may grow the list,
+/// so it is packed into three tensors of rank 1.
+struct Array {
+  Var elements;   ///< those of all the items, one item after another
+  Var counts;     ///< int64: each item's number of elements
+  Var shapes;     ///< int64: each item's sizes
+  int rank = -1;  ///< of the items; -1, and the type a guess, until one has been written
+};
+
+/// What a variable holds: a tensor, an array, or nothing yet.
+struct Content {
+  Var tensor;
+  Array array;
+  /// Paddle keeps quantised values in floats. These are the same numbers in an integer type.
+  Var quantized;
+
+  bool is_array() const { return static_cast<bool>(array.elements); }
+  explicit operator bool() const { return tensor || is_array(); }
+};
+
+/// What is known of a Content once the branch or loop body that made it has been closed.
+struct Form {
+  Type type;
+  bool is_array = false;
+  int item_rank = -1;
+};
+
+class Interpreter {
+ public:
+  explicit Interpreter(const Program& source);
+
+  void run_block(int64_t index);
+  /// The variables that a block, or one inside it, writes and that outlive it.
+  std::set<std::string> written_by(int64_t index) const;
+
+  /// Nothing if the variable has not been written.
+  Content find(std::string_view name) const;
+  /// Null if no block declares it.
+  const Variable* declared(std::string_view name) const;
+
+  const Program& program;
+  Builder builder;
+  ByName<Content> variables;
+  /// For each control-flow operator that has been surveyed, the forms of what it writes.
+  std::map<const Operator*, ByName<Form>> surveys;
+
+ private:
+  std::map<std::string_view, const Variable*> declarations_;
+  int64_t budget_ = 0;
+};
+
+/// Throws if the program is for training, has unknown operators, or has blocks that form no tree.
+void check_operators(const Program& program);
+
+}  // namespace skiff::paddle

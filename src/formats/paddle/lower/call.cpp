@@ -1,0 +1,227 @@
+// Finds an operator's inputs and attributes.
+#include "formats/paddle/lower/call.h"
+
+#include "base/convert.h"
+#include "builder/arithmetic.h"
+#include "builder/shaping.h"
+
+namespace skiff::paddle {
+namespace {
+
+struct StandIn {
+  std::string_view attribute;
+  std::string_view slot;
+};
+
+/// Where an attribute has several slots, the first that is filled counts.
+constexpr StandIn kStandIns[] = {
+    {"axes", "AxesTensorList"},
+    {"axes", "AxesTensor"},
+    {"axis", "AxisTensor"},
+    {"axis", "Axis"},
+    {"bias", "BiasTensor"},
+    {"depth", "depth_tensor"},
+    {"dim", "AxisTensor"},
+    {"dim", "AxisTensorList"},
+    {"ends", "EndsTensor"},
+    {"ends", "EndsTensorList"},
+    {"expand_times", "ExpandTimes"},
+    {"expand_times", "expand_times_tensor"},
+    {"factor", "FactorTensor"},
+    {"k", "K"},
+    {"max", "Max"},
+    {"maxlen", "MaxLenTensor"},
+    {"min", "Min"},
+    {"offsets", "Offsets"},
+    {"offsets", "OffsetsTensor"},
+    {"output_shape", "OutputShape"},
+    {"paddings", "Paddings"},
+    {"repeat_times", "RepeatTimes"},
+    {"repeat_times", "repeat_times_tensor"},
+    {"scale", "ScaleTensor"},
+    {"sections", "SectionsTensorList"},
+    {"shape", "ShapeTensor"},
+    {"shape", "ShapeTensorList"},
+    {"shape", "Shape"},
+    {"shape", "expand_shapes_tensor"},
+    {"shifts", "ShiftsTensor"},
+    {"starts", "StartsTensor"},
+    {"starts", "StartsTensorList"},
+    {"steps", "StepsTensorList"},
+    {"strides", "StridesTensor"},
+    {"strides", "StridesTensorList"},
+    {"value", "ValueTensor"},
+};
+
+const Strings& names_in(const ByName<Strings>& slots, std::string_view slot) {
+  static const Strings kNoNames;
+  const auto found = slots.find(slot);
+  return found == slots.end() ? kNoNames : found->second;
+}
+
+void append(Ints& list, const Tensor& tensor) {
+  for (const int64_t value : to_integers(tensor)) list.push_back(value);
+}
+
+void append(Floats& list, const Tensor& tensor) {
+  for (const double value : to_doubles(tensor)) list.push_back(value);
+}
+
+/// An attribute's numbers; a false tensor if it has none.
+Tensor tensor_of(const Attribute& attribute) {
+  if (const Ints* ints = std::get_if<Ints>(&attribute)) {
+    return Tensor::copy_of({std::ssize(*ints)}, *ints);
+  }
+  const Floats* floats = std::get_if<Floats>(&attribute);
+  return floats != nullptr ? Tensor::copy_of({std::ssize(*floats)}, *floats) : Tensor();
+}
+
+}  // namespace
+
+const Strings& Call::input_names(std::string_view slot) const { return names_in(op_.inputs, slot); }
+
+const Strings& Call::output_names(std::string_view slot) const {
+  return names_in(op_.outputs, slot);
+}
+
+Content Call::content(std::string_view slot, size_t index) const {
+  require(index < input_names(slot).size(), "the input {} is missing", slot);
+  const std::string& name = input_names(slot)[index];
+  if (const Content found = interpreter_.find(name)) return found;
+  // Paddle 1 and 2 have no operator that makes an array: it is empty until it is written.
+  const Variable* variable = interpreter_.declared(name);
+  require(variable != nullptr && variable->is_array, "nothing computes its input '{}'", name);
+  const Var none = builder().integers({});
+  return {.array = {cast(none, variable->dtype.value_or(DType::kFloat32)), none, none}};
+}
+
+Var Call::tensor(std::string_view slot, size_t index) const {
+  const Content found = content(slot, index);
+  if (found.is_array()) unsupported("the input {} is an array of tensors", slot);
+  return found.tensor;
+}
+
+Var Call::input(std::string_view slot) const { return tensor(slot, 0); }
+
+Vars Call::inputs(std::string_view slot) const {
+  Vars all{input(slot)};
+  while (all.size() < input_names(slot).size()) all.push_back(tensor(slot, all.size()));
+  return all;
+}
+
+std::string_view Call::stand_in(std::string_view attribute) const {
+  if (has(attribute)) return attribute;
+  for (const StandIn& row : kStandIns) {
+    if (row.attribute == attribute && has(row.slot)) return row.slot;
+  }
+  return {};
+}
+
+bool Call::given(std::string_view attribute) const {
+  const auto found = op_.attributes.find(attribute);
+  return !stand_in(attribute).empty() ||
+         (found != op_.attributes.end() &&
+          std::visit([](const auto& list) { return !list.empty(); }, found->second));
+}
+
+template <class List>
+List Call::numbers(std::string_view attribute, List fallback) const {
+  List list;
+  if (const std::string_view slot = stand_in(attribute); !slot.empty()) {
+    for (const Var part : inputs(slot)) {
+      if (!part.constant()) unsupported("its {} is computed while the model runs", attribute);
+      append(list, part.constant());
+    }
+    return list;
+  }
+  const auto found = op_.attributes.find(attribute);
+  if (found == op_.attributes.end()) return fallback;
+  const Tensor values = tensor_of(found->second);
+  require(static_cast<bool>(values), "the attribute {} should hold numbers", attribute);
+  append(list, values);
+  return list;
+}
+
+Ints Call::ints(std::string_view attribute, Ints fallback) const {
+  return numbers(attribute, std::move(fallback));
+}
+
+Floats Call::floats(std::string_view attribute, Floats fallback) const {
+  return numbers(attribute, std::move(fallback));
+}
+
+int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
+  const Ints values = ints(attribute);
+  return values.empty() ? fallback : values[0];
+}
+
+int64_t Call::integer(std::string_view attribute) const {
+  require(given(attribute), "the attribute {} is missing", attribute);
+  return integer(attribute, 0);
+}
+
+double Call::number(std::string_view attribute, double fallback) const {
+  const Floats values = floats(attribute);
+  return values.empty() ? fallback : values[0];
+}
+
+bool Call::flag(std::string_view attribute, bool fallback) const {
+  return integer(attribute, fallback ? 1 : 0) != 0;
+}
+
+std::string Call::text(std::string_view attribute, std::string_view fallback) const {
+  const auto found = op_.attributes.find(attribute);
+  const Strings* texts =
+      found == op_.attributes.end() ? nullptr : std::get_if<Strings>(&found->second);
+  return texts == nullptr || texts->empty() ? std::string(fallback) : texts->front();
+}
+
+DType Call::dtype(std::string_view attribute, DType fallback) const {
+  const int64_t code = integer(attribute, -1);
+  if (code < 0) return fallback;
+  const std::optional<DType> found = dtype_of_code(code);
+  if (!found) unsupported("its {} is an element type that Skiff lacks", attribute);
+  return *found;
+}
+
+Var Call::integers(std::string_view attribute, const Ints& fallback) const {
+  const std::string_view slot = stand_in(attribute);
+  if (slot.empty()) return builder().integers(ints(attribute, fallback));
+  Vars parts = inputs(slot);
+  // The items of a list are single numbers, and saying so fixes its length.
+  const int64_t length = parts.size() > 1 || slot.ends_with("List") ? 1 : -1;
+  for (Var& part : parts) part = reshape(cast(part, DType::kInt64), {length});
+  return concat(parts, 0);
+}
+
+Var Call::scalar(std::string_view attribute, double fallback, DType dtype) const {
+  if (const std::string_view slot = stand_in(attribute); !slot.empty()) {
+    return reshape(cast(input(slot), dtype), Shape());
+  }
+  if (is_float(dtype) || dtype == DType::kBool || !given(attribute)) {
+    return builder().scalar(number(attribute, fallback), dtype);
+  }
+  return builder().constant(from_integers(dtype, {}, Ints{integer(attribute)}));
+}
+
+void Call::set(std::string_view slot, Var value) const { set(slot, Content{value}); }
+
+void Call::set(std::string_view slot, const Vars& values) const {
+  const size_t wanted = output_names(slot).size();
+  require(wanted == 0 || wanted == values.size(), "it names {} outputs in {}, but gives {}", wanted,
+          slot, values.size());
+  for (size_t i = 0; i < wanted; ++i) set(slot, Content{values[i]}, i);
+}
+
+void Call::set(std::string_view slot, const Content& content, size_t index) const {
+  if (index >= output_names(slot).size()) return;
+  const std::string& name = output_names(slot)[index];
+  Content& stored = interpreter_.variables[name] = content;
+  if (!content.tensor || !content.tensor.ranked() || content.tensor.rank() > 0) return;
+  const Variable* variable = interpreter_.declared(name);
+  if (!interpreter_.program.has_scalars || (variable != nullptr && variable->shape == Shape{1})) {
+    stored = {reshape(content.tensor, {1})};
+  }
+}
+
+}  // namespace skiff::paddle

@@ -1,0 +1,70 @@
+// One operator as its lowering sees it: inputs as Vars, attributes with defaults, and outputs.
+//
+// Paddle lets a tensor stand in for most attributes, in a slot that differs from operator to
+// operator. The accessors look there first, so a lowering only names the attribute: integers() and
+// scalar() take whatever the model computes, and the others need it to be a constant.
+#pragma once
+
+#include "base/error.h"
+#include "formats/paddle/interpreter.h"
+
+namespace skiff::paddle {
+
+class Call {
+ public:
+  Call(Interpreter& interpreter, const Operator& op, std::string name = {})
+      : interpreter_(interpreter), op_(op), name_(std::move(name)) {}
+
+  Interpreter& interpreter() const { return interpreter_; }
+  Builder& builder() const { return interpreter_.builder; }
+  const Operator& op() const { return op_; }
+  const std::string& name() const { return name_; }
+
+  /// These are empty for an absent slot.
+  const Strings& input_names(std::string_view slot) const;
+  const Strings& output_names(std::string_view slot) const;
+  bool has(std::string_view slot) const { return !input_names(slot).empty(); }
+
+  /// These throw Error for an absent slot.
+  Content content(std::string_view slot, size_t index = 0) const;
+  Var input(std::string_view slot) const;
+  Vars inputs(std::string_view slot) const;
+  Var x() const { return input("X"); }
+  /// An absent Var for an absent slot.
+  Var optional(std::string_view slot) const { return has(slot) ? input(slot) : Var(); }
+
+  /// Whether the attribute is there and not an empty list, or a tensor stands in for it.
+  bool given(std::string_view attribute) const;
+  Ints ints(std::string_view attribute, Ints fallback = {}) const;
+  Floats floats(std::string_view attribute, Floats fallback = {}) const;
+  int64_t integer(std::string_view attribute, int64_t fallback) const;
+  /// For an attribute without a default.
+  int64_t integer(std::string_view attribute) const;
+  double number(std::string_view attribute, double fallback) const;
+  bool flag(std::string_view attribute, bool fallback = false) const;
+  std::string text(std::string_view attribute, std::string_view fallback = "") const;
+  DType dtype(std::string_view attribute, DType fallback) const;
+
+  /// int64, of rank 1.
+  Var integers(std::string_view attribute, const Ints& fallback = {}) const;
+  /// Of rank 0.
+  Var scalar(std::string_view attribute, double fallback, DType dtype) const;
+
+  /// These do nothing for an absent slot.
+  void set(std::string_view slot, Var value) const;
+  void set(std::string_view slot, const Vars& values) const;
+  void set(std::string_view slot, const Content& content, size_t index = 0) const;
+
+ private:
+  /// The slot whose tensors stand in for an attribute; empty if there is none.
+  std::string_view stand_in(std::string_view attribute) const;
+  Var tensor(std::string_view slot, size_t index) const;
+  template <class List>
+  List numbers(std::string_view attribute, List fallback) const;
+
+  Interpreter& interpreter_;
+  const Operator& op_;
+  std::string name_;
+};
+
+}  // namespace skiff::paddle

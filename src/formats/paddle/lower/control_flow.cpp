@@ -1,0 +1,188 @@
+// Branches and loops.
+//
+// Paddle's blocks write to outer variables, where If and Loop return values of fixed types. A block
+// may be the first to write a variable, or the first to show what an array holds. So each block is
+// lowered twice: a survey, whose nodes are dropped, finds the forms of what it writes, and then
+// every path is made to give those forms.
+#include <functional>
+
+#include "formats/paddle/lower/lowerings.h"
+
+namespace skiff::paddle {
+namespace {
+
+using Forms = ByName<Form>;
+using Step = std::function<void()>;
+
+Var as_condition(Var x) { return as_scalar(cast(x, DType::kBool)); }
+
+/// Notes the forms that the variables have now, where they say more than those already noted.
+void note(const Interpreter& interpreter, const std::set<std::string>& names, Forms& forms) {
+  for (const std::string& name : names) {
+    const Content content = interpreter.find(name);
+    if (!content) continue;
+    const Form form{(content.is_array() ? content.array.elements : content.tensor).type(),
+                    content.is_array(), content.array.rank};
+    const auto [entry, is_new] = forms.emplace(name, form);
+    if (!is_new && entry->second.is_array && entry->second.item_rank < 0) entry->second = form;
+  }
+}
+
+/// The variables as operands of those forms. One that is not yet written gets an empty stand-in.
+Vars pack(Interpreter& interpreter, const Forms& forms) {
+  Builder& b = interpreter.builder;
+  Vars packed;
+  for (const auto& [name, form] : forms) {
+    const Content content = interpreter.find(name);
+    const DType dtype = form.type.dtype;
+    if (!form.is_array) {
+      packed.push_back(content.tensor
+                           ? cast(content.tensor, dtype)
+                           : filled(b, Shape::filled(form.type.shape.rank(), 0), 0, dtype));
+      continue;
+    }
+    const Var none = b.integers({});
+    const Array array = content.is_array() ? content.array : Array{none, none, none};
+    if (array.rank >= 0 && array.rank != form.item_rank)
+      unsupported("the array '{}' holds tensors of several ranks", name);
+    packed.insert(packed.end(), {cast(array.elements, dtype), array.counts, array.shapes});
+  }
+  return packed;
+}
+
+void unpack(Interpreter& interpreter, const Forms& forms, std::span<const Var> packed) {
+  for (const auto& [name, form] : forms) {
+    interpreter.variables[name] =
+        form.is_array ? Content{.array = {packed[0], packed[1], packed[2], form.item_rank}}
+                      : Content{packed[0]};
+    packed = packed.subspan(form.is_array ? 3 : 1);
+  }
+}
+
+/// Builds a sub-graph's body, and then forgets what it wrote, which is of no use outside it.
+Vars enclosed(Interpreter& interpreter, const std::function<Vars()>& build) {
+  ByName<Content> outer = interpreter.variables;
+  Vars results = build();
+  interpreter.variables = std::move(outer);
+  return results;
+}
+
+/// Takes one step or the other; both write only to `names`.
+Var choose(const Call& c, Var condition, const std::set<std::string>& names, const Step& if_true,
+           const Step& if_false) {
+  Interpreter& interpreter = c.interpreter();
+  Builder& b = c.builder();
+  if (const Tensor known = condition.constant()) {
+    (known.values<bool>()[0] ? if_true : if_false)();
+    return {};
+  }
+  const auto branch = [&](const std::function<Vars()>& results) {
+    const auto after = [&](const Step& step) {
+      return enclosed(interpreter, [&] {
+        step();
+        return results();
+      });
+    };
+    b.set_name(c.name());
+    return b.branch(
+        condition, [&] { return after(if_true); }, [&] { return after(if_false); });
+  };
+  const auto [survey, is_new] = interpreter.surveys.try_emplace(&c.op());
+  Forms& forms = survey->second;
+  if (is_new) {
+    branch([&] {
+      note(interpreter, names, forms);
+      return Vars{condition};
+    });
+  }
+  if (!forms.empty()) unpack(interpreter, forms, branch([&] { return pack(interpreter, forms); }));
+  return {};
+}
+
+Var branch_on(const Call& c, Var condition) {
+  Interpreter& interpreter = c.interpreter();
+  const int64_t block = c.integer("sub_block");
+  const int64_t other = c.integer("else_block", -1);
+  std::set<std::string> names = interpreter.written_by(block);
+  if (other >= 0) names.merge(interpreter.written_by(other));
+  return choose(
+      c, condition, names, [&] { interpreter.run_block(block); },
+      [&] {
+        if (other >= 0) interpreter.run_block(other);
+      });
+}
+
+Var conditional_block(const Call& c) {
+  if (c.flag("is_scalar_condition")) return branch_on(c, as_condition(c.input("Cond")));
+  Var fewest = c.builder().integers({1});
+  for (const Var x : c.inputs("Input")) fewest = minimum(fewest, count_of(x));
+  return branch_on(c, as_condition(fewest));
+}
+
+/// Follows a pair of conditional blocks. The one that did not run may have left its result unset.
+Var select_input(const Call& c) {
+  if (c.input_names("X").size() != 2) unsupported("it selects among other than two inputs");
+  const Strings& outputs = c.output_names("Out");
+  return choose(
+      c, as_condition(c.input("Mask")), {outputs.begin(), outputs.end()},
+      [&] { c.set("Out", c.content("X", 1)); }, [&] { c.set("Out", c.content("X", 0)); });
+}
+
+Var while_loop(const Call& c) {
+  Interpreter& interpreter = c.interpreter();
+  const int64_t block = c.integer("sub_block");
+  const std::set<std::string> names = interpreter.written_by(block);
+  const auto condition = [&] { return as_condition(c.input("Condition")); };
+  const auto repeat = [&](const Forms& carried, const std::function<Vars(const Vars&)>& results) {
+    c.builder().set_name(c.name());
+    return c.builder().loop(Var(), condition(), pack(interpreter, carried), [&](const Vars& state) {
+      return enclosed(interpreter, [&] {
+        unpack(interpreter, carried, std::span(state).subspan(2));
+        interpreter.run_block(block);
+        return results(state);
+      });
+    });
+  };
+  require(names.contains(c.input_names("Condition").empty() ? "" : c.input_names("Condition")[0]),
+          "the loop never changes its condition");
+  const auto [survey, is_new] = interpreter.surveys.try_emplace(&c.op());
+  Forms& forms = survey->second;
+  if (is_new) {
+    Forms before;
+    note(interpreter, names, before);
+    repeat(before, [&](const Vars& state) {
+      note(interpreter, names, forms);
+      return Vars(state.begin() + 1, state.end());
+    });
+  }
+  unpack(interpreter, forms, repeat(forms, [&](const Vars& /*state*/) {
+           Vars results = pack(interpreter, forms);
+           results.insert(results.begin(), condition());
+           return results;
+         }));
+  return {};
+}
+
+/// Paddle 3's blocks hand over all their values at once, so all are read before any is written.
+Var assign(const Call& c) {
+  std::vector<Content> values;
+  for (size_t i = 0; i < c.input_names("X").size(); ++i) values.push_back(c.content("X", i));
+  for (size_t i = 0; i < values.size(); ++i) c.set("Out", values[i], i);
+  return {};
+}
+
+constexpr Lowering kLowerings[] = {
+    {"assert", [](const Call& /*c*/) { return Var(); }},
+    {"assign", assign},
+    {"conditional_block", conditional_block},
+    {"conditional_block_infer", conditional_block},
+    {"if", [](const Call& c) { return branch_on(c, as_condition(c.input("Cond"))); }},
+    {"select_input", select_input},
+    {"while", while_loop},
+};
+
+}  // namespace
+
+Lowerings control_flow() { return kLowerings; }
+
+}  // namespace skiff::paddle

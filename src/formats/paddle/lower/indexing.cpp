@@ -1,0 +1,149 @@
+// The operators that read or write at positions that a tensor gives.
+#include "base/math.h"
+#include "formats/paddle/lower/lowerings.h"
+
+namespace skiff::paddle {
+namespace {
+
+using Combine = op::Scatter::Combine;
+using op::Indexing;
+
+/// Paddle takes a column of indices as a list.
+Var index_list(Var indices) {
+  return indices.ranked() && indices.rank() == 2 ? squeeze(indices, {1}) : indices;
+}
+
+Var gather_as(Indexing indexing, int64_t axis, Var x, Var indices) {
+  return x.builder().add(op::Gather{indexing, axis}, {x, indices});
+}
+
+Var scatter_as(const op::Scatter& scatter, Var x, Var indices, Var updates) {
+  const Var shape = shape_of(gather_as(scatter.indexing, scatter.axis, x, indices));
+  return x.builder().add(scatter, {x, indices, expand(cast(updates, x.dtype()), shape)});
+}
+
+/// The number of coordinates decides the result's rank, so the declared one is held to.
+Var gather_points(const Call& c) {
+  Var indices = c.input("Index");
+  const Variable* declared = c.interpreter().declared(c.input_names("Index")[0]);
+  if (indices.size(-1) == kFree && declared != nullptr && declared->shape.rank() > 0 &&
+      declared->shape.back() > 0) {
+    Shape shape = Shape::filled(indices.rank(), 0);
+    shape[indices.rank() - 1] = declared->shape.back();
+    indices = c.builder().add(op::Reshape{}, {indices, Integers(shape).in(c.builder())});
+  }
+  return gather_as(Indexing::kPoints, 0, c.x(), indices);
+}
+
+Var embedding(const Call& c, Var ids) {
+  const Var table = c.input("W");
+  const Var like = is_float(table.dtype()) ? table : c.builder().scalar(0);
+  const Var rows = take(weights(c, "W", like, 1), ids, 0);
+  const int64_t padding = c.integer("padding_idx", -1);
+  if (padding == -1) return rows;
+  return select(unsqueeze(equal(ids, c.scalar("padding_idx", -1, ids.dtype())), {-1}), 0, rows);
+}
+
+Var scatter_rows(const Call& c) {
+  const Var ids = flatten(c.input("Ids"));
+  const Var updates = c.input("Updates");
+  if (c.flag("overwrite", true)) return scatter_as({Indexing::kSlices}, c.x(), ids, updates);
+  const Var cleared = scatter_as({Indexing::kSlices}, c.x(), ids, c.builder().scalar(0));
+  return scatter_as({Indexing::kSlices, 0, Combine::kAdd}, cleared, ids, updates);
+}
+
+Var put_along_axis(const Call& c) {
+  const std::string how = c.text("Reduce", "assign");
+  op::Scatter scatter{Indexing::kElements, c.integer("Axis")};
+  const Var x = c.input("Input");
+  if (how != "assign" && !c.flag("Include_self", true)) unsupported("it leaves out the old values");
+  if (how == "add") scatter.combine = Combine::kAdd;
+  if (how == "mul" || how == "multiply") scatter.combine = Combine::kMul;
+  if (how == "amin") scatter.combine = Combine::kMin;
+  if (how == "amax") scatter.combine = Combine::kMax;
+  if (how != "assign" && scatter.combine == Combine::kReplace)
+    unsupported("it reduces by '{}'", how);
+  return scatter_as(scatter, x, c.input("Index"), c.input("Value"));
+}
+
+/// int64 [count, rank]
+Var true_positions(Var mask) {
+  return transpose(mask.builder().add(op::NonZero{}, {mask}), {1, 0});
+}
+
+Var index_put(const Call& c) {
+  Vars coordinates;
+  for (const Var index : c.inputs("indices")) {
+    if (index.dtype() != DType::kBool) {
+      coordinates.push_back(as_int64(index));
+      continue;
+    }
+    const Var positions = true_positions(index);
+    for (int axis = 0; axis < index.rank(); ++axis) coordinates.push_back(pick(positions, axis, 1));
+  }
+  const Combine combine = c.flag("accumulate") ? Combine::kAdd : Combine::kReplace;
+  return scatter_as({Indexing::kPoints, 0, combine}, c.input("x"),
+                    stack(broadcast_all(coordinates), -1), c.input("value"));
+}
+
+Var masked_select(const Call& c) {
+  const Vars pair = broadcast_all({c.x(), c.input("Mask")});
+  return take(flatten(pair[0]), flatten(true_positions(flatten(pair[1]))), 0);
+}
+
+Var diagonal_of(Var x, int64_t offset, int64_t first_axis, int64_t second_axis) {
+  Builder& b = x.builder();
+  const int first = normalize_axis(first_axis, x.rank());
+  const int second = normalize_axis(second_axis, x.rank());
+  const Var last_two = move_axis(move_axis(x, first, -1), second > first ? second - 1 : second, -1);
+  const Var shift = b.integers({offset});
+  const Var corner =
+      slice(last_two, concat({maximum(-shift, 0), maximum(shift, 0)}, 0), {kEnd, kEnd}, {-2, -1});
+  const Var steps = iota(minimum(dim(corner, -2), dim(corner, -1)));
+  return take(merge_axes(corner, -2, -1), steps * (dim(corner, -1) + 1), -1);
+}
+
+Var diagonal(const Call& c) {
+  return diagonal_of(c.input("Input"), c.integer("offset", 0), c.integer("axis1", 0),
+                     c.integer("axis2", 1));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"diagonal", diagonal},
+    {"gather",
+     [](const Call& c) { return take(c.x(), index_list(c.input("Index")), c.integer("axis", 0)); }},
+    {"gather_nd", gather_points},
+    {"index_sample",
+     [](const Call& c) { return gather_as(Indexing::kElements, 1, c.x(), c.input("Index")); }},
+    {"index_select",
+     [](const Call& c) { return take(c.x(), flatten(c.input("Index")), c.integer("dim", 0)); }},
+    {"lookup_table", [](const Call& c) { return embedding(c, squeeze(c.input("Ids"), {-1})); }},
+    {"lookup_table_v2", [](const Call& c) { return embedding(c, c.input("Ids")); }},
+    {"masked_select", masked_select, "Y"},
+    {"take_along_axis",
+     [](const Call& c) {
+       return gather_as(Indexing::kElements, c.integer("Axis"), c.input("Input"), c.input("Index"));
+     },
+     "Result"},
+    {"where_index", [](const Call& c) { return true_positions(c.input("Condition")); }},
+
+    {"index_add",
+     [](const Call& c) {
+       return scatter_as({Indexing::kSlices, c.integer("axis", 0), Combine::kAdd}, c.x(),
+                         c.input("Index"), c.input("AddValue"));
+     }},
+    {"index_put", index_put, "out"},
+    {"put_along_axis", put_along_axis, "Result"},
+    {"scatter", scatter_rows},
+    {"scatter_nd_add",
+     [](const Call& c) {
+       return scatter_as({Indexing::kPoints, 0, Combine::kAdd}, c.x(), c.input("Index"),
+                         c.input("Updates"));
+     }},
+};
+
+}  // namespace
+
+Lowerings indexing() { return kLowerings; }
+
+}  // namespace skiff::paddle

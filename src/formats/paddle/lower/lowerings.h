@@ -1,0 +1,86 @@
+// The tables that lower Paddle's operators, one for each family, and the helpers that they share.
+//
+// To add an operator, give it a row in its family's file, a signature in json_signatures.cpp unless
+// it takes X to Out, and a case in tests/python/paddle_import. A lowering may ask for ranks, but
+// for sizes only of weights: the others are not known until the model gets its inputs.
+#pragma once
+
+#include <utility>
+
+#include "builder/arithmetic.h"
+#include "builder/axes.h"
+#include "formats/paddle/lower/call.h"
+
+namespace skiff::paddle {
+
+struct Lowering {
+  std::string_view type;
+  /// Returns the value of `output`, or nothing if it has set its outputs itself.
+  Var (*lower)(const Call& c);
+  std::string_view output = "Out";
+};
+
+using Lowerings = std::span<const Lowering>;
+
+Lowerings activations();
+Lowerings arithmetic();
+Lowerings arrays();
+Lowerings boxes();
+Lowerings control_flow();
+Lowerings creation();
+Lowerings indexing();
+Lowerings matrices();
+Lowerings movement();
+Lowerings normalization();
+Lowerings quantization();
+Lowerings reductions();
+Lowerings resampling();
+Lowerings selection();
+Lowerings sequences();
+Lowerings slicing();
+Lowerings windows();
+
+inline constexpr Lowerings (*kFamilies[])() = {
+    windows,   arithmetic, activations,  normalization, movement,   slicing,
+    matrices,  resampling, creation,     indexing,      reductions, boxes,
+    selection, sequences,  quantization, control_flow,  arrays};
+
+using ReduceKind = op::Reduce::Kind;
+
+inline Var as_int64(Var x) { return cast(x, DType::kInt64); }
+inline Var sigmoid(Var x) { return apply(Fn::kSigmoid, x); }
+inline Var exponential(Var x) { return apply(Fn::kExp, x); }
+inline Var square_root(Var x) { return apply(Fn::kSqrt, x); }
+inline Var magnitude(Var x) { return apply(Fn::kAbs, x); }
+inline Var both(Var a, Var b) { return apply(Fn::kAnd, a, b); }
+
+/// int64 [1]: the number of elements.
+Var count_of(Var x);
+/// The items from `first` up to `end` of the first axis.
+Var part(Var x, const Integers& first, const Integers& end);
+/// The slice at one position of an axis, without that axis.
+Var pick(Var x, int64_t position, int64_t axis);
+Var stack(const Vars& parts, int64_t axis);
+/// The tensors, each expanded to their common shape.
+Vars broadcast_all(Vars tensors);
+/// int64 [total]: `counts[0]` zeros, then `counts[1]` ones, and so on.
+Var owners(Var counts, Var total);
+/// A constant of rank 1.
+Var constant_list(Builder& builder, const Floats& values, DType dtype = DType::kFloat32);
+
+/// Whether the operator's data_format or data_layout puts channels last.
+bool channels_last(const Call& c);
+/// An image in the operator's layout as channels-first, and back.
+Var to_channels_first(const Call& c, Var x);
+Var from_channels_first(const Call& c, Var x);
+
+/// Weights in the type of `like`. Stored integers are scaled if the operator holds their scales.
+Var weights(const Call& c, std::string_view slot, Var like, int64_t channel_axis);
+
+/// The tensor that an operator spells out in its attributes.
+Var listed_values(const Call& c, DType dtype);
+
+/// The part of a `slice` that applies to an array.
+Var slice_array(const Call& c);
+
+}  // namespace skiff::paddle

@@ -1,0 +1,86 @@
+// Normalisation and softmax.
+#include "builder/composites.h"
+#include "formats/paddle/lower/lowerings.h"
+
+namespace skiff::paddle {
+namespace {
+
+float epsilon_of(const Call& c) { return static_cast<float>(c.number("epsilon", 1e-5)); }
+
+int64_t channel_axis(const Call& c) { return channels_last(c) ? -1 : 1; }
+
+/// Always with the stored statistics, whatever mode the model was exported in.
+Var batch_normalization(const Call& c) {
+  const Var mean = c.input("Mean");
+  const auto or_all = [&](std::string_view slot, double value) {
+    return c.has(slot) ? c.input(slot) : filled(c.builder(), shape_of(mean), value, mean.dtype());
+  };
+  return batch_norm(c.x(), or_all("Scale", 1), or_all("Bias", 0), mean, c.input("Variance"),
+                    epsilon_of(c), channel_axis(c));
+}
+
+Var layer_normalization(const Call& c) {
+  const Var x = c.x();
+  const int64_t axis = c.integer("begin_norm_axis", 1);
+  // Paddle stores these flat, however many axes they span.
+  const auto spanning = [&](std::string_view slot) {
+    if (!c.has(slot)) return Var();
+    const Var values = flatten(cast(c.input(slot), x.dtype()));
+    return x.ranked() && axis == x.rank() - 1 ? values : reshape(values, dims(x, axis));
+  };
+  return c.builder().add(op::Norm{axis, epsilon_of(c)}, {x, spanning("Scale"), spanning("Bias")});
+}
+
+Var instance_normalization(const Call& c) {
+  return instance_norm(c.x(), c.optional("Scale"), c.optional("Bias"), epsilon_of(c));
+}
+
+Var group_normalization(const Call& c) {
+  return from_channels_first(c, group_norm(to_channels_first(c, c.x()), c.optional("Scale"),
+                                           c.optional("Bias"), c.integer("groups"), epsilon_of(c)));
+}
+
+Var local_response(const Call& c) {
+  const int64_t size = c.integer("n", 5);
+  const auto number = [&](std::string_view name, double fallback) {
+    return static_cast<float>(c.number(name, fallback));
+  };
+  return from_channels_first(
+      c, local_response_norm(to_channels_first(c, c.x()), size, (size - 1) / 2,
+                             number("alpha", 1e-4), number("beta", 0.75), number("k", 2)));
+}
+
+Var affine_channel(const Call& c) {
+  const Var x = c.x();
+  return x * along_axis(c.input("Scale"), x, channel_axis(c)) +
+         along_axis(c.input("Bias"), x, channel_axis(c));
+}
+
+Var unit_length(const Call& c) {
+  const Var squares = reduce(ReduceKind::kSum, c.x() * c.x(), {c.integer("axis", 1)}, true);
+  return c.x() / square_root(squares + c.number("epsilon", 1e-10));
+}
+
+template <bool kLog>
+Var softmax(const Call& c) {
+  return c.builder().add(op::Softmax{c.integer("axis", -1), kLog}, {c.x()});
+}
+
+constexpr Lowering kLowerings[] = {
+    {"affine_channel", affine_channel},
+    {"batch_norm", batch_normalization, "Y"},
+    {"group_norm", group_normalization, "Y"},
+    {"instance_norm", instance_normalization, "Y"},
+    {"layer_norm", layer_normalization, "Y"},
+    {"log_softmax", softmax<true>},
+    {"lrn", local_response},
+    {"norm", unit_length},
+    {"softmax", softmax<false>},
+    {"sync_batch_norm", batch_normalization, "Y"},
+};
+
+}  // namespace
+
+Lowerings normalization() { return kLowerings; }
+
+}  // namespace skiff::paddle

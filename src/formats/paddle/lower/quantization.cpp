@@ -1,0 +1,144 @@
+// PaddleSlim's quantisation operators.
+//
+// A stored scale is a threshold: the real value that the largest integer stands for. Zero is always
+// 0, and Paddle's own kernels ignore the ZeroPoint input. The integers are usually held in floats.
+#include <algorithm>
+#include <cmath>
+
+#include "formats/paddle/lower/lowerings.h"
+
+namespace skiff::paddle {
+namespace {
+
+/// The largest integer of this width.
+int64_t range_of(int64_t bits) {
+  require(bits >= 2 && bits <= 16, "expected from 2 to 16 bits, found {}", bits);
+  return (int64_t{1} << (bits - 1)) - 1;
+}
+
+int64_t range_of(const Call& c) {
+  const int64_t by_bits = range_of(c.integer("bit_length", 8));
+  const int64_t stated = c.integer("qmax", by_bits);
+  if (stated < 1 || stated > by_bits) unsupported("it quantises to floats or to unsigned integers");
+  return stated;
+}
+
+/// The distance between neighbouring levels, for thresholds along `axis` of x or for a single one.
+Var step_of(const Call& c, Var x, Var threshold, int64_t axis) {
+  // A channel of zeros has the threshold 0.
+  constexpr double kTiny = 1e-30;
+  const Var step =
+      maximum(cast(threshold, DType::kFloat32), kTiny) / static_cast<double>(range_of(c));
+  return axis < 0 ? as_scalar(step) : along_axis(flatten(step), x, axis);
+}
+
+Var quantize(const Call& c, Var step, bool ties_away) {
+  const int64_t range = range_of(c);
+  const op::Quantize quantizer{.dtype = range <= INT8_MAX ? DType::kInt8 : DType::kInt16,
+                               .min = ties_away ? -range : -range - 1,
+                               .max = range,
+                               .ties_away = ties_away};
+  return c.builder().add(quantizer, {cast(c.x(), DType::kFloat32), step});
+}
+
+Var dequantize(Var integers, Var step) {
+  if (is_float(integers.dtype())) return integers * cast(step, integers.dtype());
+  return integers.builder().add(op::Dequantize{}, {integers, step});
+}
+
+/// X in an integer type, if it is known to hold only integers; else X as it is.
+Var as_integers(const Call& c) {
+  const Content content = c.content("X");
+  if (content.quantized) return content.quantized;
+  const Var x = c.x();
+  if (!x.constant() || x.dtype() != DType::kFloat32) return x;
+  const Tensor stored = x.constant();
+  for (const float value : stored.values<float>()) {
+    if (value != std::clamp<float>(std::trunc(value), INT8_MIN, INT8_MAX)) return x;
+  }
+  return cast(x, DType::kInt8);
+}
+
+Var set_integers(const Call& c, std::string_view slot, Var integers) {
+  c.set(slot, Content{.tensor = cast(integers, c.x().dtype()), .quantized = integers});
+  return {};
+}
+
+enum class Threshold : uint8_t { kStored, kMeasured, kPerChannel };
+
+template <Threshold kThreshold, bool kRoundTrip>
+Var fake_quantize(const Call& c) {
+  const Var x = c.x();
+  const int64_t axis = kThreshold == Threshold::kPerChannel ? c.integer("quant_axis", 0) : -1;
+  Var threshold;
+  if (kThreshold == Threshold::kStored) {
+    threshold = c.input("InScale");
+  } else {
+    const Var rows =
+        axis < 0 ? reshape(x, {1, -1}) : merge_axes(unsqueeze(move_axis(x, axis, 0), {1}), 1, -1);
+    threshold = reduce(ReduceKind::kMax, magnitude(rows), {1}, false);
+  }
+  c.set("OutScale", threshold);
+  const Var step = step_of(c, x, threshold, axis);
+  const Var integers = quantize(c, step, c.flag("round_type", true));
+  return kRoundTrip ? cast(dequantize(integers, step), x.dtype())
+                    : set_integers(c, "Out", integers);
+}
+
+Var linear_step(const Call& c) {
+  const Var threshold = c.input("Scale");
+  const bool single = threshold.ranked() && threshold.type().shape.elements() == 1;
+  return step_of(c, c.x(), threshold, single ? -1 : c.integer("quant_axis", 0));
+}
+
+Var quantize_linear(const Call& c) {
+  if (c.flag("only_observer")) return c.x();
+  return set_integers(c, "Y", quantize(c, linear_step(c), c.flag("round_type")));
+}
+
+Var dequantize_linear(const Call& c) {
+  if (c.flag("only_observer")) return c.x();
+  const DType dtype = is_float(c.x().dtype()) ? c.x().dtype() : c.input("Scale").dtype();
+  return cast(dequantize(as_integers(c), linear_step(c)), dtype);
+}
+
+Var dequantize_by_range(const Call& c) {
+  return dequantize(as_integers(c), as_scalar(c.input("Scale")) / c.number("max_range", 127));
+}
+
+/// With one scale X is a weight. With two it is a layer's sum, and the second is its input's.
+Var dequantize_channels(const Call& c) {
+  const Vars scales = c.inputs("Scales");
+  const Ints bits = c.ints("quant_bits", {8});
+  require(scales.size() <= std::min<size_t>(bits.size(), 2), "it has {} scales and {} bit widths",
+          scales.size(), bits.size());
+  Var step = flatten(scales[0]) / static_cast<double>(range_of(bits[0]));
+  int64_t axis = c.integer("quant_axis", 0);
+  if (scales.size() == 2) {
+    step = step * as_scalar(scales[1]) / static_cast<double>(range_of(bits[1]));
+    axis = c.integer("x_num_col_dims", 1);
+  }
+  return dequantize(as_integers(c), along_axis(step, c.x(), axis));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"dequantize_abs_max", dequantize_by_range},
+    {"dequantize_linear", dequantize_linear, "Y"},
+    {"fake_channel_wise_dequantize_max_abs", dequantize_channels},
+    {"fake_channel_wise_quantize_abs_max", fake_quantize<Threshold::kPerChannel, false>},
+    {"fake_channel_wise_quantize_dequantize_abs_max", fake_quantize<Threshold::kPerChannel, true>},
+    {"fake_dequantize_max_abs", dequantize_by_range},
+    {"fake_quantize_abs_max", fake_quantize<Threshold::kMeasured, false>},
+    {"fake_quantize_dequantize_abs_max", fake_quantize<Threshold::kMeasured, true>},
+    {"fake_quantize_dequantize_moving_average_abs_max", fake_quantize<Threshold::kStored, true>},
+    {"fake_quantize_moving_average_abs_max", fake_quantize<Threshold::kStored, false>},
+    {"fake_quantize_range_abs_max", fake_quantize<Threshold::kStored, false>},
+    {"moving_average_abs_max_scale", [](const Call& c) { return c.x(); }},
+    {"quantize_linear", quantize_linear, "Y"},
+};
+
+}  // namespace
+
+Lowerings quantization() { return kLowerings; }
+
+}  // namespace skiff::paddle

@@ -1,0 +1,132 @@
+// Resizing and sampling of images, and the shuffles that trade channels for pixels.
+#include "builder/composites.h"
+#include "formats/paddle/lower/lowerings.h"
+
+namespace skiff::paddle {
+namespace {
+
+using Mode = op::Resize::Mode;
+using Transform = op::Resize::Transform;
+
+op::Resize resize_of(const Call& c, Mode mode, int rank) {
+  op::Resize resize{.mode = mode, .nearest = op::Resize::Nearest::kFloor, .float_ratio = true};
+  for (int axis = 0; axis < rank; ++axis) resize.axes.push_back(2 + axis);
+  if (c.flag("align_corners", true)) {
+    resize.transform = Transform::kAlignCorners;
+    resize.nearest = op::Resize::Nearest::kRoundPreferCeil;
+  } else if (mode == Mode::kNearest || (mode == Mode::kLinear && c.flag("align_mode", true))) {
+    resize.transform = Transform::kAsymmetric;
+  }
+  return resize;
+}
+
+/// float32 [rank]; absent if the operator gives no scale.
+Var scales_of(const Call& c, int rank) {
+  if (c.has("Scale")) return expand(flatten(cast(c.input("Scale"), DType::kFloat32)), {rank});
+  Floats scales = c.floats("scale");
+  if (scales.empty() || scales[0] <= 0) return {};
+  scales.resize(rank, scales[0]);
+  return constant_list(c.builder(), scales);
+}
+
+Var sizes_of(const Call& c, int rank) {
+  if (c.has("SizeTensor")) return c.integers("SizeTensor");
+  if (c.has("OutSize")) return c.integers("OutSize");
+  if (scales_of(c, rank)) return {};
+  const Ints all{c.integer("out_d", 0), c.integer("out_h", 0), c.integer("out_w", 0)};
+  return c.builder().integers(std::span(all).last(rank));
+}
+
+/// The first version uses a scale only to find the size; the second also steps by its inverse.
+template <Mode kMode, int kRank, int kVersion>
+Var interpolate(const Call& c) {
+  const Var x = to_channels_first(c, c.x());
+  Var sizes = sizes_of(c, kRank);
+  Var scales = sizes ? Var() : scales_of(c, kRank);
+  if (scales && kVersion == 1) {
+    sizes = as_int64(cast(dims(x, 2), DType::kFloat32) * std::exchange(scales, Var()));
+  }
+  return from_channels_first(c, c.builder().add(resize_of(c, kMode, kRank), {x, sizes, scales}));
+}
+
+Var grid_sampler(const Call& c) {
+  using Padding = op::GridSample::Padding;
+  const std::string padding = c.text("padding_mode", "zeros");
+  op::GridSample sample{.align_corners = c.flag("align_corners", true)};
+  if (c.text("mode") == "nearest") sample.mode = Mode::kNearest;
+  if (padding != "zeros")
+    sample.padding = padding == "border" ? Padding::kBorder : Padding::kReflection;
+  return c.builder().add(sample, {c.x(), c.input("Grid")});
+}
+
+Var pixel_shuffle(const Call& c) {
+  return from_channels_first(
+      c, depth_to_space(to_channels_first(c, c.x()), c.integer("upscale_factor", 1),
+                        BlockOrder::kChannelFirst));
+}
+
+Var pixel_unshuffle(const Call& c) {
+  return from_channels_first(
+      c, space_to_depth(to_channels_first(c, c.x()), c.integer("downscale_factor", 1),
+                        BlockOrder::kChannelFirst));
+}
+
+Var shuffle_channels(const Call& c, std::string_view attribute) {
+  const Var x = to_channels_first(c, c.x());
+  const Var groups = c.builder().integers({c.integer(attribute, 1), -1});
+  const Var split = reshape(x, concat({dim(x, 0), groups, dims(x, 2)}, 0));
+  return from_channels_first(c, merge_axes(move_axis(split, 1, 2), 1, 2));
+}
+
+/// A share of the channels comes from the frame before, and as many from the frame after.
+Var temporal_shift(const Call& c) {
+  Builder& b = c.builder();
+  const Var x = to_channels_first(c, c.x());
+  const Var clips = reshape(x, concat({b.integers({-1, c.integer("seg_num")}), dims(x, 1)}, 0));
+  const Var share = cast(dim(x, 1), DType::kFloat32) * c.number("shift_ratio", 0.25);
+  const auto shifted = [&](Var first, Var end, int64_t by) {
+    const Var channels = slice(clips, first, end, {2});
+    return b.add(op::Pad{}, {channels, b.integers({by, -by}), Var(), b.integers({1})});
+  };
+  const Var one = as_int64(share);
+  const Var two = as_int64(share * 2);
+  const Vars parts{shifted(b.integers({0}), one, 1), shifted(one, two, -1),
+                   slice(clips, two, {kEnd}, {2})};
+  return from_channels_first(c, merge_axes(concat(parts, 2), 0, 1));
+}
+
+constexpr Lowering kLowerings[] = {
+    {"bicubic_interp", interpolate<Mode::kCubic, 2, 1>},
+    {"bicubic_interp_v2", interpolate<Mode::kCubic, 2, 2>},
+    {"bilinear_interp", interpolate<Mode::kLinear, 2, 1>},
+    {"bilinear_interp_v2", interpolate<Mode::kLinear, 2, 2>},
+    {"linear_interp", interpolate<Mode::kLinear, 1, 1>},
+    {"linear_interp_v2", interpolate<Mode::kLinear, 1, 2>},
+    {"nearest_interp", interpolate<Mode::kNearest, 2, 1>},
+    {"nearest_interp_v2",
+     [](const Call& c) {
+       return c.x().ranked() && c.x().rank() == 5 ? interpolate<Mode::kNearest, 3, 2>(c)
+                                                  : interpolate<Mode::kNearest, 2, 2>(c);
+     }},
+    {"trilinear_interp", interpolate<Mode::kLinear, 3, 1>},
+    {"trilinear_interp_v2", interpolate<Mode::kLinear, 3, 2>},
+
+    {"affine_grid",
+     [](const Call& c) {
+       return affine_grid(c.input("Theta"), c.integers("output_shape"),
+                          c.flag("align_corners", true));
+     },
+     "Output"},
+    {"channel_shuffle", [](const Call& c) { return shuffle_channels(c, "groups"); }},
+    {"grid_sampler", grid_sampler, "Output"},
+    {"pixel_shuffle", pixel_shuffle},
+    {"pixel_unshuffle", pixel_unshuffle},
+    {"shuffle_channel", [](const Call& c) { return shuffle_channels(c, "group"); }},
+    {"temporal_shift", temporal_shift},
+};
+
+}  // namespace
+
+Lowerings resampling() { return kLowerings; }
+
+}  // namespace skiff::paddle

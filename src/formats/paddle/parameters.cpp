@@ -1,0 +1,149 @@
+// Reads Paddle's stored tensors.
+//
+// A record is: u32 0; u64 n, and n lists of sequence offsets; u32 0; i32 size, and a TensorDesc
+// message of that size; the elements. A combined file holds its records in the order of their
+// names, and not the names themselves, so only their shapes show that it fits the program.
+#include <cstring>
+
+#include "base/math.h"
+#include "formats/paddle/readers.h"
+
+namespace skiff::paddle {
+namespace {
+
+constexpr std::string_view kExportAdvice =
+    "use the parameters that were exported together with this program";
+
+class Records {
+ public:
+  explicit Records(Bytes bytes) : rest_(bytes) {}
+
+  size_t remaining() const { return rest_.size(); }
+
+  /// The next record, which must fit the declaration.
+  Tensor next(const std::string& name, const Variable& declared) {
+    name_ = name;
+    require_zero();
+    for (auto levels = number<uint64_t>(); levels > 0; --levels) take(number<uint64_t>());
+    require_zero();
+    const Variable stored = read_tensor_description(take(number<uint32_t>()));
+    if (!stored.dtype) unsupported("the parameter '{}' has an element type that Skiff lacks", name);
+    require(stored.shape.is_fixed(), "the parameter '{}' is damaged: its shape is {}", name,
+            stored.shape);
+    // Scales and states are often declared with a placeholder's shape.
+    require(declared.shape.elements() <= 1 || declared.shape == stored.shape,
+            "the parameters belong to another model: '{}' should have the shape {}, but has {}; {}",
+            name, declared.shape, stored.shape, kExportAdvice);
+    const auto element = static_cast<int64_t>(size_of(*stored.dtype));
+    const Bytes data = take(static_cast<uint64_t>(checked_mul(stored.shape.elements(), element)));
+    return Tensor::copy_of(*stored.dtype, stored.shape, data);
+  }
+
+ private:
+  Bytes take(uint64_t size) {
+    require(size <= rest_.size(),
+            "the parameters are truncated: they end inside '{}'; copy or export them again", name_);
+    const Bytes part = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return part;
+  }
+
+  template <class T>
+  T number() {
+    T value;
+    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    return value;
+  }
+
+  void require_zero() {
+    require(number<uint32_t>() == 0, "what should be the parameter '{}' is no Paddle tensor; {}",
+            name_, kExportAdvice);
+  }
+
+  Bytes rest_;
+  std::string name_;
+};
+
+void read_combined(Program& program, const ByName<Variable>& declared, Bytes bytes) {
+  require(!as_text(bytes).starts_with('\x80'),
+          "the parameters are a training checkpoint (a Python pickle, as paddle.save writes); "
+          "export the model with paddle.jit.save, and use its .pdiparams file");
+  Records records(bytes);
+  for (const auto& [name, variable] : declared) {
+    require(records.remaining() > 0,
+            "the parameters are truncated or belong to another model: there are {} of the {} that "
+            "the program needs; {}",
+            program.parameters.size(), declared.size(), kExportAdvice);
+    program.parameters[name] = records.next(name, variable);
+  }
+  require(records.remaining() == 0,
+          "the parameters belong to another model: {} bytes are left after the {} tensors that the "
+          "program needs; {}",
+          records.remaining(), declared.size(), kExportAdvice);
+}
+
+bool stays_inside_folder(const std::string& name) {
+  return !name.starts_with('/') && name.find('\0') == std::string::npos &&
+         ("/" + name + "/").find("/../") == std::string::npos;
+}
+
+void read_separate(Program& program, const ByName<Variable>& declared, const std::string& folder) {
+  Strings missing;
+  for (const auto& [name, variable] : declared) {
+    require(stays_inside_folder(name), "the parameter name '{}' leads out of the model's folder",
+            name);
+    const std::string path = folder + "/" + name;
+    if (folder.empty() || !is_file(path)) {
+      missing.push_back(name);
+      continue;
+    }
+    const MappedFile file(path);
+    program.parameters[name] = Records(file.bytes()).next(name, variable);
+  }
+  if (missing.empty()) return;
+  require(missing.size() < declared.size(),
+          "the program's {} parameters are missing: a Paddle model keeps its weights apart, in a "
+          ".pdiparams file of the same name or in a file for each; put them beside the program",
+          missing.size());
+  fail(
+      "{} of the program's {} parameter files are missing from '{}', first '{}'; copy the "
+      "model's whole folder",
+      missing.size(), declared.size(), folder, missing[0]);
+}
+
+}  // namespace
+
+std::optional<DType> dtype_of_code(int64_t code) {
+  switch (code) {
+    case 0: return DType::kBool;
+    case 1: return DType::kInt16;
+    case 2: return DType::kInt32;
+    case 3: return DType::kInt64;
+    case 4: return DType::kFloat16;
+    case 5: return DType::kFloat32;
+    case 6: return DType::kFloat64;
+    case 20: return DType::kUInt8;
+    case 21: return DType::kInt8;
+    case 22: return DType::kBFloat16;
+    case 36: return DType::kUInt16;
+    case 37: return DType::kUInt32;
+    case 38: return DType::kUInt64;
+    default: return std::nullopt;
+  }
+}
+
+void read_parameters(Program& program, const Parameters& source) {
+  ByName<Variable> declared;
+  for (const Block& block : program.blocks) {
+    for (const auto& [name, variable] : block.variables) {
+      if (variable.parameter) declared.emplace(name, variable);
+    }
+  }
+  if (source.combined.empty()) {
+    read_separate(program, declared, source.folder);
+  } else {
+    read_combined(program, declared, source.combined);
+  }
+}
+
+}  // namespace skiff::paddle

@@ -1,0 +1,21 @@
+// The readers: each turns one kind of file into its part of a Program.
+#pragma once
+
+#include "formats/paddle/import.h"
+#include "formats/paddle/program.h"
+
+namespace skiff::paddle {
+
+/// Blocks may nest this deep. The readers and the lowering recurse, so the limit bounds the stack.
+inline constexpr int kMaxNesting = 32;
+
+Program read_protobuf(Bytes bytes);
+Program read_json(Bytes bytes);
+
+/// The element type and the sizes in a TensorDesc message.
+Variable read_tensor_description(Bytes bytes);
+
+/// Fills program.parameters with a tensor for each variable that is declared as one.
+void read_parameters(Program& program, const Parameters& source);
+
+}  // namespace skiff::paddle
