@@ -1,0 +1,1 @@
+"""Times Skiff beside other engines. `python -m bench --help` lists the commands."""

@@ -1,0 +1,155 @@
+"""The command line: `python -m bench cpu`, `gpu` or `zoo`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import onnx
+
+from bench import chart, cpu, engines, gpu, models, report, summary, zoo
+from bench.cache import Cache
+from bench.measure import Bench
+from bench.protocol import BenchError
+
+_ROOT = Path(__file__).absolute().parent.parent
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)
+
+
+def _counts(text: str) -> list[int]:
+    return [_count(part) for part in text.split(",")]
+
+
+def _some_of(known: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        chosen = [name for name in text.lower().split(",") if name]
+        if unknown := [name for name in chosen if name not in known]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]} is none of {', '.join(known)}")
+        return chosen
+
+    return parse
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=VALUE")
+    return name, value
+
+
+def _shape(text: str) -> tuple[str, list[int]]:
+    name, sizes = _pair(text)
+    return name, [_count(size) for size in sizes.split("x")]
+
+
+def _path(text: str) -> Path:
+    return Path(text).absolute()
+
+
+def _output(text: str) -> Path:
+    """Refuses now what could not be written after minutes of measuring."""
+    if Path(text).is_dir() or not os.access(_path(text).parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write {text}")
+    return _path(text)
+
+
+def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: float) -> None:
+    add = parser.add_argument
+    add(
+        "models", nargs="*", metavar="MODEL", help="a name, 'zoo', an ONNX file or a folder of them"
+    )
+    add("--measure", type=_some_of(measures), default=measures, help=f"of {','.join(measures)}")
+    add("--seconds", type=float, default=seconds, help="timing to share out (%(default)s)")
+    add("--shape", type=_shape, action="append", default=[], metavar="NAME=1x3x224x224")
+    add(
+        "--python",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="PEER=PATH",
+        help="another interpreter for a peer",
+    )
+    cache = os.environ.get("SKIFF_BENCH_CACHE", str(_ROOT / "build/bench"))
+    add("--cache", type=_path, default=cache, help="for models and conversions (%(default)s)")
+    add("--json", type=_output, metavar="FILE", help="write every figure")
+    add("--chart", type=_output, metavar="FILE", help="draw the latencies as SVG")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m bench", description="Times Skiff beside its peers.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    command = commands.add_parser("cpu", help="fp32 on the CPU, beside other engines")
+    command.set_defaults(run=cpu.run, default_models=["zoo", *models.TRAINED])
+    _add_common(command, cpu.MEASURES, seconds=60)
+    peers = list(dict.fromkeys(peer.name for peer in engines.CPU_PEERS))
+    add = command.add_argument
+    add("--peers", type=_some_of(peers), default=peers, help=f"of {','.join(peers)}")
+    add("--threads", type=_counts, default=[1, 2], metavar="1,2")
+    add("--avx2", action="store_true", help="cap Skiff, OpenVINO and ncnn, and skip the others")
+    add("--starts", type=_count, default=1, help="new processes for each start-up figure")
+    add("--driver", type=_path, help="run Skiff through skiff_bench_driver, not through Python")
+
+    command = commands.add_parser("gpu", help="OpenCL, beside PyTorch with cuDNN")
+    command.set_defaults(run=gpu.run, default_models=["zoo"])
+    _add_common(command, gpu.MEASURES, seconds=20)
+    add = command.add_argument
+    add("--driver", type=_path, required=True, help="the program skiff_bench_driver")
+    add("--device", default="", help="part of an OpenCL device's name (the first GPU)")
+    add("--precision", choices=["fp16", "fp32"], default="fp16")
+    add("--storage", choices=["image", "buffer"], default="")
+    add("--tune", type=float, default=0, metavar="SECONDS", help="tuning for each model")
+    add("--batches", type=_counts, default=[1, 32], metavar="1,32")
+    add("--torch-device", choices=["cuda", "cpu"], default="cuda")
+
+    command = commands.add_parser("zoo", help="write the zoo's networks as ONNX files")
+    command.add_argument("folder", type=Path)
+    return parser
+
+
+def _measure(arguments: argparse.Namespace) -> int:
+    cache = Cache(arguments.cache)
+    data = _path(os.environ.get("SKIFF_DATA", str(_ROOT.parent / "shared/data")))
+    catalogue = models.Catalogue(cache, data, dict(arguments.shape))
+    cases = catalogue.cases(arguments.models or arguments.default_models)
+    if not cases:
+        raise BenchError("no model is left to measure")
+    bench = Bench(cache, skipped=catalogue.skipped)
+    results = arguments.run(arguments, bench, cases)
+    for table in results["latency"]:
+        summary.add_ratios(table)
+    results |= {"hardware": report.hardware(), "versions": bench.versions, "skipped": bench.skipped}
+
+    print(report.markdown(results))
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+    if arguments.chart:
+        arguments.chart.write_text(chart.svg(results), encoding="utf-8")
+    failed = [*bench.skipped, *(engine for engine, _, _ in summary.problems(results))]
+    return int(any(map(summary.is_skiff, failed)))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Gives 1 if Skiff was missing, failed or answered wrongly. Peers do not count."""
+    arguments = _parser().parse_args(words)
+    try:
+        if arguments.command != "zoo":
+            return _measure(arguments)
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        for name in zoo.NETWORKS:
+            onnx.save(zoo.make(name), arguments.folder / f"{name}.onnx")
+    except (BenchError, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

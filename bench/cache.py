@@ -1,0 +1,37 @@
+"""Keeps what is slow to make, such as models and their conversions, between runs."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def _digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+
+    def folder(self, name: str, sources: list[Path | str], make: Callable[[Path], None]) -> Path:
+        """Returns a folder that `make` has filled, now or earlier from the same sources.
+
+        A source is a file, which counts by its content, or a text. A failure leaves nothing.
+        """
+        key = hashlib.sha256()
+        for source in sources:
+            key.update(_digest(source) if isinstance(source, Path) else source.encode() + b"\0")
+        folder = self.root / f"{name}-{key.hexdigest()[:12]}"
+        if not folder.exists():
+            self.root.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.root) as scratch:
+                draft = Path(scratch, "draft")
+                draft.mkdir()
+                make(draft)
+                if not folder.exists():  # another run may have made it meanwhile
+                    draft.rename(folder)
+        return folder

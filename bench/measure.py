@@ -1,0 +1,91 @@
+"""The measurements that the CPU and GPU commands are made of. Each gives rows for the report."""
+
+import statistics
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+
+from bench.cache import Cache
+from bench.engines import SKIFF, Engine
+from bench.models import Case
+from bench.protocol import BenchError, Json
+from bench.race import Lane, race
+
+_PEAK_TRIES = 3
+
+
+@dataclass
+class Bench:
+    cache: Cache
+    versions: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def installed(self, engines: Sequence[Engine]) -> list[Engine]:
+        """The engines that start. The others are noted as skipped."""
+        for engine in engines:
+            if engine.name not in self.versions and engine.name not in self.skipped:
+                try:
+                    with Lane(engine, 1, self.cache) as lane:
+                        self.versions[engine.name] = lane.process().greeting["version"]
+                except BenchError as error:
+                    self.skipped[engine.name] = str(error)
+                    print(f"{engine.name}: skipped: {error}", file=sys.stderr)
+        return [engine for engine in engines if engine.name in self.versions]
+
+    def latency(
+        self, engines: Sequence[Engine], cases: Sequence[Case], threads: int, seconds: float
+    ) -> Json:
+        """Races the engines on each model in turn, for about `seconds` each."""
+        table: Json = {"threads": threads, "peak_macs_per_second": 0.0, "rows": []}
+        with ExitStack() as stack:
+            lanes = [stack.enter_context(Lane(engine, threads, self.cache)) for engine in engines]
+            for case in cases:
+                results = race(lanes, case, seconds)
+                times = (f"{name} {1e3 * result.median:.3f}" for name, result in results.items())
+                print(f"{case.name}, ms: {', '.join(times)}", file=sys.stderr)
+                summaries = {name: result.to_json() for name, result in results.items()}
+                table["rows"].append(
+                    {"model": case.name, "macs": case.reference.macs, "engines": summaries}
+                )
+                if len(table["rows"]) <= _PEAK_TRIES:
+                    peaks = [table["peak_macs_per_second"], *map(_peak, lanes)]
+                    table["peak_macs_per_second"] = max(peaks)
+        return table
+
+    def first_answer(self, engine: Engine, case: Case, threads: int) -> Json:
+        """Opens the model in a new process and runs it once."""
+        with Lane(engine, threads, self.cache) as lane:
+            try:
+                reply = lane.open(case, repeats=1)
+            except BenchError as error:
+                return {"failure": str(error), "wrong": False}
+            return {
+                "failure": lane.result.failure,
+                "wrong": lane.result.wrong,
+                "first_answer_ms": 1e3 * (reply["load_seconds"] + reply["seconds"][0][0]),
+                "added_mib": reply["added_bytes"] / 2**20,
+            }
+
+    def planning(self, engine: Engine, case: Case) -> Json:
+        """What the first run of each feed, a new shape, takes beyond its later runs."""
+        with Lane(engine, 1, self.cache) as lane:
+            try:
+                # The first feed also pays for what is done once for the model.
+                runs = lane.open(case, repeats=4)["seconds"][1:]
+            except BenchError as error:
+                return {"failure": str(error), "wrong": False}
+            costs = [1e3 * (first - statistics.median(later)) for first, *later in runs]
+            return {
+                "failure": lane.result.failure,
+                "wrong": lane.result.wrong,
+                "median_ms": statistics.median(costs),
+                "shapes": len(costs),
+            }
+
+
+def _peak(lane: Lane) -> float:
+    if lane.engine.name == SKIFF and lane.result.seconds:
+        with suppress(BenchError):
+            return float(lane.process().ask({"do": "peak"})["macs_per_second"])
+    return 0
