@@ -11,6 +11,12 @@ namespace skiff {
 /// The window of a Conv, ConvTranspose or Pool with explicit padding, for a fixed input shape.
 Window resolve_window(const Op& op, const Shape& input);
 
+/// The values of an integer shape operand, of which there may be as many as a tensor has axes.
+Shape constant_list(const Graph& graph, ValueId id);
+
+/// Turns axes that may count from the end into 0..rank-1. Throws Error if one comes twice.
+Shape normalize_axes(Shape axes, int rank);
+
 /// For a Reduce: 1 for each axis of x that is reduced, else 0.
 Shape reduced_axes(const Graph& graph, const Node& node);
 

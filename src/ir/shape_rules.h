@@ -14,6 +14,9 @@ namespace skiff {
 /// Reads node.op and node.inputs. Throws Error with what was expected and what was found.
 std::vector<Type> infer_types(const Graph& graph, const Node& node);
 
+/// Throws Error for a size so large that arithmetic on it could overflow.
+void check_size(const Type& type);
+
 /// NumPy's broadcast of two shapes that may have free dimensions.
 Shape broadcast(const Shape& a, const Shape& b);
 

@@ -1,0 +1,163 @@
+#include "ir/text.h"
+
+#include "base/convert.h"
+#include "base/error.h"
+
+namespace skiff {
+namespace {
+
+std::string list(const Shape& numbers) {
+  std::vector<std::string> parts;
+  for (const int64_t number : numbers) parts.push_back(std::to_string(number));
+  return "[" + join(parts, ",") + "]";
+}
+
+/// " name=[...]", or nothing if every number is the usual one.
+std::string unless_all(int64_t usual, std::string_view name, const Shape& numbers) {
+  if (numbers == Shape::filled(numbers.rank(), usual)) return "";
+  return skiff::format(" {}={}", name, list(numbers));
+}
+
+std::string flag(bool set, std::string_view name) { return set ? " " + std::string(name) : ""; }
+
+template <class Enum>
+std::string choice(Enum value, std::initializer_list<std::string_view> names) {
+  const std::string_view name = std::data(names)[static_cast<size_t>(value)];
+  return flag(!name.empty(), name);
+}
+
+std::string indented(const Graph& graph) {
+  std::string text = " {\n  ";
+  for (const char c : to_string(graph)) text += c == '\n' ? "\n  " : std::string(1, c);
+  text.resize(text.size() - 2);
+  return text + "}";
+}
+
+std::string attributes(const Window& window) {
+  const Shape zeros = Shape::filled(window.rank(), 0);
+  const bool padded = window.pads_begin != zeros || window.pads_end != zeros;
+  return unless_all(1, "strides", window.strides) + unless_all(1, "dilations", window.dilations) +
+         flag(padded, "pads=" + list(window.pads_begin) + list(window.pads_end)) +
+         choice(window.padding, {"", "same_upper", "same_lower"});
+}
+
+std::string attributes(op::Indexing indexing, int64_t axis) {
+  return choice(indexing, {"", "elements", "points"}) + format(" axis={}", axis);
+}
+
+std::string attributes(const op::Conv& conv) {
+  return attributes(conv.window) + flag(conv.groups != 1, format("groups={}", conv.groups));
+}
+std::string attributes(const op::ConvTranspose& conv) {
+  return attributes(op::Conv{conv.window, conv.groups});
+}
+std::string attributes(const op::Pool& pool) {
+  return choice(pool.kind, {"max", "average"}) + " kernel=" + list(pool.window.kernel) +
+         attributes(pool.window) + choice(pool.rounding, {"", "ceil", "ceil_inside"}) +
+         flag(pool.count_padding, "count_padding") + flag(pool.adaptive, "adaptive");
+}
+std::string attributes(const op::Resize& resize) {
+  return choice(resize.mode, {"nearest", "linear", "cubic"}) +
+         choice(resize.transform,
+                {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                 "asymmetric", "half_pixel_for_nearest", "crop_and_resize"}) +
+         choice(resize.nearest, {"", "round_prefer_ceil", "floor", "ceil"}) +
+         flag(resize.antialias, "antialias") + flag(resize.float_ratio, "float_ratio");
+}
+std::string attributes(const op::GridSample& sample) {
+  return choice(sample.mode, {"nearest", "linear", "cubic"}) +
+         choice(sample.padding, {"zeros", "border", "reflection"}) +
+         flag(sample.align_corners, "align_corners");
+}
+std::string attributes(const op::Reduce& reduce) {
+  return choice(reduce.kind, {"sum", "mean", "max", "min", "product", "argmax", "argmin"}) +
+         flag(reduce.last_index, "last_index");
+}
+std::string attributes(const op::Softmax& softmax) {
+  return format(" axis={}", softmax.axis) + flag(softmax.log, "log");
+}
+std::string attributes(const op::Norm& norm) {
+  return format(" axis={} epsilon={:g}", norm.axis, norm.epsilon) + flag(!norm.center, "rms");
+}
+std::string attributes(const op::Map& map) { return " " + to_string(map.expr); }
+std::string attributes(const op::Transpose& transpose) { return " " + list(transpose.permutation); }
+std::string attributes(const op::Concat& concat) { return format(" axis={}", concat.axis); }
+std::string attributes(const op::Pad& pad) {
+  return choice(pad.mode, {"", "reflect", "edge", "wrap"});
+}
+std::string attributes(const op::Gather& gather) {
+  return attributes(gather.indexing, gather.axis);
+}
+std::string attributes(const op::Scatter& scatter) {
+  return attributes(scatter.indexing, scatter.axis) +
+         choice(scatter.combine, {"", "add", "mul", "min", "max"});
+}
+std::string attributes(const op::Rnn& rnn) {
+  return choice(rnn.cell, {"simple", "gru", "lstm"}) +
+         choice(rnn.direction, {"", "reverse", "both"});
+}
+std::string attributes(const op::If& branch) {
+  return indented(*branch.then_branch) + " else" + indented(*branch.else_branch);
+}
+std::string attributes(const op::Loop& loop) { return indented(*loop.body); }
+
+/// The rest have no attributes, or none that a reader of the graph needs.
+template <class Other>
+std::string attributes(const Other& /*op*/) {
+  return "";
+}
+
+class Printer {
+ public:
+  explicit Printer(const Graph& graph) : graph_(graph), numbers_(graph.values.size(), -1) {}
+
+  std::string define(ValueId id) {
+    numbers_[id] = next_++;
+    return format("%{} {}", numbers_[id], graph_.type(id));
+  }
+
+  std::string name(ValueId id, bool show_values = false) const {
+    if (id == kNone) return "_";
+    if (!graph_.is_constant(id)) return format("%{}", numbers_[id]);
+    if (!show_values) return "const" + to_string(graph_.shape(id));
+    std::vector<std::string> values;
+    for (const double value : to_doubles(graph_.constant(id)))
+      values.push_back(format("{:g}", value));
+    return "{" + join(values, ",") + "}";
+  }
+
+  std::string line(const Node& node) {
+    const OpInfo& row = info(node.op);
+    std::vector<std::string> operands;
+    for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+      operands.push_back(name(node.inputs[slot], row.is_shape_operand(slot)));
+    }
+    while (!operands.empty() && operands.back() == "_") operands.pop_back();
+    std::vector<std::string> results;
+    results.reserve(node.outputs.size());
+    for (const ValueId id : node.outputs) results.push_back(define(id));
+    const Expr* epilogue = epilogue_of(node.op);
+    return skiff::format(
+        "{} = {}({}){}{}\n", join(results, ", "), row.name, join(operands, ", "),
+        std::visit([](const auto& op) { return attributes(op); }, node.op),
+        epilogue != nullptr && !epilogue->empty() ? " then " + to_string(*epilogue) : "");
+  }
+
+ private:
+  const Graph& graph_;
+  std::vector<int> numbers_;
+  int next_ = 0;
+};
+
+}  // namespace
+
+std::string to_string(const Graph& graph) {
+  Printer printer(graph);
+  std::string text;
+  for (const ValueId id : graph.inputs) text += "input " + printer.define(id) + "\n";
+  for (const Node& node : graph.nodes) text += printer.line(node);
+  for (const ValueId id : graph.outputs) text += "output " + printer.name(id) + "\n";
+  return text;
+}
+
+}  // namespace skiff
