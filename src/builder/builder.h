@@ -10,6 +10,7 @@
 // input types therefore removes all its shape arithmetic: that is how graphs are specialised.
 #pragma once
 
+#include <compare>
 #include <functional>
 #include <initializer_list>
 #include <optional>
@@ -41,7 +42,8 @@ class Var {
   /// The elements, if they are known; else a false tensor.
   Tensor constant() const;
 
-  bool operator==(const Var&) const = default;
+  /// Identity, for containers. less() and equal() of arithmetic.h compare elements.
+  auto operator<=>(const Var&) const = default;
 
  private:
   friend class Builder;
@@ -103,8 +105,10 @@ class Builder {
   const Value& value(Var var) const;
   ValueId local_id(Var var);
   Var local(ValueId id);
-  std::optional<Vars> fold(const Node& node, std::span<const Var> operands);
-  Graph close_scope(const Vars& outputs, Vars& captured);
+  std::optional<Vars> fold(const Node& node, std::span<const Type> types);
+  /// Builds a sub-graph. `captured` lists the outer values that it takes, and may grow.
+  Graph build_scope(bool forgets_sizes, const std::function<Vars()>& build, Vars& captured);
+  Vars replay_node(const Node& node, const Vars& operands, const Rewrite& rewrite);
 
   std::vector<Scope> scopes_;
   std::string name_;

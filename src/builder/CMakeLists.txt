@@ -1,0 +1,1 @@
+skiff_layer(builder USES reference)

@@ -1,0 +1,1 @@
+skiff_layer(passes USES builder)

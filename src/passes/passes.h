@@ -1,0 +1,36 @@
+// The passes, one file each. All are right on a graph with free sizes, and do more once sizes are
+// fixed. They may leave dead nodes behind. Only widen_halves enters the sub-graphs of If and Loop.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace skiff::passes {
+
+/// Replaces each sub-graph of an If or Loop with a changed copy.
+void change_subgraphs(Node& node, void (*change)(Graph&));
+
+/// Makes float32 of every float16 and bfloat16 value, converting at the graph's edges.
+void widen_halves(Graph& graph);
+
+/// Turns Quantize and Dequantize into float arithmetic, and folds quantised weights.
+void lower_quantization(Graph& graph);
+
+/// Removes nodes that do nothing, joins Reshapes and Transposes, moves zero padding into a Conv,
+/// and makes terms of a Map's single-element constants.
+void simplify(Graph& graph);
+
+/// Finds layer and RMS normalisation that an exporter spelt out.
+void recognize_norms(Graph& graph);
+
+/// Folds per-channel scales and shifts, such as a batch norm or a bias, into the Conv,
+/// ConvTranspose or MatMul before them.
+void fold_affine(Graph& graph);
+
+/// Joins a Map with the Maps that only it reads, where that computes no element twice.
+void fuse_maps(Graph& graph);
+
+/// Makes a Map the epilogue of a Conv, ConvTranspose or MatMul that only it reads.
+/// Needs fixed shapes.
+void fuse_epilogues(Graph& graph);
+
+}  // namespace skiff::passes
