@@ -1,0 +1,1 @@
+skiff_layer(backend USES ir)

@@ -1,0 +1,52 @@
+#include "backend/memory_planner.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/math.h"
+
+namespace skiff {
+
+int64_t place_blocks(std::span<Block> blocks, int64_t alignment) {
+  // Largest first, each in the lowest gap among the placed blocks that are live with it. To find
+  // those without a scan of all, a placed block is listed in each bucket of steps that it spans.
+  constexpr int kStepsPerBucket = 16;
+  std::vector<Block*> order;
+  order.reserve(blocks.size());
+  int last_step = 0;
+  for (Block& block : blocks) {
+    order.push_back(&block);
+    last_step = std::max(last_step, block.last_step);
+  }
+  std::sort(order.begin(), order.end(), [](const Block* a, const Block* b) {
+    return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+  });
+
+  std::vector<std::vector<const Block*>> buckets(last_step / kStepsPerBucket + 1);
+  std::vector<const Block*> rivals;
+  int64_t arena = 0;
+  for (Block* block : order) {
+    const int first_bucket = std::max(block->first_step, 0) / kStepsPerBucket;
+    const int last_bucket = std::max(block->last_step, 0) / kStepsPerBucket;
+    rivals.clear();
+    for (int bucket = first_bucket; bucket <= last_bucket; ++bucket) {
+      for (const Block* other : buckets[bucket]) {
+        if (other->first_step <= block->last_step && block->first_step <= other->last_step) {
+          rivals.push_back(other);
+        }
+      }
+      buckets[bucket].push_back(block);
+    }
+    std::sort(rivals.begin(), rivals.end(),
+              [](const Block* a, const Block* b) { return a->offset < b->offset; });
+    block->offset = 0;
+    for (const Block* rival : rivals) {
+      if (block->offset + block->bytes <= rival->offset) break;
+      block->offset = std::max(block->offset, round_up(rival->offset + rival->bytes, alignment));
+    }
+    arena = std::max(arena, round_up(checked_add(block->offset, block->bytes), alignment));
+  }
+  return arena;
+}
+
+}  // namespace skiff
