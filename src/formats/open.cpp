@@ -1,0 +1,86 @@
+#include "formats/open.h"
+
+#include "base/error.h"
+#include "formats/locate.h"
+#include "formats/recognize.h"
+
+#ifdef SKIFF_WITH_ONNX
+#include "formats/onnx/import.h"
+#endif
+#ifdef SKIFF_WITH_PADDLE
+#include "formats/paddle/import.h"
+#endif
+
+namespace skiff {
+namespace {
+
+/// A model's graph, and the ways to reach its weights.
+struct Source {
+  Bytes graph;
+  Bytes parameters;
+  std::string path;                  ///< empty for a model from memory
+  const MappedFile* file = nullptr;  ///< that holds `graph`
+
+  std::string folder() const { return path.empty() ? "" : folder_of(path); }
+};
+
+struct Format {
+  bool (*recognizes)(Bytes);
+  Network (*import)(const Source&);
+};
+
+#ifdef SKIFF_WITH_PADDLE
+template <Network (*Import)(Bytes, const paddle::Parameters&)>
+Network import_paddle(const Source& source) {
+  const std::string path = source.path.empty() ? "" : locate_parameters(source.path);
+  if (path.empty()) return Import(source.graph, {source.parameters, source.folder()});
+  const MappedFile file(path);
+  const std::string_view explanation = explain_non_model(file.bytes());
+  // A model without weights is saved with an empty file.
+  require(explanation.empty() || file.bytes().empty(), "its weights file '{}' {}", name_of(path),
+          explanation);
+  return Import(source.graph, {file.bytes(), file.bytes().empty() ? source.folder() : ""});
+}
+#endif
+
+constexpr std::initializer_list<Format> kFormats{
+#ifdef SKIFF_WITH_PADDLE
+    {paddle::is_json_program, import_paddle<paddle::import_json>},
+    {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
+#endif
+#ifdef SKIFF_WITH_ONNX
+    {onnx::is_model,
+     [](const Source& source) {
+       return onnx::import_model(source.graph, source.folder(), source.file);
+     }},
+#endif
+};
+
+Network import(const Source& source) {
+  const std::string subject = source.path.empty() ? "the model" : "'" + source.path + "'";
+  const std::string_view explanation = explain_non_model(source.graph);
+  require(explanation.empty(), "{} {}", subject, explanation);
+  for (const Format& format : kFormats) {
+    if (!format.recognizes(source.graph)) continue;
+    try {
+      Network network = format.import(source);
+      network.path = source.path;
+      return network;
+    } catch (const Error&) {
+      rethrow_within("cannot load " + subject);
+    }
+  }
+  fail("{} is not an ONNX, Paddle or Paddle-Lite model", subject);
+}
+
+}  // namespace
+
+Network open_model(const std::string& path) {
+  const std::string graph = locate_graph(path);
+  const MappedFile file(graph);
+  return import({file.bytes(), {}, graph, &file});
+}
+
+Network open_model(Bytes model, Bytes parameters) { return import({model, parameters}); }
+
+}  // namespace skiff

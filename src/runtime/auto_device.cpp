@@ -1,0 +1,99 @@
+// device="auto": a GPU is often slower than the CPU on a small model, and only a run tells.
+#include <bit>
+#include <cmath>
+
+#include "backend/cache_folder.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "ir/text.h"
+#include "runtime/engine.h"
+#include "skiff/skiff.h"
+
+namespace skiff {
+namespace {
+
+constexpr int kTimedRuns = 5;
+
+/// The file for the choice, named by all that it depends on but the weights' values.
+std::string choice_path(const Model::State& model, const Options& options,
+                        std::span<const DeviceInfo> candidates, std::span<const Tensor> inputs) {
+  const std::string folder = cache_folder(options);
+  if (folder.empty()) return "";
+  std::string key = skiff::format("{} {} {} {} {} {} {}", version(), options.precision,
+                                  options.threads, options.strict, options.max_isa,
+                                  options.opencl.storage, options.opencl.portable);
+  for (const DeviceInfo& device : candidates) key += device.name + device.description;
+  // Only the rough size counts, or each new width of a text line would be measured again.
+  for (const Tensor& input : inputs) {
+    key += std::to_string(std::bit_width(static_cast<uint64_t>(input.elements())) / 2) + " ";
+  }
+  key += to_string(model.network.graph);
+  return skiff::format("{}/auto-{:016x}.txt", folder, hash_bytes(as_bytes(key)));
+}
+
+/// The best of a few runs. A device that is far behind `to_beat` gets only one.
+double time_runs(Engine& engine, std::span<const Tensor> inputs, size_t output_count,
+                 double to_beat) {
+  std::vector<Tensor> outputs(output_count);
+  engine.run(inputs, outputs);
+  double best = INFINITY;
+  for (int run = 0; run < kTimedRuns; ++run) {
+    const double start = now_seconds();
+    engine.run(inputs, outputs);
+    best = std::min(best, now_seconds() - start);
+    if (best > 4 * to_beat) break;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendContext& context,
+                                       std::span<const Tensor> inputs) {
+  std::vector<DeviceInfo> candidates = devices();
+  std::erase_if(candidates, [](const DeviceInfo& device) {
+    return !device.available || device.name == "reference";
+  });
+  const std::string path = choice_path(model, context.options, candidates, inputs);
+  try {
+    if (is_file(path)) {
+      const std::vector<std::string> lines = read_lines(path);
+      for (const DeviceInfo& device : candidates) {
+        if (lines == std::vector{device.name})
+          return std::make_unique<Engine>(model, device.name, context);
+      }
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged note is measured anew
+  }
+
+  std::unique_ptr<Engine> fastest;
+  std::string fastest_name;
+  std::exception_ptr first_failure;
+  double to_beat = INFINITY;
+  for (const DeviceInfo& device : candidates) {
+    try {
+      auto engine = std::make_unique<Engine>(model, device.name, context);
+      const double seconds = time_runs(*engine, inputs, model.network.outputs.size(), to_beat);
+      if (seconds >= to_beat) continue;
+      to_beat = seconds;
+      fastest = std::move(engine);
+      fastest_name = device.name;
+    } catch (const Error&) {
+      if (context.cancelled) throw;
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  if (!fastest && first_failure) std::rethrow_exception(first_failure);
+  require(fastest != nullptr, "no device is available");
+  try {
+    if (!path.empty()) {
+      make_folders(folder_of(path));
+      write_file(path, as_bytes(fastest_name + "\n"));
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): without a cache, measure each time
+  }
+  return fastest;
+}
+
+}  // namespace skiff

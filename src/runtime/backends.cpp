@@ -1,0 +1,75 @@
+#include "runtime/backends.h"
+
+#include <charconv>
+
+#include "base/error.h"
+#include "cpu/cpu_backend.h"
+#include "opencl/opencl_backend.h"
+
+namespace skiff {
+namespace {
+
+struct BackendRow {
+  std::string_view name;
+  std::unique_ptr<Backend> (*make)(const BackendContext&);
+  std::vector<DeviceInfo> (*list)();
+  bool is_host;
+};
+
+std::vector<DeviceInfo> list_reference() {
+  return {{"reference", "plain loops that define every operator; slow, for checking"}};
+}
+
+// Host back ends come first, in the order in which they serve as fallbacks.
+constexpr auto kBackends = std::to_array<BackendRow>({
+#ifdef SKIFF_WITH_CPU
+    {"cpu", cpu::make_backend, cpu::list_devices, true},
+#else
+    {"cpu", make_reference_backend, [] { return std::vector<DeviceInfo>(); }, true},
+#endif
+    {"reference", make_reference_backend, list_reference, true},
+#ifdef SKIFF_WITH_OPENCL
+    {"opencl", opencl::make_backend, opencl::list_devices, false},
+#endif
+});
+
+/// The row for "opencl:1", and the 1.
+std::pair<const BackendRow*, int> find_backend(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find(':'));
+  const std::string_view number = name.substr(std::min(stem.size() + 1, name.size()));
+  int index = -1;
+  const char* end = number.data() + number.size();
+  const bool numbered = std::from_chars(number.data(), end, index).ptr == end && index >= 0;
+  std::vector<std::string> names;
+  for (const BackendRow& row : kBackends) {
+    if (row.name == name || (row.name == stem && numbered && !row.is_host)) return {&row, index};
+    names.emplace_back(row.name);
+    if (!row.is_host) names.push_back(std::string(row.name) + ":N");
+  }
+  fail("there is no device '{}': choose {} or auto", name, join(names, ", "));
+}
+
+}  // namespace
+
+std::vector<Device> open_devices(const std::string& name, BackendContext context) {
+  const auto [chosen, index] = find_backend(name);
+  context.device_index = index;
+  std::vector<Device> chain;
+  chain.push_back({chosen->make(context), chosen->is_host});
+  context.device_index = -1;
+  for (const BackendRow& row : kBackends) {
+    if (row.is_host && (!chosen->is_host || &row > chosen))
+      chain.push_back({row.make(context), true});
+  }
+  return chain;
+}
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all;
+  for (const BackendRow& row : kBackends) {
+    for (DeviceInfo& device : row.list()) all.push_back(std::move(device));
+  }
+  return all;
+}
+
+}  // namespace skiff

@@ -1,0 +1,24 @@
+// The list of back ends, and the chain of them that one predictor uses.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace skiff {
+
+struct Device {
+  std::unique_ptr<Backend> backend;
+  bool is_host;  ///< whether it computes in the host's memory
+};
+
+/// The device that `name` asks for, then its fallbacks, ending with the reference kernels.
+/// Sets context.device_index itself. Throws Error for a name that does not exist.
+std::vector<Device> open_devices(const std::string& name, BackendContext context);
+
+/// Runs any static node through the reference kernels.
+std::unique_ptr<Backend> make_reference_backend(const BackendContext& context);
+
+}  // namespace skiff

@@ -1,0 +1,57 @@
+// A model on one chosen device: the back ends, and the plans made on them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "runtime/executor.h"
+#include "runtime/model_state.h"
+
+namespace skiff {
+
+class Engine {
+ public:
+  Engine(const Model::State& model, const std::string& device, const BackendContext& context)
+      : schedule_(model.schedule),
+        machine_{context.options, context.cancelled, context.weights,
+                 open_devices(device, context)} {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine() {
+    executor_.reset();
+    machine_.weights.sweep();
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace = {}) {
+    if (!executor_) executor_.emplace(schedule_, machine_);
+    executor_->run(inputs, outputs, trace);
+  }
+
+  Backend& chosen() const { return *machine_.devices[0].backend; }
+
+  int64_t activation_bytes() const {
+    int64_t bytes = machine_.arena.size();
+    for (const Device& device : machine_.devices) bytes += device.backend->activation_bytes();
+    return bytes;
+  }
+
+  void trim() {
+    executor_.reset();
+    machine_.arena.release();
+    for (const Device& device : machine_.devices) device.backend->trim();
+    machine_.weights.sweep();
+  }
+
+ private:
+  const Schedule& schedule_;
+  Machine machine_;
+  std::optional<Executor> executor_;
+};
+
+/// For the device "auto": times the model on these inputs on every device, keeps the fastest, and
+/// notes it in the cache folder, so that a later process need not measure.
+std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendContext& context,
+                                       std::span<const Tensor> inputs);
+
+}  // namespace skiff

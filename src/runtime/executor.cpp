@@ -1,0 +1,199 @@
+#include "runtime/executor.h"
+
+#include <cstring>
+
+#include "base/clock.h"
+#include "base/convert.h"
+#include "base/error.h"
+#include "reference/evaluate.h"
+#include "runtime/reporter.h"
+
+namespace skiff {
+namespace {
+
+bool matches(const Value& key, const Tensor& input) {
+  if (key.type.dtype != input.dtype() || key.type.shape != input.shape()) return false;
+  return !key.constant || input.bytes() == 0 ||
+         (input.data() != nullptr &&
+          std::memcmp(key.constant.data(), input.data(), input.bytes()) == 0);
+}
+
+int64_t single_integer(const Tensor& tensor) {
+  require(tensor.elements() == 1, "expected one element, found shape {}", tensor.shape());
+  return to_integers(tensor)[0];
+}
+
+bool is_true(const Tensor& condition) {
+  return single_integer(convert(condition, DType::kBool)) != 0;
+}
+
+/// Stacks the values that a Loop's body gave on each trip. `type` is the body's own, for no trips.
+Tensor stacked(std::vector<Tensor> trips, const Type& type) {
+  Shape shape{std::ssize(trips)};
+  for (const int64_t size : trips.empty() ? type.shape : trips[0].shape()) {
+    shape.push_back(std::max<int64_t>(size, 0));
+  }
+  if (trips.empty()) return {type.dtype, shape};
+  shape[0] = 1;
+  for (Tensor& trip : trips) {
+    require(trip.shape() == shape.slice(1, shape.rank()),
+            "a scanned value changes its shape from {} to {}", shape.slice(1, shape.rank()),
+            trip.shape());
+    trip = trip.reshaped(shape);
+  }
+  return reference::evaluate(op::Concat{0}, trips)[0];
+}
+
+}  // namespace
+
+Executor::Executor(const Schedule& schedule, Machine& machine)
+    : schedule_(schedule),
+      machine_(machine),
+      stages_(schedule.stages.size()),
+      values_(schedule.value_count) {
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    const Stage& stage = schedule.stages[i];
+    stages_[i].inputs.resize(stage.inputs.size());
+    stages_[i].outputs.resize(stage.outputs.size());
+    for (const Schedule& child : stage.children) stages_[i].children.emplace_back(child, machine);
+  }
+}
+
+void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace) {
+  for (size_t i = 0; i < inputs.size(); ++i) values_[schedule_.inputs[i]] = inputs[i];
+  for (size_t i = 0; i < outputs.size(); ++i) values_[schedule_.outputs[i]] = outputs[i];
+  try {
+    for (size_t i = 0; i < stages_.size(); ++i) run_stage(schedule_.stages[i], stages_[i], trace);
+  } catch (...) {
+    release();
+    throw;
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = values_[schedule_.outputs[i]];
+  release();
+}
+
+void Executor::release() {
+  for (const ValueId id : schedule_.inputs) values_[id] = {};
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    for (const ValueId id : schedule_.stages[i].outputs) values_[id] = {};
+    std::fill(stages_[i].inputs.begin(), stages_[i].inputs.end(), Tensor());
+    std::fill(stages_[i].outputs.begin(), stages_[i].outputs.end(), Tensor());
+  }
+}
+
+void Executor::run_stage(const Stage& stage, StageState& state, const Trace& trace) {
+  machine_.throw_if_cancelled();
+  for (size_t i = 0; i < stage.inputs.size(); ++i) state.inputs[i] = values_[stage.inputs[i]];
+  if (stage.is_dynamic) {
+    try {
+      run_dynamic(stage, state, trace);
+    } catch (const Error&) {
+      rethrow_within(describe(stage.graph.nodes[0]));
+    }
+  } else {
+    for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
+    Program& program = program_for(stage, state);
+    program.run(state.inputs, state.outputs, trace.profile);
+    if (trace.reporter != nullptr) {
+      trace.reporter->add_program(program, machine_.devices, state.inputs, state.outputs);
+    }
+  }
+  for (size_t i = 0; i < stage.outputs.size(); ++i) values_[stage.outputs[i]] = state.outputs[i];
+}
+
+Program& Executor::program_for(const Stage& stage, StageState& state) {
+  std::vector<CachedProgram>& cache = state.programs;
+  auto found = std::find_if(cache.begin(), cache.end(), [&](const CachedProgram& entry) {
+    return std::equal(entry.key.begin(), entry.key.end(), state.inputs.begin(), matches);
+  });
+  if (found == cache.end()) {
+    std::vector<Value> key;
+    key.reserve(state.inputs.size());
+    for (const Tensor& input : state.inputs) {
+      key.push_back({Type::of(input), stage.by_value[key.size()] ? input.clone() : Tensor()});
+    }
+    auto program = std::make_unique<Program>(stage.graph, key, machine_);
+    if (cache.size() == kCachedPrograms) {
+      cache.pop_back();
+      machine_.weights.sweep();
+    }
+    found = cache.insert(cache.end(), {std::move(key), std::move(program)});
+  }
+  std::rotate(cache.begin(), found, found + 1);
+  return *cache.front().program;
+}
+
+void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& trace) {
+  const Graph& graph = stage.graph;
+  const Node& node = graph.nodes[0];
+  const auto position = [](const std::vector<ValueId>& ids, ValueId id) {
+    return std::find(ids.begin(), ids.end(), id) - ids.begin();
+  };
+  std::vector<Tensor> operands;
+  operands.reserve(node.inputs.size());
+  for (const ValueId id : node.inputs) {
+    operands.push_back(id == kNone             ? Tensor()
+                       : graph.is_constant(id) ? graph.constant(id)
+                                               : state.inputs[position(graph.inputs, id)]);
+  }
+
+  std::vector<Tensor> results;
+  if (node.is<op::If>()) {
+    results =
+        state.children[is_true(operands[0]) ? 0 : 1].call(std::span(operands).subspan(1), trace);
+  } else if (const auto* repeat = node.as<op::Loop>()) {
+    results = state.children[0].loop(*repeat, operands, trace);
+  } else {
+    const Device& chosen = machine_.devices[0];
+    if (machine_.options.strict && !chosen.is_host) {
+      refuse_fallback(*chosen.backend, std::array{std::string("it: its size depends on the data")});
+    }
+    for (const Tensor& operand : operands) {
+      require(operand.opencl_buffer() == nullptr, "it cannot read an OpenCL buffer");
+    }
+    const double start = now_seconds();
+    results = reference::evaluate(node.op, operands);
+    if (trace.profile != nullptr) {
+      trace.profile->push_back({node.name, std::string(info(node.op).name), "reference", "fp32",
+                                start, now_seconds() - start});
+    }
+  }
+  if (trace.reporter != nullptr) trace.reporter->add_dynamic(node, operands, results);
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    state.outputs[i] = results[position(node.outputs, graph.outputs[i])];
+  }
+}
+
+std::vector<Tensor> Executor::call(std::span<const Tensor> inputs, const Trace& trace) {
+  std::vector<Tensor> outputs(schedule_.outputs.size());
+  run(inputs, outputs, trace);
+  return outputs;
+}
+
+std::vector<Tensor> Executor::loop(const op::Loop& loop, std::vector<Tensor> operands,
+                                   Trace trace) {
+  // The body's arguments are the node's operands, with the first two slots put to another use.
+  const int64_t trips = operands[0] ? single_integer(operands[0]) : INT64_MAX;
+  const bool conditional = static_cast<bool>(operands[1]);
+  bool going = !conditional || is_true(operands[1]);
+  std::vector<std::vector<Tensor>> scanned(schedule_.outputs.size() - 1 - loop.carried);
+  for (int64_t trip = 0; going && trip < trips; ++trip) {
+    require(trip < kMaxTrips, "it has not ended after the limit of {} trips", kMaxTrips);
+    operands[0] = Tensor::copy_of({}, std::array{trip});
+    operands[1] = Tensor::copy_of({}, std::array{true});
+    const std::vector<Tensor> results = call(operands, trace);
+    trace.reporter = nullptr;  // the first trip speaks for all
+    going = !conditional || is_true(results[0]);
+    std::copy_n(results.begin() + 1, loop.carried, operands.begin() + 2);
+    for (size_t i = 0; i < scanned.size(); ++i) scanned[i].push_back(results[1 + loop.carried + i]);
+  }
+  std::vector<Tensor> results(operands.begin() + 2,
+                              operands.begin() + 2 + static_cast<ptrdiff_t>(loop.carried));
+  for (std::vector<Tensor>& values : scanned) {
+    const Type& type = loop.body->type(loop.body->outputs[1 + results.size()]);
+    results.push_back(stacked(std::move(values), type));
+  }
+  return results;
+}
+
+}  // namespace skiff

@@ -1,0 +1,225 @@
+// The public Predictor: checks what the user gives, and hands it to an Engine.
+#include "skiff/predictor.h"
+
+#include <utility>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "runtime/engine.h"
+#include "runtime/guard.h"
+#include "runtime/precision_plan.h"
+#include "runtime/reporter.h"
+
+namespace skiff {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+void check_options(const Options& options) {
+  constexpr std::array<std::string_view, 5> kPrecisions{"", "fp32", "fp16", "bf16", "int8"};
+  require(std::find(kPrecisions.begin(), kPrecisions.end(), options.precision) != kPrecisions.end(),
+          "there is no precision '{}': choose fp32, fp16, bf16 or int8", options.precision);
+  require(options.threads >= 0 && options.threads <= kMaxThreads,
+          "threads must be from 0 to {}, found {}", kMaxThreads, options.threads);
+  require(options.tune_seconds >= 0, "the tuning time cannot be {}", options.tune_seconds);
+}
+
+std::vector<std::string> planned_fp32_layers(const Model::State& model, const std::string& path) {
+  if (path.empty()) return {};
+  std::vector<std::string> layers = read_precision_plan(path);
+  for (const std::string& layer : layers) {
+    require(std::binary_search(model.layer_names.begin(), model.layer_names.end(), layer),
+            "the precision plan '{}' is for another model: this one has no layer '{}'", path,
+            layer);
+  }
+  return layers;
+}
+
+bool declares_fixed_shapes(const std::vector<TensorInfo>& inputs) {
+  return std::all_of(inputs.begin(), inputs.end(), [](const TensorInfo& input) {
+    return input.shape &&
+           input.shape->slice(std::min(1, input.shape->rank()), input.shape->rank()).is_fixed();
+  });
+}
+
+std::string names_of(const std::vector<TensorInfo>& infos) {
+  std::vector<std::string> names;
+  names.reserve(infos.size());
+  for (const TensorInfo& info : infos) names.push_back("'" + info.name + "'");
+  return names.empty() ? "no inputs" : join(names, ", ");
+}
+
+std::vector<Tensor> in_model_order(const std::vector<TensorInfo>& infos,
+                                   const NamedTensors& given) {
+  std::vector<Tensor> tensors(infos.size());
+  for (const NamedTensor& input : given) {
+    const auto found = std::find_if(infos.begin(), infos.end(), [&](const TensorInfo& info) {
+      return info.name == input.name;
+    });
+    if (found == infos.end()) {
+      fail("the model has no input '{}'; it takes {}", input.name, names_of(infos));
+    }
+    require(!tensors[found - infos.begin()], "input '{}' is given twice", input.name);
+    tensors[found - infos.begin()] = input.tensor;
+  }
+  return tensors;
+}
+
+void check_input(const std::string& name, const Type& expected, const Tensor& input) {
+  require(static_cast<bool>(input), "input '{}' is missing", name);
+  require(input.dtype() == expected.dtype, "input '{}' must be {}, found {}", name, expected.dtype,
+          input.dtype());
+  const auto fits = [](int64_t size, int64_t found) { return size == kFree || size == found; };
+  require(!expected.ranked || std::equal(expected.shape.begin(), expected.shape.end(),
+                                         input.shape().begin(), input.shape().end(), fits),
+          "input '{}' must have shape {}, found {}", name, expected.shape, input.shape());
+  require(reinterpret_cast<uintptr_t>(input.data()) % size_of(input.dtype()) == 0,
+          "input '{}' is not aligned to the size of its elements", name);
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  if (a.opencl_buffer() != nullptr) return a.opencl_buffer() == b.opencl_buffer();
+  const auto a_start = reinterpret_cast<uintptr_t>(a.data());
+  const auto b_start = reinterpret_cast<uintptr_t>(b.data());
+  return b.data() != nullptr && a_start < b_start + b.bytes() && b_start < a_start + a.bytes();
+}
+
+}  // namespace
+
+struct Predictor::State {
+  State(Model loaded, Options chosen)
+      : model(std::move(loaded)),
+        options(std::move(chosen)),
+        context{options,
+                model.state().packed_weights,
+                cancelled,
+                -1,
+                declares_fixed_shapes(model.inputs()),
+                planned_fp32_layers(model.state(), options.precision_plan)},
+        results(model.outputs().size()) {
+    check_options(options);
+    if (options.device != "auto") {
+      engine = std::make_unique<Engine>(model.state(), options.device, context);
+    }
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace) {
+    const Network& network = model.state().network;
+    require(inputs.size() == network.inputs.size() && outputs.size() == network.outputs.size(),
+            "the model has {} inputs and {} outputs, found {} and {}", network.inputs.size(),
+            network.outputs.size(), inputs.size(), outputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      check_input(network.inputs[i].name, network.graph.type(network.graph.inputs[i]), inputs[i]);
+    }
+    // A recurrent model's state comes back as the next input, and must not be written while read.
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const auto clashes = [&](const Tensor& other) { return overlap(outputs[i], other); };
+      const std::span earlier = outputs.first(i);
+      const bool shared = std::any_of(inputs.begin(), inputs.end(), clashes) ||
+                          std::any_of(earlier.begin(), earlier.end(), clashes);
+      require(!shared || outputs[i].opencl_buffer() == nullptr,
+              "the OpenCL buffer of output '{}' is also given for another tensor",
+              network.outputs[i].name);
+      results[i] = shared ? Tensor() : outputs[i];
+    }
+    cancelled = false;
+    guarded([&] {
+      if (!engine) engine = fastest_engine(model.state(), context, inputs);
+      engine->run(inputs, results, trace);
+    });
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
+  }
+
+  NamedTensors run(const NamedTensors& inputs, const Trace& trace) {
+    std::vector<Tensor> outputs(results.size());
+    run(in_model_order(model.inputs(), inputs), outputs, trace);
+    NamedTensors named;
+    named.reserve(outputs.size());
+    for (Tensor& output : outputs)
+      named.push_back({model.outputs()[named.size()].name, std::move(output)});
+    return named;
+  }
+
+  Model model;
+  Options options;
+  std::atomic<bool> cancelled = false;
+  BackendContext context;
+  std::vector<Tensor> results;     ///< kept to save allocating
+  std::unique_ptr<Engine> engine;  ///< with "auto", null until the first run
+};
+
+Predictor::Predictor(const Model& model, const Options& options)
+    : state_(guarded([&] { return std::make_unique<State>(model, options); })) {}
+
+Predictor::Predictor(const std::string& path, const Options& options)
+    : Predictor(Model::load(path), options) {}
+
+Predictor::Predictor(Predictor&& other) noexcept = default;
+Predictor& Predictor::operator=(Predictor&& other) noexcept = default;
+Predictor::~Predictor() = default;
+
+const Model& Predictor::model() const { return state_->model; }
+
+NamedTensors Predictor::run(const NamedTensors& inputs) { return state_->run(inputs, {}); }
+
+NamedTensors Predictor::run(const Tensor& input) {
+  if (inputs().size() != 1) fail("the model takes {}: give inputs by name", names_of(inputs()));
+  return run(NamedTensors{{inputs()[0].name, input}});
+}
+
+void Predictor::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  state_->run(inputs, outputs, {});
+}
+
+std::vector<StepProfile> Predictor::profile(const NamedTensors& inputs) {
+  std::vector<StepProfile> steps;
+  const double start = now_seconds();
+  state_->run(inputs, {.profile = &steps});
+  for (StepProfile& step : steps) step.start_seconds -= start;
+  return steps;
+}
+
+PlanReport Predictor::inspect(const NamedTensors& inputs) {
+  Reporter reporter(inputs);
+  PlanReport report = reporter.finish(state_->run(inputs, {.reporter = &reporter}));
+  report.weight_bytes = model().state().weight_bytes;
+  report.activation_bytes = memory().activations;
+  return report;
+}
+
+std::string Predictor::device() const {
+  return state_->engine ? state_->engine->chosen().device() : state_->options.device;
+}
+
+std::string Predictor::precision() const {
+  return state_->engine ? state_->engine->chosen().precision() : state_->options.precision;
+}
+
+std::vector<std::string> Predictor::warnings() const {
+  if (!state_->engine) return {};
+  std::vector<std::string> warnings = state_->engine->chosen().warnings();
+  const std::string& asked = state_->options.precision;
+  if (!asked.empty() && asked != precision()) {
+    warnings.insert(warnings.begin(), skiff::format("{} does not compute in {}; it uses {}",
+                                                    device(), asked, precision()));
+  }
+  return warnings;
+}
+
+PeakRates Predictor::peak_rates() {
+  return state_->engine ? state_->engine->chosen().peak_rates() : PeakRates();
+}
+
+MemoryUse Predictor::memory() const {
+  const Model::State& shared = model().state();
+  return {shared.weight_bytes + shared.packed_weights.bytes(),
+          state_->engine ? state_->engine->activation_bytes() : 0};
+}
+
+void Predictor::trim() {
+  if (state_->engine) state_->engine->trim();
+}
+
+void Predictor::cancel() { state_->cancelled = true; }
+
+}  // namespace skiff

@@ -1,0 +1,63 @@
+// A static stage at one set of input shapes: specialised, partitioned and planned.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "runtime/partition.h"
+
+namespace skiff {
+
+/// What the programs of one predictor share.
+struct Machine {
+  const Options& options;
+  const std::atomic<bool>& cancelled;
+  WeightCache& weights;
+  std::vector<Device> devices;
+  Arena arena;  ///< for the tensors that pass between regions
+
+  void throw_if_cancelled() const;
+};
+
+class Program {
+ public:
+  /// `inputs` are as for specialize().
+  Program(const Graph& stage, std::span<const Value> inputs, Machine& machine);
+
+  /// An output of the right type is written in place, and any other is replaced by a new tensor.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::vector<StepProfile>* profile);
+
+  const Graph& graph() const { return graph_; }
+  const std::vector<Placement>& placements() const { return placements_; }
+
+ private:
+  /// Where a tensor at the edge of a region lies.
+  struct Home {
+    enum Kind : uint8_t { kNowhere, kInput, kOutput, kArena } kind = kNowhere;
+    int64_t at = 0;  ///< the number of the input or output, or the offset in the arena
+  };
+
+  struct Step {
+    const Device* device;
+    std::unique_ptr<Plan> plan;
+    std::vector<ValueId> inputs;
+    std::vector<ValueId> outputs;
+    std::vector<Tensor> tensors;  ///< the inputs, then the outputs; kept to save allocating
+  };
+
+  void assign_homes();
+  Tensor locate(ValueId id, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                const std::byte* arena) const;
+
+  Machine& machine_;
+  Graph graph_;
+  std::vector<Placement> placements_;
+  std::vector<Step> steps_;
+  std::vector<Home> homes_;  ///< for each value
+  int64_t arena_bytes_ = 0;
+};
+
+}  // namespace skiff
