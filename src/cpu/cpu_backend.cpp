@@ -1,0 +1,76 @@
+// The CPU back end: it owns the threads and the arena, and hands regions to the planner.
+#include "cpu/cpu_backend.h"
+
+#include "base/error.h"
+#include "cpu/kernel_table.h"
+#include "cpu/machine.h"
+#include "cpu/peak_rates.h"
+#include "cpu/schedule.h"
+#include "ir/cost.h"
+
+namespace skiff::cpu {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+ThreadPool make_pool(int threads) {
+  require(threads >= 0 && threads <= kMaxThreads, "threads must be 0 to {}, not {}", kMaxThreads,
+          threads);
+  if (threads == 1) return {1, {}};
+  Cores cores = find_cores();
+  if (threads > cores.count) cores.fast.clear();
+  return {threads > 0 ? threads : cores.count, std::move(cores.fast)};
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const BackendContext& context)
+      : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
+                   context.weights, context.cancelled} {}
+
+  std::string device() const override { return "cpu"; }
+  std::string precision() const override { return "fp32"; }
+
+  Support supports(const Graph& graph, const Node& node) const override {
+    // A core of about 2.5 GHz, with one FMA in each cycle and 10 GB/s.
+    const double macs_per_second = 2.5e9 * resources_.instruction_sets[0]->lanes;
+    const double seconds = static_cast<double>(count_macs(graph, node)) / macs_per_second +
+                           static_cast<double>(count_bytes(graph, node)) / 1e10;
+    return {find_refusal(graph, node), seconds / resources_.pool.threads()};
+  }
+
+  std::unique_ptr<Plan> plan(const Graph& region) override {
+    return Planner(region, resources_).plan();
+  }
+
+  PeakRates peak_rates() override {
+    return measure_peak_rates(*resources_.instruction_sets[0], resources_.pool);
+  }
+
+  int64_t activation_bytes() const override { return resources_.arena_bytes; }
+
+  void trim() override {
+    resources_.arena.reset();
+    resources_.arena_bytes = 0;
+  }
+
+ private:
+  Resources resources_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const BackendContext& context) {
+  return std::make_unique<CpuBackend>(context);
+}
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<std::string> names;
+  for (const Kernels* set : instruction_sets({})) names.emplace_back(set->name);
+  return {{.name = "cpu",
+           .description = processor_name(),
+           .properties = {{"instruction sets", join(names, ", ")},
+                          {"threads", format("{}", find_cores().count)}}}};
+}
+
+}  // namespace skiff::cpu

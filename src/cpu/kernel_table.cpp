@@ -1,0 +1,101 @@
+#include "cpu/kernel_table.h"
+
+#include "base/error.h"
+#include "cpu/ops/ops.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// The element types that a row computes on. Its first operand decides.
+enum class Precision : uint8_t { kFloat32, kAny };
+
+struct Row {
+  size_t op;
+  Precision precision;
+  /// Why the row cannot take a node, or null. A row without this function takes all.
+  const char* (*refuses)(const Graph& graph, const Node& node);
+  void (*make)(Planner& planner, const Node& node);
+  /// For a fusion: the earlier nodes that it computes too, or none if it does not apply.
+  Nodes (*absorbs)(const Region& region, const Node& node) = nullptr;
+};
+
+using enum Precision;
+
+/// The first row that takes a node plans it.
+constexpr Row kTable[] = {
+    {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention},
+    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle},
+    {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map},
+
+    {kOpIndex<op::Conv>, kFloat32, refuses_convolution, plan_convolution},
+    {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_conv_transpose},
+    {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_matmul},
+    {kOpIndex<op::Pool>, kFloat32, refuses_pool, plan_pool},
+    {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_resize},
+    {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_reduce},
+    {kOpIndex<op::Softmax>, kFloat32, nullptr, plan_softmax},
+    {kOpIndex<op::Norm>, kFloat32, nullptr, plan_norm},
+    {kOpIndex<op::Rnn>, kFloat32, refuses_rnn, plan_rnn},
+    {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
+    {kOpIndex<op::Gather>, kAny, refuses_gather, plan_gather},
+    {kOpIndex<op::Reshape>, kAny, nullptr, plan_reshape},
+    {kOpIndex<op::Transpose>, kAny, nullptr, plan_transpose},
+    {kOpIndex<op::Slice>, kAny, nullptr, plan_slice},
+    {kOpIndex<op::Expand>, kAny, nullptr, plan_expand},
+    {kOpIndex<op::Concat>, kAny, nullptr, plan_concat},
+    {kOpIndex<op::Pad>, kAny, refuses_pad, plan_pad},
+};
+
+bool has_precision(const Row& row, const Graph& graph, const Node& node) {
+  return row.precision == kAny || graph.dtype(node.inputs[0]) == DType::kFloat32;
+}
+
+bool has_empty_operand(const Graph& graph, const Node& node) {
+  for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+    if (!node.has(slot) || info(node.op).is_shape_operand(slot)) continue;
+    if (graph.shape(node.inputs[slot]).elements() == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string find_refusal(const Graph& graph, const Node& node) {
+  const std::string_view name = info(node.op).name;
+  const char* reason = "";
+  bool known = false;
+  for (const Row& row : kTable) {
+    if (row.op != node.op.index() || row.absorbs != nullptr) continue;
+    known = true;
+    if (!has_precision(row, graph, node)) continue;
+    if (!node.is<op::Concat>() && has_empty_operand(graph, node)) return "an operand is empty";
+    reason = row.refuses != nullptr ? row.refuses(graph, node) : nullptr;
+    if (reason == nullptr) return {};
+  }
+  if (!known) return format("no CPU kernel for {}", name);
+  if (*reason == 0) return format("no CPU kernel for {} of {}", name, graph.dtype(node.inputs[0]));
+  return reason;
+}
+
+std::vector<Choice> choose_kernels(const Region& region) {
+  const std::vector<Node>& nodes = region.graph.nodes;
+  std::vector<Choice> choices(nodes.size());
+  std::vector<uint8_t> absorbed(nodes.size());
+  // Backwards, since a fusion is planned at its last node, when all its operands exist.
+  for (size_t index = nodes.size(); index-- > 0;) {
+    const Node& node = nodes[index];
+    Choice& choice = choices[index];
+    if (absorbed[index] != 0) continue;
+    for (const Row& row : kTable) {
+      if (row.op != node.op.index() || !has_precision(row, region.graph, node)) continue;
+      if (row.absorbs != nullptr) choice.absorbed = row.absorbs(region, node);
+      if (row.absorbs != nullptr && choice.absorbed.empty()) continue;
+      choice.make = row.make;
+      break;
+    }
+    for (const Node* other : choice.absorbed) absorbed[other - nodes.data()] = 1;
+  }
+  return choices;
+}
+
+}  // namespace skiff::cpu

@@ -1,0 +1,168 @@
+#include "cpu/machine.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/file.h"
+#include "base/math.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace skiff::cpu {
+
+// clang-format off
+namespace portable { extern const Kernels kKernels; }
+namespace avx2 { extern const Kernels kKernels; }
+namespace avx512 { extern const Kernels kKernels; }
+namespace neon { extern const Kernels kKernels; }
+// clang-format on
+
+namespace {
+
+struct InstructionSet {
+  const Kernels* kernels;
+  bool (*runs_here)();
+};
+
+constexpr InstructionSet kInstructionSets[] = {
+#ifdef SKIFF_HAS_avx512
+    {&avx512::kKernels,
+     []() -> bool {
+       return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+     }},
+#endif
+#ifdef SKIFF_HAS_avx2
+    {&avx2::kKernels,
+     []() -> bool { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }},
+#endif
+#ifdef SKIFF_HAS_neon
+    {&neon::kKernels, [] { return true; }},
+#endif
+    {&portable::kKernels, [] { return true; }},
+};
+
+/// The number at the start of a small system file, and the one after it; 0 where there is none.
+std::array<int64_t, 2> read_numbers(const std::string& path) {
+  std::array<char, 64> text{};
+  if (FILE* file = std::fopen(path.c_str(), "re")) {
+    text.at(std::fread(text.data(), 1, text.size() - 1, file)) = 0;
+    std::fclose(file);
+  }
+  char* rest = nullptr;
+  const int64_t first = std::strtoll(text.data(), &rest, 10);
+  return {first, std::strtoll(rest, nullptr, 10)};
+}
+
+struct Cpu {
+  int index;
+  int64_t core;   // the first CPU of the same physical core
+  int64_t speed;  // in the kernel's own unit; 0 where it does not say
+};
+
+Cpu describe_cpu(int index) {
+  const std::string folder = format("/sys/devices/system/cpu/cpu{}/", index);
+  const std::string siblings = folder + "topology/thread_siblings_list";
+  // Squaring a clock rate stands in for capacity: faster cores also do more in a cycle.
+  const int64_t capacity = read_numbers(folder + "cpu_capacity")[0];
+  const int64_t megahertz = read_numbers(folder + "cpufreq/cpuinfo_max_freq")[0] / 1000;
+  return {index, is_file(siblings) ? read_numbers(siblings)[0] : index,
+          capacity > 0 ? capacity : megahertz * megahertz};
+}
+
+#if defined(__x86_64__)
+constexpr uint64_t kFlushBits = 0x8040;  // flush-to-zero and denormals-are-zero in MXCSR
+uint64_t float_control() { return __builtin_ia32_stmxcsr(); }
+void set_float_control(uint64_t bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
+#else
+// ARM's cores take subnormals at full speed.
+constexpr uint64_t kFlushBits = 0;
+uint64_t float_control() { return 0; }
+void set_float_control(uint64_t /*bits*/) {}
+#endif
+
+}  // namespace
+
+std::vector<const Kernels*> instruction_sets(std::string_view max_isa) {
+  std::vector<const Kernels*> usable;
+  std::vector<std::string> names;
+  bool allowed = max_isa.empty();
+  for (const InstructionSet& set : kInstructionSets) {
+    names.emplace_back(set.kernels->name);
+    allowed = allowed || max_isa == set.kernels->name;
+    if (allowed && set.runs_here()) usable.push_back(set.kernels);
+  }
+  require(allowed, "unknown instruction set '{}' for max_isa: this build has {}", max_isa,
+          join(names, ", "));
+  return usable;
+}
+
+Cores find_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+  std::vector<Cpu> cpus;
+  int64_t fastest = 0;
+  for (int index = 0; index < CPU_SETSIZE; ++index) {
+    if (!CPU_ISSET(index, &allowed)) continue;
+    cpus.push_back(describe_cpu(index));
+    fastest = std::max(fastest, cpus.back().speed);
+  }
+
+  Cores cores;
+  std::vector<int64_t> physical;
+  for (const Cpu& cpu : cpus) {
+    if (2 * cpu.speed < fastest) continue;
+    cores.fast.push_back(cpu.index);
+    if (std::count(physical.begin(), physical.end(), cpu.core) == 0) physical.push_back(cpu.core);
+  }
+  if (cores.fast.size() == cpus.size()) cores.fast.clear();
+
+  auto count = static_cast<int64_t>(physical.size());
+  const auto [quota, period] = read_numbers("/sys/fs/cgroup/cpu.max");
+  if (quota > 0 && period > 0) count = std::min(count, ceil_div(quota, period));
+  cores.count = static_cast<int>(count);
+  return cores;
+}
+
+std::string processor_name() {
+#if defined(__x86_64__)
+  std::array<unsigned, 13> words{};
+  for (unsigned leaf = 0; leaf < 3; ++leaf) {
+    unsigned* part = &words.at(4UL * leaf);
+    __get_cpuid(0x80000002 + leaf, part, part + 1, part + 2, part + 3);
+  }
+  std::string name(reinterpret_cast<const char*>(words.data()));
+  name.erase(name.find_last_not_of(' ') + 1);
+  return name.erase(0, name.find_first_not_of(' '));
+#elif defined(__aarch64__)
+  return "64-bit ARM processor";
+#else
+  return "host processor";
+#endif
+}
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+FlushSubnormals::FlushSubnormals(bool enabled) : enabled_(enabled) {
+  if (!enabled_) return;
+  saved_ = float_control();
+  set_float_control(saved_ | kFlushBits);
+}
+
+FlushSubnormals::~FlushSubnormals() {
+  if (enabled_) set_float_control(saved_);
+}
+
+}  // namespace skiff::cpu

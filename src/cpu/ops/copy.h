@@ -1,0 +1,22 @@
+// Copies between strided views, of any element type.
+#pragma once
+
+#include "cpu/planner.h"
+
+namespace skiff::cpu {
+
+/// Adds a step that copies between two views of one shape, unless they coincide.
+void add_copy(Planner& planner, const View& from, const View& to);
+
+/// out[i * stride + r] = rows[r][i], for `count` rows of `length` floats.
+void interleave(const float* const* rows, int64_t count, int64_t length, float* out,
+                int64_t stride);
+
+/// The same for evenly spaced rows.
+void transpose(const float* input, int64_t input_stride, int64_t count, int64_t length, float* out,
+               int64_t stride);
+
+/// first[0], second[0], first[1], ...
+void zip(const float* first, const float* second, int64_t length, float* out);
+
+}  // namespace skiff::cpu

@@ -1,0 +1,57 @@
+#include "cpu/ops/epilogue.h"
+
+#include "cpu/ops/ops.h"
+
+namespace skiff::cpu {
+namespace {
+
+std::vector<ValueId> epilogue_operands(const Node& node) {
+  std::vector<ValueId> operands(node.inputs.begin() + op::kBiasSlot, node.inputs.end());
+  operands[0] = kNone;
+  return operands;
+}
+
+}  // namespace
+
+const char* refuses_epilogue(const Graph& /*graph*/, const Node& node) {
+  return Program::refuses(*epilogue_of(node.op));
+}
+
+Epilogue::Epilogue(Planner& planner, const Node& node, const Folding& folding, Fused fused)
+    : Epilogue(planner, *epilogue_of(node.op), epilogue_operands(node), folding, fused) {
+  bias_ = planner.read_dense(node.inputs[op::kBiasSlot]);
+}
+
+Epilogue::Epilogue(Planner& planner, const Expr& expr, std::span<const ValueId> operands,
+                   const Folding& folding, Fused fused)
+    : rest_(expr, planner.kernels()) {
+  if (rest_.empty()) return;
+  for (const ValueId id : operands) {
+    operands_.push_back(id == kNone ? Grid{} : planner.read_broadcast(id, folding));
+  }
+  const size_t addend = fused == Fused::kResidualAndActivation ? rest_.leading_addend() : 0;
+  if (addend != 0 && operands_[addend].column_stride == 1 &&
+      operands_[addend].dtype == DType::kFloat32) {
+    residual_ = operands_[addend];
+    rest_.drop_leading();
+  }
+  if (fused != Fused::kNothing) activation_ = rest_.leading_activation();
+  if (activation_.kind != Activation::kNone) rest_.drop_leading();
+}
+
+bool Epilogue::folds(Planner& planner, const Node& node, const Folding& folding) {
+  return std::all_of(node.inputs.begin() + op::kBiasSlot + 1, node.inputs.end(),
+                     [&](ValueId id) { return planner.folds(id, folding); });
+}
+
+Destination Epilogue::destination(const Task& task, const Area& area, float* out,
+                                  int64_t stride) const {
+  return {out,
+          stride,
+          bias_ ? task.at(bias_) + area.columns.first : nullptr,
+          residual_.origin ? residual_.at(task, area) : nullptr,
+          residual_.row_stride,
+          activation_};
+}
+
+}  // namespace skiff::cpu

@@ -1,0 +1,60 @@
+// What follows the sums of a Conv or MatMul. The kernel itself adds the bias and a residual, and
+// applies a clamp or a hard-swish. Whatever is left runs on the area that it has just written,
+// while that is still in cache.
+#pragma once
+
+#include "cpu/ops/program.h"
+#include "cpu/planner.h"
+
+namespace skiff::cpu {
+
+class Epilogue {
+ public:
+  /// How much of it the kernel can do.
+  enum class Fused : uint8_t { kNothing, kActivation, kResidualAndActivation };
+
+  /// For a Conv, ConvTranspose or MatMul whose result is folded like this.
+  Epilogue(Planner& planner, const Node& node, const Folding& folding,
+           Fused fused = Fused::kResidualAndActivation);
+  /// For any expression, in which kNone among `operands` is the kernel's own result.
+  Epilogue(Planner& planner, const Expr& expr, std::span<const ValueId> operands,
+           const Folding& folding, Fused fused = Fused::kNothing);
+  Epilogue() = default;
+
+  /// Whether the node's extra operands need no copy to be folded like this.
+  static bool folds(Planner& planner, const Node& node, const Folding& folding);
+
+  /// For the kernel that writes `area` to `out`.
+  Destination destination(const Task& task, const Area& area, float* out, int64_t stride) const;
+  bool has_rest() const { return !rest_.empty(); }
+  /// After it.
+  void finish(const Task& task, const Area& area, float* out, int64_t stride) const {
+    rest_.run(task, operands_, area, out, stride);
+  }
+
+ private:
+  Address bias_;
+  Grid residual_;
+  Activation activation_;
+  Program rest_;
+  std::vector<Grid> operands_;
+};
+
+/// A result in its place, with its epilogue.
+struct Output {
+  Output(Planner& planner, const Node& node, const Folding& folding,
+         Epilogue::Fused fused = Epilogue::Fused::kResidualAndActivation)
+      : epilogue(planner, node, folding, fused), grid(planner.write(node.output(), folding)) {}
+
+  Destination destination(const Task& task, const Area& area) const {
+    return epilogue.destination(task, area, grid.at(task, area), grid.row_stride);
+  }
+  void finish(const Task& task, const Area& area) const {
+    epilogue.finish(task, area, grid.at(task, area), grid.row_stride);
+  }
+
+  Epilogue epilogue;
+  Grid grid;
+};
+
+}  // namespace skiff::cpu

@@ -1,0 +1,136 @@
+// MatMul, and attention: softmax(Q K) V, in which the scores never leave a core's cache.
+// The right operand is packed from wherever it lies, so a Transpose before it is free.
+#include "cpu/ops/epilogue.h"
+#include "cpu/ops/ops.h"
+#include "cpu/ops/product.h"
+
+namespace skiff::cpu {
+namespace {
+
+Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
+  shape[shape.rank() - 2] = rows;
+  shape[shape.rank() - 1] = columns;
+  return shape;
+}
+
+/// The right operand of a MatMul. Matrices that its batch only repeats are packed once.
+class RightOperand {
+ public:
+  RightOperand(Planner& planner, const Node& node)
+      : RightOperand(planner, node.inputs[1], planner.graph.shape(node.inputs[1]),
+                     planner.strides(node.inputs[1]), planner.graph.shape(node.output())) {}
+
+  const PanelShape& shape() const { return matrices_.shape; }
+  const float* at(const Task& task, int64_t batch) const {
+    return matrices_.at(task, numbers_.offset(batch));
+  }
+
+ private:
+  RightOperand(Planner& planner, ValueId id, const Shape& own, const Shape& strides,
+               const Shape& result)
+      : matrices_(pack(planner, id, own, strides)) {
+    const Shape batch = with_matrix(own, 1, 1);
+    numbers_ =
+        *fold({{}, {}, batch, dense_strides(batch)}, Folding::matrices(with_matrix(result, 1, 1)));
+  }
+
+  static PackedMatrices pack(Planner& planner, ValueId id, const Shape& own, const Shape& strides) {
+    const Grid grid = *fold({{}, {}, own, strides}, Folding::matrices(own));
+    const int64_t depth = own[own.rank() - 2];
+    return {planner,
+            id,
+            "matrix",
+            {planner.kernels(), depth, own.back(), depth},
+            {{depth}, {grid.row_stride}, grid.column_stride},
+            grid};
+  }
+
+  PackedMatrices matrices_;
+  Grid numbers_;  // its offset for a batch is the number of the packed matrix
+};
+
+Folding left_folding(const Graph& graph, const Node& node, const Folding& result) {
+  const Shape& left = graph.shape(node.inputs[0]);
+  return result.of(with_matrix(result.shape, left[left.rank() - 2], left.back()));
+}
+
+}  // namespace
+
+void plan_matmul(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph;
+  Folding folding = Folding::matrices(graph.shape(node.output()));
+  if (with_matrix(graph.shape(node.inputs[1]), 1, 1).elements() == 1) {
+    Folding joined = folding;
+    joined.first_row_axis = 0;
+    if (planner.folds(node.inputs[0], left_folding(graph, node, joined)) &&
+        Epilogue::folds(planner, node, joined)) {
+      folding = joined;
+    }
+  }
+  const Grid left = planner.read(node.inputs[0], left_folding(graph, node, folding));
+  const RightOperand right(planner, node);
+  const Tiling tiling = tile_product(planner, right.shape(), folding.batches(), folding.rows());
+
+  auto body = [=, output = Output(planner, node, folding)](const Task& task) {
+    const Area area = tiling.area(task.index);
+    const PanelShape& shape = right.shape();
+    shape.multiply({left.at(task, area.batch, area.rows.first), left.row_stride, shape.depth},
+                   area.rows.count, right.at(task, area.batch), area.columns,
+                   output.destination(task, area));
+    output.finish(task, area);
+  };
+  planner.add({"matmul", tiling.tasks(), 0, true, std::move(body)});
+}
+
+Nodes match_attention(const Region& region, const Node& node) {
+  const Node* softmax = region.private_producer(node.inputs[0]);
+  if (softmax == nullptr || !softmax->is<op::Softmax>()) return {};
+  const Node* scores = region.private_producer(softmax->inputs[0]);
+  if (scores == nullptr || !scores->is<op::MatMul>()) return {};
+  const Shape& shape = region.graph.shape(scores->output());
+  const auto [axis, log] = *softmax->as<op::Softmax>();
+  const bool same_batch =
+      with_matrix(shape, 1, 1) == with_matrix(region.graph.shape(node.output()), 1, 1);
+  return axis == shape.rank() - 1 && !log && same_batch ? Nodes{softmax, scores} : Nodes{};
+}
+
+void plan_attention(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph;
+  const Node& scoring = *match_attention(planner, node).back();
+  const Folding scores = Folding::matrices(graph.shape(scoring.output()));
+  const Grid queries = planner.read(scoring.inputs[0], left_folding(graph, scoring, scores));
+  const RightOperand keys(planner, scoring);
+  const RightOperand values(planner, node);
+  const Kernels* kernels = &planner.kernels();
+
+  const int64_t stride = round_up(scores.columns(), kMaxLanes);
+  constexpr int64_t kBlockRows = 48;
+  Tiling tiling{scores.batches(), {scores.rows(), keys.shape().tile_rows()}};
+  tiling.rows.refine(ceil_div(scores.rows(), kBlockRows));
+  tiling.refine(planner.tasks_for(2 * keys.shape().cycles(scores.batches() * scores.rows())));
+
+  auto body = [=, masking = Epilogue(planner, scoring, scores),
+               output =
+                   Output(planner, node, scores.of(graph.shape(node.output())))](const Task& task) {
+    Area area = tiling.area(task.index);
+    const int64_t rows = area.rows.count;
+    float* block = task.scratch;
+    area.columns = {0, keys.shape().columns};
+    keys.shape().multiply(
+        {queries.at(task, area.batch, area.rows.first), queries.row_stride, keys.shape().depth},
+        rows, keys.at(task, area.batch), area.columns,
+        masking.destination(task, area, block, stride));
+    masking.finish(task, area, block, stride);
+    kernels->row.softmax_rows(block, stride, false, {block, stride, rows, area.columns.count});
+
+    area.columns = {0, values.shape().columns};
+    values.shape().multiply({block, stride, values.shape().depth}, rows,
+                            values.at(task, area.batch), area.columns,
+                            output.destination(task, area));
+    output.finish(task, area);
+  };
+  planner.add({"attention", tiling.tasks(), (kBlockRows + 2 * tiling.rows.unit) * stride, true,
+               std::move(body)});
+}
+
+}  // namespace skiff::cpu

@@ -1,0 +1,115 @@
+#include "cpu/ops/product.h"
+
+#include <cstring>
+
+#include "cpu/ops/copy.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// Enough rows to hide the streaming of weights from memory, and few enough to stay in L2.
+constexpr int64_t kBlockRows = 96;
+
+/// The time for one row and one step of depth, in FMAs. A tile also loads a vector for each of its
+/// columns and a scalar for each of its rows, which starts to tell when it is narrow.
+double panel_cost(const GemmKernels& gemm, int64_t vectors) {
+  if (vectors == 0) return 0;
+  const auto width = static_cast<double>(vectors);
+  const double loads = 1 + width / gemm.tile_rows[vectors - 1];
+  return std::max(width, 1.25 * loads) + 0.1 * loads;
+}
+
+}  // namespace
+
+PanelShape::PanelShape(const Kernels& set, int64_t depth_, int64_t columns_, int64_t run)
+    : kernels(&set), depth(depth_), columns(columns_) {
+  const int64_t vectors = ceil_div(columns, set.lanes);
+  double least = 0;
+  for (int64_t wide = 1; wide <= std::min<int64_t>(vectors, set.gemm.max_vectors); ++wide) {
+    const int64_t whole = vectors / wide;
+    const double cost = static_cast<double>(whole) * panel_cost(set.gemm, wide) +
+                        panel_cost(set.gemm, vectors % wide);
+    if (wide > 1 && cost >= least) continue;
+    least = cost;
+    width = wide * set.lanes;
+  }
+  // A dot product takes a load for each FMA, and about 4 cycles more to add up its lanes.
+  const int64_t dot_cycles = columns * (depth / run * ceil_div(run, set.lanes) * 5 / 4 + 4);
+  if (vectors == 1 && dot_cycles < depth) width = 1;
+}
+
+int64_t PanelShape::tile_rows() const {
+  return width == 1 ? 8 : kernels->gemm.tile_rows[width / kernels->lanes - 1];
+}
+
+void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
+                const MatrixSource& layout, float* packed) {
+  const int64_t first = panel * shape.width;
+  const int64_t count = std::min(shape.width, shape.columns - first);
+  const int64_t width = shape.padded(count);
+  source += layout.offset + first * layout.column_stride;
+  packed += first * shape.depth;
+  if (count < width) std::fill_n(packed, width * shape.depth, 0.0F);
+
+  const int last = layout.depth_sizes.rank() - 1;
+  const Shape outer = layout.depth_sizes.slice(0, last);
+  const int64_t run = layout.depth_sizes[last];
+  const int64_t step = layout.depth_strides[last];
+  Shape index = Shape::filled(last, 0);
+  do {
+    const float* from = source + dot(index, layout.depth_strides);
+    if (layout.column_stride == 1) {
+      for (int64_t k = 0; k < run; ++k) std::copy_n(from + k * step, count, packed + k * width);
+    } else if (step == 1) {
+      transpose(from, layout.column_stride, count, run, packed, width);
+    } else {
+      for (int64_t k = 0; k < run; ++k) {
+        for (int64_t j = 0; j < count; ++j) {
+          packed[k * width + j] = from[k * step + j * layout.column_stride];
+        }
+      }
+    }
+    packed += run * width;
+  } while (advance(index, outer));
+}
+
+PackedMatrices::PackedMatrices(Planner& planner, ValueId id, const char* purpose,
+                               const PanelShape& panel_shape, const MatrixSource& layout,
+                               const Grid& batch)
+    : shape(panel_shape) {
+  const int64_t count = batch.batch_sizes.elements();
+  const int64_t panels = shape.panels();
+  const std::string form = format("cpu {} {}x{} by {}/{}", purpose, count, shape.depth, shape.width,
+                                  shape.kernels->lanes);
+  address = planner.pack(id, form, checked_mul(count, shape.floats()), count * panels,
+                         [=](const float* source, float* packed, int64_t task) {
+                           const int64_t matrix = task / panels;
+                           pack_panel(panel_shape, task % panels, source + batch.offset(matrix),
+                                      layout, packed + matrix * panel_shape.floats());
+                         });
+}
+
+Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t batches,
+                    int64_t rows) {
+  // Threads share the smaller operand, and each reads its own part of the larger.
+  Tiling tiling{batches,
+                {rows, shape.tile_rows()},
+                {shape.columns, shape.width},
+                planner.threads() > 1 && shape.columns > rows};
+  // Thin layers take more rows, so that a task outweighs its own setting up.
+  const int64_t block = std::max(kBlockRows, 4096 / std::max(shape.depth, shape.columns));
+  tiling.rows.refine((rows + block / 4) / block);
+  // Streaming a weight costs as much as using it for a few rows.
+  const int64_t wanted = planner.tasks_for(batches * shape.cycles(rows + 8));
+  if (!tiling.by_columns && wanted > 1) {
+    // Under 24 rows, a task would spend its time fetching the weights.
+    const int64_t step = ceil_div(planner.threads(), batches);
+    const int64_t parts = std::min(ceil_div(wanted, batches), std::max<int64_t>(rows / 24, 1));
+    if (parts >= step) tiling.rows.refine(round_up(std::max(parts, tiling.rows.parts), step));
+    tiling.by_columns = parts < step;
+    if (!tiling.by_columns) return tiling;
+  }
+  return tiling.refine(wanted);
+}
+
+}  // namespace skiff::cpu

@@ -1,0 +1,64 @@
+// The right operand of a GEMM, packed into panels, and the cutting of a product into tasks.
+#pragma once
+
+#include "cpu/ops/tiling.h"
+#include "cpu/planner.h"
+
+namespace skiff::cpu {
+
+/// A depth x columns matrix as the kernel wants it. See Panels.
+struct PanelShape {
+  /// Picks the panel width that wastes least. The left operand comes in runs of `run` floats.
+  PanelShape(const Kernels& set, int64_t depth, int64_t columns, int64_t run);
+  PanelShape() = default;
+
+  int64_t panels() const { return ceil_div(columns, width); }
+  int64_t floats() const { return depth * padded(columns); }
+  int64_t padded(int64_t count) const {
+    return width == 1 ? count : round_up(count, kernels->lanes);
+  }
+  int64_t tile_rows() const;
+  /// One core's time for the product with so many rows, if all were in cache.
+  int64_t cycles(int64_t rows) const { return rows * floats() / kernels->lanes; }
+
+  /// c = a * (the columns `range` of the packed matrix). The range starts at a panel.
+  void multiply(const LeftRows& a, int64_t rows, const float* packed, Range range,
+                const Destination& c) const {
+    kernels->gemm.multiply(a, {packed + range.first * depth, width, depth}, c, rows, range.count);
+  }
+
+  const Kernels* kernels = nullptr;
+  int64_t depth = 0;
+  int64_t columns = 0;
+  int64_t width = 0;
+};
+
+/// Where a matrix lies in its operand. The depth may run through several axes.
+struct MatrixSource {
+  Shape depth_sizes;
+  Shape depth_strides;
+  int64_t column_stride = 1;
+  int64_t offset = 0;
+};
+
+void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
+                const MatrixSource& layout, float* packed);
+
+/// Matrices of one shape, packed one after another.
+struct PackedMatrices {
+  /// `batch` gives each matrix's offset in the operand. `purpose` names the order of the depth.
+  PackedMatrices(Planner& planner, ValueId id, const char* purpose, const PanelShape& panel_shape,
+                 const MatrixSource& layout, const Grid& batch = {});
+
+  const float* at(const Task& task, int64_t matrix = 0) const {
+    return task.at(address) + matrix * shape.floats();
+  }
+
+  PanelShape shape;
+  Address address;
+};
+
+/// Tasks for `batches` products of `rows` rows, each with a block of rows that stays in L2.
+Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t batches, int64_t rows);
+
+}  // namespace skiff::cpu

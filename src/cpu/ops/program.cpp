@@ -1,0 +1,294 @@
+#include "cpu/ops/program.h"
+
+#include <cmath>
+#include <utility>
+
+#include "cpu/ops/activations.h"
+#include "cpu/ops/scalar_functions.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// With booleans as 0 and 1, logic is arithmetic.
+constexpr std::pair<Fn, Opcode> kOpcodes[] = {
+    {Fn::kAdd, Opcode::kAdd},     {Fn::kMul, Opcode::kMul},
+    {Fn::kSub, Opcode::kSub},     {Fn::kDiv, Opcode::kDiv},
+    {Fn::kMin, Opcode::kMin},     {Fn::kMax, Opcode::kMax},
+    {Fn::kNeg, Opcode::kNeg},     {Fn::kAbs, Opcode::kAbs},
+    {Fn::kSign, Opcode::kSign},   {Fn::kFloor, Opcode::kFloor},
+    {Fn::kCeil, Opcode::kCeil},   {Fn::kRound, Opcode::kRound},
+    {Fn::kSqrt, Opcode::kSqrt},   {Fn::kExp, Opcode::kExp},
+    {Fn::kTanh, Opcode::kTanh},   {Fn::kSigmoid, Opcode::kSigmoid},
+    {Fn::kErf, Opcode::kErf},     {Fn::kIsNan, Opcode::kIsNan},
+    {Fn::kEqual, Opcode::kEqual}, {Fn::kLessEqual, Opcode::kLessEqual},
+    {Fn::kLess, Opcode::kLess},   {Fn::kSelect, Opcode::kSelect},
+    {Fn::kAnd, Opcode::kMin},     {Fn::kOr, Opcode::kMax},
+    {Fn::kNot, Opcode::kIsZero},  {Fn::kXor, Opcode::kNotEqual},
+};
+
+std::optional<Opcode> find_opcode(Fn fn) {
+  for (const auto& [key, opcode] : kOpcodes) {
+    if (key == fn) return opcode;
+  }
+  return std::nullopt;
+}
+
+/// Whether a float holds the term's value without rounding.
+bool is_exact(const Expr& expr, const Term& term) {
+  if (term.dtype == DType::kFloat32 || size_of(term.dtype) <= 2) return true;
+  if (term.fn == Fn::kCast) return expr.terms[term.args[0]].dtype == DType::kBool;
+  return term.fn == Fn::kConstant && !is_float(term.dtype) && std::abs(term.value) < 0x1p24;
+}
+
+bool floats_suffice(const Expr& expr, const Term& term) {
+  if (term.fn == Fn::kInput || term.fn == Fn::kConstant) return true;
+  const auto argument = [&](int i) -> const Term& { return expr.terms[term.args[i]]; };
+  const auto exact = [&](int i) { return is_exact(expr, argument(i)); };
+  // Rounding keeps the order of an integer and a small one.
+  const auto small_integer = [&](int i) { return exact(i) && !is_float(argument(i).dtype); };
+  const DType from = argument(0).dtype;
+  switch (term.fn) {
+    case Fn::kCast:
+      return term.dtype == DType::kFloat32 || from == DType::kBool ||
+             (term.dtype == DType::kBool && from != DType::kFloat64) ||
+             (&term == &expr.terms.back() && exact(0));
+    case Fn::kEqual:
+    case Fn::kLess:
+    case Fn::kLessEqual: return (exact(0) && exact(1)) || small_integer(0) || small_integer(1);
+    case Fn::kSelect: return exact(1) && exact(2);
+    case Fn::kNot:
+    case Fn::kAnd:
+    case Fn::kOr:
+    case Fn::kXor: return from == DType::kBool;
+    default: return from == DType::kFloat32;
+  }
+}
+
+}  // namespace
+
+/// Emits what the result needs, from the result backwards, so terms inside a pattern cost nothing.
+class Program::Compiler {
+ public:
+  Compiler(const Expr& expr, const Kernels& kernels, Program& program)
+      : expr_(expr), kernels_(kernels), program_(program) {
+    for (const Term& term : expr.terms) {
+      const int arity = term.fn == Fn::kInput ? 0 : info(term.fn).arity;
+      for (int i = 0; i < arity; ++i) ++readers_[term.args[i]];
+    }
+  }
+
+  void compile() {
+    const Argument result = value_of(static_cast<uint8_t>(expr_.terms.size() - 1));
+    if (result.kind != Argument::kResult) emit(Opcode::kCopy, {result});
+  }
+
+ private:
+  Argument value_of(uint8_t term) {
+    if (!values_[term]) values_[term] = translate(term);
+    return *values_[term];
+  }
+
+  Argument translate(uint8_t index) {
+    const Term& term = expr_.terms[index];
+    if (term.fn == Fn::kInput) return {Argument::kOperand, term.args[0]};
+    if (term.fn == Fn::kConstant) {
+      program_.constants_.emplace_back().fill(static_cast<float>(term.value));
+      return {Argument::kConstant, static_cast<uint8_t>(program_.constants_.size() - 1)};
+    }
+    if (const auto found = find_activation(expr_, index)) {
+      return emit(found->opcode, {value_of(found->argument)}, found->constants);
+    }
+    if (const auto shortcut = translate_shortcut(term)) return *shortcut;
+
+    Instruction instruction{find_scalar_kernel(term.fn), Opcode::kCopy,
+                            static_cast<uint8_t>(info(term.fn).arity)};
+    for (int i = 0; i < instruction.arity; ++i) instruction.arguments[i] = value_of(term.args[i]);
+    if (const auto opcode = find_opcode(term.fn)) {
+      instruction.opcode = *opcode;
+      instruction.kernel = kernels_.map.find(*opcode);
+    }
+    return emit(instruction);
+  }
+
+  std::optional<Argument> translate_shortcut(const Term& term) {
+    if (term.fn == Fn::kCast) {
+      const Argument x = value_of(term.args[0]);
+      return term.dtype == DType::kBool ? emit(Opcode::kIsNonZero, {x}) : x;
+    }
+    for (int side = 0; side < 2 && term.fn == Fn::kAdd; ++side) {
+      const uint8_t index = term.args[side];
+      const Term& product = expr_.terms[index];
+      if (product.fn != Fn::kMul || readers_[index] > 1 || find_activation(expr_, index)) continue;
+      return emit(Opcode::kMulAdd, {value_of(product.args[0]), value_of(product.args[1]),
+                                    value_of(term.args[1 - side])});
+    }
+    const Term& power = expr_.terms[term.args[1]];
+    if (term.fn == Fn::kPow && power.fn == Fn::kConstant &&
+        (power.value == 2 || power.value == 3)) {
+      const Argument x = value_of(term.args[0]);
+      const Argument square = emit(Opcode::kMul, {x, x});
+      return power.value == 2 ? square : emit(Opcode::kMul, {square, x});
+    }
+    return std::nullopt;
+  }
+
+  Argument emit(Opcode opcode, std::initializer_list<Argument> arguments,
+                const Activation& constants = {}) {
+    Instruction instruction{
+        kernels_.map.find(opcode), opcode, static_cast<uint8_t>(arguments.size()), {}, constants};
+    std::copy(arguments.begin(), arguments.end(), instruction.arguments.begin());
+    return emit(instruction);
+  }
+
+  Argument emit(const Instruction& instruction) {
+    program_.instructions_.push_back(instruction);
+    return {Argument::kResult, static_cast<uint8_t>(program_.instructions_.size() - 1)};
+  }
+
+  const Expr& expr_;
+  const Kernels& kernels_;
+  Program& program_;
+  std::array<std::optional<Argument>, Expr::kMaxTerms> values_;
+  std::array<uint8_t, Expr::kMaxTerms> readers_{};
+};
+
+const char* Program::refuses(const Expr& expr) {
+  if (expr.terms.size() > Expr::kMaxTerms) return "the expression is too long";
+  bool suffice = expr.empty() || expr.terms.back().fn == Fn::kCast ||
+                 expr.terms.back().fn == Fn::kSelect || is_exact(expr, expr.terms.back());
+  for (const Term& term : expr.terms) suffice = suffice && floats_suffice(expr, term);
+  return suffice ? nullptr : "the CPU kernel does arithmetic only in float32";
+}
+
+Program::Program(const Expr& expr, const Kernels& kernels) {
+  if (expr.empty()) return;
+  dtype_ = expr.dtype();
+  Compiler(expr, kernels, *this).compile();
+}
+
+int64_t Program::cycles() const {
+  int64_t total = 0;
+  for (const Instruction& instruction : instructions_) {
+    const Opcode code = instruction.opcode;
+    const bool slow = (code >= Opcode::kSqrt && code <= Opcode::kSigmoid) || code >= Opcode::kSwish;
+    total += slow ? 12 : 3;
+  }
+  return total;
+}
+
+/// Whether the rest of the program needs operand 0 only through the first instruction.
+bool Program::leading_is_separable() const {
+  for (size_t i = 1; i < instructions_.size(); ++i) {
+    const auto* arguments = instructions_[i].arguments.data();
+    if (std::count(arguments, arguments + instructions_[i].arity, Argument{}) > 0) return false;
+  }
+  return !empty();
+}
+
+size_t Program::leading_addend() const {
+  if (!leading_is_separable() || instructions_[0].opcode != Opcode::kAdd) return 0;
+  const auto& [first, second, unused] = instructions_[0].arguments;
+  if (first.kind != Argument::kOperand || second.kind != Argument::kOperand) return 0;
+  return first.index == 0 ? second.index : second.index == 0 ? first.index : 0;
+}
+
+Activation Program::leading_activation() const {
+  const bool on_sum = leading_is_separable() && instructions_[0].arguments[0] == Argument{};
+  return on_sum && instructions_[0].constants.kind != Activation::kNone ? instructions_[0].constants
+                                                                        : Activation{};
+}
+
+void Program::drop_leading() {
+  instructions_.erase(instructions_.begin());
+  for (Instruction& instruction : instructions_) {
+    for (Argument& argument : instruction.arguments) {
+      if (argument.kind == Argument::kResult && argument.index-- == 0) argument = {};
+    }
+  }
+}
+
+void Program::run(const Task& task, std::span<const Grid> operands, const Area& area, void* out,
+                  int64_t stride) const {
+  if (empty()) return;
+  struct Cursor {
+    const std::byte* data;
+    DType dtype;
+    int64_t row_stride;
+    int64_t column_stride;
+
+    bool is_direct() const { return dtype == DType::kFloat32 && column_stride == 1; }
+  };
+  std::array<Cursor, Expr::kMaxOperands> cursors;
+  int64_t rows = area.rows.count;
+  int64_t columns = area.columns.count;
+  bool needs_registers = instructions_.size() > 1 || dtype_ != DType::kFloat32;
+  bool gapless = stride == columns;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Grid& grid = operands[i];
+    Cursor& cursor = cursors[i] = {static_cast<std::byte*>(out), DType::kFloat32, stride, 1};
+    if (grid.origin) {
+      const int64_t offset = grid.offset(area.batch, area.rows.first, area.columns.first);
+      cursor = {
+          task.at<std::byte>(grid.origin) + offset * static_cast<int64_t>(size_of(grid.dtype)),
+          grid.dtype, grid.row_stride, grid.column_stride};
+    }
+    needs_registers = needs_registers || !cursor.is_direct();
+    gapless = gapless && cursor.row_stride == columns * cursor.column_stride;
+  }
+  if (gapless) columns *= std::exchange(rows, 1);
+
+  const auto register_at = [&](size_t index) { return task.registers + index * kBlockFloats; };
+  const auto run_block = [&](int64_t row, int64_t column, int64_t height, int64_t width) {
+    std::array<Source, Expr::kMaxOperands> inputs;
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const Cursor& cursor = cursors[i];
+      const int64_t offset = row * cursor.row_stride + column * cursor.column_stride;
+      if (cursor.is_direct()) {
+        inputs[i] = {reinterpret_cast<const float*>(cursor.data) + offset, cursor.row_stride};
+        continue;
+      }
+      // A value that fills its row is written out for one vector only.
+      const bool repeats = cursor.column_stride == 0 && width >= kMaxLanes;
+      const int64_t count = repeats ? kMaxLanes : width;
+      const auto element = static_cast<int64_t>(size_of(cursor.dtype));
+      for (int64_t r = 0; r < height; ++r) {
+        read_floats(cursor.dtype, cursor.data + (offset + r * cursor.row_stride) * element,
+                    cursor.column_stride, count, register_at(i) + r * count);
+      }
+      inputs[i] = {register_at(i), count, repeats ? 0 : 1};
+    }
+
+    Patch patch{nullptr, width, height, width};
+    for (size_t i = 0; i < instructions_.size(); ++i) {
+      const Instruction& instruction = instructions_[i];
+      std::array<Source, 3> sources;
+      for (int a = 0; a < instruction.arity; ++a) {
+        const auto [kind, index] = instruction.arguments[a];
+        sources[a] = kind == Argument::kOperand ? inputs[index]
+                     : kind == Argument::kConstant
+                         ? Source{constants_[index].data(), 0, 0}
+                         : Source{register_at(operands.size() + index), width};
+      }
+      patch.out = register_at(operands.size() + i);
+      if (i + 1 == instructions_.size() && dtype_ == DType::kFloat32) {
+        patch = {static_cast<float*>(out) + row * stride + column, stride, height, width};
+      }
+      instruction.kernel(sources.data(), instruction.constants, patch);
+    }
+    for (int64_t r = 0; r < height && dtype_ != DType::kFloat32; ++r) {
+      const int64_t offset = ((row + r) * stride + column) * static_cast<int64_t>(size_of(dtype_));
+      write_floats(patch.out + r * width, width, dtype_, static_cast<std::byte*>(out) + offset);
+    }
+  };
+
+  if (!needs_registers) return run_block(0, 0, rows, columns);
+  const int64_t width = std::min(columns, kBlockFloats);
+  const int64_t height = kBlockFloats / width;
+  for (int64_t row = 0; row < rows; row += height) {
+    for (int64_t column = 0; column < columns; column += width) {
+      run_block(row, column, std::min(height, rows - row), std::min(width, columns - column));
+    }
+  }
+}
+
+}  // namespace skiff::cpu

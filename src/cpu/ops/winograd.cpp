@@ -1,0 +1,242 @@
+// 3 x 3 convolution by Winograd's minimal filtering. F(4, 3) does a quarter of the multiplications,
+// but its weights are four times as large; F(2, 3) does 4/9 with 16/9 of the weights.
+//
+// Tiles of the input are transformed, each of the 36 (or 16) positions is one GEMM over the
+// channels, and the sums are transformed back. A large image goes through all three stages a block
+// of tiles at a time, in cache. A small one is a single block, and threads then share each stage.
+#include "cpu/ops/convolution.h"
+#include "cpu/ops/copy.h"
+#include "cpu/ops/product.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// What one core streams from beyond L2 in a cycle, and what it can keep in L2, in floats.
+constexpr double kStreamedPerCycle = 1;
+constexpr int64_t kCachedFloats = 96 * 1024;
+/// The input channels whose filters are transformed at once.
+constexpr int64_t kPackedChannels = 32;
+
+struct Winograd {
+  Winograd(const WinogradKernels& variant, const PanelShape& panels, const ConvSizes& conv)
+      : transforms(&variant),
+        shape(panels),
+        sizes(conv),
+        tile(variant.tile),
+        positions((tile + 2) * (tile + 2)),
+        across(ceil_div(conv.x.output, tile)),
+        per_image(across * ceil_div(conv.y.output, tile)) {}
+
+  int64_t tiles() const { return sizes.images * per_image; }
+
+  /// Large weights come from memory for each block, which then needs more tiles to pay for them.
+  int64_t block_tiles() const {
+    const int64_t cached = kCachedFloats / (positions * (sizes.inputs + sizes.outputs));
+    const int64_t least = positions * shape.floats() > 8 * kCachedFloats ? 48 : 24;
+    return std::clamp<int64_t>(cached, least, 96);
+  }
+
+  double cycles() const {
+    const int64_t lanes = shape.kernels->lanes;
+    const int64_t blocks = ceil_div(tiles(), block_tiles());
+    const auto arithmetic = static_cast<double>(positions * shape.cycles(tiles()));
+    const auto streaming = static_cast<double>(blocks * positions * shape.floats());
+    // Measured: about 6 cycles for each position of each vector, either way.
+    const int64_t vectors = ceil_div(sizes.inputs, lanes) + ceil_div(sizes.outputs, lanes);
+    return overlapped(arithmetic, streaming) +
+           static_cast<double>(6 * positions * tiles() * vectors);
+  }
+
+  /// Prefetching hides most of the shorter.
+  static double overlapped(double arithmetic, double streamed_floats) {
+    const double streaming = streamed_floats / kStreamedPerCycle;
+    return std::max(arithmetic, streaming) + 0.25 * std::min(arithmetic, streaming);
+  }
+
+  /// An odd number of cache lines, so that a tile's planes fall into different sets.
+  static int64_t plane(int64_t count, int64_t channels) {
+    return (ceil_div(count * channels, 16) | 1) * 16;
+  }
+
+  void pack(const float* source, float* packed, int64_t panel) const {
+    const int64_t first = panel * shape.width;
+    const int64_t count = std::min(shape.width, shape.columns - first);
+    const int64_t width = shape.padded(count);
+    alignas(64) float taps[9 * 4 * kMaxLanes * kPackedChannels] = {};
+    for (int64_t channel = 0; channel < sizes.inputs; channel += kPackedChannels) {
+      const int64_t channels = std::min(kPackedChannels, sizes.inputs - channel);
+      if (channels < kPackedChannels) std::fill(std::begin(taps), std::end(taps), 0.0F);
+      for (int64_t i = 0; i < channels; ++i) {
+        transpose(source + (first * sizes.inputs + channel + i) * 9, sizes.inputs * 9, count, 9,
+                  taps + i * width, channels * width);
+      }
+      transforms->weights(taps, channels * width, packed + first * shape.depth + channel * width,
+                          shape.floats());
+    }
+  }
+
+  struct Corner {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+  };
+  Corner corner(int64_t index) const {
+    const int64_t within = index % per_image;
+    return {index / per_image, within / across * tile, within % across * tile};
+  }
+
+  /// The three stages, for a range of tiles whose first is at `out` or `sums`.
+  void transform_input(const Task& task, Range range, Range channels, float* out,
+                       int64_t stride) const {
+    const float* pixels[36];
+    for (int64_t index = range.first; index < range.end(); ++index, out += sizes.inputs) {
+      const auto [image, top, left] = corner(index);
+      const float* origin = input.at(task, image, 0, channels.first);
+      const float** pixel = pixels;
+      for (int64_t y = top - sizes.y.pad; y < top - sizes.y.pad + tile + 2; ++y) {
+        for (int64_t x = left - sizes.x.pad; x < left - sizes.x.pad + tile + 2; ++x) {
+          const bool inside = sizes.y.holds(y) && sizes.x.holds(x);
+          *pixel++ = inside ? origin + (y * sizes.x.input + x) * input.row_stride : task.at(zeros);
+        }
+      }
+      transforms->input(pixels, channels.count, out + channels.first, stride);
+    }
+  }
+
+  void multiply(const Task& task, int64_t position, int64_t count, Range columns,
+                const float* transformed, float* sums) const {
+    shape.multiply(
+        {transformed + position * plane(count, sizes.inputs), sizes.inputs, sizes.inputs}, count,
+        task.at(weights) + position * shape.floats(), columns,
+        {sums + position * plane(count, sizes.outputs) + columns.first, sizes.outputs});
+  }
+
+  void transform_output(const Task& task, Range range, Range channels, const float* sums,
+                        int64_t stride, const Output& output) const {
+    for (int64_t index = range.first; index < range.end(); ++index, sums += sizes.outputs) {
+      const auto [image, top, left] = corner(index);
+      const int64_t height = std::min(tile, sizes.y.output - top);
+      const int64_t width = std::min(tile, sizes.x.output - left);
+      Area area{image, {top * sizes.x.output + left, width}, channels};
+      transforms->output(sums + channels.first, stride, channels.count,
+                         output.destination(task, area), sizes.x.output, height, width);
+      for (int64_t y = 0; y < height && output.epilogue.has_rest(); ++y) {
+        output.finish(task, area);
+        area.rows.first += sizes.x.output;
+      }
+    }
+  }
+
+  const WinogradKernels* transforms;
+  PanelShape shape;
+  ConvSizes sizes;
+  int64_t tile;
+  int64_t positions;
+  int64_t across;
+  int64_t per_image;
+  Grid input;
+  Address weights;
+  Address zeros;
+};
+
+void plan_in_blocks(Planner& planner, const Winograd& w, const Output& output, int64_t blocks,
+                    const char* kernel) {
+  const int64_t unit = w.shape.tile_rows();
+  const int64_t most = w.tiles() / blocks + 2 * unit;
+  const int64_t input_floats = w.positions * Winograd::plane(most, w.sizes.inputs);
+  const auto body = [=](const Task& task) {
+    const Range block = part_of(w.tiles(), blocks, task.index, unit);
+    if (block.count <= 0) return;
+    const Range outputs{0, w.sizes.outputs};
+    float* sums = task.scratch + input_floats;
+    w.transform_input(task, block, {0, w.sizes.inputs}, task.scratch,
+                      Winograd::plane(block.count, w.sizes.inputs));
+    for (int64_t position = 0; position < w.positions; ++position) {
+      w.multiply(task, position, block.count, outputs, task.scratch, sums);
+    }
+    w.transform_output(task, block, outputs, sums, Winograd::plane(block.count, outputs.count),
+                       output);
+  };
+  planner.add({kernel, blocks, input_floats + w.positions * Winograd::plane(most, w.sizes.outputs),
+               true, body});
+}
+
+void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, const char* kernel) {
+  const int64_t tiles = w.tiles();
+  const int64_t lanes = w.shape.kernels->lanes;
+  const int64_t input_plane = Winograd::plane(tiles, w.sizes.inputs);
+  const int64_t output_plane = Winograd::plane(tiles, w.sizes.outputs);
+  const Address transformed = planner.temporary(w.positions * input_plane);
+  const Address sums = planner.temporary(w.positions * output_plane);
+  const auto tile_transform = [&](int64_t channels) {
+    Tiling tiling{1, {tiles}, {channels, channels % lanes == 0 ? 2 * lanes : channels}};
+    return tiling.refine(planner.tasks_for(6 * w.positions * tiles * channels / lanes));
+  };
+
+  const Tiling before = tile_transform(w.sizes.inputs);
+  planner.add({.kernel = "winograd_input", .tasks = before.tasks(), .body = [=](const Task& task) {
+                 const Area area = before.area(task.index);
+                 w.transform_input(task, area.rows, area.columns,
+                                   task.at(transformed) + area.rows.first * w.sizes.inputs,
+                                   input_plane);
+               }});
+  Tiling products{w.positions, {tiles, tiles}, {w.sizes.outputs, w.shape.width}};
+  products.refine(8L * planner.threads());
+  planner.add({kernel, products.tasks(), 0, true, [=](const Task& task) {
+                 const Area area = products.area(task.index);
+                 w.multiply(task, area.batch, tiles, area.columns, task.at(transformed),
+                            task.at(sums));
+               }});
+  const Tiling after = tile_transform(w.sizes.outputs);
+  planner.add({.kernel = "winograd_output", .tasks = after.tasks(), .body = [=](const Task& task) {
+                 const Area area = after.area(task.index);
+                 w.transform_output(task, area.rows, area.columns,
+                                    task.at(sums) + area.rows.first * w.sizes.outputs, output_plane,
+                                    output);
+               }});
+}
+
+bool is_plain_3(const Sliding& axis) {
+  return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
+}  // namespace
+
+bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
+  const Kernels& kernels = planner.kernels(std::min(sizes.inputs, sizes.outputs));
+  if (!is_plain_3(sizes.y) || !is_plain_3(sizes.x) || sizes.groups != 1 ||
+      std::min(sizes.inputs, sizes.outputs) < std::max(kernels.lanes, 8) ||
+      !planner.graph.is_constant(node.inputs[1])) {
+    return false;
+  }
+  const PanelShape shape(kernels, sizes.inputs, sizes.outputs, sizes.inputs);
+  const Winograd small(kernels.winograd[0], shape, sizes);
+  const Winograd large(kernels.winograd[1], shape, sizes);
+  Winograd w = small.cycles() < large.cycles() ? small : large;
+  const PanelShape direct(planner.kernels(), 9 * sizes.inputs, sizes.outputs, sizes.inputs);
+  if (w.cycles() >=
+      Winograd::overlapped(static_cast<double>(direct.cycles(sizes.images * sizes.pixels())),
+                           static_cast<double>(direct.floats()))) {
+    return false;
+  }
+
+  w.weights = planner.pack(
+      node.inputs[1], format("cpu winograd {} by {}/{}", w.tile, shape.width, kernels.lanes),
+      checked_mul(w.positions, shape.floats()), shape.panels(),
+      [w](const float* source, float* packed, int64_t panel) { w.pack(source, packed, panel); });
+  w.input = read_images(planner, node.inputs[0]);
+  w.zeros = planner.zeros(sizes.inputs);
+  const Output output = write_images(planner, node);
+
+  const char* kernel = w.tile == 2 ? "conv_winograd_2" : "conv_winograd_4";
+  const int64_t threads = planner.threads();
+  const int64_t blocks = round_up(std::max<int64_t>(w.tiles() / w.block_tiles(), 1), threads);
+  if (threads == 1 || w.tiles() >= blocks * w.block_tiles() / 2) {
+    plan_in_blocks(planner, w, output, blocks, kernel);
+  } else {
+    plan_in_stages(planner, w, output, kernel);
+  }
+  return true;
+}
+
+}  // namespace skiff::cpu

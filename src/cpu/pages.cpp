@@ -1,0 +1,45 @@
+#include "cpu/pages.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "base/math.h"
+#include "base/memory.h"
+
+namespace skiff::cpu {
+namespace {
+
+constexpr int64_t kHugePage = int64_t{2} << 20;
+/// Pages that are never touched cost nothing, so slabs grow quickly to this size.
+constexpr int64_t kLargeSlab = 16 * kHugePage;
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
+  if (bytes < kHugePage / 2 || bytes > kMaxAllocationBytes) return allocate(bytes);
+  const auto size = static_cast<size_t>(round_up(bytes, kHugePage));
+  const size_t mapped = size + kHugePage;
+  void* mapping = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(mapping != MAP_FAILED, "out of memory: {} bytes", bytes);
+  void* start = mapping;
+  size_t room = mapped;
+  std::align(kHugePage, size, start, room);
+  (void)madvise(start, size, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, mapped); }};
+}
+
+std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
+  bytes = round_up(bytes, kAlignment);
+  std::shared_ptr<std::byte> slab = slab_.lock();
+  if (!slab || used_ + bytes > size_) {
+    // The first slab is small, so that a small model does not pay for a huge page.
+    size_ = std::max(bytes, slab ? kLargeSlab : kHugePage / 4);
+    slab_ = slab = allocate_pages(size_);
+    used_ = 0;
+  }
+  used_ += bytes;
+  return {slab, slab.get() + used_ - bytes};
+}
+
+}  // namespace skiff::cpu

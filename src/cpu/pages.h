@@ -1,0 +1,26 @@
+// Memory on huge pages, where the system grants them. Weights and activations are walked from end
+// to end on every run: on 4 KiB pages that misses the TLB, and the first run faults 512 times more.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace skiff::cpu {
+
+/// Like skiff::allocate, which it falls back on for a small block.
+std::shared_ptr<std::byte> allocate_pages(int64_t bytes);
+
+/// Hands out blocks one after another from shared pages. A layer's weights then lie just before the
+/// next layer's, and the prefetch that runs off the end of one finds the other.
+class Slabs {
+ public:
+  std::shared_ptr<std::byte> allocate(int64_t bytes);
+
+ private:
+  std::weak_ptr<std::byte> slab_;  // kept alive by its blocks alone
+  int64_t size_ = 0;
+  int64_t used_ = 0;
+};
+
+}  // namespace skiff::cpu

@@ -1,0 +1,298 @@
+#include "cpu/planner.h"
+
+#include "base/math.h"
+#include "cpu/kernel_table.h"
+#include "cpu/ops/copy.h"
+#include "cpu/ops/program.h"
+#include "cpu/schedule.h"
+#include "ir/cost.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// Handing a task to another core costs about a microsecond.
+constexpr int64_t kMinTaskCycles = 8000;
+/// Spare tasks let a fast core make up for one that was late or slow.
+constexpr int64_t kTasksPerThread = 4;
+
+bool has_dense_columns(const View& view, const Folding& folding) {
+  const auto grid = fold(view, folding);
+  return grid && grid->column_stride == 1;
+}
+
+}  // namespace
+
+const Node* Region::private_producer(ValueId id) const {
+  const bool is_private = id != kNone && uses.producer[id] >= 0 && only_reader(id) != nullptr;
+  return is_private ? &graph.nodes[uses.producer[id]] : nullptr;
+}
+
+const Node* Region::only_reader(ValueId id) const {
+  const bool alone = uses.count[id] == 1 && uses.last[id] < std::ssize(graph.nodes);
+  return alone ? &graph.nodes[uses.last[id]] : nullptr;
+}
+
+Planner::Planner(const Graph& region, Resources& resources)
+    : Region(region),
+      resources_(resources),
+      schedule_(std::make_unique<Schedule>(resources)),
+      views_(region.values.size()),
+      concat_of_(region.values.size(), -1) {
+  for (const ValueId id : graph.inputs) {
+    views_[id] = {add_buffer({}, nullptr), graph.dtype(id), graph.shape(id),
+                  dense_strides(graph.shape(id))};
+  }
+  for (size_t i = 0; i < graph.outputs.size(); ++i) add_buffer({}, nullptr);
+  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
+    if (!graph.nodes[index].is<op::Concat>()) continue;
+    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = index;
+  }
+  schedule_->steps.reserve(graph.nodes.size());
+}
+
+Planner::~Planner() = default;
+
+std::unique_ptr<Schedule> Planner::plan() {
+  const std::vector<Choice> choices = choose_kernels(*this);
+  for (size_t index = 0; index < choices.size(); ++index) {
+    if (choices[index].make != nullptr) continue;
+    if (!graph.nodes[index].is<op::Concat>()) continue;
+    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = -1;
+  }
+  for (size_t index = 0; index < choices.size(); ++index) {
+    const Choice& choice = choices[index];
+    if (choice.make != nullptr) plan_node(graph.nodes[index], choice.absorbed, choice.make);
+  }
+  place_buffers();
+  return std::move(schedule_);
+}
+
+void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
+                        void (*make)(Planner&, const Node&)) {
+  std::vector<Step>& steps = schedule_->steps;
+  const auto first = std::ssize(steps);
+  touched_.clear();
+  make(*this, node);
+
+  // A profile shows the node's work beside the step that does the most of it.
+  if (std::ssize(steps) > first) {
+    const auto found = std::find_if(steps.begin() + first, steps.end(),
+                                    [](const Step& step) { return step.multiplies; });
+    Step& main = found != steps.end() ? *found : steps.back();
+    main.macs = count_macs(graph, node);
+    main.bytes = count_bytes(graph, node);
+    for (const Node* other : absorbed) {
+      main.macs += count_macs(graph, *other);
+      main.bytes += count_bytes(graph, *other) - 2 * graph.type(other->output()).bytes();
+    }
+  }
+  for (const ValueId id : node.outputs) {
+    if (const auto output = output_view(id)) add_copy(*this, view(id), *output);
+  }
+  for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = node.name;
+}
+
+void Planner::place_buffers() {
+  int64_t scratch_floats = 0;
+  for (const Step& step : schedule_->steps) {
+    scratch_floats = std::max(scratch_floats, step.scratch_floats);
+  }
+  schedule_->thread_bytes = round_up(4 * (Program::kRegisterFloats + scratch_floats), kAlignment);
+  const int64_t start = checked_mul(threads(), schedule_->thread_bytes);
+
+  std::vector<Block> blocks;
+  for (int index = 0; index < std::ssize(buffers_); ++index) {
+    const Buffer& buffer = buffers_[index];
+    if (!buffer.in_arena || buffer.block.last_step < 0) continue;
+    blocks.push_back(buffer.block);
+    schedule_->in_arena.push_back({index, start});
+  }
+  const int64_t bytes = start + place_blocks(blocks);
+  for (size_t i = 0; i < blocks.size(); ++i) schedule_->in_arena[i].offset += blocks[i].offset;
+
+  if (bytes > resources_.arena_bytes) {
+    // The old arena goes only once there is a new one: other plans need it if this one fails.
+    resources_.arena = allocate_pages(bytes);
+    resources_.arena_bytes = bytes;
+  }
+}
+
+const Kernels& Planner::kernels(int64_t lanes) const {
+  for (const Kernels* set : resources_.instruction_sets) {
+    if (set->lanes <= lanes) return *set;
+  }
+  for (const Kernels* set : resources_.instruction_sets) {
+    if (set->lanes == resources_.instruction_sets.back()->lanes) return *set;
+  }
+  return *resources_.instruction_sets.back();
+}
+
+int Planner::threads() const { return resources_.pool.threads(); }
+
+int64_t Planner::tasks_for(int64_t cycles) const {
+  const int64_t most = cycles / kMinTaskCycles;
+  if (threads() == 1 || most < 2) return 1;
+  return most < threads() ? most : std::min(most / threads(), kTasksPerThread) * threads();
+}
+
+View Planner::view(ValueId id) {
+  if (!views_[id].origin) {
+    const Tensor& constant = graph.constant(id);
+    views_[id] = {add_constant(constant.data(), constant.owner()), constant.dtype(),
+                  constant.shape(), dense_strides(constant.shape())};
+  }
+  return touch(views_[id]);
+}
+
+Shape Planner::strides(ValueId id) {
+  return graph.is_constant(id) ? dense_strides(graph.shape(id)) : view(id).strides;
+}
+
+Grid Planner::read(ValueId id, const Folding& folding, bool may_broadcast) {
+  const auto try_fold = [&](const View& candidate) {
+    const auto grid = fold(candidate, folding);
+    const bool fits = grid && (grid->column_stride == 1 ||  //
+                               (may_broadcast && grid->column_stride == 0));
+    return fits ? grid : std::nullopt;
+  };
+  const View own = view(id);
+  if (const auto grid = try_fold(own)) return *grid;
+  for (const auto& [copied, copy] : copies_) {
+    if (copied == id && copy.shape == folding.shape && try_fold(copy))
+      return *try_fold(touch(copy));
+  }
+  const View copy = fresh_view(own.dtype, folding);
+  add_copy(*this, own.broadcast(folding.shape), copy);
+  copies_.emplace_back(id, copy);
+  return *fold(copy, folding);
+}
+
+Address Planner::read_dense(ValueId id) {
+  return id == kNone ? Address{} : read(id, Folding::flat(graph.shape(id))).origin;
+}
+
+View Planner::place(ValueId id, const Folding& folding) {
+  const auto wanted = wanted_view(id, folding);
+  const bool fits = wanted && has_dense_columns(*wanted, folding);
+  return views_[id] = fits ? touch(*wanted) : fresh_view(graph.dtype(id), folding);
+}
+
+std::optional<View> Planner::placed(ValueId id) {
+  return views_[id].origin ? std::optional(touch(views_[id])) : std::nullopt;
+}
+
+std::optional<View> Planner::output_view(ValueId id) const {
+  if (uses.last[id] < std::ssize(graph.nodes)) return std::nullopt;
+  const auto position = std::find(graph.outputs.begin(), graph.outputs.end(), id);
+  const auto buffer = std::ssize(graph.inputs) + (position - graph.outputs.begin());
+  return View{
+      {static_cast<int>(buffer)}, graph.dtype(id), graph.shape(id), dense_strides(graph.shape(id))};
+}
+
+/// The place that would save a later copy of the value, if there is one.
+std::optional<View> Planner::wanted_view(ValueId id, const Folding& folding) {
+  if (auto output = output_view(id)) return output;
+  if (concat_of_[id] >= 0) return concat_slice(id, folding);
+
+  const Node* reader = only_reader(id);
+  if (reader == nullptr || reader->inputs[0] != id) return std::nullopt;
+  const Shape& shape = graph.shape(id);
+  if (const auto* transpose = reader->as<op::Transpose>()) {
+    // Dense after the Transpose, so that a Reshape of that is free.
+    const auto output = output_view(reader->output());
+    View wanted{{}, graph.dtype(id), shape, strides_in_order(shape, transpose->permutation)};
+    if (!has_dense_columns(wanted, folding)) return std::nullopt;
+    wanted.origin = output ? output->origin : fresh_view(wanted.dtype, Folding::flat(shape)).origin;
+    return wanted;
+  }
+  const auto output = reader->is<op::Reshape>() ? output_view(reader->output()) : std::nullopt;
+  if (output) return View{output->origin, output->dtype, shape, dense_strides(shape)};
+  return std::nullopt;
+}
+
+/// The first operand to be made decides the order of the Concat's axes.
+std::optional<View> Planner::concat_slice(ValueId id, const Folding& folding) {
+  const Node& concat = graph.nodes[concat_of_[id]];
+  const int64_t axis = concat.as<op::Concat>()->axis;
+  const ValueId whole = concat.output();
+  if (!views_[whole].origin) place(whole, folding.of(graph.shape(whole)));
+
+  View slice = views_[whole];
+  slice.shape = graph.shape(id);
+  for (const ValueId part : concat.inputs) {
+    if (part == id) break;
+    slice.advance(graph.shape(part)[axis] * slice.strides[axis]);
+  }
+  return slice;
+}
+
+View Planner::fresh_view(DType dtype, const Folding& folding) {
+  const int64_t bytes = Type{dtype, folding.shape}.bytes();
+  return touch({add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,
+                strides_in_order(folding.shape, folding.order)});
+}
+
+Address Planner::temporary(int64_t floats) {
+  return fresh_view(DType::kFloat32, Folding::flat({floats})).origin;
+}
+
+Address Planner::zeros(int64_t floats) {
+  const Tensor tensor = Tensor::zeros(DType::kFloat32, {floats});
+  return add_constant(tensor.data(), tensor.owner());
+}
+
+Address Planner::pack(ValueId id, std::string_view form, int64_t floats, int64_t tasks, Pack pack) {
+  const int64_t groups = std::min(tasks, tasks_for(floats));
+  const auto pack_group = [=, pack = std::move(pack)](const float* source, float* packed,
+                                                      int64_t group) {
+    const Range range = part_of(tasks, groups, group);
+    for (int64_t task = range.first; task < range.end(); ++task) pack(source, packed, task);
+  };
+  if (!graph.is_constant(id)) {
+    const Address source = view(id).origin;
+    const Address packed = temporary(floats);
+    add({.kernel = "pack", .tasks = groups, .body = [=](const Task& task) {
+           pack_group(task.at(source), task.at(packed), task.index);
+         }});
+    return packed;
+  }
+  const Tensor& source = graph.constant(id);
+  const auto packed = resources_.weights.get<std::byte>(source, form, [&] {
+    const int64_t bytes = checked_mul(floats, sizeof(float));
+    const std::shared_ptr<std::byte> block = resources_.slabs.allocate(bytes);
+    resources_.pool.run(groups, false, [&](int64_t group, int /*thread*/) {
+      pack_group(static_cast<const float*>(source.data()), reinterpret_cast<float*>(block.get()),
+                 group);
+    });
+    return WeightCache::Packed{block, bytes};
+  });
+  return add_constant(packed.get(), packed);
+}
+
+Address Planner::add_buffer(const Buffer& buffer, const void* data) {
+  buffers_.push_back(buffer);
+  schedule_->buffers.push_back(static_cast<std::byte*>(const_cast<void*>(data)));
+  return {static_cast<int>(buffers_.size()) - 1};
+}
+
+Address Planner::add_constant(const void* data, std::shared_ptr<const void> owner) {
+  schedule_->constants.push_back(std::move(owner));
+  return add_buffer({}, data);
+}
+
+View Planner::touch(const View& view) {
+  touched_.push_back(view.origin.buffer);
+  return view;
+}
+
+void Planner::add(Step step) {
+  const auto index = static_cast<int>(schedule_->steps.size());
+  for (const int buffer : touched_) {
+    Block& block = buffers_[buffer].block;
+    block.first_step = std::min(block.first_step, index);
+    block.last_step = index;
+  }
+  schedule_->steps.push_back(std::move(step));
+}
+
+}  // namespace skiff::cpu

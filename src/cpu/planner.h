@@ -1,0 +1,108 @@
+// Turns a region into a Schedule, in one pass over its nodes.
+//
+// A row of the kernel table plans one node: it asks here for its operands and its result as it
+// wants them folded, and adds steps. The planner copies an operand that does not fit, and puts a
+// result where its reader will want it: in a Concat's slice, or in the caller's tensor.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "backend/memory_planner.h"
+#include "cpu/kernels/kernels.h"
+#include "cpu/view.h"
+#include "ir/graph.h"
+
+namespace skiff::cpu {
+
+struct Resources;
+struct Schedule;
+
+/// A region, and who makes and reads each of its values.
+struct Region {
+  explicit Region(const Graph& region) : graph(region), uses(region) {}
+
+  /// The node that makes a value, if nothing but one operand reads that value; else null.
+  const Node* private_producer(ValueId id) const;
+  /// The node that holds that one operand; else null.
+  const Node* only_reader(ValueId id) const;
+
+  const Graph& graph;
+  Uses uses;
+};
+
+class Planner : public Region {
+ public:
+  Planner(const Graph& region, Resources& resources);
+  ~Planner();
+
+  /// Plans every node. The planner is then spent.
+  std::unique_ptr<Schedule> plan();
+
+  /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
+  const Kernels& kernels(int64_t lanes = kMaxLanes) const;
+  int threads() const;
+  /// Into how many tasks to cut work that takes one core about this many cycles.
+  int64_t tasks_for(int64_t cycles) const;
+
+  /// An operand as it lies.
+  View view(ValueId id);
+  /// Its strides alone, for pack(): a constant that is only packed is then not kept.
+  Shape strides(ValueId id);
+  /// Whether an operand folds this way with no copy.
+  bool folds(ValueId id, const Folding& folding) { return fold(view(id), folding).has_value(); }
+  /// An operand, broadcast and folded, with a column stride of 1.
+  Grid read(ValueId id, const Folding& folding) { return read(id, folding, false); }
+  /// The same, but the column stride may also be 0.
+  Grid read_broadcast(ValueId id, const Folding& folding) { return read(id, folding, true); }
+  /// A dense row-major operand; an absent address for an absent one.
+  Address read_dense(ValueId id);
+
+  /// Gives a result its place, with a column stride of 1.
+  Grid write(ValueId id, const Folding& folding) { return *fold(place(id, folding), folding); }
+  View place(ValueId id, const Folding& folding);
+  /// Makes a result a view of other elements.
+  void alias(ValueId id, const View& view) { views_[id] = view; }
+  /// Where a Concat's result lies, if its operands are already being written there.
+  std::optional<View> placed(ValueId id);
+
+  /// These live for the steps of the current node.
+  Address temporary(int64_t floats);
+  Address zeros(int64_t floats);
+
+  /// An operand in a kernel's own form, which `tasks` calls of pack(operand, packed, task) make:
+  /// once for the model if it is a constant, and else in a step. `form` is as for WeightCache.
+  using Pack = std::function<void(const float* source, float* packed, int64_t task)>;
+  Address pack(ValueId id, std::string_view form, int64_t floats, int64_t tasks, Pack pack);
+
+  void add(Step step);
+
+ private:
+  struct Buffer {
+    bool in_arena = false;
+    Block block;
+  };
+
+  Grid read(ValueId id, const Folding& folding, bool may_broadcast);
+  Address add_buffer(const Buffer& buffer, const void* data);
+  Address add_constant(const void* data, std::shared_ptr<const void> owner);
+  View fresh_view(DType dtype, const Folding& folding);
+  std::optional<View> output_view(ValueId id) const;
+  std::optional<View> wanted_view(ValueId id, const Folding& folding);
+  std::optional<View> concat_slice(ValueId id, const Folding& folding);
+  View touch(const View& view);
+  void plan_node(const Node& node, std::span<const Node* const> absorbed,
+                 void (*make)(Planner&, const Node&));
+  void place_buffers();
+
+  Resources& resources_;
+  std::unique_ptr<Schedule> schedule_;
+  std::vector<Buffer> buffers_;
+  std::vector<View> views_;  // by value; an absent origin until it is placed
+  std::vector<std::pair<ValueId, View>> copies_;
+  std::vector<int> concat_of_;  // by value: a Concat that reads it, or -1
+  std::vector<int> touched_;    // the buffers that the current node uses
+};
+
+}  // namespace skiff::cpu
