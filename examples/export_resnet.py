@@ -76,9 +76,11 @@ def build_model(weights: dict[str, NDArray[Any]], depths: list[int]) -> onnx.Mod
 def metadata(config: dict[str, Any], preprocessing: dict[str, Any]) -> dict[str, str]:
     labels = config["id2label"]
     return {
-        "names": json.dumps([labels[str(index)].split(",")[0] for index in range(len(labels))]),
-        "mean": ",".join(map(str, preprocessing["image_mean"])),
-        "std": ",".join(map(str, preprocessing["image_std"])),
+        "skiff.labels": "\n".join(labels[str(index)].split(",")[0] for index in range(len(labels))),
+        "skiff.crop-ratio": str(preprocessing["crop_pct"]),
+        "skiff.interpolation": "pillow-cubic",
+        "skiff.mean": ",".join(map(str, preprocessing["image_mean"])),
+        "skiff.std": ",".join(map(str, preprocessing["image_std"])),
     }
 
 
