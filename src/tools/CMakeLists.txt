@@ -1,0 +1,1 @@
+skiff_layer(tools USES runtime builder reference)

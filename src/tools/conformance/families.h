@@ -1,0 +1,16 @@
+// The tables of families, one for each file of cases.
+#pragma once
+
+#include <span>
+
+#include "tools/conformance/suite.h"
+
+namespace skiff::conformance {
+
+std::span<const Family> spatial_families();
+std::span<const Family> arithmetic_families();
+std::span<const Family> movement_families();
+std::span<const Family> network_families();
+std::span<const Family> named_families();
+
+}  // namespace skiff::conformance

@@ -1,0 +1,236 @@
+// The blocks of real networks, where passes and back ends fuse, share memory and choose layouts,
+// and random networks that join layers in ways that nobody planned for.
+#include <cmath>
+
+#include "tools/conformance/families.h"
+#include "tools/conformance/layers.h"
+
+namespace skiff::conformance {
+namespace {
+
+using PoolKind = op::Pool::Kind;
+
+/// A block's input comes from a layer, so it lies as the back end likes and not as the user does.
+Var features(Maker& m, int64_t channels) {
+  return activation(m, pointwise(m, m.image(m.channels(8), 2, 16), channels));
+}
+
+/// At times with a value from inside the block, which a fusion then may not swallow.
+Vars outputs_of(Maker& m, Var result, Var inner) {
+  return m.chance(0.25) ? Vars{result, inner} : Vars{result};
+}
+
+Vars residual_block(Maker& m) {
+  const Var x = features(m, m.channels(40));
+  const int64_t stride = m.pick({1, 1, 2});
+  const Var inner = relu(batch_norm(m, conv(m, x, m.channels(40), square(3, stride))));
+  const Var branch = batch_norm(m, conv(m, inner, x.size(1), square(m.pick({1, 3}))));
+  const Var shortcut = stride == 1 ? x : conv(m, x, x.size(1), square(1, stride));
+  return outputs_of(m, relu(m.chance() ? branch + shortcut : shortcut + branch), branch);
+}
+
+Vars separable_block(Maker& m) {
+  const Var x = features(m, m.channels(64));
+  const Window window = square(m.pick({3, 3, 5}), m.pick({1, 2}));
+  const Var inner = activation(m, batch_norm(m, depthwise(m, x, window)));
+  return outputs_of(m, any_epilogue(m, pointwise(m, inner, m.channels(64))), inner);
+}
+
+Vars inverted_residual_block(Maker& m) {
+  const Var x = features(m, m.channels(20));
+  const Var expanded = activation(m, pointwise(m, x, x.size(1) * m.integer(2, 6)));
+  const Var filtered = activation(m, depthwise(m, expanded, square(m.pick({3, 5}))));
+  const Var gated = m.in_turn({true, false}) ? squeeze_excite(m, filtered) : filtered;
+  return outputs_of(m, pointwise(m, gated, x.size(1)) + x, m.pick({expanded, filtered, gated}));
+}
+
+Vars squeeze_excite_block(Maker& m) {
+  const Var x = features(m, m.channels(64));
+  const Var gated = squeeze_excite(m, x);
+  const Var next = m.chance(0.3) ? gated + x : gated;
+  return outputs_of(m, conv(m, next, m.channels(32), square(m.pick({1, 1, 3}))), gated);
+}
+
+Vars shuffle_block(Maker& m) {
+  const int64_t half = m.channels(30);
+  Var x = features(m, 2 * half);
+  Var branch;
+  for (int64_t units = m.integer(1, 3); units > 0; --units) {
+    branch = relu(pointwise(m, channel_range(x, half, 2 * half), half));
+    branch = relu(pointwise(m, depthwise(m, branch, square(3)), half));
+    x = shuffle_channels(concat({channel_range(x, 0, half), branch}, 1), 2);
+  }
+  return outputs_of(m, m.chance() ? x : depthwise(m, x, square(3, 2)), branch);
+}
+
+Vars concat_block(Maker& m) {
+  const Var x = features(m, m.channels(16));
+  const Var narrow = relu(pointwise(m, x, m.channels(24)));
+  const Var first = concat({narrow, relu(conv(m, x, m.channels(24), square(3)))}, 1);
+  const Var other = m.pick({x, narrow, pool(PoolKind::kMax, first, square(3))});
+  const Var second = m.chance() ? concat({first, other}, 1) : concat({other, first}, 1);
+  return outputs_of(m, pointwise(m, relu(batch_norm(m, second)), m.channels(16)), first);
+}
+
+Vars pyramid_block(Maker& m) {
+  const int64_t channels = m.channels(24);
+  const Var input = m.input({m.batch(), channels, 2 * m.size(1, 8), 2 * m.size(1, 8)});
+  const Var fine = relu(conv(m, input, channels, square(3)));
+  const Var coarse = conv(m, fine, channels, square(3, 2));
+  const op::Resize resize{.mode = m.pick({op::Resize::Mode::kNearest, op::Resize::Mode::kLinear})};
+  const Var merged = resize_by(resize, coarse, 2, 2) + fine;
+  const Var joined = concat({merged, resize_by(resize, relu(coarse), 2, 2)}, 1);
+  Window doubling = Window::of({2, 2});
+  doubling.strides = {2, 2};
+  const Var upsampled = batch_norm(m, conv_transpose(m, joined, m.pick({1, 1, 6, 16}), doubling));
+  return outputs_of(m, activation(m, upsampled), merged);
+}
+
+Vars padded_conv(Maker& m) {
+  const Var x = features(m, m.channels(16));
+  const Var pads = m.builder().integers({0, 0, m.integer(0, 2), 1, 0, 0, 1, m.integer(0, 2)});
+  const op::Pad pad{
+      m.pick({op::Pad::Mode::kConstant, op::Pad::Mode::kConstant, op::Pad::Mode::kEdge})};
+  // A scale and shift before the padding must not reach it.
+  const Var padded = m.add(pad, {batch_norm(m, x), pads, m.builder().scalar(m.pick({0, 0, 1}))});
+  const Window window = m.chance() ? Window::of({3, 3}) : square(3, 2);
+  return {conv(m, padded, m.channels(16), window),
+          pool(m.pick({PoolKind::kMax, PoolKind::kAverage}), padded, window)};
+}
+
+Vars classifier_head(Maker& m) {
+  const Var x = features(m, m.channels(100));
+  const Var pooled = m.chance(0.7) ? global_average(x) : pool(PoolKind::kMax, x, square(3, 2));
+  const Var logits = dense(m, merge_axes(pooled, 1, 3), m.channels(100));
+  return {m.add(op::Softmax{}, {logits}), logits};
+}
+
+Vars detector_head(Maker& m) {
+  const Var x = features(m, m.channels(24));
+  const int64_t classes = m.channels(12);
+  const auto rows = [&](Var level) {
+    return transpose(merge_axes(apply(Fn::kSigmoid, pointwise(m, level, classes)), 2, 3),
+                     {0, 2, 1});
+  };
+  return {concat({rows(x), rows(depthwise(m, x, square(3, 2)))}, 1),
+          m.add(op::Softmax{1}, {pointwise(m, x, classes)})};
+}
+
+Var attend(Maker& m, Var x, int64_t heads) {
+  const int64_t batch = x.size(0);
+  const int64_t tokens = x.size(1);
+  const int64_t depth = x.size(2) / heads;
+  const Var joint =
+      m.chance() ? transpose(reshape(dense(m, x, 3 * x.size(2)), {batch, tokens, 3, heads, depth}),
+                             {2, 0, 3, 1, 4})
+                 : Var();
+  const auto project = [&](int64_t part) {
+    if (joint) return squeeze(slice(joint, {part}, {part + 1}, {0}), {0});
+    return transpose(reshape(dense(m, x, x.size(2)), {batch, tokens, heads, depth}), {0, 2, 1, 3});
+  };
+  const double scale = 1 / std::sqrt(4.0 * static_cast<double>(depth));
+  const bool scale_first = m.chance();
+  const Var queries = scale_first ? project(0) * scale : project(0);
+  Var scores = m.add(op::MatMul{}, {queries, transpose(project(1), {0, 1, 3, 2})});
+  if (!scale_first) scores = scores * scale;
+  if (m.chance()) {
+    // No three keys in a row are hidden, so every query sees one.
+    const Shape mask = m.pick({Shape{batch, 1, 1, tokens}, Shape{tokens, tokens}});
+    scores = scores + m.input_of(mask, {0, 0, -10000, 0, -10000});
+  }
+  const Var mixed = m.add(op::MatMul{}, {m.add(op::Softmax{}, {scores}), project(2)});
+  return dense(m, merge_axes(transpose(mixed, {0, 2, 1, 3}), 2, 3), x.size(2));
+}
+
+Vars attention_block(Maker& m) {
+  const int64_t heads = m.size(1, 4);
+  const Var x = m.input({m.batch(), m.size(2, 70), heads * (7 + m.channels(26))});
+  return {layer_norm(m, attend(m, x, heads) + x)};
+}
+
+Vars feed_forward_block(Maker& m) {
+  const Var patches = conv(m, m.image(3, 4, 24), 8 + m.channels(40), square(4, 4));
+  const Var x = transpose(merge_axes(patches, 2, 3), {0, 2, 1});
+  const Var normal =
+      m.chance() ? layer_norm(m, x) : spelled_out_norm(x, 1e-5) * m.constant({x.size(2)});
+  const Var inner = gelu(dense(m, normal, m.channels(100)));
+  return outputs_of(m, dense(m, inner, x.size(2)) + x, normal);
+}
+
+/// A value that was made earlier, and has x's shape on the axes from `first_axis` on.
+Var partner_of(Maker& m, Var x, const Vars& earlier, int first_axis) {
+  Vars matching;
+  for (const Var other : earlier) {
+    if (other.type().shape.slice(first_axis, 4) == x.type().shape.slice(first_axis, 4)) {
+      matching.push_back(other);
+    }
+  }
+  return matching[m.integer(0, std::ssize(matching) - 1)];
+}
+
+Var any_layer(Maker& m, Var x, const Vars& earlier) {
+  const int64_t channels = x.size(1);
+  const Shape sizes{x.size(2), x.size(3)};
+  const Window window = square(m.pick({3, 3, 5}), m.pick({1, 1, 1, 2}));
+  switch (m.integer(0, 21)) {
+    case 0:
+    case 1: return pointwise(m, x, m.chance() ? channels : m.channels(32));
+    case 2: return conv(m, x, m.chance() ? channels : m.channels(32), window);
+    case 3: return conv(m, x, 2 * m.channels(8), any_window(m, sizes, 3), 2 - channels % 2);
+    case 4: return depthwise(m, x, window);
+    case 5:
+    case 6: return activation(m, x);
+    case 7: return batch_norm(m, x);
+    case 8: return apply(m.pick({Fn::kAdd, Fn::kSub, Fn::kMax}), partner_of(m, x, earlier, 1), x);
+    case 9: return x + partner_of(m, x, earlier, 1);
+    case 10: return x * apply(Fn::kSigmoid, pointwise(m, partner_of(m, x, earlier, 2), 1));
+    case 11: return concat({partner_of(m, x, earlier, 2), x}, 1);
+    case 12: return concat({x, partner_of(m, x, earlier, 1)}, m.integer(1, 3));
+    case 13:
+      return channel_range(x, m.integer(0, channels / 2), channels - m.integer(0, channels / 3));
+    case 14: return shuffle_channels(x, channels % 3 == 0 ? 3 : 2 - channels % 2);
+    case 15: return pool(m.pick({PoolKind::kMax, PoolKind::kAverage}), x, window);
+    case 16:
+      return resize_to({.mode = op::Resize::Mode::kLinear}, x, {m.size(1, 12), m.size(1, 12)});
+    case 17: return squeeze_excite(m, x);
+    case 18: return transpose(x, m.pick({Shape{0, 1, 3, 2}, Shape{0, 2, 3, 1}, Shape{0, 3, 1, 2}}));
+    case 19: return transpose(dense(m, transpose(x, {0, 2, 3, 1}), m.channels(16)), {0, 3, 1, 2});
+    case 20: return x - reduce(op::Reduce::Kind::kMean, x, {m.integer(1, 3)}, true) * 0.5;
+    default: return slice(x, {sizes[1] / 3}, {kEnd}, {3}, {m.integer(1, 2)});
+  }
+}
+
+Vars random_network(Maker& m) {
+  Vars values{m.image(m.channels(16), 2, 12)};
+  Vars unread = values;
+  for (int64_t layers = m.size(4, 16); layers > 0; --layers) {
+    const Var x = m.chance(0.7) ? values.back() : values[m.integer(0, std::ssize(values) - 1)];
+    if (x.type().shape.elements() > 50000) continue;
+    values.push_back(any_layer(m, x, values));
+    if (m.chance(0.95)) std::erase(unread, x);
+    unread.push_back(values.back());
+  }
+  return unread;
+}
+
+constexpr Family kFamilies[] = {
+    {"residual_block", residual_block},
+    {"separable_block", separable_block},
+    {"inverted_residual_block", inverted_residual_block},
+    {"squeeze_excite_block", squeeze_excite_block},
+    {"shuffle_block", shuffle_block},
+    {"concat_block", concat_block},
+    {"pyramid_block", pyramid_block},
+    {"padded_conv", padded_conv},
+    {"classifier_head", classifier_head},
+    {"detector_head", detector_head},
+    {"attention_block", attention_block},
+    {"feed_forward_block", feed_forward_block},
+    {"random_network", random_network},
+};
+
+}  // namespace
+
+std::span<const Family> network_families() { return kFamilies; }
+
+}  // namespace skiff::conformance

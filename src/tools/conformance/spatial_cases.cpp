@@ -1,0 +1,237 @@
+// Single operators on images. Each kind of convolution that has kernels of its own is a family.
+#include "tools/conformance/families.h"
+#include "tools/conformance/layers.h"
+
+namespace skiff::conformance {
+namespace {
+
+using Mode = op::Resize::Mode;
+using Nearest = op::Resize::Nearest;
+using PoolKind = op::Pool::Kind;
+using Transform = op::Resize::Transform;
+
+Shape spatial_sizes(Var x) { return x.type().shape.slice(2, x.rank()); }
+
+/// A usual square window, whose padding may be missing, uneven or automatic.
+Window usual_window(Maker& m, int64_t kernel, int64_t stride) {
+  Window window = square(kernel, stride);
+  if (m.chance(0.15)) window.pads_begin = {0, 0};
+  if (m.chance(0.15)) window.pads_end = {0, 0};
+  if (m.chance(0.1)) {
+    window.padding = m.pick({Window::Padding::kSameUpper, Window::Padding::kSameLower});
+  }
+  return window;
+}
+
+Vars conv_any(Maker& m) {
+  const Var x = m.image(m.channels(24));
+  const Window window = any_window(m, spatial_sizes(x), 5);
+  return {any_epilogue(m, conv(m, x, m.channels(40), window))};
+}
+
+Vars conv_pointwise(Maker& m) {
+  const Var x = m.image(m.channels(130));
+  const Window window = square(1, m.pick({1, 1, 1, 2}));
+  return {any_epilogue(m, conv(m, x, m.channels(150), window))};
+}
+
+Vars conv_3x3(Maker& m) {
+  const Var x = m.image(m.channels(40), 3);
+  const Window window = usual_window(m, 3, m.pick({1, 2}));
+  return {any_epilogue(m, conv(m, x, m.channels(70), window))};
+}
+
+/// Enough channels and pixels for Winograd to pay.
+Vars conv_winograd(Maker& m) {
+  const Var x = m.image(16 + m.channels(64), 6, 30);
+  const Window window = usual_window(m, 3, 1);
+  return {any_epilogue(m, conv(m, x, 16 + m.channels(64), window))};
+}
+
+/// A network's last layers: long sums, few pixels.
+Vars conv_deep(Maker& m) {
+  const Var x = m.image(m.channels(600), 1, 7);
+  const Window window = square(m.pick({1, 1, 3}));
+  return {any_epilogue(m, conv(m, x, m.channels(130), window))};
+}
+
+Vars conv_stem(Maker& m) {
+  const Var x = m.image(m.pick({3, 3, 1, 4}), 7, 50);
+  const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
+                                   usual_window(m, 5, 1), usual_window(m, 4, 4)});
+  return {any_epilogue(m, conv(m, x, m.channels(64), window))};
+}
+
+Vars conv_thin(Maker& m) {
+  const Var x = m.image(m.channels(32), 8, 48);
+  const Window window = square(m.pick({1, 3}));
+  return {any_epilogue(m, conv(m, x, m.integer(1, 12), window))};
+}
+
+Vars conv_depthwise(Maker& m) {
+  const int64_t kernel = m.in_turn({3, 5, 3, 7});
+  const Var x = m.image(m.channels(80), m.chance() ? kernel : 1, 24);
+  const int64_t stride = m.pick({1, 2});
+  const bool fits = std::min(x.size(2), x.size(3)) >= kernel;
+  Window window = fits ? usual_window(m, kernel, stride) : square(kernel, stride);
+  if (m.chance(0.15)) window.strides = {2, 1};
+  if (m.chance(0.2)) window = any_window(m, spatial_sizes(x), 7);
+  return {any_epilogue(m, depthwise(m, x, window))};
+}
+
+Vars conv_grouped(Maker& m) {
+  const int64_t groups = m.size(2, 8);
+  const Var x = m.image(groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
+  const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
+  return {any_epilogue(m, conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups))};
+}
+
+Vars conv_1d(Maker& m) {
+  const Var x = m.input({m.batch(), m.channels(24), m.size(1, 100)});
+  const Window window = any_window(m, spatial_sizes(x), 7);
+  return {
+      any_epilogue(m, m.chance() ? conv(m, x, m.channels(24), window) : depthwise(m, x, window))};
+}
+
+Vars volumes(Maker& m) {
+  const Var x = m.input({m.batch(), m.channels(6), m.size(1, 6), m.size(1, 6), m.size(1, 6)});
+  const Window window = any_window(m, spatial_sizes(x), 3);
+  return {conv(m, x, m.channels(6), window), pool(PoolKind::kMax, x, window)};
+}
+
+Vars conv_of_computed_weights(Maker& m) {
+  const Var x = m.image(m.channels(8), 3, 10);
+  const Var filter = m.input_or_constant({m.channels(8), x.size(1), 3, 3});
+  return {m.add(op::Conv{square(3)}, {x, filter, m.input({filter.size(0)})})};
+}
+
+Vars conv_transposed(Maker& m) {
+  const int64_t groups = m.pick({1, 1, 1, 2, 5});
+  const int64_t most_channels = groups == 1 ? 32 : 4;
+  const Var x = m.image(groups * m.channels(most_channels), 1, 12);
+  Window window = Window::of({2, 2});
+  window.strides = {2, 2};
+  if (m.chance(0.7)) {
+    window = any_window(m, spatial_sizes(x), 4);
+    for (int axis = 0; axis < 2; ++axis) {
+      const int64_t most = (window.extent(axis) - 1) / 2;
+      window.pads_begin[axis] = m.integer(0, most);
+      window.pads_end[axis] = m.integer(1 - window.strides[axis], most);
+    }
+  }
+  return {
+      any_epilogue(m, conv_transpose(m, x, groups * m.channels(most_channels), window, groups))};
+}
+
+Vars pools(Maker& m) {
+  using Rounding = op::Pool::Rounding;
+  // All negative at times, so that padding that is taken for zero wins.
+  const Var x =
+      m.input({m.batch(), m.channels(40), m.size(3, 20), m.size(3, 20)}, {-2, m.pick({-1.0, 2.0})});
+  const op::Pool pool{
+      .kind = m.in_turn({PoolKind::kMax, PoolKind::kAverage}),
+      .window = m.chance() ? usual_window(m, m.integer(2, 3), m.integer(1, 2))
+                           : any_window(m, spatial_sizes(x), 5),
+      .rounding = m.pick({Rounding::kFloor, Rounding::kCeil, Rounding::kCeilInside}),
+      .count_padding = m.chance()};
+  if (pool.kind == PoolKind::kMax) m.problem().accuracy = Accuracy::kExact;
+  return {m.add(pool, {x})};
+}
+
+Vars pool_adaptive(Maker& m) {
+  const Var x = m.input({m.batch(), m.channels(70), m.size(1, 30), m.size(1, 30)}, {-1, 2});
+  const Shape output = m.chance() ? Shape{1, 1} : Shape{m.size(1, 7), m.size(1, 7)};
+  return {m.add(op::Pool{.kind = m.pick({PoolKind::kMax, PoolKind::kAverage}),
+                         .window = Window::of(output),
+                         .adaptive = true},
+                {x})};
+}
+
+Vars pool_with_indices(Maker& m) {
+  const Var x = m.image(m.channels(8), 2, 10);
+  m.problem().accuracy = Accuracy::kExact;
+  return m.builder().add_multi(op::Pool{.window = square(2, 2), .indices = true}, Vars{x});
+}
+
+op::Resize any_resize(Maker& m, Mode mode) {
+  op::Resize resize{
+      .mode = mode,
+      .transform = m.pick({Transform::kHalfPixel, Transform::kAlignCorners, Transform::kAsymmetric,
+                           Transform::kPytorchHalfPixel, Transform::kHalfPixelSymmetric}),
+      .nearest = m.pick({Nearest::kRoundPreferFloor, Nearest::kRoundPreferCeil, Nearest::kFloor,
+                         Nearest::kCeil})};
+  resize.float_ratio = resize.transform != Transform::kHalfPixelSymmetric && m.chance(0.3);
+  if (mode == Mode::kNearest) m.problem().accuracy = Accuracy::kExact;
+  return resize;
+}
+
+Vars resizes(Maker& m) {
+  const Var x = m.image(m.channels(24), 2, 16);
+  const op::Resize resize = any_resize(m, m.in_turn({Mode::kNearest, Mode::kLinear}));
+  if (m.chance(0.4)) return {resize_to(resize, x, {m.size(1, 40), m.size(1, 40)})};
+  const float scale = m.pick({2.0F, 2.0F, 4.0F, 1.5F, 0.5F, 0.7F});
+  return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
+}
+
+Vars resize_unusual(Maker& m) {
+  const Var x = m.image(m.channels(8), 2, 16);
+  op::Resize resize = any_resize(m, m.in_turn({Mode::kCubic, Mode::kLinear, Mode::kNearest}));
+  resize.float_ratio = false;
+  resize.antialias = resize.mode != Mode::kNearest && m.chance();
+  resize.exclude_outside = resize.mode == Mode::kCubic && m.chance();
+  resize.axes = m.pick({Shape{2, 3}, Shape{2, 3}, Shape{1, 2}, Shape{3, 0}});
+  Var region;
+  if (m.chance(0.3)) {
+    resize.transform = Transform::kCropAndResize;
+    resize.extrapolation = 7;
+    region = m.constant({4}, {-0.3, 1.3});
+  }
+  return {m.add(resize, {x, m.builder().integers({m.size(1, 20), m.size(1, 20)}), Var(), region})};
+}
+
+Vars grid_sample(Maker& m) {
+  using Padding = op::GridSample::Padding;
+  const Var x = m.image(m.channels(12), 1, 12);
+  const op::GridSample sample{
+      .mode = m.in_turn({Mode::kLinear, Mode::kNearest, Mode::kLinear, Mode::kCubic}),
+      .padding = m.pick({Padding::kZeros, Padding::kBorder, Padding::kReflection}),
+      .align_corners = m.chance()};
+  return {m.add(sample, {x, m.input({x.size(0), m.size(1, 12), m.size(1, 12), 2}, {-1.5, 1.5})})};
+}
+
+Vars roi_align(Maker& m) {
+  const Var x = m.image(m.channels(8), 4, 12);
+  const int64_t boxes = m.size(0, 5);
+  const Values images{0, static_cast<double>(x.size(0) - 1), DType::kInt64};
+  return {m.add(op::RoiAlign{.height = 2, .width = 3, .samples = m.integer(0, 2)},
+                {relu(x), m.input({boxes, 4}, {0, 12}), m.input({boxes}, images)})};
+}
+
+constexpr Family kFamilies[] = {
+    {"conv_any", conv_any},
+    {"conv_pointwise", conv_pointwise},
+    {"conv_3x3", conv_3x3},
+    {"conv_winograd", conv_winograd},
+    {"conv_deep", conv_deep},
+    {"conv_stem", conv_stem},
+    {"conv_thin", conv_thin},
+    {"conv_depthwise", conv_depthwise},
+    {"conv_grouped", conv_grouped},
+    {"conv_1d", conv_1d},
+    {"conv_transposed", conv_transposed},
+    {"conv_of_computed_weights", conv_of_computed_weights, kOnNone},
+    {"volumes", volumes, kOnNone},
+    {"pool", pools},
+    {"pool_adaptive", pool_adaptive},
+    {"pool_with_indices", pool_with_indices, kOnNone},
+    {"resize", resizes},
+    {"resize_unusual", resize_unusual, kOnNone},
+    {"grid_sample", grid_sample, kOnOpenCl},
+    {"roi_align", roi_align, kOnNone},
+};
+
+}  // namespace
+
+std::span<const Family> spatial_families() { return kFamilies; }
+
+}  // namespace skiff::conformance

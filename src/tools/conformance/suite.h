@@ -1,0 +1,66 @@
+// The conformance suite: it holds every back end, through the real runtime, to the reference.
+//
+// A *family* makes a problem from a seed. A *target* is a device with one set of options. Running
+// a problem on a target checks that:
+//
+// - the outputs are those of the reference kernels on the graph as it was made, before any pass;
+// - the work stayed on the target, and in its precision;
+// - nothing next to an input is used, and nothing next to an output is written;
+// - inputs A, B and A again give the same bits for A.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "builder/builder.h"
+#include "skiff/options.h"
+
+namespace skiff::conformance {
+
+class Maker;
+
+/// How large problems are. kSmall suits emulators.
+enum class Size : uint8_t { kSmall, kNormal, kLarge };
+
+/// The back ends that must run all of a family's problems themselves.
+enum Native : uint8_t { kOnNone = 0, kOnCpu = 1, kOnOpenCl = 2, kOnAll = kOnCpu | kOnOpenCl };
+
+struct Family {
+  enum Kind : uint8_t {
+    kRandom,
+    kFixed,       ///< the seed changes little but the values
+    kFixedLarge,  ///< the same, and too slow for an emulator
+  };
+  std::string_view name;
+  Vars (*make)(Maker&);  ///< returns the outputs
+  Native native = kOnAll;
+  Kind kind = kRandom;
+};
+
+std::vector<Family> families();
+
+struct Target {
+  std::string name;  ///< such as "cpu_avx2_threads3" or "opencl0_image_fp16"
+  Options options;
+
+  bool is_cpu() const { return options.device == "cpu"; }
+};
+
+/// Each instruction set and some thread counts of this machine's CPU, and each storage and
+/// precision of its OpenCL devices, also with lowered limits.
+std::vector<Target> targets();
+/// How many targets an OpenCL device has. The first is what phones run: images in fp16.
+inline constexpr size_t kOpenClVariants = 5;
+
+struct Outcome {
+  /// What went wrong, with the graph as text; empty if nothing did.
+  std::string failure;
+  /// Whether part of the problem ran elsewhere, as its family allows.
+  bool fell_back = false;
+};
+
+Outcome run(const Family& family, uint64_t seed, Size size, const Target& target);
+
+}  // namespace skiff::conformance

@@ -1,0 +1,101 @@
+// The conformance suite as one test for each target and family, such as cpu_avx2_threads1.softmax.
+//
+//   conformance_test --gtest_filter='cpu_avx2*.conv_*'
+//
+//   SKIFF_SEED=N      the first seed
+//   SKIFF_SEEDS=N     how many seeds each random family takes
+//   SKIFF_SIZE=small  problems for qemu and Oclgrind; also "normal" and "large"
+//   SKIFF_FULL=1      large problems, and many more of them
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "tools/conformance/suite.h"
+
+namespace skiff::conformance {
+namespace {
+
+std::string setting(const char* name, const std::string& otherwise = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+bool is_full() { return setting("SKIFF_FULL") == "1"; }
+
+std::string size_name() { return setting("SKIFF_SIZE", is_full() ? "large" : "normal"); }
+
+Size size() {
+  if (size_name() == "small") return Size::kSmall;
+  return size_name() == "large" ? Size::kLarge : Size::kNormal;
+}
+
+/// An OpenCL problem spends most of a second compiling. So unless more is asked for, the targets of
+/// a device share the random families among them, and its first target takes the fixed ones.
+int seed_count(const Family& family, size_t family_index, const Target& target, size_t variant) {
+  if (family.kind == Family::kFixedLarge && size() == Size::kSmall) return 0;
+  const bool fixed = family.kind != Family::kRandom;
+  const std::string asked = setting("SKIFF_SEEDS");
+  if (!asked.empty()) return fixed ? 1 : std::stoi(asked);
+  if (target.is_cpu()) return fixed ? 1 : is_full() ? 120 : 12;
+  if (is_full()) return fixed ? 1 : 3;
+  return variant == (fixed ? 0 : family_index % kOpenClVariants) ? 1 : 0;
+}
+
+class Conformance : public testing::Test {
+ public:
+  Conformance(Family family, Target target, uint64_t first_seed, int seeds)
+      : family_(family), target_(std::move(target)), first_seed_(first_seed), seeds_(seeds) {}
+
+  void TestBody() override {
+    constexpr int kEnoughFailures = 3;
+    int failures = 0;
+    int fallbacks = 0;
+    for (int i = 0; i < seeds_ && failures < kEnoughFailures; ++i) {
+      const uint64_t seed = first_seed_ + i;
+      const Outcome outcome = run(family_, seed, size(), target_);
+      fallbacks += outcome.fell_back ? 1 : 0;
+      if (outcome.failure.empty()) continue;
+      ++failures;
+      ADD_FAILURE() << outcome.failure << "again: SKIFF_SEED=" << seed
+                    << " SKIFF_SEEDS=1 SKIFF_SIZE=" << size_name()
+                    << " conformance_test --gtest_filter=" << target_.name << "." << family_.name;
+    }
+    RecordProperty("fallbacks", fallbacks);
+  }
+
+ private:
+  Family family_;
+  Target target_;
+  uint64_t first_seed_;
+  int seeds_;
+};
+
+void register_tests() {
+  const std::vector<Family> all_families = families();
+  size_t opencl_targets = 0;
+  uint64_t index = 0;
+  for (const Target& target : targets()) {
+    const size_t variant = target.is_cpu() ? 0 : opencl_targets++ % kOpenClVariants;
+    ++index;
+    for (size_t i = 0; i < all_families.size(); ++i) {
+      const Family& family = all_families[i];
+      const int seeds = seed_count(family, i, target, variant);
+      if (seeds == 0) continue;
+      // Each target gets other problems, so that together they try more.
+      const uint64_t first = std::stoull(setting("SKIFF_SEED", std::to_string(index * seeds)));
+      testing::RegisterTest(target.name.c_str(), std::string(family.name).c_str(), nullptr, nullptr,
+                            __FILE__, __LINE__, [=]() -> testing::Test* {
+                              return new Conformance(family, target, first, seeds);
+                            });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace skiff::conformance
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  skiff::conformance::register_tests();
+  return RUN_ALL_TESTS();
+}
