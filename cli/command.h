@@ -70,6 +70,7 @@ Flags option_flags(Options& options);
 Command run_command();
 Command inspect_command();
 Command bench_command();
+Command check_command();
 Command devices_command();
 
 }  // namespace skiff::cli

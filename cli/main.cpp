@@ -16,10 +16,7 @@ namespace {
 
 /// In the order of the help.
 constexpr Command (*kCommands[])() = {
-    run_command,
-    inspect_command,
-    bench_command,
-    devices_command,
+    run_command, inspect_command, bench_command, check_command, devices_command,
 };
 
 CLI::Option* bind(CLI::App& app, const Flag& flag, bool& target) {

@@ -3,9 +3,12 @@
 //   conformance_test --gtest_filter='cpu_avx2*.conv_*'
 //
 //   SKIFF_SEED=N      the first seed
-//   SKIFF_SEEDS=N     how many seeds each random family takes
+//   SKIFF_SEEDS=N     how many seeds each random family takes, on every target
 //   SKIFF_SIZE=small  problems for qemu and Oclgrind; also "normal" and "large"
 //   SKIFF_FULL=1      large problems, and many more of them
+//
+// With neither of SKIFF_SEEDS and SKIFF_FULL, an OpenCL target takes only its share of the
+// families.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -29,16 +32,11 @@ Size size() {
   return size_name() == "large" ? Size::kLarge : Size::kNormal;
 }
 
-/// An OpenCL problem spends most of a second compiling. So unless more is asked for, the targets of
-/// a device share the random families among them, and its first target takes the fixed ones.
-int seed_count(const Family& family, size_t family_index, const Target& target, size_t variant) {
+int seed_count(const Family& family, const Target& target) {
   if (family.kind == Family::kFixedLarge && size() == Size::kSmall) return 0;
-  const bool fixed = family.kind != Family::kRandom;
-  const std::string asked = setting("SKIFF_SEEDS");
-  if (!asked.empty()) return fixed ? 1 : std::stoi(asked);
-  if (target.is_cpu()) return fixed ? 1 : is_full() ? 120 : 12;
-  if (is_full()) return fixed ? 1 : 3;
-  return variant == (fixed ? 0 : family_index % kOpenClVariants) ? 1 : 0;
+  if (family.kind != Family::kRandom) return 1;
+  const int usual = target.is_cpu() ? (is_full() ? 120 : 12) : (is_full() ? 3 : 1);
+  return std::stoi(setting("SKIFF_SEEDS", std::to_string(usual)));
 }
 
 class Conformance : public testing::Test {
@@ -71,15 +69,12 @@ class Conformance : public testing::Test {
 };
 
 void register_tests() {
-  const std::vector<Family> all_families = families();
-  size_t opencl_targets = 0;
+  const bool short_run = !is_full() && setting("SKIFF_SEEDS").empty();
   uint64_t index = 0;
   for (const Target& target : targets()) {
-    const size_t variant = target.is_cpu() ? 0 : opencl_targets++ % kOpenClVariants;
     ++index;
-    for (size_t i = 0; i < all_families.size(); ++i) {
-      const Family& family = all_families[i];
-      const int seeds = seed_count(family, i, target, variant);
+    for (const Family& family : short_run ? share_of(target) : families()) {
+      const int seeds = seed_count(family, target);
       if (seeds == 0) continue;
       // Each target gets other problems, so that together they try more.
       const uint64_t first = std::stoull(setting("SKIFF_SEED", std::to_string(index * seeds)));

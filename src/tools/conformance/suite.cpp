@@ -6,11 +6,11 @@
 #include "base/error.h"
 #include "ir/text.h"
 #include "reference/evaluate.h"
+#include "runtime/model_state.h"
 #include "skiff/predictor.h"
 #include "tools/compare.h"
 #include "tools/conformance/families.h"
 #include "tools/conformance/maker.h"
-#include "tools/graph_model.h"
 
 namespace skiff::conformance {
 namespace {
@@ -144,7 +144,7 @@ Predictor predictor_for(const Problem& problem, const Target& target, bool must_
   if (problem.max_work_group_size > 0) {
     options.opencl.max_work_group_size = problem.max_work_group_size;
   }
-  const Model model = tools::model_of(problem.graph);
+  const Model model = make_model({.graph = problem.graph});
   options.strict = true;
   Predictor strict(model, options);
   if (must_stay) return strict;

@@ -44,6 +44,7 @@ std::vector<Family> families();
 struct Target {
   std::string name;  ///< such as "cpu_avx2_threads3" or "opencl0_image_fp16"
   Options options;
+  size_t variant = 0;  ///< its place among the targets of its device
 
   bool is_cpu() const { return options.device == "cpu"; }
 };
@@ -51,8 +52,10 @@ struct Target {
 /// Each instruction set and some thread counts of this machine's CPU, and each storage and
 /// precision of its OpenCL devices, also with lowered limits.
 std::vector<Target> targets();
-/// How many targets an OpenCL device has. The first is what phones run: images in fp16.
-inline constexpr size_t kOpenClVariants = 5;
+
+/// The families for a target in a short run. An OpenCL problem spends most of a second compiling,
+/// so the targets of a device share the families among them.
+std::vector<Family> share_of(const Target& target);
 
 struct Outcome {
   /// What went wrong, with the graph as text; empty if nothing did.

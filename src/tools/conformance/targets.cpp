@@ -8,23 +8,32 @@
 namespace skiff::conformance {
 namespace {
 
-std::vector<std::string> instruction_sets(const DeviceInfo& cpu) {
-  std::vector<std::string> names;
-  for (const char* name : {"portable", "neon", "avx2", "avx512"}) {
-    const bool offered =
-        std::any_of(cpu.properties.begin(), cpu.properties.end(),
-                    [&](auto& entry) { return entry.second.find(name) != std::string::npos; });
-    if (offered || names.empty()) names.emplace_back(name);
-  }
-  return names;
+/// The first is what phones run. The last is a small phone, where only some tensors fit an image.
+struct OpenClVariant {
+  const char* storage;
+  const char* precision;
+  bool limited = false;
+};
+constexpr OpenClVariant kOpenClVariants[] = {{"image", "fp16"},
+                                             {"buffer", "fp16"},
+                                             {"image", "fp32"},
+                                             {"buffer", "fp32"},
+                                             {"image", "fp16", true}};
+
+bool offers(const DeviceInfo& cpu, std::string_view isa) {
+  return std::any_of(cpu.properties.begin(), cpu.properties.end(), [&](const auto& property) {
+    return property.first == "instruction sets" && property.second.find(isa) != std::string::npos;
+  });
 }
 
 void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
-  for (const std::string& isa : instruction_sets(cpu)) {
+  size_t variant = 0;
+  for (const std::string isa : {"portable", "neon", "avx2", "avx512"}) {
+    if (isa != "portable" && !offers(cpu, isa)) continue;
     for (const int threads : {1, 3}) {
-      all.push_back(
-          {skiff::format("cpu_{}_threads{}", isa, threads),
-           {.device = cpu.name, .precision = "fp32", .threads = threads, .max_isa = isa}});
+      all.push_back({skiff::format("cpu_{}_threads{}", isa, threads),
+                     {.device = cpu.name, .precision = "fp32", .threads = threads, .max_isa = isa},
+                     variant++});
     }
   }
 }
@@ -32,18 +41,19 @@ void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
 void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
   std::string prefix = device.name;
   std::erase(prefix, ':');
-  const auto add = [&](const char* precision, const OpenClOptions& opencl, const char* suffix) {
+  size_t variant = 0;
+  for (const auto& [storage, precision, limited] : kOpenClVariants) {
+    OpenClOptions opencl{.storage = storage};
+    if (limited) {
+      opencl.max_image_size = 64;
+      opencl.max_work_group_size = 32;
+      opencl.portable = true;
+    }
     all.push_back(
-        {skiff::format("{}_{}_{}{}", prefix, opencl.storage, precision, suffix),
-         {.device = device.name, .precision = precision, .threads = 1, .opencl = opencl}});
-  };
-  for (const char* precision : {"fp16", "fp32"}) {
-    for (const char* storage : {"image", "buffer"}) add(precision, {.storage = storage}, "");
+        {skiff::format("{}_{}_{}{}", prefix, storage, precision, limited ? "_limited" : ""),
+         {.device = device.name, .precision = precision, .threads = 1, .opencl = opencl},
+         variant++});
   }
-  // As on a small phone: some tensors fit an image and some do not.
-  add("fp16",
-      {.storage = "image", .max_image_size = 64, .max_work_group_size = 32, .portable = true},
-      "_limited");
 }
 
 }  // namespace
@@ -56,6 +66,17 @@ std::vector<Target> targets() {
     if (device.name.starts_with("opencl")) add_opencl_targets(device, all);
   }
   return all;
+}
+
+std::vector<Family> share_of(const Target& target) {
+  if (target.is_cpu()) return families();
+  std::vector<Family> share;
+  size_t turn = 0;
+  for (const Family& family : families()) {
+    const size_t variant = family.kind == Family::kRandom ? turn++ % std::size(kOpenClVariants) : 0;
+    if (variant == target.variant) share.push_back(family);
+  }
+  return share;
 }
 
 }  // namespace skiff::conformance

@@ -1,0 +1,177 @@
+// skiff check: each layer against the reference, and the precision plan that makes fp16 right.
+#include "tools/check.h"
+
+#include <strings.h>
+
+#include <cstdio>
+
+#include "base/file.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "tools/repair.h"
+
+namespace skiff::cli {
+namespace {
+
+using tools::CheckReport;
+using tools::KeptLayer;
+using tools::Measurement;
+
+struct Settings {
+  ModelArguments model;
+  Options options;
+  std::string samples;
+  double tolerance = 0;
+  bool repair = false;
+  std::string plan;
+};
+
+/// In the order of KeptLayer::Reason.
+constexpr const char* kReasons[] = {"overflow", "accuracy", "earlier plan"};
+
+const char* reason_of(const KeptLayer& layer) { return kReasons[static_cast<int>(layer.reason)]; }
+
+bool is_npy(const std::string& name) {
+  return name.size() > 4 && name[0] != '.' && strcasecmp(&name[name.size() - 4], ".npy") == 0;
+}
+
+/// The -i arguments for an entry of the samples' folder: a file, or a folder of files NAME.npy.
+std::vector<std::string> files_of_sample(const std::string& path) {
+  if (!is_folder(path))
+    return is_npy(name_of(path)) ? std::vector{path} : std::vector<std::string>();
+  std::vector<std::string> files;
+  for (const std::string& name : list_folder(path)) {
+    if (is_npy(name))
+      files.push_back(skiff::format("{}={}/{}", name.substr(0, name.size() - 4), path, name));
+  }
+  return files;
+}
+
+std::vector<NamedTensors> gather_samples(const Model& model, const Settings& settings) {
+  if (settings.samples.empty()) return {gather_inputs(model, settings.model, Unnamed::kRefuse)};
+  std::vector<NamedTensors> samples;
+  for (const std::string& name : list_folder(settings.samples)) {
+    const std::vector<std::string> files = files_of_sample(settings.samples + "/" + name);
+    if (files.empty()) continue;
+    ModelArguments arguments = settings.model;
+    arguments.files.insert(arguments.files.end(), files.begin(), files.end());
+    samples.push_back(gather_inputs(model, arguments, Unnamed::kRefuse));
+  }
+  require(!samples.empty(), "{} holds no .npy files", settings.samples);
+  return samples;
+}
+
+Json report_json(const CheckReport& report) {
+  const auto measurement_json = [&](const Measurement& measurement) {
+    return Json::object({{"name", measurement.name},
+                         {"op", measurement.op.empty() ? Json() : Json(measurement.op)},
+                         {"shape", Json::array_of(measurement.shape)},
+                         {"largest", measurement.largest},
+                         {"error", measurement.error},
+                         {"departs", report.departs(measurement)}});
+  };
+  const Measurement* first = report.first_departure();
+  return Json::object({{"device", report.device},
+                       {"precision", report.precision},
+                       {"tolerance", report.tolerance},
+                       {"layers", Json::array_of(report.layers, measurement_json)},
+                       {"outputs", Json::array_of(report.outputs, measurement_json)},
+                       {"first_departure", first != nullptr ? Json(first->name) : Json()},
+                       {"warnings", Json::array_of(report.warnings)}});
+}
+
+void print_measurements(const CheckReport& report) {
+  std::vector<Row> rows = {{"layer", "op", "shape", "largest", "error", ""}};
+  for (const auto* list : {&report.layers, &report.outputs}) {
+    for (const Measurement& each : *list) {
+      rows.push_back({each.name, each.op.empty() ? "(output)" : each.op, to_string(each.shape),
+                      skiff::format("{:.4g}", each.largest), skiff::format("{:.1e}", each.error),
+                      report.departs(each) ? "departs" : ""});
+    }
+  }
+  print_table("lllrrl", rows);
+  print_line();
+}
+
+void print_verdict(const CheckReport& report) {
+  const Measurement* first = report.first_departure();
+  if (first == nullptr) {
+    print_line("On {} in {}, every layer and output is within {} of the reference.", report.device,
+               report.precision, report.tolerance);
+    return;
+  }
+  print_line("On {} in {}, the first to depart is {} '{}': its error of {:.1e} is above {}.",
+             report.device, report.precision, first->op.empty() ? "output" : first->op,
+             visible(first->name), first->error, report.tolerance);
+  if (report.precision == "fp16") print_line("--repair finds the layers to keep in fp32.");
+}
+
+int check(const tools::Checker& checker, const Settings& settings, bool json) {
+  const CheckReport report = checker.check(settings.options, settings.tolerance);
+  print_warnings(report.warnings);
+  if (json) {
+    print_json(report_json(report));
+  } else {
+    print_measurements(report);
+    print_verdict(report);
+  }
+  return report.first_departure() == nullptr ? kSuccess : kFailure;
+}
+
+int repair(const tools::Checker& checker, const Settings& settings, bool json) {
+  const auto [layers, report] = tools::repair(
+      checker, settings.options, settings.tolerance, settings.plan, [](size_t done, size_t all) {
+        std::fputs(skiff::format("settled {} of {} layers\n", done, all).c_str(), stderr);
+      });
+  print_warnings(report.warnings);
+  if (json) {
+    Json result = report_json(report);
+    result.set("plan", settings.plan);
+    result.set("fp32_layers", Json::array_of(layers, [](const KeptLayer& layer) {
+                 return Json::object({{"name", layer.name}, {"reason", reason_of(layer)}});
+               }));
+    print_json(result);
+  } else {
+    std::vector<Row> rows = {{"kept in fp32", "reason"}};
+    for (const KeptLayer& layer : layers) rows.push_back({layer.name, reason_of(layer)});
+    if (layers.empty()) rows = {{"No layer needs fp32.", ""}};
+    print_table("ll", rows);
+    print_line();
+    print_verdict(report);
+    print_line("Saved the plan. Run with --precision-plan {}", settings.plan);
+  }
+  return report.first_departure() == nullptr ? kSuccess : kFailure;
+}
+
+int run(const Settings& settings, bool json) {
+  if (settings.repair == settings.plan.empty()) {
+    throw UsageError(settings.repair ? "--repair needs -o FILE for the plan" : "-o needs --repair");
+  }
+  const Model model = Model::load(settings.model.path);
+  // The reference is slow, so a wrong device or plan is refused before it starts.
+  const Predictor early(model, settings.options);
+  const tools::Checker checker(model, gather_samples(model, settings));
+  return settings.repair ? repair(checker, settings, json) : check(checker, settings, json);
+}
+
+}  // namespace
+
+Command check_command() {
+  auto settings = std::make_shared<Settings>();
+  return {
+      .name = "check",
+      .summary = "Compare each layer with the reference kernels",
+      .flags = model_flags(
+          settings->model,
+          {{"--samples", "DIR", "Check on each .npy file in DIR, or each folder of NAME.npy files",
+            &settings->samples},
+           {"--tolerance", "SHARE",
+            "The error allowed, over a tensor's largest value; 0 suits the precision",
+            &settings->tolerance},
+           {"--repair", "", "Find the layers that must stay in fp32", &settings->repair},
+           {"-o,--output", "FILE", "Where --repair saves the precision plan", &settings->plan}}),
+      .options = &settings->options,
+      .run = [settings](bool json) { return run(*settings, json); }};
+}
+
+}  // namespace skiff::cli
