@@ -1,0 +1,140 @@
+"""Whole networks give ONNX Runtime's answers on every device, storage and precision.
+
+A Paddle model is held to its ONNX twin, or without one to Skiff's reference kernels. Each OpenCL
+target compiles its own programs, so all but a few of those cases are marked `full`.
+"""
+
+import functools
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+import skiff
+from bench import zoo
+
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+CENTERED = (0.5, 0.5)
+
+TARGETS = {"cpu": {"device": "cpu", "precision": "fp32"}} | {
+    f"{storage}-{precision}": {
+        "device": "opencl",
+        "precision": precision,
+        "opencl_storage": storage,
+        "strict": True,
+    }
+    for storage in ("image", "buffer")
+    for precision in ("fp32", "fp16")
+}
+
+# The largest error, as a share of the largest output.
+TOLERANCE = {"fp32": 1e-3, "fp16": 3e-2}
+
+# Pictures with the width and height to give them, and the mean and deviation of their pixels.
+PAGES = [("text_stair_room.png", 288, 192), ("text_en_paragraph.jpg", 352, 64)], IMAGENET
+LINES = [("line_zh.jpg", 192, 48), ("line_zh_180.jpg", 136, 48)], CENTERED
+SENTENCES = [("line_en.jpg", 746, 32), ("line_en.jpg", 501, 32)], CENTERED
+
+# Each model's inputs, and the ONNX file that gives its expected outputs.
+TRAINED = {
+    "onnx/ppocr_v3_det.onnx": (PAGES, "ppocr_v3_det"),
+    "paddle/ppocr_v3_det": (PAGES, "ppocr_v3_det"),
+    "onnx/ppocr_v2_cls.onnx": (LINES, "ppocr_v2_cls"),
+    "paddle/ppocr_v2_cls": (LINES, "ppocr_v2_cls"),
+    "onnx/ppocr_v2_rec_en.onnx": (SENTENCES, "ppocr_v2_rec_en"),
+    "onnx/picodet_xs_416.onnx": (
+        ([("dog_bicycle_truck.jpg", 416, 416)], IMAGENET),
+        "picodet_xs_416",
+    ),
+    "onnx/ultraface_rfb_320.onnx": (([("astronaut.png", 320, 240)], CENTERED), "ultraface_rfb_320"),
+    "paddle/shufflenet_v2_imagenet": (([("tabby_cat.jpg", 224, 224)], IMAGENET), None),
+    "paddle/pp_humanseg_v2_lite": (([("astronaut.png", 256, 144)], CENTERED), None),
+}
+
+QUICK = {("paddle/ppocr_v2_cls", "image-fp32"), ("squeezenet1_1", "buffer-fp16")}
+
+
+def on_every_target(models):
+    def marks(model, target):
+        return () if target == "cpu" or (model, target) in QUICK else pytest.mark.full
+
+    cases = [pytest.param(m, t, marks=marks(m, t)) for m in models for t in TARGETS]
+    return pytest.mark.parametrize(("name", "target"), cases)
+
+
+def as_tensor(picture, normalisation):
+    mean, deviation = normalisation
+    pixels = (np.asarray(picture.convert("RGB")) / 255 - mean) / deviation
+    return pixels.transpose(2, 0, 1)[None].astype(np.float32)
+
+
+def center_crop(path):
+    picture = Image.open(path).convert("RGB")
+    size = [round(side * 256 / min(picture.size)) for side in picture.size]
+    left, top = ((side - 224) // 2 for side in size)
+    resized = picture.resize(size, Image.Resampling.BILINEAR)
+    return as_tensor(resized.crop((left, top, left + 224, top + 224)), IMAGENET)
+
+
+def run_onnxruntime(model, x):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options)
+    return session.run(None, {session.get_inputs()[0].name: x})
+
+
+def assert_agree(found, expected, target):
+    tolerance = TOLERANCE[TARGETS[target]["precision"]]
+    for (name, output), wanted in zip(found.items(), expected, strict=True):
+        assert output.shape == wanted.shape, name
+        assert np.abs(output - wanted).max() <= tolerance * np.abs(wanted).max(), name
+
+
+@functools.lru_cache(maxsize=1)
+def zoo_case(name):
+    model = zoo.make(name).SerializeToString()
+    x = np.random.default_rng(0).standard_normal((1, 3, 224, 224), dtype=np.float32)
+    return skiff.load(model), x, run_onnxruntime(model, x)
+
+
+@on_every_target(zoo.NETWORKS)
+def test_a_zoo_network(name, target):
+    model, x, expected = zoo_case(name)
+    assert_agree(skiff.Predictor(model, **TARGETS[target]).run(x), expected, target)
+
+
+@on_every_target(TRAINED)
+def test_a_trained_model_at_each_size(name, target, data):
+    (pictures, normalisation), twin = TRAINED[name]
+    # The recogniser's recurrent layers stay on the CPU.
+    options = TARGETS[target] | ({"strict": False} if "_rec_" in name else {})
+    predictor = skiff.Predictor(data / name, **options)
+    for file, *size in pictures:
+        x = as_tensor(Image.open(data / "images" / file).resize(size), normalisation)
+        if twin:
+            expected = run_onnxruntime(data / "onnx" / f"{twin}.onnx", x)
+        else:
+            expected = skiff.Predictor(predictor.model, "reference").run(x).values()
+        assert_agree(predictor.run(x), expected, target)
+
+
+def top_classes(data, target, pictures):
+    predictor = skiff.Predictor(data / "paddle" / "shufflenet_v2_imagenet", **TARGETS[target])
+    return np.array([next(iter(predictor.run(center_crop(p)).values())).argmax() for p in pictures])
+
+
+@pytest.mark.parametrize("target", ["cpu", "image-fp16"])
+def test_shufflenet_knows_the_four_photos(target, data):
+    names = ["tabby_cat.jpg", "bald_eagle.jpg", "pelican.jpg", "coffee.png"]
+    found = top_classes(data, target, [data / "images" / name for name in names])
+    assert found.tolist() == [281, 22, 144, 967]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["image-fp16", "buffer-fp16"])
+def test_fp16_keeps_shufflenets_top_class(target, data):
+    pictures = sorted((data / "imagenet-sample").glob("*.jpg"))
+    assert len(pictures) == 200
+    assert (top_classes(data, target, pictures) == top_classes(data, "cpu", pictures)).sum() >= 198
