@@ -1,0 +1,81 @@
+#include "opencl/device_table.h"
+
+#include <cstdlib>
+#include <string>
+
+#include "base/error.h"
+
+namespace skiff::opencl {
+namespace {
+
+// The nvidia row was measured on an H100. The other GPUs' rows follow their vendors' guides, and
+// have not been timed.
+constexpr Family kFamilies[] = {
+    {.name = "cpu", .few_programs = true, .bake_sizes = false, .wave = 8, .unit_lanes = 8},
+    {.name = "generic", .transfer = Transfer::kDirect},
+    {.name = "adreno",
+     .keywords = {"adreno", "qualcomm"},
+     .images = true,
+     .flush_every = 16,
+     .wave = 64,
+     .unit_lanes = 256},
+    {.name = "mali",
+     .keywords = {"mali", "immortalis"},
+     .images = true,
+     .flush_every = 24,
+     .largest_group = 64,
+     .wave = 16,
+     .unit_lanes = 32},
+    // Older PowerVR drivers multiply halves too roughly.
+    {.name = "powervr",
+     .keywords = {"powervr", "imagination"},
+     .images = true,
+     .half_arithmetic = false,
+     .flush_every = 16,
+     .largest_group = 128,
+     .unit_lanes = 64},
+    {.name = "intel", .keywords = {"intel"}, .wave = 16, .unit_lanes = 8, .launch_seconds = 10e-6},
+    {.name = "amd",
+     .keywords = {"advanced micro devices", "amd", "radeon"},
+     .transfer = Transfer::kPinned,
+     .wave = 64,
+     .unit_lanes = 64,
+     .launch_seconds = 10e-6},
+    // Its compiler works on one program at a time, for 0.1 s or more, so layers share programs.
+    {.name = "nvidia",
+     .keywords = {"nvidia"},
+     .half_arithmetic = false,
+     .tensor_cores = true,
+     .bake_sizes = false,
+     .transfer = Transfer::kPinned,
+     .launch_seconds = 6e-6},
+};
+
+const Family& family_named(std::string_view name) {
+  std::string names;
+  for (const Family& family : kFamilies) {
+    if (family.name == name) return family;
+    names.append(names.empty() ? "" : ", ").append(family.name);
+  }
+  fail("SKIFF_OPENCL_FAMILY is '{}', which is none of {}", name, names);
+}
+
+}  // namespace
+
+const Family& find_family(std::string_view name_and_vendor, bool is_gpu) {
+  const char* chosen = std::getenv("SKIFF_OPENCL_FAMILY");
+  if (chosen != nullptr && *chosen != '\0') return family_named(chosen);
+  if (!is_gpu) return family_named("cpu");
+  std::string lowered(name_and_vendor);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  for (const Family& family : kFamilies) {
+    for (const std::string_view keyword : family.keywords) {
+      if (!keyword.empty() && lowered.find(keyword) != std::string::npos) return family;
+    }
+  }
+  return family_named("generic");
+}
+
+}  // namespace skiff::opencl

@@ -1,0 +1,42 @@
+// What one predictor's plans have in common.
+#pragma once
+
+#include <atomic>
+
+#include "backend/backend.h"
+#include "opencl/precision.h"
+#include "opencl/tuner.h"
+#include "opencl/workspace.h"
+
+namespace skiff::opencl {
+
+class Executor {
+ public:
+  explicit Executor(const BackendContext& context);
+
+  /// A second queue, made on first use. Finish one queue before using the other.
+  cl_command_queue profiling_queue();
+  void warn(const std::string& message);
+  /// Whether this region, at these shapes, may have its sizes compiled in. Only the first few
+  /// shapes of a region may, so that programs stay bounded whatever the batch does.
+  bool may_bake(const Graph& region);
+
+  std::string name;  ///< such as "opencl:0"
+  Target target;
+  Handle<cl_command_queue> queue;
+  DiskCache cache;
+  Tuner tuner;
+  Workspace workspace;
+  const std::atomic<bool>& cancelled;
+  const bool fixed_shapes;
+  const bool smooth_ui;
+  const bool has_callers_queue;
+  LayerSet fp32_layers;
+  std::vector<std::string> warnings;
+
+ private:
+  Handle<cl_command_queue> profiling_queue_;
+  std::map<uint64_t, std::vector<uint64_t>> baked_shapes_;
+};
+
+}  // namespace skiff::opencl

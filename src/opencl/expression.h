@@ -1,0 +1,22 @@
+// An Expr as OpenCL C.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/expr.h"
+
+namespace skiff::opencl {
+
+/// The type that holds an element in memory: "f16" for float16, "uchar" for bool.
+std::string_view element_type(DType dtype);
+/// The type that a kernel computes with: "float" for every float.
+std::string_view value_type(DType dtype);
+
+/// The statements of a function of one lane, whose operands are called a0, a1 and so on.
+std::string print_expression(const Expr& expr);
+
+/// Whether the last bit of a quotient can decide a rounding, as it does in quantisation.
+bool needs_exact_division(const Expr& expr);
+
+}  // namespace skiff::opencl

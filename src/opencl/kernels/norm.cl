@@ -1,0 +1,30 @@
+// Layer, instance, group and RMS normalisation. The variance has a pass of its own, as the
+// difference of two large sums would lose it.
+
+KERNEL void run(PARAMETERS) {
+  FIND_ROW();
+  float4 mean = 0;
+#if CENTER
+  FOR_EACH_STEP(i) {
+    const float4 value = LOAD_STEP(input, i);
+    mean += IN_ROW(i, value, 0.0F);
+  }
+  JOIN(mean, ADD);
+  mean /= (float)LENGTH;
+#endif
+
+  float4 squares = 0;
+  FOR_EACH_STEP(i) {
+    const float4 difference = LOAD_STEP(input, i) - mean;
+    const float4 square = difference * difference;
+    squares += IN_ROW(i, square, 0.0F);
+  }
+  JOIN(squares, ADD);
+  const float4 factor = rsqrt(squares / (float)LENGTH + EPSILON);
+
+  if (spare) return;
+  FOR_EACH_STEP(i) {
+    const float4 normal = (LOAD_STEP(input, i) - mean) * factor;
+    STORE_STEP(i, epilogue(ARGUMENTS, normal, n, 0, STEP_X(i), STEP_SLICE(i)));
+  }
+}

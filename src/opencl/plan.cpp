@@ -1,0 +1,327 @@
+#include "opencl/plan.h"
+
+#include <cstring>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/math.h"
+#include "opencl/lowering.h"
+
+namespace skiff::opencl {
+namespace {
+
+/// Of each tensor in a staging buffer: enough for the widest slice.
+constexpr int64_t kStagingAlignment = 128;
+/// After this many layers have overflowed in one run, all of the region moves to fp32.
+constexpr int kMaxRepairs = 12;
+/// A flush after every second kernel let an Adreno keep its frame rate.
+constexpr int kSmoothBatch = 2;
+/// The most work, in multiply-adds for each lane of the device, that is queued unfinished. It
+/// bounds how long a cancelled run goes on.
+constexpr int64_t kMacsInFlight = 10'000'000;
+
+/// The region's inputs, or its outputs.
+struct Boundary {
+  std::vector<int64_t> offsets;  ///< in the staging buffer
+  std::vector<cl_mem> callers;   ///< the buffer that stands in for each at present, or null
+  int64_t bytes = 0;
+
+  Boundary(const Graph& graph, std::span<const ValueId> ids, int64_t start)
+      : callers(ids.size()), bytes(start) {
+    for (const ValueId id : ids) {
+      offsets.push_back(bytes);
+      bytes += round_up(graph.type(id).bytes(), kStagingAlignment);
+    }
+    require(bytes <= INT32_MAX, "{} bytes of inputs or outputs are too many for OpenCL", bytes);
+  }
+
+  Location locate(size_t index, const Staging& staging) const {
+    return callers[index] != nullptr ? Location{callers[index]}
+                                     : Location{staging.buffer(), offsets[index]};
+  }
+};
+
+class LaunchPlan final : public Plan {
+ public:
+  LaunchPlan(Executor& executor, const Graph& region)
+      : executor_(executor),
+        target_(executor.target),
+        workspace_(executor.workspace),
+        graph_(region),
+        may_bake_(executor.may_bake(region)),
+        inputs_(region, region.inputs, 0),
+        outputs_(region, region.outputs, kStagingAlignment) {
+    compile();
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::vector<StepProfile>* profile) override {
+    const size_t earlier_steps = profile != nullptr ? profile->size() : 0;
+    for (int repairs = 0;; ++repairs) {
+      const auto [overflow, bad_index] = run_safely(inputs, outputs, profile);
+      if (overflow == 0 && bad_index == 0) return;
+      workspace_.clear_status();
+      if (executor_.cancelled) return;
+      if (overflow == 0) fail("{}: an index is out of range", step_of(bad_index).description);
+      move_to_fp32(step_of(overflow), repairs >= kMaxRepairs);
+      if (profile != nullptr) profile->resize(earlier_steps);
+    }
+  }
+
+ private:
+  const Step& step_of(int32_t mark) const { return schedule_.steps.at(step_mark(mark)); }
+
+  void move_to_fp32(const Step& step, bool everything) {
+    LayerSet& layers = executor_.fp32_layers;
+    const size_t before = layers.size();
+    layers.insert(step.layers.begin(), step.layers.end());
+    // Another plan may have moved the layer already, and then this one only has to catch up.
+    const bool is_stuck = layers.size() == before && layers_at_lowering_ == before;
+    if (is_stuck && moved_everything_) fail("{} overflows fp16; use fp32", step.description);
+    if (everything || is_stuck) {
+      for (const Node& node : graph_.nodes) layers.insert(node.name);
+      moved_everything_ = true;
+    }
+    executor_.warn(
+        skiff::format("{} overflowed fp16, so {} in fp32", step.description,
+                      moved_everything_ ? "all layers around it now run" : "it now runs"));
+    compile();
+  }
+
+  void compile() {
+    commands_.clear();
+    schedule_ = lower(target_, graph_, executor_.fp32_layers, executor_.fixed_shapes);
+    layers_at_lowering_ = executor_.fp32_layers.size();
+    for (const std::string& warning : schedule_.warnings) executor_.warn(warning);
+    make_commands();
+    if (!executor_.tuner.has_time()) return;
+
+    // Trials must not write to the caller's buffers.
+    for (Boundary* boundary : {&inputs_, &outputs_}) std::ranges::fill(boundary->callers, nullptr);
+    workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
+    check(target_.driver().clFinish(executor_.queue.get()), "wait for the device");
+    if (executor_.tuner.tune(schedule_.steps, may_bake_, locator(), executor_.profiling_queue(),
+                             executor_.cancelled)) {
+      workspace_.clear_status();
+      make_commands();
+    }
+  }
+
+  void make_commands() {
+    const auto launch = [&](const Step& step, int64_t limit) {
+      return step.launch(executor_.tuner.choose(step, limit, may_bake_, executor_.fixed_shapes));
+    };
+    std::vector<Launch> launches;
+    for (const Step& step : schedule_.steps)
+      launches.push_back(launch(step, target_.device.max_group_size));
+    std::vector<const ProgramSource*> sources;
+    for (const Launch& each : launches) sources.push_back(&each.source);
+    const std::vector<Program> programs = target_.context->programs(sources, executor_.cache);
+
+    std::vector<Command> commands;
+    for (size_t i = 0; i < launches.size(); ++i) {
+      Command command(target_, std::move(launches[i]), programs[i]);
+      // A kernel's own limit is known only once it is built.
+      for (int64_t limit = INT64_MAX; !command.fits();) {
+        limit = std::min(limit - 1, command.group_limit());
+        const Launch smaller = launch(schedule_.steps[i], limit);
+        command =
+            Command(target_, smaller,
+                    target_.context->programs(std::array{&smaller.source}, executor_.cache)[0]);
+      }
+      commands.push_back(std::move(command));
+    }
+    commands_ = std::move(commands);
+    std::vector<const Launch*> all;
+    for (const Command& command : commands_) all.push_back(&command.launch());
+    slots_ = assign_slots(all);
+    generation_ = 0;
+  }
+
+  Locate locator() const {
+    return [this](const Store* store) -> Location {
+      if (store == nullptr) return {workspace_.outputs.buffer()};
+      switch (store->kind) {
+        case Store::Kind::kConstant: return {store->constant->handle.get()};
+        case Store::Kind::kInput: return inputs_.locate(store->index, workspace_.inputs);
+        case Store::Kind::kOutput: return outputs_.locate(store->index, workspace_.outputs);
+        default: return {workspace_.slot(*store)};
+      }
+    };
+  }
+
+  void check_callers_buffer(const Tensor& tensor, cl_mem_flags forbidden) const {
+    require(executor_.has_callers_queue, "a tensor in an OpenCL buffer needs OpenClOptions::queue");
+    const auto get = target_.driver().clGetMemObjectInfo;
+    auto* const buffer = static_cast<cl_mem>(tensor.opencl_buffer());
+    require(query<cl_context>(get, buffer, CL_MEM_CONTEXT) == target_.context->handle(),
+            "a tensor's OpenCL buffer belongs to another context than the queue");
+    require(query<cl_mem_object_type>(get, buffer, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER,
+            "a tensor's OpenCL memory must be a buffer, and not an image");
+    require((query<cl_mem_flags>(get, buffer, CL_MEM_FLAGS) & forbidden) == 0,
+            "an input's OpenCL buffer must be readable, and an output's writable");
+    const auto size = query<size_t>(get, buffer, CL_MEM_SIZE);
+    require(size >= tensor.bytes(),
+            "a tensor of shape {} needs {} bytes, but its OpenCL buffer has {}", tensor.shape(),
+            tensor.bytes(), size);
+  }
+
+  /// Returns whether any of the tensors is, or was last time, in a buffer of the caller's. Its
+  /// handle cannot tell whether it is still the same buffer.
+  bool note_callers(Boundary& boundary, std::span<const Tensor> tensors, cl_mem_flags forbidden) {
+    bool any = false;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      auto* const buffer = static_cast<cl_mem>(tensors[i].opencl_buffer());
+      if (buffer != nullptr) check_callers_buffer(tensors[i], forbidden);
+      any = any || buffer != nullptr || boundary.callers[i] != nullptr;
+      boundary.callers[i] = buffer;
+    }
+    return any;
+  }
+
+  void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    // A failure below leaves this plan unbound.
+    const uint64_t bound = std::exchange(generation_, 0);
+    const bool callers_inputs = note_callers(inputs_, inputs, CL_MEM_WRITE_ONLY);
+    const bool callers = note_callers(outputs_, outputs, CL_MEM_READ_ONLY) || callers_inputs;
+    const bool stale = bound != workspace_.generation();
+    if (stale) workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
+    const auto at_boundary = [](const Store* store) {
+      return store != nullptr && store->kind >= Store::Kind::kInput;
+    };
+    for (size_t i = 0; (stale || callers) && i < commands_.size(); ++i) {
+      if (stale || std::ranges::any_of(commands_[i].launch().stores, at_boundary)) {
+        commands_[i].bind(locator(), i);
+      }
+    }
+    generation_ = workspace_.generation();
+  }
+
+  void enqueue_all() {
+    const Driver& driver = target_.driver();
+    const Device& device = target_.device;
+    cl_command_queue queue = executor_.queue.get();
+    const size_t batch = executor_.smooth_ui ? kSmoothBatch : device.family.flush_every;
+    int64_t macs = 0;
+    for (size_t i = 0; i < commands_.size() && !executor_.cancelled; ++i) {
+      commands_[i].enqueue(queue);
+      macs += schedule_.steps[i].macs;
+      const bool ends_batch = batch > 0 && (i + 1) % batch == 0;
+      if ((ends_batch && executor_.smooth_ui) ||
+          macs > kMacsInFlight * device.compute_units * device.family.unit_lanes) {
+        check(driver.clFinish(queue), "run the model");
+        macs = 0;
+      } else if (ends_batch) {
+        check(driver.clFlush(queue), "run the model");
+      }
+    }
+  }
+
+  void enqueue_timed(std::vector<StepProfile>& profile) {
+    const Driver& driver = target_.driver();
+    cl_command_queue queue = executor_.profiling_queue();
+    const double start = now_seconds();
+    std::vector<Handle<cl_event>> events;
+    for (size_t i = 0; i < commands_.size() && !executor_.cancelled; ++i) {
+      cl_event event = nullptr;
+      commands_[i].enqueue(queue, &event);
+      events.emplace_back(event, Releaser<cl_event>{driver.clReleaseEvent});
+    }
+    check(driver.clFinish(queue), "run the model");
+    for (size_t i = 0; i < events.size(); ++i) {
+      const Step& step = schedule_.steps[i];
+      const double origin = event_seconds(driver, events[0].get()).first;
+      const auto [begin, end] = event_seconds(driver, events[i].get());
+      profile.push_back({step.layers.front(), step.kernel, executor_.name,
+                         step.half ? "fp16" : "fp32", start + begin - origin, end - begin,
+                         step.macs, step.bytes});
+    }
+  }
+
+  /// Calls `transfer`, which returns the bytes that it moved, and times it for a profile.
+  template <class Move>
+  void timed(std::string_view kernel, std::vector<StepProfile>* profile, const Move& transfer) {
+    if (profile == nullptr) return static_cast<void>(transfer());
+    const double start = now_seconds();
+    const int64_t bytes = transfer();
+    check(target_.driver().clFinish(executor_.queue.get()), "move a tensor");
+    if (bytes == 0) return;
+    profile->push_back({.name = std::string(kernel),
+                        .kernel = std::string(kernel),
+                        .device = executor_.name,
+                        .start_seconds = start,
+                        .seconds = now_seconds() - start,
+                        .bytes = bytes});
+  }
+
+  int64_t upload(std::span<const Tensor> inputs) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs_.callers[i] != nullptr) continue;
+      const Bytes content{static_cast<const std::byte*>(inputs[i].data()), inputs[i].bytes()};
+      workspace_.inputs.write(inputs_.offsets[i], content);
+      bytes += std::ssize(content);
+    }
+    return bytes;
+  }
+
+  /// One read brings the status and every output that goes to the host.
+  int64_t download(std::span<Tensor> outputs, Workspace::Status& status) {
+    int64_t end = sizeof(status);
+    int64_t bytes = 0;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs_.callers[i] != nullptr) continue;
+      end = outputs_.offsets[i] + static_cast<int64_t>(outputs[i].bytes());
+      bytes += static_cast<int64_t>(outputs[i].bytes());
+    }
+    workspace_.outputs.read(end, [&](const std::byte* content) {
+      std::memcpy(status.data(), content, sizeof(status));
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (outputs_.callers[i] != nullptr) continue;
+        std::memcpy(outputs[i].data(), content + outputs_.offsets[i], outputs[i].bytes());
+      }
+    });
+    return bytes;
+  }
+
+  /// After a failure, nothing that is queued may still read the caller's memory, and no report of
+  /// this run may reach the next.
+  Workspace::Status run_safely(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                               std::vector<StepProfile>* profile) {
+    if (commands_.empty()) compile();
+    bind(inputs, outputs);
+    try {
+      Workspace::Status status{};
+      timed("upload", profile, [&] { return upload(inputs); });
+      profile != nullptr ? enqueue_timed(*profile) : enqueue_all();
+      timed("download", profile, [&] { return download(outputs, status); });
+      return status;
+    } catch (...) {
+      target_.driver().clFinish(executor_.queue.get());
+      workspace_.release();
+      throw;
+    }
+  }
+
+  Executor& executor_;
+  const Target& target_;
+  Workspace& workspace_;
+  const Graph graph_;
+  const bool may_bake_;
+  Boundary inputs_;
+  Boundary outputs_;
+  Schedule schedule_;
+  std::vector<Command> commands_;
+  std::vector<Store> slots_;
+  uint64_t generation_ = 0;  ///< of the workspace, when the arguments were last set
+  size_t layers_at_lowering_ = 0;
+  bool moved_everything_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(Executor& executor, const Graph& region) {
+  return std::make_unique<LaunchPlan>(executor, region);
+}
+
+}  // namespace skiff::opencl
