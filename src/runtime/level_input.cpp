@@ -1,0 +1,50 @@
+#include "runtime/level_input.h"
+
+#include "builder/arithmetic.h"
+#include "builder/shaping.h"
+#include "runtime/model_state.h"
+
+namespace skiff {
+namespace {
+
+Shape level_shape(const Shape& picture, bool channels_last) {
+  if (picture.rank() != 4) return {kFree, kFree, kFree, 4};
+  const int height_axis = channels_last ? 1 : 2;
+  return {picture[0], picture[height_axis], picture[height_axis + 1], 4};
+}
+
+Var normalise(Var levels, const LevelInput& input, DType dtype) {
+  const auto channels = static_cast<int64_t>(input.gain.size());
+  const auto for_each_channel = [&](std::span<const float> values) {
+    return levels.builder().constant(Tensor::copy_of({1, channels, 1, 1}, values));
+  };
+  const Var planes = transpose(cast(levels, DType::kFloat32), {0, 3, 1, 2});
+  const Var values = slice(planes, {0}, {channels}, {1}) * for_each_channel(input.gain) +
+                     for_each_channel(input.offset);
+  const Var picture = cast(values * slice(planes, {3}, {4}, {1}), dtype);
+  return input.channels_last ? transpose(picture, {0, 2, 3, 1}) : picture;
+}
+
+}  // namespace
+
+Model with_level_input(const Model& model, const LevelInput& input) {
+  const Network& original = model.state().network;
+  Builder builder;
+  builder.set_name("normalise");
+  Vars inputs;
+  Network network = original;
+  for (const ValueId id : original.graph.inputs) {
+    const Type& type = original.graph.type(id);
+    if (inputs.size() != input.index) {
+      inputs.push_back(builder.input(type));
+      continue;
+    }
+    const Shape shape = level_shape(type.shape, input.channels_last);
+    inputs.push_back(normalise(builder.input({DType::kUInt8, shape}), input, type.dtype));
+    network.inputs[input.index] = {original.inputs[input.index].name, DType::kUInt8, shape};
+  }
+  network.graph = builder.finish(builder.replay(original.graph, inputs));
+  return make_model(std::move(network));
+}
+
+}  // namespace skiff

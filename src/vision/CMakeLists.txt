@@ -1,0 +1,18 @@
+# A library of its own, so that the core needs none of these.
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
+find_library(EXIF_LIBRARY exif REQUIRED)
+find_package(yaml-cpp REQUIRED GLOBAL)
+add_library(skiff_vision_dependencies INTERFACE)
+target_link_libraries(skiff_vision_dependencies INTERFACE ${EXIF_LIBRARY}
+  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+
+skiff_layer(vision USES base runtime)
+target_include_directories(skiff_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${EXIF_INCLUDE_DIR})
+target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies)
+
+# The loops over pixels. At -O2 GCC vectorises only those whose length it knows.
+set_source_files_properties(layout.cpp resample.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_source_files_properties(draw.cpp segmenter.cpp stb.cpp text_boxes.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -1,0 +1,154 @@
+#include "vision/line_reader.h"
+
+#include <algorithm>
+#include <map>
+
+#include "vision/lanes.h"
+#include "vision/task.h"
+#include "vision/text.h"
+
+namespace skiff::vision {
+namespace {
+
+/// Attention costs the square of the width, so a longer line is read in overlapping windows.
+constexpr int kMaxWidth = 2048;
+
+/// Multiples of 32, in steps of at most an eighth.
+int padded_width(int width) {
+  int step = 32;
+  while (step * 16 < width) step *= 2;
+  return (width + step - 1) / step * step;
+}
+
+size_t index_of_largest(std::span<const float> values) {
+  Float4 lanes[2] = {Float4{} + values[0], Float4{} + values[0]};
+  size_t i = 0;
+  for (; i + 8 <= values.size(); i += 8) {
+    lanes[0] = max4(lanes[0], load4(&values[i]));
+    lanes[1] = max4(lanes[1], load4(&values[i + 4]));
+  }
+  const Float4 both = max4(lanes[0], lanes[1]);
+  float largest = std::max({both[0], both[1], both[2], both[3]});
+  for (; i < values.size(); ++i) largest = std::max(largest, values[i]);
+  // Most steps are blanks, which come first, so this search is short. A NaN stops it too.
+  i = 0;
+  while (values[i] < largest) ++i;
+  return i;
+}
+
+}  // namespace
+
+/// The part of a line that one run of the model sees.
+struct LineReader::Window {
+  size_t line;
+  Placement placement;
+  /// The columns of the input whose steps count. The rest belong to the windows on either side.
+  int keep_from;
+  int keep_to;
+  std::vector<Step> steps;
+};
+
+LineReader::LineReader(Stage& stage)
+    : stage_(stage),
+      dictionary_(stage.sheet().labels()),
+      batch_(stage.input().batch > 0 ? stage.input().batch
+                                     : stage.sheet().integer("batch", 1, 256)) {
+  const Model& model = stage.predictor().model();
+  const std::optional<Shape>& shape = model.outputs()[0].shape;
+  require(!shape || shape->rank() == 3,
+          "expected [batch, steps, characters] from the recogniser, found {}",
+          describe_outputs(model));
+  require(!dictionary_.empty(), "the recogniser brings no dictionary; set dict to its file");
+  if (shape && shape->back() != kFree) check_dictionary(shape->back());
+}
+
+/// The classes are the blank, the dictionary's entries, and in most models a space.
+void LineReader::check_dictionary(int64_t classes) const {
+  const auto entries = static_cast<int64_t>(dictionary_.size());
+  require(classes == entries + 1 || classes == entries + 2,
+          "the dictionary has {} entries, but a recogniser with {} classes needs {} or {}", entries,
+          classes, classes - 2, classes - 1);
+}
+
+void LineReader::cut_into_windows(size_t line, Size size, std::vector<Window>& windows) const {
+  const int height = line_height();
+  const Size resized = {static_cast<int>(std::ceil(1.0 * height * size.width / size.height)),
+                        height};
+  const bool is_fixed = stage_.input().width != kFree;
+  const int widest = is_fixed ? stage_.framing().size.width : kMaxWidth;
+  const int margin = std::min(2 * height, widest / 4);
+  for (int start = 0;; start += widest - 2 * margin) {
+    const int rest = resized.width - start;
+    const int width = is_fixed ? widest : std::min(padded_width(rest), widest);
+    const bool is_last = rest <= widest;
+    windows.push_back({line,
+                       {size, resized, {width, height}, -start},
+                       start == 0 ? 0 : margin,
+                       is_last ? width : width - margin});
+    if (is_last) return;
+  }
+}
+
+void LineReader::run_batch(std::span<const Image> lines, std::span<Window* const> batch) {
+  std::vector<Image> images;
+  std::vector<Placement> placements;
+  for (const Window* window : batch) {
+    images.push_back(lines[window->line]);
+    placements.push_back(window->placement);
+  }
+  const Tensor& output = stage_.run(images, placements)[0];
+  const Shape& shape = output.shape();
+  require(shape.rank() == 3 && shape[0] >= static_cast<int64_t>(batch.size()),
+          "expected [batch, steps, characters] from the recogniser, found {}", shape);
+  check_dictionary(shape[2]);
+  std::span<const float> rest = output.values<float>();
+  for (Window* window : batch) {
+    for (int64_t step = 0; step < shape[1]; ++step, rest = rest.subspan(shape[2])) {
+      const int64_t column = (2 * step + 1) * window->placement.input.width / (2 * shape[1]);
+      if (column < window->keep_from || column >= window->keep_to) continue;
+      const size_t best = index_of_largest(rest.first(shape[2]));
+      check_is_number(rest.subspan(best, 1));
+      window->steps.push_back({static_cast<int>(best), rest[best]});
+    }
+  }
+}
+
+/// Greedy CTC: a run of one class is one character, and blanks only separate runs.
+Reading LineReader::collapse(const std::vector<Step>& steps) const {
+  Reading reading;
+  int characters = 0;
+  int previous = 0;
+  for (const auto [index, probability] : steps) {
+    if (index != 0 && index != previous) {
+      reading.text +=
+          static_cast<size_t>(index) <= dictionary_.size() ? dictionary_[index - 1] : " ";
+      reading.score += probability;
+      ++characters;
+    }
+    previous = index;
+  }
+  return {std::string(trim(reading.text)),
+          reading.score / static_cast<float>(std::max(characters, 1))};
+}
+
+std::vector<Reading> LineReader::read(std::span<const Image> lines) {
+  std::vector<Window> windows;
+  for (size_t i = 0; i < lines.size(); ++i) cut_into_windows(i, size_of(lines[i]), windows);
+  std::map<int, std::vector<Window*>> by_width;
+  for (Window& window : windows) by_width[window.placement.input.width].push_back(&window);
+  for (const auto& [width, group] : by_width) {
+    for (size_t first = 0; first < group.size(); first += batch_) {
+      run_batch(lines, std::span(group).subspan(first, std::min(batch_, group.size() - first)));
+    }
+  }
+
+  std::vector<std::vector<Step>> steps(lines.size());
+  for (const Window& window : windows) {
+    steps[window.line].insert(steps[window.line].end(), window.steps.begin(), window.steps.end());
+  }
+  std::vector<Reading> readings;
+  for (const std::vector<Step>& line : steps) readings.push_back(collapse(line));
+  return readings;
+}
+
+}  // namespace skiff::vision

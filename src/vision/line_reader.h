@@ -1,0 +1,47 @@
+// Reads straightened lines of text with a CTC model.
+//
+// A line is padded only to the next of a few widths, and shares a batch only with lines of that
+// width. Little work goes on padding, plans are reused, and no line's text depends on its
+// neighbours.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "vision/stage.h"
+
+namespace skiff::vision {
+
+struct Reading {
+  std::string text;
+  float score = 0;
+};
+
+class LineReader {
+ public:
+  /// Throws Error without a dictionary, or with one that does not fit the model.
+  explicit LineReader(Stage& stage);
+
+  int line_height() const { return stage_.framing().size.height; }
+  std::vector<Reading> read(std::span<const Image> lines);
+
+ private:
+  /// The likeliest class at one step along a line.
+  struct Step {
+    int index;
+    float probability;
+  };
+  struct Window;
+
+  void check_dictionary(int64_t classes) const;
+  void cut_into_windows(size_t line, Size size, std::vector<Window>& windows) const;
+  void run_batch(std::span<const Image> lines, std::span<Window* const> batch);
+  Reading collapse(const std::vector<Step>& steps) const;
+
+  Stage& stage_;
+  std::vector<std::string> dictionary_;
+  size_t batch_;
+};
+
+}  // namespace skiff::vision

@@ -1,0 +1,135 @@
+#include "vision/picture_header.h"
+
+#include <libexif/exif-data.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+
+namespace skiff::vision {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kExifMark = "Exif\0\0"sv;
+
+std::string_view part(std::string_view file, size_t offset, size_t size) {
+  require(offset <= file.size() && size <= file.size() - offset, "the picture is cut short");
+  return file.substr(offset, size);
+}
+
+uint32_t big_endian(std::string_view file, size_t offset, size_t size) {
+  uint32_t value = 0;
+  for (const char byte : part(file, offset, size)) value = value << 8 | static_cast<uint8_t>(byte);
+  return value;
+}
+
+uint32_t little_endian(std::string_view file, size_t offset, size_t size) {
+  return __builtin_bswap32(big_endian(file, offset, size)) >> (32 - 8 * size);
+}
+
+/// `exif` starts with kExifMark.
+int orientation_in(std::string_view exif) {
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(exif.data()),
+                              static_cast<unsigned>(exif.size())),
+      exif_data_unref);
+  const ExifEntry* entry =
+      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+}
+
+PictureHeader jpeg_header(std::string_view file) {
+  PictureHeader header = {"JPEG"};
+  for (size_t at = 2;;) {
+    const uint32_t marker = big_endian(file, at, 2);
+    if (marker <= 0xFF00 || marker == 0xFFFF) {  // padding between segments
+      ++at;
+      continue;
+    }
+    const std::string_view segment = part(file, at + 2, big_endian(file, at + 2, 2));
+    at += 2 + segment.size();
+    if (marker == 0xFFE1 && segment.find(kExifMark) == 2) {
+      header.orientation = orientation_in(segment.substr(2));
+    }
+    // Of the sixteen markers from C0, all but these three start a frame.
+    if (marker >> 4 == 0xFFC && marker != 0xFFC4 && marker != 0xFFC8 && marker != 0xFFCC) {
+      require(marker <= 0xFFC2 && big_endian(segment, 2, 1) == 8,
+              "this JPEG is lossless, arithmetic-coded or 12-bit; save it as an ordinary one");
+      header.height = big_endian(segment, 3, 2);
+      header.width = big_endian(segment, 5, 2);
+      return header;
+    }
+  }
+}
+
+PictureHeader png_header(std::string_view file) {
+  require(part(file, 12, 4) == "IHDR", "the PNG does not start with its size");
+  PictureHeader header = {"PNG", big_endian(file, 16, 4), big_endian(file, 20, 4)};
+  constexpr size_t kFraming = 12;  // a chunk's length, name and checksum
+  for (size_t at = 8; at + kFraming <= file.size(); at += kFraming + big_endian(file, at, 4)) {
+    const std::string_view name = part(file, at + 4, 4);
+    if (name == "IEND") break;
+    if (name == "tRNS") header.has_transparent_colour = true;
+    if (name != "eXIf") continue;
+    header.orientation =
+        orientation_in(std::string(kExifMark).append(part(file, at + 8, big_endian(file, at, 4))));
+  }
+  return header;
+}
+
+PictureHeader bmp_header(std::string_view file) {
+  const bool is_os2 = little_endian(file, 14, 4) == 12;  // the oldest header has 16-bit sides
+  const size_t side_bytes = is_os2 ? 2 : 4;
+  const int64_t width = little_endian(file, 18, side_bytes);
+  const int64_t height =  // negative where the rows run from the top
+      std::abs(int64_t{static_cast<int32_t>(little_endian(file, 18 + side_bytes, side_bytes))});
+  const uint32_t compression = is_os2 ? 0 : little_endian(file, 30, 4);
+  require(compression == 0 || compression == 3, "this BMP is compressed; save it as PNG");
+  // stb would make up the rows that are missing.
+  const int64_t row_bytes = (width * little_endian(file, 20 + 2 * side_bytes, 2) + 31) / 32 * 4;
+  const int64_t available = static_cast<int64_t>(file.size()) - little_endian(file, 10, 4);
+  require(row_bytes == 0 || available / row_bytes >= height, "the picture is cut short");
+  return {"BMP", width, height};
+}
+
+struct Signature {
+  size_t offset;
+  std::string_view bytes;
+  std::string_view format;
+};
+
+constexpr Signature kOtherFormats[] = {
+    {0, "GIF8", "GIF"},         {8, "WEBP", "WebP"},
+    {0, "II*\0"sv, "TIFF"},     {0, "MM\0*"sv, "TIFF"},
+    {4, "ftyphei", "HEIC"},     {4, "ftypmif1", "HEIF"},
+    {4, "ftypavi", "AVIF"},     {4, "ftyp", "video"},
+    {4, "jP  ", "JPEG 2000"},   {0, "\xFF\x4F\xFF\x51", "JPEG 2000"},
+    {4, "JXL ", "JPEG XL"},     {0, "\xFF\x0A", "JPEG XL"},
+    {0, "%PDF", "PDF"},         {0, "8BPS", "Photoshop"},
+    {0, "\0\0\1\0"sv, "ICO"},   {0, "\x76\x2F\x31\x01", "OpenEXR"},
+    {0, "P4\n", "PBM"},         {0, "P5\n", "PGM"},
+    {0, "P6\n", "PPM"},         {0, "<svg", "SVG"},
+    {0, "<?xml", "SVG or XML"}, {128, "DICM", "DICOM"},
+};
+
+}  // namespace
+
+PictureHeader read_picture_header(std::string_view file) {
+  require(!file.empty(), "the file is empty");
+  if (file.starts_with("\xFF\xD8")) return jpeg_header(file);
+  if (file.starts_with("\x89PNG")) return png_header(file);
+  if (file.starts_with("BM")) return bmp_header(file);
+  for (const auto& [offset, bytes, format] : kOtherFormats) {
+    if (file.size() > offset && file.substr(offset).starts_with(bytes)) {
+      fail("{} files are not supported; convert it to JPEG, PNG or BMP", format);
+    }
+  }
+  fail("not a JPEG, PNG or BMP picture");
+}
+
+}  // namespace skiff::vision

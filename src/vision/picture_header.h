@@ -1,0 +1,20 @@
+// What a picture file says of itself, read before a decoder may see it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace skiff::vision {
+
+struct PictureHeader {
+  std::string_view format;  ///< "JPEG", "PNG" or "BMP"
+  int64_t width = 0;
+  int64_t height = 0;
+  int orientation = 1;  ///< as in EXIF
+  bool has_transparent_colour = false;
+};
+
+/// Throws Error for a header that is cut short, and for any other format, which it names.
+PictureHeader read_picture_header(std::string_view file);
+
+}  // namespace skiff::vision

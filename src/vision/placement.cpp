@@ -1,0 +1,76 @@
+#include "vision/placement.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace skiff::vision {
+namespace {
+
+/// 400 MB of floats, before the model's own activations.
+constexpr int64_t kMaxInputPixels = int64_t{1} << 25;
+/// kEnlarge keeps the longer side within this, as PaddleOCR does.
+constexpr double kMaxEnlargedSide = 4000;
+
+double ratio(int a, int b) { return static_cast<double>(a) / b; }
+
+/// Ties go to even, as in Python, where the toolkits compute these sizes.
+int nearest_multiple(double side, int multiple) {
+  return std::max(static_cast<int>(std::nearbyint(std::min(side, 1e9) / multiple)), 1) * multiple;
+}
+
+int next_multiple(int side, int multiple) { return (side + multiple - 1) / multiple * multiple; }
+
+double scale_for(Size picture, const Framing& framing) {
+  const Size size = framing.size;
+  const double across = ratio(size.width, picture.width);
+  const double down = ratio(size.height, picture.height);
+  const double shorter = ratio(size.shorter(), picture.shorter());
+  const double within = std::min(shorter, ratio(size.longer(), picture.longer()));
+  // A strip that was shrunk to a few rows and stretched back to `multiple` would show nothing.
+  const double least_for_strip =
+      framing.multiple > 1 ? ratio(framing.multiple, picture.shorter()) : 0;
+  switch (framing.fit) {
+    case Fit::kCrop: return std::max(across, down) / framing.crop_ratio;
+    case Fit::kLetterbox:
+    case Fit::kCorner: return std::min(across, down);
+    case Fit::kWithin: return within;
+    case Fit::kShrink: return std::min(std::max(within, least_for_strip), 1.0);
+    case Fit::kArea: return std::min(std::sqrt(across * down), 1.0);
+    case Fit::kEnlarge:
+      return std::max(std::min(std::max(shorter, 1.0), kMaxEnlargedSide / picture.longer()),
+                      std::min(least_for_strip, 1.0));
+    default: return 1;
+  }
+}
+
+}  // namespace
+
+Placement place(Size picture, const Framing& framing) {
+  const double scale = scale_for(picture, framing);
+  const Size resized = framing.fit == Fit::kStretch
+                           ? framing.size
+                           : Size{nearest_multiple(picture.width * scale, framing.multiple),
+                                  nearest_multiple(picture.height * scale, framing.multiple)};
+  const Size input = gives_exact_size(framing.fit)
+                         ? framing.size
+                         : Size{next_multiple(resized.width, framing.pad_multiple),
+                                next_multiple(resized.height, framing.pad_multiple)};
+  require(input.area() <= kMaxInputPixels,
+          "the model's input would be {}, past the limit of {} pixels; set a smaller size", input,
+          kMaxInputPixels);
+  if (framing.fit != Fit::kCrop && framing.fit != Fit::kLetterbox) return {picture, resized, input};
+  return {picture, resized, input, (input.width - resized.width) / 2,
+          (input.height - resized.height) / 2};
+}
+
+Point Placement::to_picture(Point in_input) const {
+  return {static_cast<float>((double{in_input.x} - left) * ratio(picture.width, resized.width)),
+          static_cast<float>((double{in_input.y} - top) * ratio(picture.height, resized.height))};
+}
+
+Point Placement::to_input(Point in_picture) const {
+  return {static_cast<float>(in_picture.x * ratio(resized.width, picture.width) + left),
+          static_cast<float>(in_picture.y * ratio(resized.height, picture.height) + top)};
+}
+
+}  // namespace skiff::vision

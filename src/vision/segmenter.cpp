@@ -1,0 +1,179 @@
+// Segmentation: a class for each pixel.
+//
+// Enlarging a small map of classes gives staircases, and enlarging every class's scores takes
+// classes x pixels. So scores are interpolated only where four neighbouring cells disagree, and
+// only for the classes that win in those cells.
+#include <algorithm>
+
+#include "base/convert.h"
+#include "vision/task.h"
+
+namespace skiff::vision {
+namespace {
+
+constexpr int64_t kMaxClasses = 256;
+
+/// A position between two cells of the map, along one axis.
+struct Between {
+  int64_t before;
+  int64_t after;
+  float fraction;
+};
+
+Between between(float position, int cells) {
+  position = std::clamp(position - 0.5F, 0.0F, static_cast<float>(cells - 1));
+  const auto before = static_cast<int64_t>(position);
+  return {before, std::min<int64_t>(before + 1, cells - 1), position - static_cast<float>(before)};
+}
+
+/// The model's answer at its own resolution.
+class ClassMap {
+ public:
+  ClassMap(const Tensor& output, bool channels_last) {
+    const Shape& shape = output.shape();
+    const bool has_scores = is_float(output.dtype());
+    const int first = channels_last || shape.rank() == 3 ? 1 : 2;
+    const bool is_map = (shape.rank() == 3 || shape.rank() == 4) && output.elements() > 0 &&
+                        shape[first] <= kMaxSide && shape[first + 1] <= kMaxSide;
+    require(is_map, "expected a map of classes, but the model gave {} {}", output.dtype(), shape);
+    size_ = {static_cast<int>(shape[first + 1]), static_cast<int>(shape[first])};
+    const int64_t planes = output.elements() / shape[0] / size_.area();
+    require(planes <= (has_scores ? kMaxClasses : 1),
+            "expected a map of at most {} classes, but the model gave {} {}", kMaxClasses,
+            output.dtype(), shape);
+    winners_.resize(size_.area());
+    cell_step_ = channels_last ? planes : 1;
+    class_step_ = channels_last ? 1 : size_.area();
+    if (!has_scores) {
+      take_indices(output);
+      return;
+    }
+    scores_ = output.values<float>().first(planes * size_.area());
+    check_is_number(scores_);
+    classes_ = planes;
+    if (planes == 1) add_background();
+    find_winners();
+  }
+
+  Size size() const { return size_; }
+  /// 0 where the model gives indices and no scores.
+  int64_t classes() const { return classes_; }
+
+  uint8_t at(const Between& x, const Between& y) const {
+    const int64_t cells[] = {y.before * size_.width + x.before, y.before * size_.width + x.after,
+                             y.after * size_.width + x.before, y.after * size_.width + x.after};
+    const uint8_t first = winners_[cells[0]];
+    const auto agrees = [&](int64_t cell) { return winners_[cell] == first; };
+    if (std::all_of(cells + 1, cells + 4, agrees)) return first;
+
+    uint8_t best = first;
+    float best_score = -INFINITY;
+    for (const int64_t cell : cells) {
+      const uint8_t index = winners_[cell];
+      const auto along = [&](int left) {
+        return std::lerp(score(cells[left], index), score(cells[left + 1], index), x.fraction);
+      };
+      const float blended = std::lerp(along(0), along(2), y.fraction);
+      if (blended > best_score) best = index;
+      best_score = std::max(best_score, blended);
+    }
+    return best;
+  }
+
+ private:
+  float score(int64_t cell, int64_t index) const {
+    if (scores_.empty()) return winners_[cell] == index ? 1 : 0;
+    return scores_[cell * cell_step_ + index * class_step_];
+  }
+
+  void take_indices(const Tensor& output) {
+    const std::vector<int64_t> indices = to_integers(output);
+    for (size_t cell = 0; cell < winners_.size(); ++cell) {
+      require(indices[cell] >= 0 && indices[cell] < kMaxClasses,
+              "the model gave class {}, but a mask holds 0 to 255", indices[cell]);
+      winners_[cell] = static_cast<uint8_t>(indices[cell]);
+    }
+  }
+
+  /// A single plane is the foreground's probability, or else its logit.
+  void add_background() {
+    const auto [least, most] = std::minmax_element(scores_.begin(), scores_.end());
+    own_scores_.assign(scores_.size(), *least >= 0 && *most <= 1 ? 0.5F : 0.0F);
+    own_scores_.insert(own_scores_.end(), scores_.begin(), scores_.end());
+    scores_ = own_scores_;
+    class_step_ = size_.area();
+    classes_ = 2;
+  }
+
+  void find_winners() {
+    for (int64_t index = 1; index < classes_; ++index) {
+      for (int64_t cell = 0; cell < size_.area(); ++cell) {
+        if (score(cell, index) > score(cell, winners_[cell])) {
+          winners_[cell] = static_cast<uint8_t>(index);
+        }
+      }
+    }
+  }
+
+  Size size_;
+  int64_t classes_ = 0;
+  int64_t cell_step_ = 0;
+  int64_t class_step_ = 0;
+  std::span<const float> scores_;
+  std::vector<float> own_scores_;
+  std::vector<uint8_t> winners_;
+};
+
+Tensor enlarge(const ClassMap& map, const Placement& placement) {
+  const auto [width, height] = placement.picture;
+  const auto in_map = [&](int x, int y) {
+    const Point point =
+        placement.to_input({static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F});
+    return Point{
+        point.x * static_cast<float>(map.size().width) / static_cast<float>(placement.input.width),
+        point.y * static_cast<float>(map.size().height) /
+            static_cast<float>(placement.input.height)};
+  };
+  std::vector<Between> columns;
+  for (int x = 0; x < width; ++x) columns.push_back(between(in_map(x, 0).x, map.size().width));
+  Tensor mask(DType::kUInt8, {height, width});
+  uint8_t* pixel = mask.values<uint8_t>().data();
+  for (int y = 0; y < height; ++y) {
+    const Between row = between(in_map(0, y).y, map.size().height);
+    for (const Between& column : columns) *pixel++ = map.at(column, row);
+  }
+  return mask;
+}
+
+std::unique_ptr<Task::State> open_segmenter(const Model& model, const Settings& given,
+                                            const Options& options) {
+  auto state = make_state(model, {.preset = "paddle-seg"}, given, options);
+  Stage& stage = state->stages.front();
+  if (stage.framing().fit == Fit::kCrop) {
+    stage.sheet().reject("fit", "one that shows the model the whole picture");
+  }
+  state->settle(given);
+  return state;
+}
+
+}  // namespace
+
+Segmenter::Segmenter(const Model& model, const Settings& settings, const Options& options)
+    : Task(open_segmenter(model, settings, options)) {}
+
+Segmentation Segmenter::segment(const Image& image) {
+  Stage& stage = state().stages.front();
+  const Placement placement = place(size_of(image), stage.framing());
+  const ClassMap map(stage.run(image, placement)[0], stage.input().channels_last);
+  if (map.classes() > 0) state().labels.check_count(map.classes());
+
+  Segmentation result = {enlarge(map, placement)};
+  std::array<int64_t, kMaxClasses> counts{};
+  for (const uint8_t index : result.mask.values<uint8_t>()) ++counts[index];
+  for (int index = 0; index < kMaxClasses; ++index) {
+    if (counts[index] > 0) result.regions.push_back({index, state().labels[index], counts[index]});
+  }
+  return result;
+}
+
+}  // namespace skiff::vision

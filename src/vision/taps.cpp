@@ -1,0 +1,82 @@
+#include "vision/taps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "vision/lanes.h"
+
+namespace skiff::vision {
+namespace {
+
+double triangle(double distance) { return std::max(1 - std::abs(distance), 0.0); }
+
+double cubic(double distance, float sharpness) {
+  distance = std::abs(distance);
+  if (distance >= 2) return 0;
+  return distance < 1 ? cubic_near(distance, sharpness) : cubic_far(distance, sharpness);
+}
+
+/// One interpolation at one scale. In its coordinates pixel n's centre is n.
+struct Filter {
+  Interpolation kind;
+  double scale;  ///< input pixels for each output pixel
+  bool averages_area;
+
+  bool is_pillow() const { return kind >= Interpolation::kPillowLinear; }
+  double stretch() const { return is_pillow() ? std::max(scale, 1.0) : 1; }
+
+  /// Pixels this far from the centre, or further, have no weight.
+  double reach() const {
+    if (kind == Interpolation::kNearest) return 0.5;
+    if (averages_area) return (scale + 1) / 2;
+    const bool is_cubic = kind == Interpolation::kCubic || kind == Interpolation::kPillowCubic;
+    return (is_cubic ? 2 : 1) * stretch();
+  }
+
+  double centre(int output) const {
+    const double start = std::floor(output * scale);
+    if (kind == Interpolation::kNearest) return start;
+    if (kind != Interpolation::kArea || averages_area) return (output + 0.5) * scale - 0.5;
+    // Enlarging by area blends only where an output pixel straddles two inputs.
+    const double past = std::max(output + 1 - (start + 1) / scale, 0.0);
+    return start + past - std::floor(past);
+  }
+
+  double weight(double distance) const {
+    if (averages_area) return std::clamp(reach() - std::abs(distance), 0.0, 1.0);
+    if (kind == Interpolation::kCubic) return cubic(distance, -0.75F);
+    if (kind == Interpolation::kPillowCubic) return cubic(distance / stretch(), -0.5F);
+    return triangle(distance / stretch());
+  }
+};
+
+}  // namespace
+
+Taps make_taps(const Axis& axis, Interpolation interpolation, bool picture_grows) {
+  if (axis.from == axis.to) interpolation = Interpolation::kNearest;
+  // Inverted twice, as in OpenCV: the last bit decides which pixel is the nearest.
+  const Filter filter = {interpolation, 1 / (static_cast<double>(axis.to) / axis.from),
+                         interpolation == Interpolation::kArea && !picture_grows};
+  const int span = static_cast<int>(std::ceil(2 * filter.reach()));
+  Taps taps = {.count = std::min(span, axis.from)};
+  taps.weights.resize(static_cast<size_t>(axis.count) * taps.count);
+  float* weights = taps.weights.data();
+  for (int i = 0; i < axis.count; ++i, weights += taps.count) {
+    const double centre = filter.centre(axis.start + i);
+    const int lowest = static_cast<int>(std::floor(centre - filter.reach())) + 1;
+    const int first = taps.first.emplace_back(std::clamp(lowest, 0, axis.from - taps.count));
+    float total = 0;
+    for (int input = lowest; input < lowest + span; ++input) {
+      // Past the edge OpenCV repeats the last pixel, and Pillow leaves the weight out.
+      const int inside = std::clamp(input, 0, axis.from - 1);
+      if (inside != input && (filter.is_pillow() || filter.averages_area)) continue;
+      const auto weight = static_cast<float>(filter.weight(input - centre));
+      weights[inside - first] += weight;
+      total += weight;
+    }
+    for (int k = 0; k < taps.count; ++k) weights[k] /= total;
+  }
+  return taps;
+}
+
+}  // namespace skiff::vision

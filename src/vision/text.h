@@ -1,0 +1,19 @@
+// Small jobs on strings.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace skiff::vision {
+
+/// For ASCII letters.
+std::string lower_case(std::string text);
+std::string_view trim(std::string_view text);
+/// Keeps empty parts.
+std::vector<std::string> split(std::string_view text, char separator);
+/// Nothing where the text is not UTF-8.
+std::optional<std::u32string> code_points(std::string_view text);
+
+}  // namespace skiff::vision
