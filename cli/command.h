@@ -68,6 +68,10 @@ struct Command {
 Flags option_flags(Options& options);
 
 Command run_command();
+Command classify_command();
+Command ocr_command();
+Command detect_command();
+Command segment_command();
 Command inspect_command();
 Command bench_command();
 Command check_command();

@@ -30,5 +30,7 @@ nb::list list_of(const Range& items, Convert convert) {
 
 /// Binds Model, Options and Predictor, which other bindings may then take as arguments.
 void bind_core(nb::module_& module);
+/// Binds images and the picture tasks.
+void bind_vision(nb::module_& module);
 
 }  // namespace skiff::python

@@ -70,4 +70,5 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = skiff::version();
   bind_core(module);
+  bind_vision(module);
 }

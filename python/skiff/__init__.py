@@ -4,7 +4,7 @@ predictor = skiff.Predictor("model.onnx", device="opencl")
 outputs = predictor.run({"image": image})
 """
 
-from skiff import _native
+from skiff import _native, vision
 from skiff._errors import Error, Unsupported
 from skiff._model import Model, load
 from skiff._predictor import Predictor
@@ -35,4 +35,5 @@ __all__ = [
     "Unsupported",
     "devices",
     "load",
+    "vision",
 ]

@@ -1,0 +1,167 @@
+#include "cli/pictures.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <optional>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/picture_files.h"
+
+namespace skiff::cli {
+namespace {
+
+constexpr SettingFlag kInputSettings[] = {
+    {"labels", "FILE", "The classes' names, one on each line"},
+    {"config", "FILE", "A toolkit's YAML file, or 'none'; the default lies beside the model"},
+    {"preset", "NAME", "imagenet, inception, caffe, paddle-detection, yolo, ssd, ..."},
+    {"size", "WxH", "The size to resize to"},
+    {"fit", "HOW", "stretch, crop, letterbox, corner, within, shrink, area, enlarge or none"},
+    {"crop-ratio", "X", "The share of the shorter side that 'crop' keeps"},
+    {"multiple", "N", "Round the resized sides to multiples of N"},
+    {"pad-multiple", "N", "Pad the resized sides to multiples of N"},
+    {"fill", "LEVEL", "The padding's level, or 'zero' for 0 after normalisation"},
+    {"interpolation", "HOW", "nearest, linear, cubic, area, pillow-linear or pillow-cubic"},
+    {"channels", "ORDER", "rgb, bgr or grey"},
+    {"scale", "X", "The model gets (level * scale - mean) / std"},
+    {"mean", "A,B,C", "One number, or one for each channel"},
+    {"std", "A,B,C", "The same"},
+};
+
+void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+/// One line on a terminal, which is wiped before anything else is printed.
+class Progress {
+ public:
+  Progress(size_t done, size_t total) : shown_(total > 1 && isatty(STDERR_FILENO) != 0) {
+    if (shown_) print_to_stderr(skiff::format("\rpicture {} of {}", done + 1, total));
+  }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (shown_) print_to_stderr("\r\x1b[K");
+  }
+
+ private:
+  bool shown_;
+};
+
+void print_settings(const vision::Task& task) {
+  for (const auto& [name, value, source] : task.settings()) {
+    print_to_stderr(visible(skiff::format("--{:<18} {:<20} ({})", name, value, source)) + "\n");
+  }
+}
+
+class PictureLoop {
+ public:
+  PictureLoop(const PictureArguments& arguments, const vision::Task& task, bool json,
+              const std::function<Answer(const vision::Image&)>& answer)
+      : arguments_(arguments), task_(task), json_(json), answer_(answer) {
+    if (drawings_ && masks_ && drawings_.file_for(pictures_[0]) == masks_.file_for(pictures_[0])) {
+      throw UsageError("--draw and --mask would write the same files");
+    }
+  }
+
+  int run() const {
+    int status = kSuccess;
+    for (size_t index = 0; index < pictures_.size(); ++index) {
+      const std::string& picture = pictures_[index];
+      try {
+        answer_one(index);
+      } catch (const Error& error) {
+        const std::string message = error.what();
+        const bool names_it = message.find("'" + picture + "'") != std::string::npos;
+        print_error(names_it ? message : skiff::format("'{}': {}", picture, message));
+        if (json_) print_json(Json::object({{"file", picture}, {"error", message}}));
+        status = kFailure;
+      }
+      std::fflush(stdout);
+    }
+    return status;
+  }
+
+ private:
+  void answer_one(size_t index) const {
+    const std::string& picture = pictures_[index];
+    require(!is_folder(picture), "'{}' holds no pictures", picture);
+    std::optional<Progress> progress(std::in_place, index, pictures_.size());
+    const vision::Image image = vision::Image::read(picture);
+    const Answer answer = answer_(image);
+    Json entry = Json::object({{"file", picture},
+                               {"width", image.width()},
+                               {"height", image.height()},
+                               {answer.json_key, answer.json}});
+    if (drawings_) drawings_.write(picture, answer.draw());
+    if (masks_) masks_.write(picture, answer.mask());
+    if (drawings_) entry.set("drawing", drawings_.file_for(picture));
+    if (masks_) entry.set("mask", masks_.file_for(picture));
+    const double seconds = arguments_.time ? warm_seconds(image) : 0;
+    if (arguments_.time) entry.set("seconds", seconds);
+    progress.reset();
+
+    if (json_) return print_json(entry);
+    if (pictures_.size() > 1) print_line("{}==> {} <==", index == 0 ? "" : "\n", visible(picture));
+    print_table(answer.alignment, answer.rows);
+    if (arguments_.time) print_line("{:.2f} ms on {}", seconds * 1e3, task_.device());
+  }
+
+  /// The first run also planned, and perhaps compiled. This is the best of a few more.
+  double warm_seconds(const vision::Image& image) const {
+    double best = INFINITY;
+    const double first = now_seconds();
+    for (int run = 0; run == 0 || (run < 10 && now_seconds() - first < 0.5); ++run) {
+      const double start = now_seconds();
+      answer_(image);
+      best = std::min(best, now_seconds() - start);
+    }
+    return best;
+  }
+
+  const PictureArguments& arguments_;
+  const vision::Task& task_;
+  bool json_;
+  const std::function<Answer(const vision::Image&)>& answer_;
+  std::vector<std::string> pictures_ = list_pictures(arguments_.pictures);
+  Destination drawings_{arguments_.draw, pictures_};
+  Destination masks_{arguments_.mask, pictures_};
+};
+
+}  // namespace
+
+Flags PictureArguments::flags(Flags own) {
+  own.insert(own.end(),
+             {{"pictures", "", "JPEG, PNG or BMP files, or folders of them", &pictures, kRequired},
+              {"--draw", "PATH", "Write annotated pictures: to a folder, or one to a file", &draw},
+              {"-v,--verbose", "", "Print the settings in use, and where each came from", &verbose},
+              {"--time", "", "Print the time from pixels to answer, once warm", &time}});
+  return own;
+}
+
+void PictureArguments::add_settings(Flags& flags, std::span<const SettingFlag> settings) {
+  for (const auto& [name, value_name, help] : settings) {
+    auto& [flag, value] = *values.try_emplace(skiff::format("--{}", name)).first;
+    flags.push_back({flag.c_str(), value_name, help, &value});
+  }
+}
+
+void PictureArguments::add_input_settings(Flags& flags) { add_settings(flags, kInputSettings); }
+
+vision::Settings PictureArguments::settings() const {
+  vision::Settings given;
+  for (const auto& [flag, value] : values) {
+    if (!value.empty()) given.emplace(flag.substr(2), value);
+  }
+  return given;
+}
+
+int answer_pictures(const PictureArguments& arguments, const vision::Task& task, bool json,
+                    const std::function<Answer(const vision::Image&)>& answer) {
+  if (arguments.verbose) print_settings(task);
+  const int status = PictureLoop(arguments, task, json, answer).run();
+  print_warnings(task.warnings());
+  return status;
+}
+
+}  // namespace skiff::cli
