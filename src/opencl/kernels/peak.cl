@@ -14,7 +14,7 @@ KERNEL void run(PARAMETERS) {
 #if TENSOR_CORES
 #pragma unroll
     for (int i = 0; i < 32; i += 4) {
-      asm volatile(
+      __asm__ volatile(
           "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
           "{%0,%1,%2,%3}, {%4,%4,%4,%4}, {%4,%4}, {%0,%1,%2,%3};"
           : "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])

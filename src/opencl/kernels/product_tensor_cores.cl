@@ -11,7 +11,7 @@
 
 // Two pixels by two channels, summed over the 16 input channels that the four lanes hold.
 #define MMA(c0, c1, c2, c3, upper, lower, b)                                                  \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "                                    \
+  __asm__ volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "                                    \
       "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                 \
       : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                \
       : "r"((upper).s0), "r"((lower).s0), "r"((upper).s1), "r"((lower).s1), "r"((b).s0),      \
@@ -44,8 +44,8 @@ INLINE uint2 fetch_slice(PARAMETERS, Pixel at, int unit, uint* peak) {
   const float4 value = source(ARGUMENTS, at, s);
   *peak = max(*peak, magnitude(value));
   uint low, high;
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(low) : "f"(value.s1), "f"(value.s0));
-  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(high) : "f"(value.s3), "f"(value.s2));
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(low) : "f"(value.s1), "f"(value.s0));
+  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(high) : "f"(value.s3), "f"(value.s2));
   return inside ? (uint2)(low, high) : (uint2)(0);
 }
 
