@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMostTimedRuns = 1'000'000;
 constexpr size_t kMostProfiledRuns = 15;
 
-struct Settings {
+struct BenchSettings {
   ModelArguments model;
   Options options;
   int warmup = 3;
@@ -39,7 +39,7 @@ struct Measurements {
 double milliseconds_since(double start) { return (now_seconds() - start) * 1e3; }
 
 std::vector<double> time_runs(Predictor& predictor, const NamedTensors& named,
-                              const Settings& settings) {
+                              const BenchSettings& settings) {
   std::vector<Tensor> inputs;
   for (const NamedTensor& input : named) inputs.push_back(input.tensor);
   std::vector<Tensor> outputs(predictor.outputs().size());
@@ -117,7 +117,7 @@ void print_measurements(const Predictor& predictor, const NamedTensors& inputs,
   print_table("ll", rows);
 }
 
-int bench(const Settings& settings, bool json) {
+int bench(const BenchSettings& settings, bool json) {
   Measurements measured;
   double start = now_seconds();
   const Model model = Model::load(settings.model.path);
@@ -155,7 +155,7 @@ int bench(const Settings& settings, bool json) {
 }  // namespace
 
 Command bench_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<BenchSettings>();
   const Flags flags = {
       {"--warmup", "N", "Untimed runs after the first", &settings->warmup},
       {"--seconds", "SECONDS", "Time runs for this long", &settings->seconds},

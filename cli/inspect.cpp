@@ -10,7 +10,7 @@
 namespace skiff::cli {
 namespace {
 
-struct Settings {
+struct InspectSettings {
   ModelArguments model;
   Options options;
   bool nodes = false;
@@ -18,7 +18,7 @@ struct Settings {
 };
 
 /// A model, specialised to one set of inputs.
-struct Plan {
+struct Inspection {
   std::vector<TensorInfo> inputs;
   PlanReport report;
   std::string device;
@@ -26,12 +26,12 @@ struct Plan {
   int64_t macs = 0;
 };
 
-Plan make_plan(const Model& model, const Settings& settings) {
+Inspection make_plan(const Model& model, const InspectSettings& settings) {
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kGenerate);
   Predictor predictor(model, settings.options);
-  Plan plan{.report = predictor.inspect(inputs),
-            .device = predictor.device(),
-            .precision = predictor.precision()};
+  Inspection plan{.report = predictor.inspect(inputs),
+                  .device = predictor.device(),
+                  .precision = predictor.precision()};
   print_warnings(predictor.warnings());
   for (const auto& [name, tensor] : inputs) {
     plan.inputs.push_back({name, tensor.dtype(), tensor.shape()});
@@ -50,7 +50,7 @@ Json node_json(const NodeReport& node) {
                        {"macs", node.macs}});
 }
 
-Json plan_json(const Plan& plan) {
+Json plan_json(const Inspection& plan) {
   return Json::object({{"device", plan.device},
                        {"precision", plan.precision},
                        {"inputs", Json::array_of(plan.inputs, describe)},
@@ -61,7 +61,7 @@ Json plan_json(const Plan& plan) {
                        {"nodes", Json::array_of(plan.report.nodes, node_json)}});
 }
 
-Json model_json(const Model& model, const std::optional<Plan>& plan) {
+Json model_json(const Model& model, const std::optional<Inspection>& plan) {
   Json metadata = Json::object();
   for (const auto& [key, value] : model.metadata()) metadata.set(key, value);
   return Json::object({{"path", model.path()},
@@ -83,7 +83,7 @@ void add_tensor_rows(std::vector<Row>& rows, const char* role,
   }
 }
 
-void print_interface(const Model& model, const Plan& plan) {
+void print_interface(const Model& model, const Inspection& plan) {
   print_line("{} ({})\n", model.path(), model.format());
   std::vector<Row> rows;
   add_tensor_rows(rows, "input", model.inputs(), plan.inputs);
@@ -91,7 +91,7 @@ void print_interface(const Model& model, const Plan& plan) {
   print_table("llll", rows);
 }
 
-void print_operators(const Plan& plan) {
+void print_operators(const Inspection& plan) {
   struct Total {
     int nodes = 0;
     double macs = 0;
@@ -112,7 +112,7 @@ void print_operators(const Plan& plan) {
 }
 
 /// All nodes, or only those that left the chosen device.
-void print_nodes(const Plan& plan, bool all) {
+void print_nodes(const Inspection& plan, bool all) {
   std::vector<Row> rows = {{"node", "operator", "output", "MACs", "device", "reason"}};
   for (const NodeReport& node : plan.report.nodes) {
     if (!all && node.reason.empty()) continue;
@@ -124,7 +124,7 @@ void print_nodes(const Plan& plan, bool all) {
   print_table("lllrll", rows);
 }
 
-void print_plan(const Plan& plan, bool all_nodes) {
+void print_plan(const Inspection& plan, bool all_nodes) {
   print_operators(plan);
   print_nodes(plan, all_nodes);
   print_line();
@@ -134,9 +134,9 @@ void print_plan(const Plan& plan, bool all_nodes) {
                      {"activations", bytes_text(plan.report.activation_bytes)}});
 }
 
-int inspect(const Settings& settings, bool json) {
+int inspect(const InspectSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
-  std::optional<Plan> plan;
+  std::optional<Inspection> plan;
   try {
     plan = make_plan(model, settings);
   } catch (const OpenShape& error) {
@@ -150,7 +150,7 @@ int inspect(const Settings& settings, bool json) {
   if (json) {
     print_json(model_json(model, plan));
   } else {
-    print_interface(model, plan.value_or(Plan()));
+    print_interface(model, plan.value_or(Inspection()));
     if (plan) print_plan(*plan, settings.nodes);
   }
   return kSuccess;
@@ -159,7 +159,7 @@ int inspect(const Settings& settings, bool json) {
 }  // namespace
 
 Command inspect_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<InspectSettings>();
   const Flags flags = {
       {"--nodes", "", "List every node, and not only those that left the device", &settings->nodes},
       {"--graph", "FILE.dot", "Draw the optimised graph, coloured by device", &settings->graph},

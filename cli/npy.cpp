@@ -27,7 +27,7 @@ void skip(std::string_view& text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
 }
 
-std::string_view take(std::string_view& text, size_t length) {
+std::string_view take_bytes(std::string_view& text, size_t length) {
   require(length <= text.size(), "the file is cut short");
   const std::string_view part = text.substr(0, length);
   text.remove_prefix(length);
@@ -38,12 +38,13 @@ std::string_view take(std::string_view& text, size_t length) {
 std::string_view take_header(std::string_view& file) {
   require(!file.starts_with("PK"), "it is an .npz archive; save one array with numpy.save");
   require(file.starts_with(kMagic), "it is not a .npy file");
-  const int version = static_cast<unsigned char>(take(file, kMagic.size() + 2)[kMagic.size()]);
+  const int version =
+      static_cast<unsigned char>(take_bytes(file, kMagic.size() + 2)[kMagic.size()]);
   require(version >= 1 && version <= 3, "its .npy version, {}, is unknown", version);
-  const std::string_view length_bytes = take(file, version == 1 ? 2 : 4);
+  const std::string_view length_bytes = take_bytes(file, version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  return take(file, length);
+  return take_bytes(file, length);
 }
 
 /// The header from the value of `key` onwards.
@@ -65,8 +66,8 @@ DType parse_dtype(std::string_view descriptor) {
   return static_cast<DType>(found - kTypeCodes.begin());
 }
 
-Shape parse_shape(std::string_view text) {
-  require(take(text, 1) == "(", "its shape is malformed");
+Shape parse_shape_tuple(std::string_view text) {
+  require(take_bytes(text, 1) == "(", "its shape is malformed");
   Shape shape;
   for (skip(text, " "); !text.starts_with(')'); skip(text, "L, ")) {  // Python 2 wrote "3L"
     int64_t size = 0;
@@ -101,11 +102,11 @@ Tensor from_fortran_order(const Tensor& source) {
   return result;
 }
 
-Tensor parse(std::string_view file) {
+Tensor parse_npy(std::string_view file) {
   const std::string_view header = take_header(file);
   const std::string_view descriptor = value_of(header, "descr");
-  Tensor tensor = Tensor::copy_of(parse_dtype(descriptor), parse_shape(value_of(header, "shape")),
-                                  as_bytes(file));
+  Tensor tensor = Tensor::copy_of(parse_dtype(descriptor),
+                                  parse_shape_tuple(value_of(header, "shape")), as_bytes(file));
   if (descriptor.starts_with('>')) swap_bytes(tensor);
   if (tensor.dtype() == DType::kBool) {  // a C++ bool may hold nothing but 0 and 1
     for (uint8_t& byte : std::span(static_cast<uint8_t*>(tensor.data()), tensor.bytes())) {
@@ -121,7 +122,7 @@ Tensor parse(std::string_view file) {
 Tensor read_npy(const std::string& path) {
   const MappedFile file(path);
   try {
-    return parse(as_text(file.bytes()));
+    return parse_npy(as_text(file.bytes()));
   } catch (const Error&) {
     rethrow_within(skiff::format("cannot read '{}'", path));
   }

@@ -13,7 +13,7 @@
 namespace skiff::cli {
 namespace {
 
-struct Settings {
+struct RunSettings {
   ModelArguments model;
   Options options;
   std::string folder;
@@ -55,7 +55,7 @@ std::string file_name(std::string_view output, std::set<std::string>& taken) {
   return name;
 }
 
-int run(const Settings& settings, bool json) {
+int run(const RunSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kRefuse);
   Predictor predictor(model, settings.options);
@@ -98,7 +98,7 @@ int run(const Settings& settings, bool json) {
 }  // namespace
 
 Command run_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<RunSettings>();
   return {.name = "run",
           .summary = "Run a model on tensors from .npy files",
           .flags = model_flags(
