@@ -48,6 +48,8 @@ skiff_dependency(protozero protozero::protozero mapbox/protozero v1.7.1
                  HEADER protozero/pbf_reader.hpp FOLDER include)
 skiff_dependency(nlohmann_json nlohmann_json::nlohmann_json nlohmann/json v3.11.2
                  HEADER nlohmann/json.hpp FOLDER single_include)
+skiff_dependency(flatbuffers flatbuffers::headers google/flatbuffers v2.0.8
+                 HEADER flatbuffers/flatbuffers.h FOLDER include)
 skiff_dependency(OpenCLHeaders OpenCL::Headers KhronosGroup/OpenCL-Headers v2023.02.06
                  HEADER CL/cl.h FOLDER .)
 skiff_dependency(CLI11 CLI11::CLI11 CLIUtils/CLI11 v2.1.2 HEADER CLI/App.hpp FOLDER include)

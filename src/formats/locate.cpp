@@ -32,6 +32,7 @@ std::string inside(const std::string& folder, const std::string& name) {
 
 bool names_a_graph(const std::string& folder, const std::string& name) {
   const std::string path = inside(folder, name);
+  if (name == "param.nb") return false;                       // the weights of a __model__.nb
   if (name.starts_with('.') || !is_file(path)) return false;  // macOS leaves "._model.onnx" about
   if (extension_of(name) == ".json") {
     // Model folders hold other JSON files too. A program opens with its magic, or has weights.

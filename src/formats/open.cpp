@@ -9,6 +9,7 @@
 #endif
 #ifdef SKIFF_WITH_PADDLE
 #include "formats/paddle/import.h"
+#include "formats/paddle/lite/import.h"
 #endif
 
 namespace skiff {
@@ -45,6 +46,7 @@ Network import_paddle(const Source& source) {
 
 constexpr std::initializer_list<Format> kFormats{
 #ifdef SKIFF_WITH_PADDLE
+    {paddle::is_lite_model, [](const Source& source) { return paddle::import_lite(source.graph); }},
     {paddle::is_json_program, import_paddle<paddle::import_json>},
     {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
 #endif

@@ -41,6 +41,9 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x80\x04", "", kCheckpoint},
     {0, "\x80\x05", "", kCheckpoint},
     {4, "\0\0\0\0{\""sv, "", kCheckpoint},  // safetensors
+    {0, "\x01\0\0\0\0\0\0\0\0\0\0\0"sv, "feed",
+     "is half of the oldest Paddle-Lite format (__model__.nb and param.nb), which Skiff does not "
+     "read: open the Paddle model that it was made from"},
     {0, "\x89HDF", "", "is a Keras model: export it as ONNX"},
     {4, "TFL3", "", "is a TensorFlow Lite model: export the source model as ONNX"},
     {4, "ORTM", "", "is in ONNX Runtime's own format: open the .onnx file that it was made from"},

@@ -1,0 +1,52 @@
+#include "formats/paddle/lite/import.h"
+
+#include <algorithm>
+
+#include "formats/paddle/lite/containers.h"
+
+namespace skiff::paddle {
+namespace {
+
+constexpr size_t kOptimizerVersionBytes = 16;
+constexpr int kNewestContainer = 2;
+
+}  // namespace
+
+Tensor lite::make_parameter(std::string_view name, std::optional<DType> dtype, const Ints& sizes,
+                            Bytes data) {
+  if (!dtype) unsupported("the parameter '{}' has an element type that Skiff lacks", name);
+  try {
+    return Tensor::copy_of(*dtype, Shape(sizes), data);
+  } catch (const Error&) {
+    rethrow_within(skiff::format("the parameter '{}' is damaged", name));
+  }
+}
+
+bool is_lite_model(Bytes bytes) {
+  const std::string_view head = as_text(bytes);
+  if (head.size() < 4 || head[1] != '\0' || static_cast<unsigned char>(head[0]) > 9) return false;
+  // A tag or a commit's hash, ended by a NUL unless it fills the field.
+  std::string_view version = head.substr(2, kOptimizerVersionBytes);
+  version = version.substr(0, version.find('\0'));
+  const bool is_text =
+      std::all_of(version.begin(), version.end(), [](char c) { return c >= ' ' && c <= '~'; });
+  return is_text && (!version.empty() || head[0] == kNewestContainer);
+}
+
+Network import_lite(Bytes bytes) {
+  lite::Cursor file(bytes);
+  const int container = file.read<uint16_t>();
+  if (container > kNewestContainer) {
+    unsupported("it is a Paddle-Lite file of container version {}, and the newest known is {}",
+                container, kNewestContainer);
+  }
+  file.take(kOptimizerVersionBytes);
+  const Bytes graph = file.take(file.read<uint64_t>());
+  Program program = container == 0 ? lite::read_sequential(graph, file.rest())
+                                   : lite::read_flat(container, graph, file.rest());
+  program.format = "paddle-lite";
+  lite::unfuse(program);
+  return lower(program);
+}
+
+}  // namespace skiff::paddle
