@@ -36,7 +36,11 @@ Shape slide(const Op& op, const Shape& input, op::Pool::Rounding rounding) {
     const int64_t slack = rounding == op::Pool::Rounding::kFloor ? 0 : stride - 1;
     const int64_t room =
         size + window.pads_begin[axis] + window.pads_end[axis] - window.extent(axis) + slack;
-    require(room >= 0, "the {} window does not fit in an input of shape {}", window.kernel, input);
+    // Paddle divides towards zero, so a pool may overhang a small input by less than its stride.
+    // PP-OCR's classifier relies on that at the size that it declares.
+    const bool may_overhang = std::holds_alternative<op::Pool>(op) && size > 0;
+    require(room >= 0 || (may_overhang && room > -stride),
+            "the {} window does not fit in an input of shape {}", window.kernel, input);
     int64_t count = room / stride + 1;
     if (rounding == op::Pool::Rounding::kCeilInside &&
         (count - 1) * stride >= size + window.pads_begin[axis]) {

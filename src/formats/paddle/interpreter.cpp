@@ -81,9 +81,9 @@ TensorInfo add_input(Interpreter& interpreter, const Port& port) {
   if (!variable->dtype || variable->is_array) {
     unsupported("the input '{}' is not a tensor of a type that Skiff has", port.name);
   }
-  const Type type{*variable->dtype, Shape::filled(variable->shape.rank(), kFree)};
+  const Type type{*variable->dtype, Shape::filled(variable->shape.rank(), kFree), variable->ranked};
   interpreter.variables[port.variable] = {interpreter.builder.input(type)};
-  return {port.name, type.dtype, variable->shape};
+  return {port.name, type.dtype, type.ranked ? std::optional(variable->shape) : std::nullopt};
 }
 
 TensorInfo describe_output(const Interpreter& interpreter, const Port& port, const Type& type) {

@@ -335,7 +335,7 @@ class Reader {
     return {};
   }
 
-  Program program_{.format = "Paddle JSON", .has_scalars = true};
+  Program program_{.format = "paddle-json", .has_scalars = true};
   std::map<int64_t, Strings> names_{{0, {}}};  // value 0 is an absent operand
   std::vector<Operator> shadow_outputs_;
   size_t block_ = 0;

@@ -41,6 +41,7 @@ struct Variable {
   bool is_array = false;   ///< a list of tensors of that type
   bool parameter = false;  ///< its value is stored beside the program
   int64_t lod_level = 0;   ///< above 0, its rows are sequences of several lengths
+  bool ranked = true;      ///< if not, `shape` means nothing
 };
 
 struct Block {

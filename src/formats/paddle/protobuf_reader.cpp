@@ -209,7 +209,7 @@ Variable read_tensor_description(Bytes bytes) try {
 }
 
 Program read_protobuf(Bytes bytes) try {
-  Program program{.format = "Paddle protobuf"};
+  Program program{.format = "paddle"};
   int64_t version = 0;
   for_field(reader_of(bytes), 1,
             [&](pbf_reader part) { program.blocks.push_back(read_block(part)); });

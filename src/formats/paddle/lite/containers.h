@@ -67,4 +67,7 @@ Program read_flat(int container, Bytes program, Bytes parameters);
 /// Replaces Paddle-Lite's own operators and attributes with Paddle's.
 void unfuse(Program& program);
 
+/// Gives each input that the file leaves untyped the type that its first reader calls for.
+void infer_input_types(Program& program);
+
 }  // namespace skiff::paddle::lite

@@ -46,6 +46,7 @@ Network import_lite(Bytes bytes) {
                                    : lite::read_flat(container, graph, file.rest());
   program.format = "paddle-lite";
   lite::unfuse(program);
+  lite::infer_input_types(program);
   return lower(program);
 }
 

@@ -36,25 +36,23 @@ std::optional<DType> stored_dtype(int32_t code) {
   return code >= 0 && code < std::ssize(kByCode) ? std::optional(kByCode[code]) : std::nullopt;
 }
 
-Variable next_tensor_type(Cursor& in, bool has_lod_level) {
-  Variable variable{.dtype = stored_dtype(in.read<int32_t>())};
-  variable.shape = Shape(next_numbers<Ints, int64_t>(in));
-  if (has_lod_level) variable.lod_level = in.read<int32_t>();
-  return variable;
+void skip_tensor_type(Cursor& in, bool has_lod_level) {
+  in.read<int32_t>();
+  next_numbers<Ints, int64_t>(in);
+  if (has_lod_level) in.read<int32_t>();
 }
 
+/// The optimiser left sizes and element types unset, so there is little to keep.
 void next_variable(Cursor& in, Block& block) {
   constexpr int32_t kTensorArray = 16;
   const std::string name = next_string(in);
-  const bool is_array = in.read<int32_t>() == kTensorArray;
-  next_tensor_type(in, false);  // as selected rows
-  Variable variable = next_tensor_type(in, true);
-  next_tensor_type(in, true);                       // as an array
-  repeat(in, [&] { next_tensor_type(in, true); });  // as a reader
+  block.variables[name] = {.is_array = in.read<int32_t>() == kTensorArray, .ranked = false};
+  skip_tensor_type(in, false);                      // as selected rows
+  skip_tensor_type(in, true);                       // as a dense tensor
+  skip_tensor_type(in, true);                       // as an array
+  repeat(in, [&] { skip_tensor_type(in, true); });  // as a reader
   next_numbers<Ints, int32_t>(in);                  // as a tuple
   in.read<uint8_t>();                               // persistable
-  variable.is_array = is_array;
-  block.variables[name] = variable;
 }
 
 void next_attribute(Cursor& in, Operator& op) {
