@@ -17,20 +17,23 @@ target_link_libraries(skiff PRIVATE skiff_runtime)
 target_link_options(skiff PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
 
 # libskiff_vision, linked as skiff::vision. Of the core it copies only the base layer's helpers.
-add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision>)
-add_library(skiff::vision ALIAS vision)
-set_target_properties(vision PROPERTIES
-  OUTPUT_NAME skiff_vision
-  LINKER_LANGUAGE CXX
-  INSTALL_RPATH $ORIGIN
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_link_libraries(vision PUBLIC skiff PRIVATE skiff_base skiff_vision_dependencies)
-target_link_options(vision PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
+if(SKIFF_BUILD_VISION)
+  add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision>)
+  add_library(skiff::vision ALIAS vision)
+  set_target_properties(vision PROPERTIES
+    OUTPUT_NAME skiff_vision
+    LINKER_LANGUAGE CXX
+    INSTALL_RPATH $ORIGIN
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_link_libraries(vision PUBLIC skiff PRIVATE skiff_base skiff_vision_dependencies)
+  target_link_options(vision PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
+  install(TARGETS vision EXPORT skiff)
+endif()
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/skiff)
 write_basic_package_version_file(skiff-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(TARGETS skiff vision EXPORT skiff)
+install(TARGETS skiff EXPORT skiff)
 install(DIRECTORY include/skiff TYPE INCLUDE)
 install(EXPORT skiff NAMESPACE skiff:: FILE skiff-config.cmake DESTINATION ${config_folder})
 install(FILES ${PROJECT_BINARY_DIR}/skiff-config-version.cmake DESTINATION ${config_folder})

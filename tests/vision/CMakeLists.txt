@@ -1,1 +1,5 @@
+if(NOT SKIFF_BUILD_VISION)
+  return()
+endif()
+
 skiff_test(vision USES vision)
