@@ -9,20 +9,20 @@ namespace skiff::reference {
 namespace {
 
 /// A window's taps on one axis that fall inside the input.
-struct Taps {
+struct AxisTaps {
   int64_t first;
   int64_t step;
   int64_t count;
   int64_t count_with_padding;
 };
 
-Taps adaptive_taps(int64_t position, int64_t input, int64_t output) {
+AxisTaps adaptive_taps(int64_t position, int64_t input, int64_t output) {
   const int64_t first = position * input / output;
   const int64_t count = ceil_div((position + 1) * input, output) - first;
   return {first, 1, count, count};
 }
 
-Taps sliding_taps(const Window& window, int axis, int64_t position, int64_t input) {
+AxisTaps sliding_taps(const Window& window, int axis, int64_t position, int64_t input) {
   const int64_t start = position * window.strides[axis] - window.pads_begin[axis];
   const int64_t step = window.dilations[axis];
   const auto taps_before = [&](int64_t limit) {
@@ -43,8 +43,8 @@ Patch patch_at(const op::Pool& pool, const Window& window, const Shape& position
                const Shape& input, const Shape& output) {
   Patch patch;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    const Taps taps = pool.adaptive ? adaptive_taps(position[axis], input[axis], output[axis])
-                                    : sliding_taps(window, axis, position[axis], input[axis]);
+    const AxisTaps taps = pool.adaptive ? adaptive_taps(position[axis], input[axis], output[axis])
+                                        : sliding_taps(window, axis, position[axis], input[axis]);
     std::vector<int64_t> cells;
     cells.reserve(patch.cells.size() * taps.count);
     for (const int64_t outer : patch.cells) {

@@ -262,7 +262,7 @@ Vars recurrent_unusual(Maker& m) {
                    true);
 }
 
-constexpr Family kFamilies[] = {
+constexpr Family kArithmeticFamilies[] = {
     {"map_common_function", [](Maker& m) { return function_in_domain(m, common_function(m)); }},
     {"map_common_extremes", [](Maker& m) { return function_at_extremes(m, common_function(m)); }},
     {"map_rare_function", [](Maker& m) { return function_in_domain(m, rare_function(m)); },
@@ -291,6 +291,6 @@ constexpr Family kFamilies[] = {
 
 }  // namespace
 
-std::span<const Family> arithmetic_families() { return kFamilies; }
+std::span<const Family> arithmetic_families() { return kArithmeticFamilies; }
 
 }  // namespace skiff::conformance

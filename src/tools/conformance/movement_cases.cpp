@@ -170,7 +170,7 @@ Vars empty_tensors(Maker& m) {
   }
 }
 
-constexpr Family kFamilies[] = {
+constexpr Family kMovementFamilies[] = {
     {"transpose", alone<any_transpose>},
     {"slice", alone<any_slice>},
     {"concat", alone<any_concat>},
@@ -187,6 +187,6 @@ constexpr Family kFamilies[] = {
 
 }  // namespace
 
-std::span<const Family> movement_families() { return kFamilies; }
+std::span<const Family> movement_families() { return kMovementFamilies; }
 
 }  // namespace skiff::conformance

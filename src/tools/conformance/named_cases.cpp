@@ -215,7 +215,7 @@ constexpr Family large(std::string_view name, Vars (*make)(Maker&)) {
   return {name, make, kOnAll, Family::kFixedLarge};
 }
 
-constexpr Family kFamilies[] = {
+constexpr Family kNamedFamilies[] = {
     large("mean_whose_sum_passes_half", mean_whose_sum_passes_half),
     large("stored_sum_passes_half", stored_sum_passes_half),
     fixed("square_passes_half", square_passes_half),
@@ -247,6 +247,6 @@ constexpr Family kFamilies[] = {
 
 }  // namespace
 
-std::span<const Family> named_families() { return kFamilies; }
+std::span<const Family> named_families() { return kNamedFamilies; }
 
 }  // namespace skiff::conformance

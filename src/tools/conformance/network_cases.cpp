@@ -213,7 +213,7 @@ Vars random_network(Maker& m) {
   return unread;
 }
 
-constexpr Family kFamilies[] = {
+constexpr Family kNetworkFamilies[] = {
     {"residual_block", residual_block},
     {"separable_block", separable_block},
     {"inverted_residual_block", inverted_residual_block},
@@ -231,6 +231,6 @@ constexpr Family kFamilies[] = {
 
 }  // namespace
 
-std::span<const Family> network_families() { return kFamilies; }
+std::span<const Family> network_families() { return kNetworkFamilies; }
 
 }  // namespace skiff::conformance

@@ -207,7 +207,7 @@ Vars roi_align(Maker& m) {
                 {relu(x), m.input({boxes, 4}, {0, 12}), m.input({boxes}, images)})};
 }
 
-constexpr Family kFamilies[] = {
+constexpr Family kSpatialFamilies[] = {
     {"conv_any", conv_any},
     {"conv_pointwise", conv_pointwise},
     {"conv_3x3", conv_3x3},
@@ -232,6 +232,6 @@ constexpr Family kFamilies[] = {
 
 }  // namespace
 
-std::span<const Family> spatial_families() { return kFamilies; }
+std::span<const Family> spatial_families() { return kSpatialFamilies; }
 
 }  // namespace skiff::conformance
