@@ -24,6 +24,7 @@ using enum Precision;
 /// The first row that takes a node plans it.
 constexpr Row kTable[] = {
     {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention},
+    {kOpIndex<op::Conv>, kFloat32, nullptr, plan_block, match_block},
     {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map},
 

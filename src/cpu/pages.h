@@ -11,8 +11,7 @@ namespace skiff::cpu {
 /// Like skiff::allocate, which it falls back on for a small block.
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes);
 
-/// Hands out blocks one after another from shared pages. A layer's weights then lie just before the
-/// next layer's, and the prefetch that runs off the end of one finds the other.
+/// Hands out blocks one after another from shared pages, so that small layers get huge pages too.
 class Slabs {
  public:
   std::shared_ptr<std::byte> allocate(int64_t bytes);

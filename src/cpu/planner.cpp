@@ -33,11 +33,12 @@ const Node* Region::only_reader(ValueId id) const {
 }
 
 Planner::Planner(const Graph& region, Resources& resources)
-    : Region(region),
+    : Region(region, resources.pool.threads()),
       resources_(resources),
       schedule_(std::make_unique<Schedule>(resources)),
       views_(region.values.size()),
-      concat_of_(region.values.size(), -1) {
+      concat_of_(region.values.size(), -1),
+      reads_left_(uses.count) {
   for (const ValueId id : graph.inputs) {
     views_[id] = {add_buffer({}, nullptr), graph.dtype(id), graph.shape(id),
                   dense_strides(graph.shape(id))};
@@ -86,6 +87,13 @@ void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
       main.bytes += count_bytes(graph, *other) - 2 * graph.type(other->output()).bytes();
     }
   }
+  const auto retire = [this](const Node& planned) {
+    for (const ValueId id : planned.inputs) {
+      if (id != kNone) --reads_left_[id];
+    }
+  };
+  retire(node);
+  for (const Node* other : absorbed) retire(*other);
   for (const ValueId id : node.outputs) {
     if (const auto output = output_view(id)) add_copy(*this, view(id), *output);
   }
@@ -126,8 +134,6 @@ const Kernels& Planner::kernels(int64_t lanes) const {
   }
   return *resources_.instruction_sets.back();
 }
-
-int Planner::threads() const { return resources_.pool.threads(); }
 
 int64_t Planner::tasks_for(int64_t cycles) const {
   const int64_t most = cycles / kMinTaskCycles;
@@ -171,10 +177,27 @@ Address Planner::read_dense(ValueId id) {
   return id == kNone ? Address{} : read(id, Folding::flat(graph.shape(id))).origin;
 }
 
-View Planner::place(ValueId id, const Folding& folding) {
+View Planner::place(ValueId id, const Folding& folding, ValueId spent) {
   const auto wanted = wanted_view(id, folding);
-  const bool fits = wanted && has_dense_columns(*wanted, folding);
-  return views_[id] = fits ? touch(*wanted) : fresh_view(graph.dtype(id), folding);
+  if (wanted && has_dense_columns(*wanted, folding)) {
+    alias(id, touch(*wanted));
+    return *wanted;
+  }
+  const bool overwrite = can_overwrite(spent, id) && has_dense_columns(views_[spent], folding);
+  views_[id] = overwrite ? view(spent) : fresh_view(graph.dtype(id), folding);
+  buffers_[views_[id].origin.buffer].sole_value = id;
+  return views_[id];
+}
+
+bool Planner::can_overwrite(ValueId spent, ValueId id) const {
+  return spent != kNone && reads_left_[spent] == 1 && views_[spent].origin &&
+         buffers_[views_[spent].origin.buffer].sole_value == spent &&
+         graph.type(spent) == graph.type(id);
+}
+
+void Planner::alias(ValueId id, const View& view) {
+  views_[id] = view;
+  buffers_[view.origin.buffer].sole_value = kNone;
 }
 
 std::optional<View> Planner::placed(ValueId id) {
@@ -227,9 +250,15 @@ std::optional<View> Planner::concat_slice(ValueId id, const Folding& folding) {
 }
 
 View Planner::fresh_view(DType dtype, const Folding& folding) {
-  const int64_t bytes = Type{dtype, folding.shape}.bytes();
+  // Pixels that lie a multiple of 1 KiB apart compete for the same few sets of L1.
+  Shape padded = folding.shape;
+  if (padded.rank() == 4 && folding.order.back() == 1 && folding.first_column_axis == 3 &&
+      folding.rows() > 1 && padded[1] % 256 == 0) {
+    padded[1] += 16;
+  }
+  const int64_t bytes = Type{dtype, padded}.bytes();
   return touch({add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,
-                strides_in_order(folding.shape, folding.order)});
+                strides_in_order(padded, folding.order)});
 }
 
 Address Planner::temporary(int64_t floats) {

@@ -21,7 +21,10 @@ struct Schedule;
 
 /// A region, and who makes and reads each of its values.
 struct Region {
-  explicit Region(const Graph& region) : graph(region), uses(region) {}
+  Region(const Graph& region, int thread_count)
+      : graph(region), uses(region), threads_(thread_count) {}
+
+  int threads() const { return threads_; }
 
   /// The node that makes a value, if nothing but one operand reads that value; else null.
   const Node* private_producer(ValueId id) const;
@@ -30,6 +33,9 @@ struct Region {
 
   const Graph& graph;
   Uses uses;
+
+ private:
+  int threads_;
 };
 
 class Planner : public Region {
@@ -42,7 +48,6 @@ class Planner : public Region {
 
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
   const Kernels& kernels(int64_t lanes = kMaxLanes) const;
-  int threads() const;
   /// Into how many tasks to cut work that takes one core about this many cycles.
   int64_t tasks_for(int64_t cycles) const;
 
@@ -59,11 +64,14 @@ class Planner : public Region {
   /// A dense row-major operand; an absent address for an absent one.
   Address read_dense(ValueId id);
 
-  /// Gives a result its place, with a column stride of 1.
-  Grid write(ValueId id, const Folding& folding) { return *fold(place(id, folding), folding); }
-  View place(ValueId id, const Folding& folding);
+  /// Gives a result its place, with a column stride of 1. It may take the place of the operand
+  /// `spent`, each element of which the kernel reads only before it writes that of the result.
+  Grid write(ValueId id, const Folding& folding, ValueId spent = kNone) {
+    return *fold(place(id, folding, spent), folding);
+  }
+  View place(ValueId id, const Folding& folding, ValueId spent = kNone);
   /// Makes a result a view of other elements.
-  void alias(ValueId id, const View& view) { views_[id] = view; }
+  void alias(ValueId id, const View& view);
   /// Where a Concat's result lies, if its operands are already being written there.
   std::optional<View> placed(ValueId id);
 
@@ -82,6 +90,7 @@ class Planner : public Region {
   struct Buffer {
     bool in_arena = false;
     Block block;
+    ValueId sole_value = kNone;  // the one value in it, unless there are views of that
   };
 
   Grid read(ValueId id, const Folding& folding, bool may_broadcast);
@@ -91,6 +100,7 @@ class Planner : public Region {
   std::optional<View> output_view(ValueId id) const;
   std::optional<View> wanted_view(ValueId id, const Folding& folding);
   std::optional<View> concat_slice(ValueId id, const Folding& folding);
+  bool can_overwrite(ValueId spent, ValueId id) const;
   View touch(const View& view);
   void plan_node(const Node& node, std::span<const Node* const> absorbed,
                  void (*make)(Planner&, const Node&));
@@ -101,8 +111,9 @@ class Planner : public Region {
   std::vector<Buffer> buffers_;
   std::vector<View> views_;  // by value; an absent origin until it is placed
   std::vector<std::pair<ValueId, View>> copies_;
-  std::vector<int> concat_of_;  // by value: a Concat that reads it, or -1
-  std::vector<int> touched_;    // the buffers that the current node uses
+  std::vector<int> concat_of_;   // by value: a Concat that reads it, or -1
+  std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
+  std::vector<int> touched_;     // the buffers that the current node uses
 };
 
 }  // namespace skiff::cpu

@@ -20,7 +20,8 @@ struct Pass {
   LeftRows a;
   const float* b;
   Destination c;
-  int last_lanes;  // of the panel's last vector
+  int last_lanes;      // of the panel's last vector
+  int64_t rows_ahead;  // how far down the output is prefetched
   const float* prefetch;
   int64_t prefetch_step;  // for each four steps of depth
 };
@@ -35,6 +36,16 @@ SKIFF_INLINE void accumulate(Vec (&sums)[kRows * kVectors], const Quad (&a)[kRow
   SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
     SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
       sums[r * kVectors + v] = fma_quad<kIndex>(a[r], b[v], sums[r * kVectors + v]);
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+SKIFF_INLINE void prefetch_tile(const float* data, int64_t stride, int64_t row) {
+  data += row * stride;
+  SKIFF_UNROLL for (int r = 0; r < kRows; ++r, data = opaque(data + stride)) {
+    SKIFF_UNROLL for (int i = kVectors * kLanes - 1; i >= 0; i -= kLineFloats) {
+      __builtin_prefetch(data + i);
     }
   }
 }
@@ -73,6 +84,12 @@ void multiply_tiles(Pass& pass, int64_t row, int64_t tiles) {
     Vec sums[kRows * kVectors];
     Vec spare[kRows * kVectors] = {};
     SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) sums[i] = pass.bias[i % kVectors];
+
+    prefetch_tile<kRows, kVectors>(pass.c.out, pass.c.stride, row + pass.rows_ahead);
+    if (pass.c.residual != nullptr && pass.c.residual != pass.c.out) {
+      prefetch_tile<kRows, kVectors>(pass.c.residual, pass.c.residual_stride,
+                                     row + pass.rows_ahead);
+    }
 
     const float* b = pass.b;
     int64_t tap = 0;
@@ -135,9 +152,13 @@ struct RowSplit {
   int64_t tiles;
   int64_t height;
   int64_t taller;  // the tiles that have one more row
+  int64_t turn;    // 1 / tiles, in 16 bits of fraction
 
   RowSplit(int64_t rows, int64_t vectors)
-      : tiles((rows - 1) / kTileRows[vectors - 1] + 1), height(rows / tiles), taller(rows % tiles) {}
+      : tiles((rows - 1) / kTileRows[vectors - 1] + 1),
+        height(rows / tiles),
+        taller(rows % tiles),
+        turn(0x10000 / tiles) {}
 };
 
 /// The next part of the depth, when what is left from `start` on is cut into equal parts.
@@ -161,6 +182,8 @@ void multiply_panels(const LeftRows& a, const Panels& b, const Destination& c, i
   const int64_t depth = a.taps * a.depth;
   const RowSplit wide(rows, b.width / kLanes);
   Pass pass;
+  // A shallow tile is done before its own output could arrive from memory.
+  pass.rows_ahead = depth < 32 ? 24 : depth < 96 ? 8 : 0;
   for (int64_t start = 0, end = 0; start < depth; start = end) {
     pass.a = depth_part(a, start);
     end = start + pass.a.taps * pass.a.depth;
@@ -168,7 +191,6 @@ void multiply_panels(const LeftRows& a, const Panels& b, const Destination& c, i
     if (end < depth) pass.c.activation.kind = Activation::kNone;
     if (start > 0) pass.c.residual_stride = c.stride;
     const float* residual = start > 0 ? c.out : c.residual;
-    pass.prefetch_step = 4 * b.width / wide.tiles;
 
     for (int64_t column = 0; column < columns; column += b.width) {
       const int64_t count = lesser(b.width, columns - column);
@@ -182,13 +204,16 @@ void multiply_panels(const LeftRows& a, const Panels& b, const Destination& c, i
         const bool biased = c.bias != nullptr && start == 0;
         pass.bias[v] = biased ? load(c.bias + column + v * kLanes, count - v * kLanes) : Vec{};
       }
-      // After the last panel come the first one's next part, and at last the following weights.
-      const bool last = column + count == columns;
-      pass.prefetch = !last         ? panel + b.width * (b.depth + start)
-                      : end < depth ? b.data + b.width * end
-                                    : panel + vectors * kLanes * b.depth;
+      // A prefetch outside the weights could cost a page walk each time, so none may stray.
+      const int64_t next = column + count < columns ? column + count : 0;
+      const int64_t next_width = (lesser(b.width, columns - next) + kLanes - 1) / kLanes * kLanes;
+      const float* following = b.has_next ? panel + vectors * kLanes * b.depth : b.data;
+      pass.prefetch = next > 0      ? b.data + next * b.depth + start * next_width
+                      : end < depth ? b.data + end * next_width
+                                    : following;
 
       const RowSplit split = count == b.width ? wide : RowSplit(rows, vectors);
+      pass.prefetch_step = (next_width * split.turn) >> 14;
       const auto* tiles = kTiles.entries[vectors - 1];
       if (split.taller > 0) tiles[split.height](pass, 0, split.taller);
       tiles[split.height - 1](pass, split.taller * (split.height + 1), split.tiles - split.taller);
@@ -208,8 +233,13 @@ void multiply_dots(const LeftRows& a, const Panels& b, const Destination& c, int
       for (int64_t tap = 0; tap < a.taps; ++tap, weights += a.depth) {
         const float* runs[kRows];
         SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-          const int64_t at = row + lesser(r, count - 1);
-          runs[r] = a.table != nullptr ? a.table[tap * a.stride + at] : a.data + at * a.stride;
+          if (r >= count) {
+            runs[r] = runs[0];
+          } else if (a.table != nullptr) {
+            runs[r] = a.table[tap * a.stride + row + r];
+          } else {
+            runs[r] = r == 0 ? a.data + row * a.stride : runs[r - 1] + a.stride;
+          }
         }
         for_vectors(a.depth, [&](int64_t k, int64_t lanes) SKIFF_LAMBDA {
           const Vec w = load(weights + k, lanes);
@@ -219,11 +249,18 @@ void multiply_dots(const LeftRows& a, const Panels& b, const Destination& c, int
         });
       }
       Vec totals[1] = {sum_each(sums) + (c.bias != nullptr ? c.bias[column] : 0)};
-      for (int r = 0; c.residual != nullptr && r < count; ++r) {
-        totals[0][r] += c.residual[(row + r) * c.residual_stride + column];
+      if (c.residual != nullptr) {
+        float residual[kLanes] = {};
+        for (int r = 0; r < count; ++r) {
+          residual[r] = c.residual[(row + r) * c.residual_stride + column];
+        }
+        totals[0] += load(residual);
       }
       activate(totals, c.activation);
-      for (int r = 0; r < count; ++r) c.out[(row + r) * c.stride + column] = totals[0][r];
+      float* out = c.out + row * c.stride + column;
+      SKIFF_UNROLL for (int r = 0; r < kRows; ++r, out += c.stride) {
+        if (r < count) *out = totals[0][r];
+      }
     }
   }
 }

@@ -49,6 +49,8 @@ struct Panels {
   const float* data = nullptr;
   int64_t width = 0;
   int64_t depth = 0;
+  /// Whether another such matrix follows in memory and is needed next, and so may be prefetched.
+  bool has_next = false;
 };
 
 struct GemmKernels {
@@ -108,7 +110,8 @@ struct WindowKernels {
   void (*depthwise)(const DepthwiseRow& row, const Destination& to);
   void (*max_pool)(const PoolRow& row);
   void (*average_pool)(const PoolRow& row);
-  /// For each of `pixels`: the weighted sum of `count` runs of `channels`, by the next `count` taps.
+  /// For each of `pixels`: the weighted sum of `count` runs of `channels`, by the next `count`
+  /// taps.
   void (*blend)(const float* input, const Tap* taps, int64_t count, int64_t pixels,
                 int64_t channels, float* out, int64_t out_stride);
 };

@@ -4,26 +4,12 @@
 #include "cpu/ops/convolution.h"
 
 #include "cpu/ops/ops.h"
-#include "cpu/ops/product.h"
 
 namespace skiff::cpu {
 namespace {
 
 const Window& window_of(const Node& node) {
   return node.is<op::Conv>() ? node.as<op::Conv>()->window : node.as<op::ConvTranspose>()->window;
-}
-
-/// One matrix for each group, whose depth runs through the taps and, within each, the channels.
-PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  const ValueId id = node.inputs[1];
-  const Shape strides = planner.strides(id);
-  const PanelShape shape(planner.kernels(), sizes.taps() * sizes.inputs, sizes.outputs,
-                         sizes.inputs);
-  const MatrixSource layout{{sizes.y.kernel, sizes.x.kernel, sizes.inputs},
-                            {strides[2], strides[3], strides[1]},
-                            strides[0]};
-  const Grid groups{.batch_sizes = {sizes.groups}, .batch_strides = {sizes.outputs * strides[0]}};
-  return {planner, id, "filters", shape, layout, groups};
 }
 
 /// Fills table[tap][pixel] for a range of output pixels.
@@ -51,7 +37,7 @@ void point_at_windows(const ConvSizes& sizes, Range pixels, const float* image, 
 }
 
 void plan_gemm(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  const bool pointwise = sizes.y.is_identity() && sizes.x.is_identity();
+  const bool pointwise = sizes.is_pointwise();
   Folding folding = Folding::images(planner.graph.shape(node.output()));
   const Shape& input_shape = planner.graph.shape(node.inputs[0]);
   if (pointwise && sizes.images > 1) {
@@ -103,6 +89,18 @@ ConvSizes::ConvSizes(const Graph& graph, const Node& node)
                                  : node.as<op::ConvTranspose>()->groups),
       inputs(graph.shape(node.inputs[0])[1] / groups),
       outputs(graph.shape(node.output())[1] / groups) {}
+
+PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes) {
+  const ValueId id = node.inputs[1];
+  const Shape strides = planner.strides(id);
+  const PanelShape shape(planner.kernels(), sizes.taps() * sizes.inputs, sizes.outputs,
+                         sizes.inputs);
+  const MatrixSource layout{{sizes.y.kernel, sizes.x.kernel, sizes.inputs},
+                            {strides[2], strides[3], strides[1]},
+                            strides[0]};
+  const Grid groups{.batch_sizes = {sizes.groups}, .batch_strides = {sizes.outputs * strides[0]}};
+  return {planner, id, "filters", shape, layout, groups};
+}
 
 const char* refuses_convolution(const Graph& graph, const Node& node) {
   if (window_of(node).rank() != 2) return "the CPU kernels slide over at most two axes";

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/ops/epilogue.h"
-#include "cpu/planner.h"
+#include "cpu/ops/product.h"
 
 namespace skiff::cpu {
 
@@ -36,6 +36,9 @@ struct ConvSizes {
   ConvSizes(const Graph& graph, const Node& node);
 
   int64_t pixels() const { return y.output * x.output; }
+  bool is_pointwise() const { return y.is_identity() && x.is_identity(); }
+  /// Below four channels, not even the narrowest vector is filled.
+  bool is_depthwise() const { return inputs == 1 && outputs == 1 && groups >= 4; }
   int64_t taps() const { return y.kernel * x.kernel; }
 
   Sliding y;
@@ -51,9 +54,38 @@ inline Grid read_images(Planner& planner, ValueId id) {
 }
 
 inline Output write_images(Planner& planner, const Node& node,
-                           Epilogue::Fused fused = Epilogue::Fused::kResidualAndActivation) {
+                           Epilogue::Fused fused = Epilogue::Fused::kResidualInPlace) {
   return {planner, node, Folding::images(planner.graph.shape(node.output())), fused};
 }
+
+/// One matrix for each group, whose depth runs through the taps and, within each, the channels.
+PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes);
+
+/// A depthwise convolution with its weights packed.
+struct Depthwise {
+  Depthwise(Planner& planner, const Node& node);
+
+  /// One output row, for a slice of the channels that starts at a whole vector. row_at(y) gives
+  /// that slice of an input row. Uses 2 * sizes.y.kernel floats at the start of the scratch.
+  template <class RowAt>
+  void run_row(const Task& task, int64_t y, Range slice, RowAt row_at, int64_t pixel_stride,
+               const Destination& to) const {
+    auto** rows = reinterpret_cast<const float**>(task.scratch);
+    for (int64_t tap = 0; tap < sizes.y.kernel; ++tap) {
+      const int64_t source = sizes.y.source(y, tap);
+      rows[tap] = sizes.y.holds(source) ? row_at(source) : nullptr;
+    }
+    const Sliding& x = sizes.x;
+    kernels->window.depthwise({rows, pixel_stride, x.input, x.output, slice.count,
+                               task.at(weights) + slice.first * sizes.taps(), sizes.y.kernel,
+                               x.kernel, x.stride, x.dilation, x.pad},
+                              to);
+  }
+
+  ConvSizes sizes;
+  const Kernels* kernels;
+  Address weights;
+};
 
 /// Each of these plans the node and returns true, if its algorithm suits it.
 bool try_depthwise(Planner& planner, const Node& node, const ConvSizes& sizes);

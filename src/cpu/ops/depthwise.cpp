@@ -1,5 +1,4 @@
-// Depthwise convolution. A task walks down a band of rows for a slice of the channels, so narrow
-// that the rows which the next output needs again are still in L1.
+// Depthwise convolution on its own. A task takes a band of rows, or a slice of the channels.
 #include "cpu/ops/convolution.h"
 #include "cpu/ops/tiling.h"
 
@@ -27,14 +26,17 @@ Address pack_taps(Planner& planner, ValueId id, const ConvSizes& sizes, int64_t 
 
 }  // namespace
 
-bool try_depthwise(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  const int64_t channels = sizes.groups;
-  const Kernels* kernels = &planner.kernels(channels);
-  const int64_t lanes = kernels->lanes;
-  if (sizes.inputs != 1 || sizes.outputs != 1 || channels < lanes) return false;
+Depthwise::Depthwise(Planner& planner, const Node& node)
+    : sizes(planner.graph, node),
+      kernels(&planner.kernels(sizes.groups)),
+      weights(pack_taps(planner, node.inputs[1], sizes, kernels->lanes)) {}
 
+bool try_depthwise(Planner& planner, const Node& node, const ConvSizes& sizes) {
+  if (!sizes.is_depthwise()) return false;
   const Grid input = read_images(planner, node.inputs[0]);
-  const Address weights = pack_taps(planner, node.inputs[1], sizes, lanes);
+  const Depthwise depthwise(planner, node);
+  const int64_t channels = sizes.groups;
+  const int64_t lanes = depthwise.kernels->lanes;
   // Slices are cut in whole vectors, and the last one takes the odd channels too.
   Tiling tiling{sizes.images, {sizes.y.output}, {channels / lanes * lanes, 4 * lanes}};
   tiling.by_columns = planner.threads() > 1 && channels > sizes.pixels();
@@ -45,21 +47,10 @@ bool try_depthwise(Planner& planner, const Node& node, const ConvSizes& sizes) {
     auto [image, band, slice] = tiling.area(task.index);
     if (slice.end() == tiling.columns.size) slice.count = channels - slice.first;
     const float* top = input.at(task, image, 0, slice.first);
-    auto** rows = reinterpret_cast<const float**>(task.scratch);
-    const DepthwiseRow row{rows,           input.row_stride,
-                           sizes.x.input,  sizes.x.output,
-                           slice.count,    task.at(weights) + slice.first * sizes.taps(),
-                           sizes.y.kernel, sizes.x.kernel,
-                           sizes.x.stride, sizes.x.dilation,
-                           sizes.x.pad};
+    const auto row_at = [&](int64_t y) { return top + y * sizes.x.input * input.row_stride; };
     for (int64_t y = band.first; y < band.end(); ++y) {
-      for (int64_t tap = 0; tap < sizes.y.kernel; ++tap) {
-        const int64_t source = sizes.y.source(y, tap);
-        rows[tap] =
-            sizes.y.holds(source) ? top + source * sizes.x.input * input.row_stride : nullptr;
-      }
       const Area area{image, {y * sizes.x.output, sizes.x.output}, slice};
-      kernels->window.depthwise(row, output.destination(task, area));
+      depthwise.run_row(task, y, slice, row_at, input.row_stride, output.destination(task, area));
       output.finish(task, area);
     }
   };

@@ -29,11 +29,12 @@ Epilogue::Epilogue(Planner& planner, const Expr& expr, std::span<const ValueId> 
   for (const ValueId id : operands) {
     operands_.push_back(id == kNone ? Grid{} : planner.read_broadcast(id, folding));
   }
-  const size_t addend = fused == Fused::kResidualAndActivation ? rest_.leading_addend() : 0;
+  const size_t addend = fused >= Fused::kResidual ? rest_.leading_addend() : 0;
   if (addend != 0 && operands_[addend].column_stride == 1 &&
       operands_[addend].dtype == DType::kFloat32) {
     residual_ = operands_[addend];
     rest_.drop_leading();
+    if (fused == Fused::kResidualInPlace && !rest_.reads(addend)) spent_ = operands[addend];
   }
   if (fused != Fused::kNothing) activation_ = rest_.leading_activation();
   if (activation_.kind != Activation::kNone) rest_.drop_leading();

@@ -10,12 +10,17 @@ namespace skiff::cpu {
 
 class Epilogue {
  public:
-  /// How much of it the kernel can do.
-  enum class Fused : uint8_t { kNothing, kActivation, kResidualAndActivation };
+  /// How much of it the kernel can do. Each includes those before it.
+  enum class Fused : uint8_t {
+    kNothing,
+    kActivation,
+    kResidual,
+    kResidualInPlace,  ///< the result may overwrite the residual
+  };
 
   /// For a Conv, ConvTranspose or MatMul whose result is folded like this.
   Epilogue(Planner& planner, const Node& node, const Folding& folding,
-           Fused fused = Fused::kResidualAndActivation);
+           Fused fused = Fused::kResidualInPlace);
   /// For any expression, in which kNone among `operands` is the kernel's own result.
   Epilogue(Planner& planner, const Expr& expr, std::span<const ValueId> operands,
            const Folding& folding, Fused fused = Fused::kNothing);
@@ -26,6 +31,8 @@ class Epilogue {
 
   /// For the kernel that writes `area` to `out`.
   Destination destination(const Task& task, const Area& area, float* out, int64_t stride) const;
+  /// The residual, if the result may overwrite it; else kNone.
+  ValueId spent() const { return spent_; }
   bool has_rest() const { return !rest_.empty(); }
   /// After it.
   void finish(const Task& task, const Area& area, float* out, int64_t stride) const {
@@ -33,6 +40,7 @@ class Epilogue {
   }
 
  private:
+  ValueId spent_ = kNone;
   Address bias_;
   Grid residual_;
   Activation activation_;
@@ -43,8 +51,9 @@ class Epilogue {
 /// A result in its place, with its epilogue.
 struct Output {
   Output(Planner& planner, const Node& node, const Folding& folding,
-         Epilogue::Fused fused = Epilogue::Fused::kResidualAndActivation)
-      : epilogue(planner, node, folding, fused), grid(planner.write(node.output(), folding)) {}
+         Epilogue::Fused fused = Epilogue::Fused::kResidualInPlace)
+      : epilogue(planner, node, folding, fused),
+        grid(planner.write(node.output(), folding, epilogue.spent())) {}
 
   Destination destination(const Task& task, const Area& area) const {
     return epilogue.destination(task, area, grid.at(task, area), grid.row_stride);

@@ -8,15 +8,13 @@
 namespace skiff::cpu {
 namespace {
 
-Shape choose_order(Planner& planner, const Node& node) {
-  const Graph& graph = planner.graph;
-  const Shape& shape = graph.shape(node.output());
+/// An operand as large as the result, which the layout follows; else kNone.
+ValueId leading_operand(const Graph& graph, const Node& node) {
+  const int64_t elements = graph.shape(node.output()).elements();
   for (const ValueId id : node.inputs) {
-    if (graph.shape(id).elements() == shape.elements() && !graph.is_constant(id)) {
-      return planner.view(id).broadcast(shape).order();
-    }
+    if (graph.shape(id).elements() == elements && !graph.is_constant(id)) return id;
   }
-  return View{{}, {}, shape, dense_strides(shape)}.order();
+  return kNone;
 }
 
 /// Moves one of the folding's cuts to the left while every view still folds.
@@ -42,9 +40,12 @@ const char* refuses_map(const Graph& /*graph*/, const Node& node) {
 void plan_map(Planner& planner, const Node& node) {
   const Shape& shape = planner.graph.shape(node.output());
   const int last = std::max(shape.rank() - 1, 0);
-  Folding folding{shape, choose_order(planner, node), last, last};
+  const ValueId leader = leading_operand(planner.graph, node);
+  const View layout = leader != kNone ? planner.view(leader).broadcast(shape)
+                                      : View{{}, {}, shape, dense_strides(shape)};
+  Folding folding{shape, layout.order(), last, last};
 
-  std::vector<View> views{planner.place(node.output(), folding)};
+  std::vector<View> views{planner.place(node.output(), folding, leader)};
   for (const ValueId id : node.inputs) {
     // An operand that lies the other way is copied by read_broadcast, and then folds any way.
     const View view = planner.view(id);

@@ -22,10 +22,12 @@ const char* refuses_resize(const Graph& graph, const Node& node);
 const char* refuses_rnn(const Graph& graph, const Node& node);
 
 Nodes match_attention(const Region& region, const Node& node);
+Nodes match_block(const Region& region, const Node& node);
 Nodes match_resize_and_map(const Region& region, const Node& node);
 Nodes match_shuffle(const Region& region, const Node& node);
 
 void plan_attention(Planner& planner, const Node& node);
+void plan_block(Planner& planner, const Node& node);
 void plan_concat(Planner& planner, const Node& node);
 void plan_conv_transpose(Planner& planner, const Node& node);
 void plan_convolution(Planner& planner, const Node& node);

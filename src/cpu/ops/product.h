@@ -23,8 +23,9 @@ struct PanelShape {
 
   /// c = a * (the columns `range` of the packed matrix). The range starts at a panel.
   void multiply(const LeftRows& a, int64_t rows, const float* packed, Range range,
-                const Destination& c) const {
-    kernels->gemm.multiply(a, {packed + range.first * depth, width, depth}, c, rows, range.count);
+                const Destination& c, bool has_next = false) const {
+    const Panels b{packed + range.first * depth, width, depth, has_next || range.end() < columns};
+    kernels->gemm.multiply(a, b, c, rows, range.count);
   }
 
   const Kernels* kernels = nullptr;

@@ -176,13 +176,13 @@ int64_t Program::cycles() const {
   return total;
 }
 
-/// Whether the rest of the program needs operand 0 only through the first instruction.
-bool Program::leading_is_separable() const {
-  for (size_t i = 1; i < instructions_.size(); ++i) {
+bool Program::reads(size_t operand, size_t first) const {
+  const Argument wanted{Argument::kOperand, static_cast<uint8_t>(operand)};
+  for (size_t i = first; i < instructions_.size(); ++i) {
     const auto* arguments = instructions_[i].arguments.data();
-    if (std::count(arguments, arguments + instructions_[i].arity, Argument{}) > 0) return false;
+    if (std::count(arguments, arguments + instructions_[i].arity, wanted) > 0) return true;
   }
-  return !empty();
+  return false;
 }
 
 size_t Program::leading_addend() const {

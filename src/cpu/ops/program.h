@@ -29,6 +29,8 @@ class Program {
   Program(const Expr& expr, const Kernels& kernels);
 
   bool empty() const { return instructions_.empty(); }
+  /// Whether an instruction from `first` on reads the operand.
+  bool reads(size_t operand, size_t first = 0) const;
   /// Roughly, for one vector.
   int64_t cycles() const;
 
@@ -60,7 +62,8 @@ class Program {
   };
   class Compiler;
 
-  bool leading_is_separable() const;
+  /// Whether the rest of the program needs operand 0 only through the first instruction.
+  bool leading_is_separable() const { return !empty() && !reads(0, 1); }
 
   std::vector<Instruction> instructions_;
   std::vector<std::array<float, kMaxLanes>> constants_;

@@ -13,7 +13,7 @@ namespace {
 
 /// What one core streams from beyond L2 in a cycle, and what it can keep in L2, in floats.
 constexpr double kStreamedPerCycle = 1;
-constexpr int64_t kCachedFloats = 96 * 1024;
+constexpr int64_t kCachedFloats = 48 * 1024;
 /// The input channels whose filters are transformed at once.
 constexpr int64_t kPackedChannels = 32;
 
@@ -31,8 +31,8 @@ struct Winograd {
 
   /// Large weights come from memory for each block, which then needs more tiles to pay for them.
   int64_t block_tiles() const {
-    const int64_t cached = kCachedFloats / (positions * (sizes.inputs + sizes.outputs));
-    const int64_t least = positions * shape.floats() > 8 * kCachedFloats ? 48 : 24;
+    const int64_t cached = kCachedFloats / (positions * std::max(sizes.inputs, sizes.outputs));
+    const int64_t least = positions * shape.floats() > 16 * kCachedFloats ? 48 : 24;
     return std::clamp<int64_t>(cached, least, 96);
   }
 
@@ -105,10 +105,9 @@ struct Winograd {
 
   void multiply(const Task& task, int64_t position, int64_t count, Range columns,
                 const float* transformed, float* sums) const {
-    shape.multiply(
-        {transformed + position * plane(count, sizes.inputs), sizes.inputs, sizes.inputs}, count,
-        task.at(weights) + position * shape.floats(), columns,
-        {sums + position * plane(count, sizes.outputs) + columns.first, sizes.outputs});
+    shape.multiply({transformed, sizes.inputs, sizes.inputs}, count,
+                   task.at(weights) + position * shape.floats(), columns,
+                   {sums + columns.first, sizes.outputs}, position + 1 < positions);
   }
 
   void transform_output(const Task& task, Range range, Range channels, const float* sums,
@@ -143,22 +142,21 @@ void plan_in_blocks(Planner& planner, const Winograd& w, const Output& output, i
                     const char* kernel) {
   const int64_t unit = w.shape.tile_rows();
   const int64_t most = w.tiles() / blocks + 2 * unit;
-  const int64_t input_floats = w.positions * Winograd::plane(most, w.sizes.inputs);
+  const int64_t channels = std::max(w.sizes.inputs, w.sizes.outputs);
   const auto body = [=](const Task& task) {
     const Range block = part_of(w.tiles(), blocks, task.index, unit);
     if (block.count <= 0) return;
     const Range outputs{0, w.sizes.outputs};
-    float* sums = task.scratch + input_floats;
-    w.transform_input(task, block, {0, w.sizes.inputs}, task.scratch,
-                      Winograd::plane(block.count, w.sizes.inputs));
+    // Each position's sums replace the inputs of the one before, which are spent but still in L1.
+    const int64_t plane = Winograd::plane(block.count, channels);
+    w.transform_input(task, block, {0, w.sizes.inputs}, task.scratch + plane, plane);
     for (int64_t position = 0; position < w.positions; ++position) {
-      w.multiply(task, position, block.count, outputs, task.scratch, sums);
+      float* sums = task.scratch + position * plane;
+      w.multiply(task, position, block.count, outputs, sums + plane, sums);
     }
-    w.transform_output(task, block, outputs, sums, Winograd::plane(block.count, outputs.count),
-                       output);
+    w.transform_output(task, block, outputs, task.scratch, plane, output);
   };
-  planner.add({kernel, blocks, input_floats + w.positions * Winograd::plane(most, w.sizes.outputs),
-               true, body});
+  planner.add({kernel, blocks, (w.positions + 1) * Winograd::plane(most, channels), true, body});
 }
 
 void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, const char* kernel) {
@@ -184,8 +182,9 @@ void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, c
   products.refine(8L * planner.threads());
   planner.add({kernel, products.tasks(), 0, true, [=](const Task& task) {
                  const Area area = products.area(task.index);
-                 w.multiply(task, area.batch, tiles, area.columns, task.at(transformed),
-                            task.at(sums));
+                 w.multiply(task, area.batch, tiles, area.columns,
+                            task.at(transformed) + area.batch * input_plane,
+                            task.at(sums) + area.batch * output_plane);
                }});
   const Tiling after = tile_transform(w.sizes.outputs);
   planner.add({.kernel = "winograd_output", .tasks = after.tasks(), .body = [=](const Task& task) {
@@ -226,7 +225,10 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
       [w](const float* source, float* packed, int64_t panel) { w.pack(source, packed, panel); });
   w.input = read_images(planner, node.inputs[0]);
   w.zeros = planner.zeros(sizes.inputs);
-  const Output output = write_images(planner, node);
+  // The last vector of channels may overlap its neighbour, and then reads its residual twice.
+  const bool overlaps = sizes.outputs % kernels.lanes != 0;
+  const Output output = write_images(
+      planner, node, overlaps ? Epilogue::Fused::kResidual : Epilogue::Fused::kResidualInPlace);
 
   const char* kernel = w.tile == 2 ? "conv_winograd_2" : "conv_winograd_4";
   const int64_t threads = planner.threads();

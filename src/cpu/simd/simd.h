@@ -35,8 +35,8 @@ using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(alig
 
 SKIFF_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
-/// Hides where a pointer came from. Otherwise GCC turns one that steps through an unrolled loop into
-/// an offset for each step, and spills them.
+/// Hides where a pointer came from. Otherwise GCC turns one that steps through an unrolled loop
+/// into an offset for each step, and spills them.
 template <class T>
 SKIFF_INLINE T* opaque(T* pointer) {
   asm("" : "+r"(pointer));
@@ -71,36 +71,38 @@ SKIFF_INLINE Vec with_sign_of(Vec magnitude, Vec x) {
 /// Like min and max, it keeps a NaN in x.
 SKIFF_INLINE Vec clamp(Vec x, Vec low, Vec high) { return min(max(x, low), high); }
 
-/// The lanes of a, then those of b, from `kFirst` in steps of two.
-template <int kFirst, int... kLane>
-SKIFF_INLINE Vec every_other(Vec a, Vec b) {
+/// Lane i comes from b if i has the bit `kFromB`, else from a, and there from lane i ^ kSwap.
+template <int kFromB, int kSwap, int... kLane>
+SKIFF_INLINE Vec shuffle(Vec a, Vec b) {
   if constexpr (sizeof...(kLane) == kLanes) {
-    return __builtin_shufflevector(a, b, (kFirst + 2 * kLane)...);
+    return __builtin_shufflevector(a, b, ((kLane ^ kSwap) + (kLane & kFromB ? kLanes : 0))...);
   } else {
-    return every_other<kFirst, kLane..., sizeof...(kLane)>(a, b);
+    return shuffle<kFromB, kSwap, kLane..., sizeof...(kLane)>(a, b);
   }
 }
 
-/// Lane i of the result combines all the lanes of x[i], for a power of two of vectors.
-template <int kCount, class Combine>
+/// Lane i of the result combines all the lanes of x[i], for a power of two of vectors. Each round
+/// combines lanes that are kStep apart, and so fits two vectors into one.
+template <int kCount, int kStep = 1, class Combine>
 SKIFF_INLINE Vec fold_each(const Vec (&x)[kCount], Combine combine) {
-  Vec rest[kCount];
-  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) rest[i] = x[i];
-  SKIFF_UNROLL for (int round = 1; round <= __builtin_ctz(kLanes); ++round) {
-    const int pairs = kCount >> round;
-    SKIFF_UNROLL for (int i = 0; i < (pairs > 0 ? pairs : 1); ++i) {
-      const Vec a = rest[2 * i];
-      const Vec b = pairs > 0 ? rest[2 * i + 1] : a;
-      rest[i] = combine(every_other<0>(a, b), every_other<1>(a, b));
+  if constexpr (kStep == kLanes) {
+    return x[0];
+  } else {
+    constexpr int kPairs = (kCount + 1) / 2;
+    Vec pairs[kPairs];
+    SKIFF_UNROLL for (int i = 0; i < kPairs; ++i) {
+      const Vec a = x[2 * i];
+      const Vec b = x[(2 * i + 1) % kCount];
+      const Vec others = shuffle<kStep, 0>(b, a);
+      pairs[i] = combine(shuffle<kStep, 0>(a, b), shuffle<0, kStep>(others, others));
     }
+    return fold_each<kPairs, 2 * kStep>(pairs, combine);
   }
-  return rest[0];
 }
 template <int kCount>
 SKIFF_INLINE Vec sum_each(const Vec (&x)[kCount]) {
   return fold_each(x, [](Vec a, Vec b) SKIFF_LAMBDA { return a + b; });
 }
-SKIFF_INLINE float sum_lanes(Vec x) { return sum_each<1>({x})[0]; }
 
 /// Calls body(start) for vectors that cover `count` floats, which is at least kLanes. The last
 /// overlaps its neighbour and so needs no mask; the body must not read what it writes.
