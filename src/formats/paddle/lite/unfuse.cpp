@@ -72,6 +72,15 @@ struct Kernel {
   bool is_int8;
 };
 
+/// The axis of an operator's quantised weights, or bias, that their scales run along.
+int channel_axis(const Operator& op, const Shape& shape) {
+  if (shape.rank() < 2) return 0;
+  if (op.type.ends_with("_transpose")) return shape[1] == 1 ? 0 : 1;
+  const bool transposed =
+      first_of<Ints>(op, "trans_y") != 0 || first_of<Ints>(op, "transpose_Y") != 0;
+  return op.inputs.contains("Filter") || transposed ? 0 : 1;
+}
+
 class Unfuser {
  public:
   explicit Unfuser(Program& program) : program_(program) {}
@@ -182,18 +191,14 @@ class Unfuser {
       if (scales.empty()) scales = values_of<Floats>(op, "weight_scale");
       if (scales.empty()) continue;
 
-      const Shape& shape = stored->second.shape();
-      const bool by_rows = op.type.ends_with("_transpose")
-                               ? shape.rank() > 1 && shape[1] == 1
-                               : slot == "Filter" || first_of<Ints>(op, "trans_y") != 0 ||
-                                     first_of<Ints>(op, "transpose_Y") != 0;
+      const int axis = channel_axis(op, stored->second.shape());
       if (std::equal(scales.begin() + 1, scales.end(), scales.begin())) scales.resize(1);
       const std::string real = skiff::format("{}/real/{}", names[0], program_.parameters.size());
       chain_->push_back(
           {"dequantize_linear",
            {{"X", names}, {"Scale", thresholds(scales, is_wide ? kInt16Range : kInt8Range)}},
            {{"Y", {real}}},
-           {{"quant_axis", Ints{by_rows ? 0 : 1}}, {"bit_length", Ints{is_wide ? 16 : 8}}}});
+           {{"quant_axis", Ints{axis}}, {"bit_length", Ints{is_wide ? 16 : 8}}}});
       names = {real};
     }
   }

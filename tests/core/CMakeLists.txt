@@ -1,0 +1,1 @@
+skiff_test(core USES runtime)
