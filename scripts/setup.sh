@@ -68,3 +68,14 @@ need_test_tools() {
   need_packages "${build_packages[@]}" "${test_packages[@]}"
   need_python requirements-dev.txt
 }
+
+# The long tests make .nb files with Paddle-Lite, whose wheels end at Python 3.10.
+need_paddlelite() {
+  local prefix=$root/build/paddlelite
+  [[ -z ${SKIFF_PADDLELITE_PYTHON-} ]] || return 0
+  command -v micromamba >/dev/null || die 1 "install micromamba, for Python 3.10"
+  [[ -x $prefix/bin/python ]] ||
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge python=3.10 pip >&2
+  venv=$prefix pip_install paddlelite==2.13rc0 'numpy<2' setuptools
+  export SKIFF_PADDLELITE_PYTHON=$prefix/bin/python
+}

@@ -247,7 +247,7 @@ Vars Builder::replay(const Graph& graph, const Vars& inputs, const Rewrite& rewr
   Graph& target = scopes_.back().graph;
   if (target.nodes.empty()) {
     target.nodes.reserve(graph.nodes.size());
-    target.values.reserve(3 * graph.nodes.size());
+    target.values.reserve(std::min(2 * graph.values.size(), 4 * graph.nodes.size()));
   }
   Vars vars(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) vars[graph.inputs[i]] = inputs[i];
