@@ -80,7 +80,9 @@ Taps grid_taps(const op::GridSample& sample, double normalized, int64_t size) {
                                            : ((normalized + 1) * length - 1) / 2;
   // Ties are those of float32, in which grids are written.
   if (sample.mode == Mode::kNearest) coordinate = std::nearbyint(static_cast<float>(coordinate));
-  coordinate = pad_coordinate(sample, coordinate, length);
+  // The taps are padded one by one. This only keeps a huge coordinate within their reach.
+  coordinate = sample.padding == Padding::kBorder ? std::clamp(coordinate, -2.0, length + 1)
+                                                  : pad_coordinate(sample, coordinate, length);
 
   const int count = sample.mode == Mode::kNearest ? 1 : sample.mode == Mode::kLinear ? 2 : 4;
   const double first = std::floor(coordinate) - (sample.mode == Mode::kCubic ? 1 : 0);

@@ -128,6 +128,13 @@ TEST(GridSample, EveryPadding) {
             {1, 1, 1, 2}, {0, 0}));
 }
 
+TEST(GridSample, CubicReachesInFromPastTheBorder) {
+  // At pixel -0.5 the last tap, of weight -3/32, is on pixel 1.
+  const op::GridSample sample{Mode::kCubic, op::GridSample::Padding::kBorder, true};
+  EXPECT_TRUE(
+      holds(run(sample, {floats({1, 1, 2}, {0, 32}), floats({1, 1, 1}, {-2})}), {1, 1, 1}, {-3}));
+}
+
 TEST(RoiAlign, AveragesBinsAndChecksItsImage) {
   const op::RoiAlign align{.width = 2, .scale = 0.5};
   const Tensor x = counting({2, 1, 2, 4});

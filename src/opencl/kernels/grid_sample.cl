@@ -23,7 +23,9 @@ INLINE void find_taps(PARAMETERS, float normalized, float size, int indices[TAPS
                       float weights[TAPS]) {
   float coordinate =
       ALIGN_CORNERS ? (normalized + 1) * 0.5F * (size - 1) : ((normalized + 1) * size - 1) * 0.5F;
-  coordinate = pad_coordinate(ARGUMENTS, TAPS == 1 ? rint(coordinate) : coordinate, size);
+  if (TAPS == 1) coordinate = rint(coordinate);
+  coordinate =
+      BORDER ? clamp(coordinate, -2.0F, size + 1) : pad_coordinate(ARGUMENTS, coordinate, size);
   const float first = floor(coordinate) - (TAPS == 4 ? 1 : 0);
   for (int i = 0; i < TAPS; ++i) {
     const float gap = fabs(first + i - coordinate);
