@@ -211,7 +211,8 @@ class Reader {
 
   void read_parameter(const Json& op) {
     Variable variable = read_type(op.at("O").at("TT"));
-    variable.parameter = true;
+    // The first flag says whether it is stored. A recurrent layer's dropout state is not.
+    variable.parameter = !op.contains("OA") || integer(op.at("OA").at(0)) != 0;
     const std::string& name = text(op.at("A").at(3));
     program_.blocks[0].variables[name] = variable;
     alias(op.at("O"), {name});

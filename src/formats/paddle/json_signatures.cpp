@@ -37,6 +37,8 @@ constexpr Signature kSignatures[] = {
     {"bitwise_or", "", "X Y"},
     {"bitwise_xor", "", "X Y"},
     {"atan2", "", "X1 X2"},
+    {"rint", "", "x", "out"},
+    {"trunc_divide", "", "x y", "out"},
     {"add_n", "sum"},
     {"where", "", "Condition X Y"},
     {"masked_fill", "", "x mask value", "out"},
@@ -82,6 +84,7 @@ constexpr Signature kSignatures[] = {
     {"layer_norm", "", "X Scale Bias", "Y"},
     {"instance_norm", "", "X Scale Bias", "Y"},
     {"group_norm", "", "X Scale Bias", "Y", kLayout},
+    {"rms_norm", "", "x scale", "y"},
     {"affine_channel", "", "X Scale Bias"},
 
     // Matrices and sequences
@@ -92,6 +95,7 @@ constexpr Signature kSignatures[] = {
     {"dot", "", "X Y"},
     {"mv", "", "X Vec"},
     {"addmm", "", "Input X Y", "Out", "alpha Alpha beta Beta"},
+    {"baddbmm", "", "Input X Y", "Out", "alpha Alpha beta Beta"},
     {"fc", "", "Input W Bias"},
     {"linear_v2", "", "input weight bias", "out"},
     {"bilinear", "bilinear_tensor_product", "X Y Weight Bias"},
@@ -106,8 +110,6 @@ constexpr Signature kSignatures[] = {
     {"bilinear_interp", "bilinear_interp_v2", kInterpolate, "Out", kLayout},
     {"trilinear_interp", "trilinear_interp_v2", kInterpolate, "Out", kLayout},
     {"bicubic_interp", "bicubic_interp_v2", kInterpolate, "Out", kLayout},
-    {"legacy_nearest_interp", "nearest_interp", kInterpolate, "Out", kLayout},
-    {"legacy_bilinear_interp", "bilinear_interp", kInterpolate, "Out", kLayout},
     {"grid_sample", "grid_sampler", "X Grid", "Output"},
     {"affine_grid", "", "Theta output_shape", "Output"},
 
@@ -127,7 +129,6 @@ constexpr Signature kSignatures[] = {
     {"strided_slice", "", "Input starts ends strides"},
     {"crop", "crop_tensor", "X shape offsets"},
     {"expand", "expand_v2", "X shape"},
-    {"legacy_expand", "expand", "X expand_times"},
     {"expand_as", "expand_as_v2", "X Y"},
     {"tile", "", "X repeat_times"},
     {"reverse", "", "X axis"},
@@ -161,6 +162,9 @@ constexpr Signature kSignatures[] = {
     {"nonzero", "where_index", "Condition"},
     {"masked_select", "", "X Mask", "Y"},
     {"diagonal", "", "Input"},
+    {"diag", "diag_v2"},
+    {"trace", "", "Input"},
+    {"unpool", "", "X Indices output_size", "Out", "padding paddings"},
 
     // New tensors
     {"full", "fill_constant"},
@@ -193,6 +197,10 @@ constexpr Signature kSignatures[] = {
     {"argmin", "arg_min", "X axis"},
     {"argsort", "", "X", "Out Indices"},
     {"topk", "top_k_v2", "X k", "Out Indices"},
+    {"kthvalue", "", "X", "Out Indices"},
+    {"searchsorted", "", "SortedSequence Values"},
+    {"std", "", "x", "out"},
+    {"var", "", "x", "out"},
     {"cumsum", "", "X axis"},
 
     // Detection

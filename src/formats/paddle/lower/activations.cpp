@@ -65,7 +65,7 @@ Var swiglu(const Call& c) {
   return swish(slice(x, {0}, half, {-1})) * slice(x, half, {kEnd}, {-1});
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kActivations[] = {
     {"brelu",
      [](const Call& c) { return clamp(c.x(), c.number("t_min", 0), c.number("t_max", 24)); }},
     {"celu", [](const Call& c) { return celu(c.x(), c.number("alpha", 1)); }},
@@ -113,6 +113,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings activations() { return kLowerings; }
+Lowerings activations() { return kActivations; }
 
 }  // namespace skiff::paddle

@@ -143,7 +143,7 @@ Var clip(const Call& c) {
   return clamp(c.x(), bound("min", -kInfinity), bound("max", kInfinity));
 }
 
-Var sum(const Call& c) {
+Var add_all(const Call& c) {
   Var total;
   for (const Var term : c.inputs("X")) total = total ? total + term : term;
   return total;
@@ -154,12 +154,17 @@ Var dropout(const Call& c) {
   return c.x() * (1 - c.scalar("dropout_prob", 0.5, c.x().dtype()));
 }
 
+Var truncating_divide(const Call& c) {
+  const Var quotient = c.input("x") / c.input("y");
+  return is_float(quotient.dtype()) ? truncated(quotient) : quotient;
+}
+
 Var masked_fill(const Call& c) {
   const Var x = c.input("x");
   return select(as_bool(c.input("mask")), cast(c.input("value"), x.dtype()), x);
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kArithmetic[] = {
     {"abs", unary<Fn::kAbs>},
     {"acos", of_floats<Fn::kAcos>},
     {"acosh", of_floats<Fn::kAcosh>},
@@ -179,7 +184,7 @@ constexpr Lowering kLowerings[] = {
     {"log1p", log_of_one_plus},
     {"log2", [](const Call& c) { return of_floats<Fn::kLog>(c) * std::numbers::log2e; }},
     {"reciprocal", [](const Call& c) { return 1 / as_float(c.x()); }},
-    {"rint", to_whole<Fn::kRound>},
+    {"rint", [](const Call& c) { return apply(Fn::kRound, as_float(c.input("x"))); }, "out"},
     {"round", round_to_decimals},
     {"rsqrt", [](const Call& c) { return 1 / of_floats<Fn::kSqrt>(c); }},
     {"sign", unary<Fn::kSign>},
@@ -214,7 +219,8 @@ constexpr Lowering kLowerings[] = {
     {"elementwise_sub", binary<Fn::kSub>},
     {"lerp", [](const Call& c) { return c.x() + c.input("Weight") * (c.input("Y") - c.x()); }},
     {"masked_fill", masked_fill, "out"},
-    {"sum", sum},
+    {"sum", add_all},
+    {"trunc_divide", truncating_divide, "out"},
     {"where",
      [](const Call& c) { return select(as_bool(c.input("Condition")), c.x(), c.input("Y")); }},
 
@@ -240,6 +246,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings arithmetic() { return kLowerings; }
+Lowerings arithmetic() { return kArithmetic; }
 
 }  // namespace skiff::paddle

@@ -103,6 +103,20 @@ Var Call::tensor(std::string_view slot, size_t index) const {
 
 Var Call::input(std::string_view slot) const { return tensor(slot, 0); }
 
+Var Call::sized(std::string_view slot, int64_t first_axis) const {
+  Var x = input(slot);
+  const Variable* declared = interpreter_.declared(input_names(slot)[0]);
+  if (declared == nullptr || !x.ranked() || declared->shape.rank() != x.rank()) return x;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const bool wanted = axis >= first_axis + (first_axis < 0 ? x.rank() : 0);
+    if (!wanted || x.size(axis) != kFree || declared->shape[axis] <= 0) continue;
+    Shape others_kept = Shape::filled(x.rank(), 0);
+    others_kept[axis] = declared->shape[axis];
+    x = builder().add(op::Reshape{}, {x, Integers(others_kept).in(builder())});
+  }
+  return x;
+}
+
 Vars Call::inputs(std::string_view slot) const {
   Vars all{input(slot)};
   while (all.size() < input_names(slot).size()) all.push_back(tensor(slot, all.size()));
@@ -188,6 +202,7 @@ Var Call::integers(std::string_view attribute, const Ints& fallback) const {
   const std::string_view slot = stand_in(attribute);
   if (slot.empty()) return builder().integers(ints(attribute, fallback));
   Vars parts = inputs(slot);
+  if (parts.size() == 1) parts[0] = sized(slot, 0);
   // The items of a list are single numbers, and saying so fixes its length.
   const int64_t length = parts.size() > 1 || slot.ends_with("List") ? 1 : -1;
   for (Var& part : parts) part = reshape(cast(part, DType::kInt64), {length});

@@ -30,6 +30,9 @@ class Call {
   Var input(std::string_view slot) const;
   Vars inputs(std::string_view slot) const;
   Var x() const { return input("X"); }
+  /// An input whose sizes from `first_axis` on are needed now. Those that are not known yet are
+  /// taken from its declaration, and a run that proves them wrong fails.
+  Var sized(std::string_view slot, int64_t first_axis) const;
   /// An absent Var for an absent slot.
   Var optional(std::string_view slot) const { return has(slot) ? input(slot) : Var(); }
 

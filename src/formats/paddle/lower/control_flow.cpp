@@ -171,7 +171,7 @@ Var assign(const Call& c) {
   return {};
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kControlFlow[] = {
     {"assert", [](const Call& /*c*/) { return Var(); }},
     {"assign", assign},
     {"conditional_block", conditional_block},
@@ -183,6 +183,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings control_flow() { return kLowerings; }
+Lowerings control_flow() { return kControlFlow; }
 
 }  // namespace skiff::paddle

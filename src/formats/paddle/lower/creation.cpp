@@ -79,7 +79,7 @@ Var one_hot(const Call& c, Var indices) {
               dtype_or_float(c));
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kCreation[] = {
     {"assign_value", [](const Call& c) { return listed_values(c, dtype_or_float(c)); }},
     {"empty", fill_constant},
     {"eye", eye},
@@ -109,6 +109,6 @@ Var listed_values(const Call& c, DType dtype) {
                            : reshape(list, c.integers("shape"));
 }
 
-Lowerings creation() { return kLowerings; }
+Lowerings creation() { return kCreation; }
 
 }  // namespace skiff::paddle

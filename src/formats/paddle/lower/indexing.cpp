@@ -22,17 +22,8 @@ Var scatter_as(const op::Scatter& scatter, Var x, Var indices, Var updates) {
   return x.builder().add(scatter, {x, indices, expand(cast(updates, x.dtype()), shape)});
 }
 
-/// The number of coordinates decides the result's rank, so the declared one is held to.
 Var gather_points(const Call& c) {
-  Var indices = c.input("Index");
-  const Variable* declared = c.interpreter().declared(c.input_names("Index")[0]);
-  if (indices.size(-1) == kFree && declared != nullptr && declared->shape.rank() > 0 &&
-      declared->shape.back() > 0) {
-    Shape shape = Shape::filled(indices.rank(), 0);
-    shape[indices.rank() - 1] = declared->shape.back();
-    indices = c.builder().add(op::Reshape{}, {indices, Integers(shape).in(c.builder())});
-  }
-  return gather_as(Indexing::kPoints, 0, c.x(), indices);
+  return gather_as(Indexing::kPoints, 0, c.x(), c.sized("Index", -1));
 }
 
 Var embedding(const Call& c, Var ids) {
@@ -108,11 +99,45 @@ Var diagonal(const Call& c) {
                      c.integer("axis2", 1));
 }
 
-constexpr Lowering kLowerings[] = {
+/// A matrix's diagonal, or the matrix that has a list as its diagonal.
+Var diag(const Call& c) {
+  const int64_t offset = c.integer("offset", 0);
+  if (c.x().rank() == 2) return diagonal_of(c.x(), offset, 0, 1);
+  Builder& b = c.builder();
+  const Var shift = b.integers({offset});
+  const Var line = b.add(op::Pad{}, {flatten(c.x()), maximum(concat({shift, -shift}, 0), 0)});
+  const Var steps = iota(dim(line, 0));
+  return select(equal(steps - unsqueeze(steps, {1}), shift), line,
+                c.scalar("padding_value", 0, line.dtype()));
+}
+
+/// Puts each value back where max_pool2d_with_index found it.
+Var unpool(const Call& c) {
+  Builder& b = c.builder();
+  const Var x = c.x();
+  const Var by_window = (dims(x, 2) - 1) * c.integers("strides", {1, 1}) -
+                        c.integers("paddings", {0, 0}) * 2 + c.integers("ksize");
+  const Var asked = c.given("output_size") ? c.integers("output_size") : by_window;
+  const Var shape =
+      concat({dims(x, 0, 2), reshape(select(less(0, asked), asked, by_window), {2})}, 0);
+  const Var planes = merge_axes(filled(b, shape, 0, x.dtype()), 2, 3);
+  const Var positions = merge_axes(c.input("Indices"), 2, 3);
+  return reshape(scatter_as({Indexing::kElements, 2}, planes, positions, merge_axes(x, 2, 3)),
+                 shape);
+}
+
+constexpr Lowering kIndexing[] = {
+    {"diag_v2", diag},
     {"diagonal", diagonal},
     {"gather",
      [](const Call& c) { return take(c.x(), index_list(c.input("Index")), c.integer("axis", 0)); }},
     {"gather_nd", gather_points},
+    {"index_add",
+     [](const Call& c) {
+       return scatter_as({Indexing::kSlices, c.integer("axis", 0), Combine::kAdd}, c.x(),
+                         c.input("Index"), c.input("AddValue"));
+     }},
+    {"index_put", index_put, "out"},
     {"index_sample",
      [](const Call& c) { return gather_as(Indexing::kElements, 1, c.x(), c.input("Index")); }},
     {"index_select",
@@ -120,19 +145,6 @@ constexpr Lowering kLowerings[] = {
     {"lookup_table", [](const Call& c) { return embedding(c, squeeze(c.input("Ids"), {-1})); }},
     {"lookup_table_v2", [](const Call& c) { return embedding(c, c.input("Ids")); }},
     {"masked_select", masked_select, "Y"},
-    {"take_along_axis",
-     [](const Call& c) {
-       return gather_as(Indexing::kElements, c.integer("Axis"), c.input("Input"), c.input("Index"));
-     },
-     "Result"},
-    {"where_index", [](const Call& c) { return true_positions(c.input("Condition")); }},
-
-    {"index_add",
-     [](const Call& c) {
-       return scatter_as({Indexing::kSlices, c.integer("axis", 0), Combine::kAdd}, c.x(),
-                         c.input("Index"), c.input("AddValue"));
-     }},
-    {"index_put", index_put, "out"},
     {"put_along_axis", put_along_axis, "Result"},
     {"scatter", scatter_rows},
     {"scatter_nd_add",
@@ -140,10 +152,18 @@ constexpr Lowering kLowerings[] = {
        return scatter_as({Indexing::kPoints, 0, Combine::kAdd}, c.x(), c.input("Index"),
                          c.input("Updates"));
      }},
+    {"take_along_axis",
+     [](const Call& c) {
+       return gather_as(Indexing::kElements, c.integer("Axis"), c.input("Input"), c.input("Index"));
+     },
+     "Result"},
+    {"trace", [](const Call& c) { return reduce(ReduceKind::kSum, diagonal(c), {-1}, false); }},
+    {"unpool", unpool},
+    {"where_index", [](const Call& c) { return true_positions(c.input("Condition")); }},
 };
 
 }  // namespace
 
-Lowerings indexing() { return kLowerings; }
+Lowerings indexing() { return kIndexing; }
 
 }  // namespace skiff::paddle

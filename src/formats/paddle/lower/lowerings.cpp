@@ -47,7 +47,7 @@ Var to_channels_first(const Call& c, Var x) { return channels_last(c) ? move_axi
 Var from_channels_first(const Call& c, Var x) { return channels_last(c) ? move_axis(x, 1, -1) : x; }
 
 Var weights(const Call& c, std::string_view slot, Var like, int64_t channel_axis) {
-  const Var stored = c.input(slot);
+  const Var stored = slot == "Filter" ? c.sized(slot, 2) : c.input(slot);
   const Floats scales = c.floats(c.input_names(slot)[0] + "_quant_scale");
   if (is_float(stored.dtype()) || scales.empty()) return cast(stored, like.dtype());
   const Var scale = constant_list(c.builder(), scales, like.dtype());

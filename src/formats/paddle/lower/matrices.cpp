@@ -84,8 +84,9 @@ Var inverse(const Call& c) {
   return reshape(slice(solved, size, {kEnd}, {2}), shape_of(x));
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kMatrices[] = {
     {"addmm", add_product},
+    {"baddbmm", add_product},
     {"bilinear_tensor_product", bilinear},
     {"bmm", [](const Call& c) { return product(c.x(), c.input("Y")); }},
     {"dot",
@@ -105,6 +106,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings matrices() { return kLowerings; }
+Lowerings matrices() { return kMatrices; }
 
 }  // namespace skiff::paddle

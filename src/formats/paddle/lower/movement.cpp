@@ -127,7 +127,7 @@ Var triangle_of(const Call& c, bool upper) {
   return triangle(c.x(), c.scalar("diagonal", 0, DType::kInt64), upper);
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kMovement[] = {
     {"is_empty", [](const Call& c) { return as_scalar(equal(count_of(c.x()), 0)); }},
     {"shape", [](const Call& c) { return cast(dims(c.input("Input"), 0), DType::kInt32); }},
     {"shape64", [](const Call& c) { return dims(c.input("input"), 0); }, "out"},
@@ -174,6 +174,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings movement() { return kLowerings; }
+Lowerings movement() { return kMovement; }
 
 }  // namespace skiff::paddle

@@ -31,6 +31,12 @@ Var layer_normalization(const Call& c) {
   return c.builder().add(op::Norm{axis, epsilon_of(c)}, {x, spanning("Scale"), spanning("Bias")});
 }
 
+Var rms_normalization(const Call& c) {
+  const int64_t axes = std::max<int64_t>(std::ssize(c.ints("normalized_shape")), 1);
+  return c.builder().add(op::Norm{-axes, epsilon_of(c), false},
+                         {c.input("x"), c.optional("scale")});
+}
+
 Var instance_normalization(const Call& c) {
   return instance_norm(c.x(), c.optional("Scale"), c.optional("Bias"), epsilon_of(c));
 }
@@ -66,7 +72,7 @@ Var softmax(const Call& c) {
   return c.builder().add(op::Softmax{c.integer("axis", -1), kLog}, {c.x()});
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kNormalization[] = {
     {"affine_channel", affine_channel},
     {"batch_norm", batch_normalization, "Y"},
     {"group_norm", group_normalization, "Y"},
@@ -75,12 +81,13 @@ constexpr Lowering kLowerings[] = {
     {"log_softmax", softmax<true>},
     {"lrn", local_response},
     {"norm", unit_length},
+    {"rms_norm", rms_normalization, "y"},
     {"softmax", softmax<false>},
     {"sync_batch_norm", batch_normalization, "Y"},
 };
 
 }  // namespace
 
-Lowerings normalization() { return kLowerings; }
+Lowerings normalization() { return kNormalization; }
 
 }  // namespace skiff::paddle

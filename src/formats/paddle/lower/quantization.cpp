@@ -121,7 +121,7 @@ Var dequantize_channels(const Call& c) {
   return dequantize(as_integers(c), along_axis(step, c.x(), axis));
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kQuantization[] = {
     {"dequantize_abs_max", dequantize_by_range},
     {"dequantize_linear", dequantize_linear, "Y"},
     {"fake_channel_wise_dequantize_max_abs", dequantize_channels},
@@ -139,6 +139,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings quantization() { return kLowerings; }
+Lowerings quantization() { return kQuantization; }
 
 }  // namespace skiff::paddle

@@ -82,7 +82,36 @@ Var running(const Call& c, bool product, std::string_view axis) {
   return c.builder().add(scan, {x, c.scalar(axis, -1, DType::kInt64)});
 }
 
-constexpr Lowering kLowerings[] = {
+Var kth_smallest(const Call& c) {
+  const int64_t axis = c.integer("axis", -1);
+  const Vars found =
+      c.builder().add_multi(op::TopK{axis, false}, Vars{c.x(), c.integers("k", {1})});
+  const auto last = [&](Var x) {
+    return c.flag("keepdim") ? slice(x, {-1}, {kEnd}, {axis}) : pick(x, -1, axis);
+  };
+  c.set("Indices", last(found[1]));
+  return last(found[0]);
+}
+
+Var variance(const Call& c) {
+  const Var x = c.input("x");
+  const Var axes = c.given("axis") ? c.integers("axis") : Var();
+  const Var mean = reduce(ReduceKind::kMean, x, axes, true);
+  const Var squares = reduce(ReduceKind::kSum, (x - mean) * (x - mean), axes, c.flag("keepdim"));
+  const Var count = cast(as_scalar(count_of(x) / count_of(mean)), x.dtype());
+  return squares / maximum(count - c.number("correction", 1), 0);
+}
+
+Var search_sorted(const Call& c) {
+  const Var sequence = c.input("SortedSequence");
+  const Var row = sequence.rank() > 1 ? unsqueeze(sequence, {-2}) : sequence;
+  const Var passed =
+      apply(c.flag("right") ? Fn::kLessEqual : Fn::kLess, row, unsqueeze(c.input("Values"), {-1}));
+  return reduce(ReduceKind::kSum, cast(passed, c.flag("out_int32") ? DType::kInt32 : DType::kInt64),
+                {-1}, false);
+}
+
+constexpr Lowering kReductions[] = {
     {"arg_max", position_of_extreme<ReduceKind::kArgMax>},
     {"arg_min", position_of_extreme<ReduceKind::kArgMin>},
     {"argsort",
@@ -93,6 +122,7 @@ constexpr Lowering kLowerings[] = {
     {"cumsum", [](const Call& c) { return running(c, false, "axis"); }},
     {"frobenius_norm",
      [](const Call& c) { return square_root(reduce_dims(c, ReduceKind::kSum, c.x() * c.x())); }},
+    {"kthvalue", kth_smallest},
     {"logsumexp", log_sum_exp},
     {"mean", [](const Call& c) { return reduce(ReduceKind::kMean, c.x(), Var(), false); }},
     {"p_norm", p_norm},
@@ -105,12 +135,15 @@ constexpr Lowering kLowerings[] = {
     {"reduce_min", reduction<ReduceKind::kMin>},
     {"reduce_prod", reduction<ReduceKind::kProduct>},
     {"reduce_sum", sum},
+    {"searchsorted", search_sorted},
+    {"std", [](const Call& c) { return square_root(variance(c)); }, "out"},
     {"top_k", top_k},
     {"top_k_v2", top_k},
+    {"var", variance, "out"},
 };
 
 }  // namespace
 
-Lowerings reductions() { return kLowerings; }
+Lowerings reductions() { return kReductions; }
 
 }  // namespace skiff::paddle

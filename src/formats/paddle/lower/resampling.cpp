@@ -37,15 +37,12 @@ Var sizes_of(const Call& c, int rank) {
   return c.builder().integers(std::span(all).last(rank));
 }
 
-/// The first version uses a scale only to find the size; the second also steps by its inverse.
-template <Mode kMode, int kRank, int kVersion>
+/// Paddle 3.3 runs both versions of these operators alike.
+template <Mode kMode, int kRank>
 Var interpolate(const Call& c) {
   const Var x = to_channels_first(c, c.x());
-  Var sizes = sizes_of(c, kRank);
-  Var scales = sizes ? Var() : scales_of(c, kRank);
-  if (scales && kVersion == 1) {
-    sizes = as_int64(cast(dims(x, 2), DType::kFloat32) * std::exchange(scales, Var()));
-  }
+  const Var sizes = sizes_of(c, kRank);
+  const Var scales = sizes ? Var() : scales_of(c, kRank);
   return from_channels_first(c, c.builder().add(resize_of(c, kMode, kRank), {x, sizes, scales}));
 }
 
@@ -95,21 +92,21 @@ Var temporal_shift(const Call& c) {
   return from_channels_first(c, merge_axes(concat(parts, 2), 0, 1));
 }
 
-constexpr Lowering kLowerings[] = {
-    {"bicubic_interp", interpolate<Mode::kCubic, 2, 1>},
-    {"bicubic_interp_v2", interpolate<Mode::kCubic, 2, 2>},
-    {"bilinear_interp", interpolate<Mode::kLinear, 2, 1>},
-    {"bilinear_interp_v2", interpolate<Mode::kLinear, 2, 2>},
-    {"linear_interp", interpolate<Mode::kLinear, 1, 1>},
-    {"linear_interp_v2", interpolate<Mode::kLinear, 1, 2>},
-    {"nearest_interp", interpolate<Mode::kNearest, 2, 1>},
+constexpr Lowering kResampling[] = {
+    {"bicubic_interp", interpolate<Mode::kCubic, 2>},
+    {"bicubic_interp_v2", interpolate<Mode::kCubic, 2>},
+    {"bilinear_interp", interpolate<Mode::kLinear, 2>},
+    {"bilinear_interp_v2", interpolate<Mode::kLinear, 2>},
+    {"linear_interp", interpolate<Mode::kLinear, 1>},
+    {"linear_interp_v2", interpolate<Mode::kLinear, 1>},
+    {"nearest_interp", interpolate<Mode::kNearest, 2>},
     {"nearest_interp_v2",
      [](const Call& c) {
-       return c.x().ranked() && c.x().rank() == 5 ? interpolate<Mode::kNearest, 3, 2>(c)
-                                                  : interpolate<Mode::kNearest, 2, 2>(c);
+       return c.x().ranked() && c.x().rank() == 5 ? interpolate<Mode::kNearest, 3>(c)
+                                                  : interpolate<Mode::kNearest, 2>(c);
      }},
-    {"trilinear_interp", interpolate<Mode::kLinear, 3, 1>},
-    {"trilinear_interp_v2", interpolate<Mode::kLinear, 3, 2>},
+    {"trilinear_interp", interpolate<Mode::kLinear, 3>},
+    {"trilinear_interp_v2", interpolate<Mode::kLinear, 3>},
 
     {"affine_grid",
      [](const Call& c) {
@@ -127,6 +124,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings resampling() { return kLowerings; }
+Lowerings resampling() { return kResampling; }
 
 }  // namespace skiff::paddle

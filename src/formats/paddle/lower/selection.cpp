@@ -56,14 +56,22 @@ std::pair<Var, Var> spread_regions(const Call& c, Var boxes, Var scores) {
   return {expand(merge_axes(boxes, 0, 1), shape), merge_axes(select(own, scores, -INFINITY), 2, 3)};
 }
 
+/// Those of a two-stage detector are listed by region within a class, and not by score.
+Kept in_order_of_boxes(const Kept& kept, Var scores) {
+  const Var key = (kept.image * dim(scores, 1) + kept.label) * dim(scores, 2) + kept.box;
+  const Var order = key.builder().add_multi(op::TopK{.largest = false}, Vars{key, dim(key, 0)})[1];
+  return {kept.image, kept.label, take(kept.box, order, 0), take(kept.score, order, 0)};
+}
+
 /// Returns rows of (label, score, box).
 Var detections(const Call& c, const op::Nms& nms, std::string_view count_slot) {
   Var boxes = c.input("BBoxes");
   Var scores = c.input("Scores");
   const bool by_region = scores.ranked() && scores.rank() == 2;
   if (by_region) std::tie(boxes, scores) = spread_regions(c, boxes, scores);
-  const Kept kept =
+  Kept kept =
       suppress(nms, boxes, scores, c.number("nms_threshold", 0.3), c.number("score_threshold", 0));
+  if (by_region) kept = in_order_of_boxes(kept, scores);
   c.set("Index",
         unsqueeze(as_int32(by_region ? kept.box : kept.image * dim(boxes, 1) + kept.box), {1}));
   c.set(count_slot, count_by_image(kept.image, dim(boxes, 0)));
@@ -168,7 +176,7 @@ Var distribute_proposals(const Call& c) {
   return unsqueeze(as_int32(b.add(op::Scatter{}, {positions, concat(members, 0), positions})), {1});
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kSelection[] = {
     {"distribute_fpn_proposals", distribute_proposals, "RestoreIndex"},
     {"generate_proposals_v2", generate_proposals, "RpnRois"},
     {"matrix_nms", matrix_nms},
@@ -180,6 +188,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings selection() { return kLowerings; }
+Lowerings selection() { return kSelection; }
 
 }  // namespace skiff::paddle

@@ -121,13 +121,13 @@ Var viterbi_decode(const Call& c) {
   return select(less(iota(dim(path, 1)), lengths), path, 0);
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kSequences[] = {
     {"rnn", recurrent},
     {"viterbi_decode", viterbi_decode, "Path"},
 };
 
 }  // namespace
 
-Lowerings sequences() { return kLowerings; }
+Lowerings sequences() { return kSequences; }
 
 }  // namespace skiff::paddle

@@ -136,7 +136,7 @@ Var set_value(const Call& c) {
   return updated;
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kSlicing[] = {
     {"crop", crop},
     {"crop_tensor", crop},
     {"flip", flip},
@@ -152,6 +152,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings slicing() { return kLowerings; }
+Lowerings slicing() { return kSlicing; }
 
 }  // namespace skiff::paddle

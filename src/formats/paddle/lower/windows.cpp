@@ -90,7 +90,7 @@ Var transposed_convolution(const Call& c) {
 }
 
 Var deformable_convolution(const Call& c) {
-  const Var filter = c.input("Filter");
+  const Var filter = c.sized("Filter", 2);
   return deformable_conv(c.input("Input"), c.input("Offset"), c.optional("Mask"), filter, Var(),
                          {window_of(c, filter), groups_of(c)}, c.integer("deformable_groups", 1));
 }
@@ -107,12 +107,39 @@ op::Pool pool_of(const Call& c, int rank, bool average) {
   return pool;
 }
 
+/// An average that counts padding takes the padding at the end to be as long as that at the start.
+/// So that much becomes part of the input, and the rest is not counted.
+Var average_with_uneven_padding(op::Pool pool, Var x) {
+  Builder& b = x.builder();
+  Window& window = pool.window;
+  const Var sizes = dims(b.add(pool, {x}), 2);
+  Var counted = Integers(window.pads_begin).in(b);
+  if (window.padding != Window::Padding::kExplicit) {
+    const Var spanned =
+        (sizes - 1) * Integers(window.strides).in(b) + Integers(window.kernel).in(b);
+    counted = maximum(spanned - dims(x, 2), 0) / 2;
+    window.pads_end = Shape::filled(window.rank(), 1);
+  }
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    window.pads_end[axis] =
+        std::max<int64_t>(window.pads_end[axis] - std::exchange(window.pads_begin[axis], 0), 0);
+  }
+  window.padding = Window::Padding::kExplicit;
+  pool.count_padding = false;
+  const Var padded = b.add(op::Pad{}, {x, concat({counted, counted}, 0), Var(), axes_from(x, 2)});
+  return slice(b.add(pool, {padded}), sizes * 0, sizes, axes_from(x, 2));
+}
+
 template <int kRank>
 Var pooling(const Call& c) {
   const std::string kind = c.text("pooling_type", "max");
   if (kind != "max" && kind != "avg") unsupported("it pools by '{}'", kind);
   const Var x = to_channels_first(c, c.x());
-  return from_channels_first(c, c.builder().add(pool_of(c, kRank, kind == "avg"), {x}));
+  const op::Pool pool = pool_of(c, kRank, kind == "avg");
+  const bool even = pool.window.padding == Window::Padding::kExplicit &&
+                    pool.window.pads_begin == pool.window.pads_end;
+  return from_channels_first(c, even || !pool.count_padding ? c.builder().add(pool, {x})
+                                                            : average_with_uneven_padding(pool, x));
 }
 
 template <int kRank>
@@ -144,7 +171,7 @@ Var unfold(const Call& c) {
   return merge_axes(merge_axes(transpose(x, {0, 1, 2, 4, 3, 5}), 4, 5), 1, 3);
 }
 
-constexpr Lowering kLowerings[] = {
+constexpr Lowering kWindows[] = {
     {"conv2d", convolution, "Output"},
     {"conv2d_transpose", transposed_convolution, "Output"},
     {"conv3d", convolution, "Output"},
@@ -162,6 +189,6 @@ constexpr Lowering kLowerings[] = {
 
 }  // namespace
 
-Lowerings windows() { return kLowerings; }
+Lowerings windows() { return kWindows; }
 
 }  // namespace skiff::paddle

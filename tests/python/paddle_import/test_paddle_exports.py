@@ -1,0 +1,159 @@
+"""Python functions and networks, exported with paddle.jit.save as Paddle 3's users do."""
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+import pytest
+from operator_cases import i64, real
+from paddle_programs import assert_same
+
+import skiff
+
+
+def indexing(x, count):
+    y = x.clone()
+    y[:, 1] = 5.0
+    y[count - 1, None, ::2] = x[0, ::2]
+    return x[-1], x[::-1, 1:], x[..., None], x[count - 1], x[x > 0], x[paddle.to_tensor([2, 0])], y
+
+
+def computed_shapes(x, count):
+    rows, columns = paddle.shape(x)[0], paddle.shape(x)[1]
+    image = x.reshape([1, 1, rows, columns])
+    doubled = F.interpolate(image, size=[rows * 2, columns + count], mode="bilinear")
+    halves = paddle.split(doubled, [rows, -1], axis=2)
+    return (
+        *halves,
+        paddle.full([rows, count], 2.0),
+        paddle.arange(count),
+        paddle.tile(x, [count, 1]),
+    )
+
+
+def new_tensors(x, count):
+    like = paddle.ones_like(x) + paddle.zeros_like(x) + paddle.full_like(x, -np.inf).exp()
+    return like, paddle.eye(3), paddle.triu(x, 1), paddle.tril(x), paddle.numel(x) + count
+
+
+def integer_arithmetic(x, count):
+    whole = (x * 10).astype("int32")
+    return (
+        whole.sum(),
+        whole // 3,
+        whole % -4,
+        whole / 4,
+        whole.clip(min=-3),
+        (x > 0).sum(0) * count,
+        whole.cumsum(1),
+    )
+
+
+def choose(x, count):
+    if count > 2:
+        y = paddle.concat([x, x])
+    elif count > 1:
+        y = x.exp()
+    else:
+        y = x[:1]
+    return (y,)
+
+
+def iterate(x, count):
+    previous, current = x, x * 2
+    step = paddle.zeros([], "int64")
+    while step < count:
+        previous, current = current, previous + current
+        if current.abs().max() > 8:
+            break
+        step += 1
+    return previous, current, step
+
+
+def collect(x, count):
+    pieces, sums = [], []
+    for i in range(count + 1):
+        pieces.append(x[:2] * x[i])
+        sums.append(x[i].argmax())
+    return paddle.concat(pieces), paddle.stack(sums), pieces[-1]
+
+
+def take_back(x, count):
+    pieces = []
+    for i in range(count + 1):
+        pieces.append(x + i.astype("float32"))
+    last = pieces.pop()
+    return last, paddle.concat(pieces, axis=1)
+
+
+def drop_first(x, count):
+    pieces = []
+    for i in range(count + 1):
+        pieces.append(x * i.astype("float32"))
+    return (paddle.stack(pieces[1:]),)
+
+
+def checked(x, count):
+    assert count > 0
+    return (x + count.astype("float32"),)
+
+
+FUNCTIONS = [
+    indexing,
+    computed_shapes,
+    new_tensors,
+    integer_arithmetic,
+    choose,
+    iterate,
+    collect,
+    take_back,
+    drop_first,
+    checked,
+]
+
+
+def export(model, folder, *inputs):
+    """Returns the model in Skiff, and Paddle's own loading of the same files."""
+    specs = [paddle.static.InputSpec(shape, dtype) for shape, dtype in inputs]
+    paddle.jit.save(paddle.jit.to_static(model, specs, full_graph=True), str(folder / "inference"))
+    return skiff.Predictor(folder / "inference.json"), paddle.jit.load(str(folder / "inference"))
+
+
+def compare(predictor, loaded, *arrays, tolerance=1e-5):
+    expected = paddle.utils.flatten(loaded(*map(paddle.to_tensor, arrays)))
+    feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
+    assert_same(list(predictor.run(feeds).values()), [e.numpy() for e in expected], tolerance)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_function(function, tmp_path):
+    predictor, loaded = export(function, tmp_path, ([None, None], "float32"), ([], "int64"))
+    for count, shape in ((1, (4, 3)), (2, (5, 6)), (3, (4, 3))):
+        compare(predictor, loaded, real(*shape), i64(count).reshape(()))
+
+
+class Encoder(paddle.nn.Layer):
+    """An ERNIE-style encoder, followed by both kinds of recurrent layer."""
+
+    def __init__(self):
+        super().__init__()
+        self.words = paddle.nn.Embedding(20, 8, padding_idx=0)
+        self.places = paddle.nn.Embedding(16, 8)
+        layer = paddle.nn.TransformerEncoderLayer(8, 2, 16, activation="gelu")
+        self.encoder = paddle.nn.TransformerEncoder(layer, 2)
+        self.lstm = paddle.nn.LSTM(8, 4, num_layers=2, direction="bidirect")
+        self.gru = paddle.nn.GRU(8, 4)
+
+    def forward(self, ids):
+        ones = paddle.ones_like(ids)
+        hidden = self.words(ids) + self.places(paddle.cumsum(ones, axis=1) - ones)
+        hidden = self.encoder(hidden, paddle.unsqueeze((ids == 0).astype("float32") * -1e4, [1, 2]))
+        return self.gru(self.lstm(hidden)[0])
+
+
+def test_encoder(tmp_path):
+    paddle.seed(0)
+    encoder = Encoder()
+    encoder.eval()
+    predictor, loaded = export(encoder, tmp_path, ([None, None], "int64"))
+    compare(predictor, loaded, i64(3, 7, 19, 0, 5, 1, 0, 0).reshape(2, 4))
+    compare(predictor, loaded, i64(1, 2, 3, 4, 5).reshape(1, 5))
