@@ -44,7 +44,7 @@ def main() -> int:
 
     def is_clean(unit: Path) -> bool:
         options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
-        command = [program, *options, str(unit), "--", "-std=c++20", *units[unit]]
+        command = [program, *options, str(unit), "--", "-std=c++20", "-ferror-limit=0", *units[unit]]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
