@@ -43,7 +43,7 @@ Names names_of(const std::vector<KeptLayer>& layers) {
   return names;
 }
 
-/// The layers before a run are settled, and those after it are all still in fp32.
+/// The candidates before a run are settled, and those after it are all still in fp32.
 struct Search {
   const Trials& trials;
   const Names& candidates;
@@ -81,6 +81,8 @@ Repair repair(const Checker& checker, const Options& options, double tolerance,
               const std::string& path, const std::function<void(size_t, size_t)>& progress) {
   std::vector<KeptLayer> earlier;
   Names candidates = checker.layer_names(options);
+  // Either end of a tensor can keep it in fp32. Giving back the reader first leaves its maker named.
+  std::reverse(candidates.begin(), candidates.end());
   Names everything = candidates;
   if (!options.precision_plan.empty()) {
     for (const std::string& name : read_precision_plan(options.precision_plan)) {
@@ -102,6 +104,7 @@ Repair repair(const Checker& checker, const Options& options, double tolerance,
 
   Search search{trials, candidates, progress, best.warnings, std::move(earlier)};
   if (!candidates.empty()) search.settle(0, candidates.size());
+  std::reverse(search.kept.begin(), search.kept.end());
   const Names plan = names_of(search.kept);
   Repair result{std::move(search.kept), trials.with(plan)};
   write_precision_plan(path, plan);

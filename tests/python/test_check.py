@@ -73,8 +73,7 @@ def test_the_first_layer_that_departs_is_named(cli, cancelling, x_file):
 def test_repair_keeps_the_cause_and_not_only_the_symptom(cli, cancelling, x_file, tmp_path):
     plan = tmp_path / "my plan.txt"
     kept = reasons(cli.json("check", cancelling, "-i", x_file, *FP16, "--repair", "-o", plan))
-    assert kept["lift"] == "accuracy"
-    assert set(kept) <= {"lift", "drop"}
+    assert kept == {"lift": "accuracy"}
     cli("check", cancelling, "-i", x_file, *FP16, "--precision-plan", plan)
     (y,) = skiff.Predictor(cancelling, "opencl", strict=True, precision_plan=plan).run(X).values()
     np.testing.assert_allclose(y, X, atol=2e-3)
@@ -91,8 +90,7 @@ def test_repair_finds_an_overflow_in_one_of_many_samples(cli, overflowing, tmp_p
     np.save(samples / "loud.npy", X)
     assert any("grow" in warning for warning in cli.json(*arguments)["warnings"])
     kept = reasons(cli.json(*arguments, "--repair", "-o", plan))
-    assert kept["grow"] == "overflow"
-    assert set(kept) <= {"grow", "shrink"}
+    assert kept == {"grow": "overflow"}
     assert cli.json(*arguments, "--precision-plan", plan)["warnings"] == []
 
     (samples / "loud.npy").unlink()
@@ -100,10 +98,11 @@ def test_repair_finds_an_overflow_in_one_of_many_samples(cli, overflowing, tmp_p
     assert reasons(extended) == dict.fromkeys(kept, "earlier plan")
 
 
-def test_a_repair_that_fails_leaves_the_old_plan(cli, cancelling, x_file, tmp_path):
+def test_a_repair_that_fails_leaves_the_old_plan(cli, x_file, tmp_path):
+    model = save(chain(third=(1 / 3, 0.1), back=(3, -0.3)), tmp_path / "model.onnx")
     plan = tmp_path / "plan"
     plan.write_text("old")
-    repair = ("check", cancelling, "-i", x_file, "--repair", "-o", plan)
+    repair = ("check", model, "-i", x_file, "--repair", "-o", plan)
     assert "is for fp16" in cli(*repair, status=1).stderr
     assert "every layer in fp32" in cli(*repair, *FP16, "--tolerance", 1e-9, status=1).stderr
     assert plan.read_text() == "old"
