@@ -44,6 +44,27 @@ Vars inverted_residual_block(Maker& m) {
   return outputs_of(m, pointwise(m, gated, x.size(1)) + x, m.pick({expanded, filtered, gated}));
 }
 
+/// A side of a map that is too large for a core's cache, unless an emulator has to run it.
+int64_t long_side(Maker& m) { return 2 * (m.size(3, 20) + m.size(3, 20)); }
+
+/// Early blocks, whose large inner tensors a back end may never store, and splits among threads.
+Vars large_mobile_block(Maker& m) {
+  const Var x = m.input({m.batch(), m.channels(12), long_side(m), long_side(m) + m.integer(0, 1)});
+  const Var expanded = activation(m, pointwise(m, x, 3 * m.size(4, 32) + m.channels(32)));
+  const Window window = m.chance(0.7) ? square(m.pick({3, 5}), m.pick({1, 1, 2}))
+                                      : any_window(m, {x.size(2), x.size(3)}, 5);
+  const Var filtered = any_epilogue(m, depthwise(m, expanded, window));
+  const Var y = pointwise(m, filtered, x.size(1));
+  return {y.type() == x.type() && m.chance() ? y + x : any_epilogue(m, y)};
+}
+
+Vars large_convolutions(Maker& m) {
+  const Var x = m.input({1, m.pick({3, 16}), long_side(m) + m.integer(0, 1), long_side(m)});
+  const Var stem = relu(conv(m, x, 8 + m.channels(24), square(3, m.pick({1, 2}))));
+  const Var y = any_epilogue(m, conv(m, stem, m.channels(24), square(3)));
+  return {pool(PoolKind::kMax, y, square(3, 2)), global_average(y)};
+}
+
 Vars squeeze_excite_block(Maker& m) {
   const Var x = features(m, m.channels(64));
   const Var gated = squeeze_excite(m, x);
@@ -217,6 +238,8 @@ constexpr Family kNetworkFamilies[] = {
     {"residual_block", residual_block},
     {"separable_block", separable_block},
     {"inverted_residual_block", inverted_residual_block},
+    {"large_mobile_block", large_mobile_block},
+    {"large_convolutions", large_convolutions},
     {"squeeze_excite_block", squeeze_excite_block},
     {"shuffle_block", shuffle_block},
     {"concat_block", concat_block},
