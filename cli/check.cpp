@@ -17,7 +17,7 @@ using tools::CheckReport;
 using tools::KeptLayer;
 using tools::Measurement;
 
-struct Settings {
+struct CheckSettings {
   ModelArguments model;
   Options options;
   std::string samples;
@@ -47,7 +47,7 @@ std::vector<std::string> files_of_sample(const std::string& path) {
   return files;
 }
 
-std::vector<NamedTensors> gather_samples(const Model& model, const Settings& settings) {
+std::vector<NamedTensors> gather_samples(const Model& model, const CheckSettings& settings) {
   if (settings.samples.empty()) return {gather_inputs(model, settings.model, Unnamed::kRefuse)};
   std::vector<NamedTensors> samples;
   for (const std::string& name : list_folder(settings.samples)) {
@@ -106,7 +106,7 @@ void print_verdict(const CheckReport& report) {
   if (report.precision == "fp16") print_line("--repair finds the layers to keep in fp32.");
 }
 
-int check(const tools::Checker& checker, const Settings& settings, bool json) {
+int check(const tools::Checker& checker, const CheckSettings& settings, bool json) {
   const CheckReport report = checker.check(settings.options, settings.tolerance);
   print_warnings(report.warnings);
   if (json) {
@@ -118,7 +118,7 @@ int check(const tools::Checker& checker, const Settings& settings, bool json) {
   return report.first_departure() == nullptr ? kSuccess : kFailure;
 }
 
-int repair(const tools::Checker& checker, const Settings& settings, bool json) {
+int repair(const tools::Checker& checker, const CheckSettings& settings, bool json) {
   const auto [layers, report] = tools::repair(
       checker, settings.options, settings.tolerance, settings.plan, [](size_t done, size_t all) {
         std::fputs(skiff::format("settled {} of {} layers\n", done, all).c_str(), stderr);
@@ -143,7 +143,7 @@ int repair(const tools::Checker& checker, const Settings& settings, bool json) {
   return report.first_departure() == nullptr ? kSuccess : kFailure;
 }
 
-int run(const Settings& settings, bool json) {
+int run(const CheckSettings& settings, bool json) {
   if (settings.repair == settings.plan.empty()) {
     throw UsageError(settings.repair ? "--repair needs -o FILE for the plan" : "-o needs --repair");
   }
@@ -157,7 +157,7 @@ int run(const Settings& settings, bool json) {
 }  // namespace
 
 Command check_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<CheckSettings>();
   return {
       .name = "check",
       .summary = "Compare each layer with the reference kernels",

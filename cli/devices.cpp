@@ -9,7 +9,7 @@
 namespace skiff::cli {
 namespace {
 
-struct Settings {
+struct DevicesSettings {
   bool self_test = false;
   std::string device;
 };
@@ -58,7 +58,7 @@ void announce(const std::string& target, std::string_view family) {
   std::fputs(skiff::format("testing {} on {}\n", family, target).c_str(), stderr);
 }
 
-int list_devices(const Settings& settings, bool json) {
+int list_devices(const DevicesSettings& settings, bool json) {
   if (!settings.self_test && !settings.device.empty())
     throw UsageError("--device needs --self-test");
   const std::vector<DeviceInfo> found = devices();
@@ -80,7 +80,7 @@ int list_devices(const Settings& settings, bool json) {
 }  // namespace
 
 Command devices_command() {
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<DevicesSettings>();
   return {.name = "devices",
           .summary = "List this machine's devices and their limits",
           .flags = {{"--self-test", "", "Test each device against the reference kernels",

@@ -43,8 +43,8 @@ def main() -> int:
     units = choose_units(Path(build), [Path(file).resolve() for file in files])
 
     def is_clean(unit: Path) -> bool:
-        options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
-        command = [program, *options, str(unit), "--", "-std=c++20", "-ferror-limit=0", *units[unit]]
+        flags = ["-std=c++20", "-ferror-limit=0", *units[unit]]
+        command = [program, "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit), "--", *flags]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)

@@ -73,7 +73,7 @@ std::vector<Wide> read(const Tensor& tensor) {
 }
 
 template <class Wide>
-Tensor write(DType dtype, const Shape& shape, std::span<const Wide> values) {
+Tensor write_wide(DType dtype, const Shape& shape, std::span<const Wide> values) {
   require(shape.elements() == std::ssize(values), "shape {} needs {} values, found {}", shape,
           shape.elements(), values.size());
   Tensor tensor(dtype, shape);
@@ -90,11 +90,11 @@ std::vector<double> to_doubles(const Tensor& tensor) { return read<double>(tenso
 std::vector<int64_t> to_integers(const Tensor& tensor) { return read<int64_t>(tensor); }
 
 Tensor from_doubles(DType dtype, const Shape& shape, std::span<const double> values) {
-  return write(dtype, shape, values);
+  return write_wide(dtype, shape, values);
 }
 
 Tensor from_integers(DType dtype, const Shape& shape, std::span<const int64_t> values) {
-  return write(dtype, shape, values);
+  return write_wide(dtype, shape, values);
 }
 
 Tensor convert(const Tensor& tensor, DType dtype) {

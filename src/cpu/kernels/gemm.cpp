@@ -133,8 +133,6 @@ void multiply_tiles(Pass& pass, int64_t row, int64_t tiles) {
 struct TileTable {
   void (*entries[kMaxVectors][kTileRows[0]])(Pass&, int64_t, int64_t) = {};
 
-  constexpr TileTable() { fill<1, 1>(); }
-
   template <int kRows, int kVectors>
   constexpr void fill() {
     entries[kVectors - 1][kRows - 1] = multiply_tiles<kRows, kVectors>;
@@ -144,6 +142,8 @@ struct TileTable {
       fill<1, kVectors + 1>();
     }
   }
+
+  constexpr TileTable() { fill<1, 1>(); }
 };
 constexpr TileTable kTiles;
 

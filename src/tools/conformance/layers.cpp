@@ -129,7 +129,7 @@ Var resize_to(const op::Resize& resize, Var x, const Shape& sizes) {
 
 Var resize_by(op::Resize resize, Var x, float rows, float columns) {
   const Tensor scales = Tensor::copy_of({4}, std::array{1.0F, 1.0F, rows, columns});
-  return x.builder().add(std::move(resize), {x, Var(), x.builder().constant(scales)});
+  return x.builder().add(resize, {x, Var(), x.builder().constant(scales)});
 }
 
 Var squeeze_excite(Maker& m, Var x) {
