@@ -39,7 +39,9 @@ bool try_depthwise(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const int64_t lanes = depthwise.kernels->lanes;
   // Slices are cut in whole vectors, and the last one takes the odd channels too.
   Tiling tiling{sizes.images, {sizes.y.output}, {channels / lanes * lanes, 4 * lanes}};
-  tiling.by_columns = planner.threads() > 1 && channels > sizes.pixels();
+  // As the 1 x 1 convolutions around it are cut, so that each thread finds its input in its cache.
+  tiling.by_columns =
+      sizes.images * sizes.pixels() < 24L * planner.threads() && channels > sizes.pixels();
   tiling.refine(planner.tasks_for(sizes.images * sizes.pixels() * channels * sizes.taps() / lanes));
 
   auto body = [=, output =

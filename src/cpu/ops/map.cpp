@@ -60,9 +60,12 @@ void plan_map(Planner& planner, const Node& node) {
   operands.reserve(node.inputs.size());
   for (const ValueId id : node.inputs) operands.push_back(planner.read_broadcast(id, folding));
 
-  Program program(node.as<op::Map>()->expr, planner.kernels());
+  // Working in place, a load would wait for the masked store that ends the row before it.
+  const Kernels& kernels =
+      planner.kernels(folding.rows() > 1 && folding.columns() % 16 == 8 ? 8 : kMaxLanes);
+  Program program(node.as<op::Map>()->expr, kernels);
   Tiling tiling{folding.batches(), {folding.rows()}, {folding.columns(), 4 * kMaxLanes}};
-  tiling.refine(planner.tasks_for(shape.elements() * program.cycles() / planner.kernels().lanes));
+  tiling.refine(planner.tasks_for(shape.elements() * program.cycles() / kernels.lanes));
   const auto element = static_cast<int64_t>(size_of(out.dtype));
 
   auto body = [=, program = std::move(program), operands = std::move(operands)](const Task& task) {

@@ -104,9 +104,9 @@ void plan_attention(Planner& planner, const Node& node) {
   const Kernels* kernels = &planner.kernels();
 
   const int64_t stride = round_up(scores.columns(), kMaxLanes);
-  constexpr int64_t kBlockRows = 48;
+  constexpr int64_t kQueries = 48;
   Tiling tiling{scores.batches(), {scores.rows(), keys.shape().tile_rows()}};
-  tiling.rows.refine(ceil_div(scores.rows(), kBlockRows));
+  tiling.rows.refine(ceil_div(scores.rows(), kQueries));
   tiling.refine(planner.tasks_for(2 * keys.shape().cycles(scores.batches() * scores.rows())));
 
   auto body = [=, masking = Epilogue(planner, scoring, scores),
@@ -129,7 +129,7 @@ void plan_attention(Planner& planner, const Node& node) {
                             output.destination(task, area));
     output.finish(task, area);
   };
-  planner.add({"attention", tiling.tasks(), (kBlockRows + 2 * tiling.rows.unit) * stride, true,
+  planner.add({"attention", tiling.tasks(), (kQueries + 2 * tiling.rows.unit) * stride, true,
                std::move(body)});
 }
 

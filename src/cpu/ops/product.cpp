@@ -9,6 +9,10 @@ namespace {
 
 /// Enough rows to hide the streaming of weights from memory, and few enough to stay in L2.
 constexpr int64_t kBlockRows = 96;
+/// With fewer rows than this, a thread would spend its time fetching weights.
+constexpr int64_t kMinThreadRows = 20;
+/// The floats of weights that stay in L2 from one task to the next.
+constexpr int64_t kCachedWeights = 80 << 10;
 
 /// The time for one row and one step of depth, in FMAs. A tile also loads a vector for each of its
 /// columns and a scalar for each of its rows, which starts to tell when it is narrow.
@@ -17,6 +21,12 @@ double panel_cost(const GemmKernels& gemm, int64_t vectors) {
   const auto width = static_cast<double>(vectors);
   const double loads = 1 + width / gemm.tile_rows[vectors - 1];
   return std::max(width, 1.25 * loads) + 0.1 * loads;
+}
+
+bool has_contiguous_taps(const MatrixSource& layout) {
+  const Shape& sizes = layout.depth_sizes;
+  return sizes[0] * sizes[1] >= 4 && layout.depth_strides[0] == sizes[1] &&
+         layout.depth_strides[1] == 1;
 }
 
 }  // namespace
@@ -52,6 +62,15 @@ void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
   if (count < width) std::fill_n(packed, width * shape.depth, 0.0F);
 
   const int last = layout.depth_sizes.rank() - 1;
+  if (last == 2 && has_contiguous_taps(layout)) {
+    // Filters as files hold them. Each channel's taps are turned at once.
+    const int64_t channels = layout.depth_sizes[2];
+    for (int64_t i = 0; i < channels; ++i) {
+      transpose(source + i * layout.depth_strides[2], layout.column_stride, count,
+                shape.depth / channels, packed + i * width, channels * width);
+    }
+    return;
+  }
   const Shape outer = layout.depth_sizes.slice(0, last);
   const int64_t run = layout.depth_sizes[last];
   const int64_t step = layout.depth_strides[last];
@@ -91,25 +110,23 @@ PackedMatrices::PackedMatrices(Planner& planner, ValueId id, const char* purpose
 
 Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t batches,
                     int64_t rows) {
-  // Threads share the smaller operand, and each reads its own part of the larger.
-  Tiling tiling{batches,
-                {rows, shape.tile_rows()},
-                {shape.columns, shape.width},
-                planner.threads() > 1 && shape.columns > rows};
+  Tiling tiling{batches, {rows, shape.tile_rows()}, {shape.columns, shape.width}};
   // Thin layers take more rows, so that a task outweighs its own setting up.
   const int64_t block = std::max(kBlockRows, 4096 / std::max(shape.depth, shape.columns));
   tiling.rows.refine((rows + block / 4) / block);
   // Streaming a weight costs as much as using it for a few rows.
   const int64_t wanted = planner.tasks_for(batches * shape.cycles(rows + 8));
-  if (!tiling.by_columns && wanted > 1) {
-    // Under 24 rows, a task would spend its time fetching the weights.
-    const int64_t step = ceil_div(planner.threads(), batches);
-    const int64_t parts = std::min(ceil_div(wanted, batches), std::max<int64_t>(rows / 24, 1));
-    if (parts >= step) tiling.rows.refine(round_up(std::max(parts, tiling.rows.parts), step));
-    tiling.by_columns = parts < step;
-    if (!tiling.by_columns) return tiling;
-  }
-  return tiling.refine(wanted);
+  if (wanted == 1) return tiling;
+
+  // A thread that keeps its rows from layer to layer finds its input in its own cache, but has to
+  // fetch all the weights. That pays if they are small, or at least smaller than its input.
+  const int64_t sharers = ceil_div(std::min<int64_t>(planner.threads(), wanted), batches);
+  const bool cached = shape.floats() <= kCachedWeights;
+  tiling.by_columns = rows < kMinThreadRows * sharers || (!cached && shape.columns > rows);
+  if (tiling.by_columns) return tiling.refine(wanted);
+  const int64_t parts = std::min(ceil_div(wanted, batches), rows / (cached ? 12 : 48));
+  tiling.rows.refine(round_up(std::max(parts, tiling.rows.parts), sharers));
+  return tiling;
 }
 
 }  // namespace skiff::cpu

@@ -55,11 +55,12 @@ bool try_stem(Planner& planner, const Node& node, const ConvSizes& sizes) {
                       planner.zeros(sizes.x.input)};
   const int64_t depth = sizes.taps() * sizes.inputs;
   const Shape strides = planner.strides(node.inputs[1]);
-  const PackedMatrices filters(planner, node.inputs[1], "stem",
-                               {planner.kernels(), depth, sizes.outputs, depth},
-                               {{sizes.x.kernel, sizes.y.kernel, sizes.inputs},
-                                {strides[3], strides[2], strides[1]},
-                                strides[0]});
+  const PackedMatrices filters(
+      planner, node.inputs[1], "stem",
+      {planner.kernels(round_up(sizes.outputs, 8)), depth, sizes.outputs, depth},
+      {{sizes.x.kernel, sizes.y.kernel, sizes.inputs},
+       {strides[3], strides[2], strides[1]},
+       strides[0]});
 
   const int64_t width = sizes.x.output;
   const int64_t most_rows = std::min(ceil_div(kMinPixels, width), sizes.y.output);

@@ -41,14 +41,15 @@ struct Winograd {
     const int64_t blocks = ceil_div(tiles(), block_tiles());
     const auto arithmetic = static_cast<double>(positions * shape.cycles(tiles()));
     const auto streaming = static_cast<double>(blocks * positions * shape.floats());
-    // Measured: about 6 cycles for each position of each vector, either way.
+    // Measured: about 5 cycles for each position of each vector, either way.
     const int64_t vectors = ceil_div(sizes.inputs, lanes) + ceil_div(sizes.outputs, lanes);
     return overlapped(arithmetic, streaming) +
-           static_cast<double>(6 * positions * tiles() * vectors);
+           static_cast<double>(5 * positions * tiles() * vectors);
   }
 
-  /// Prefetching hides most of the shorter.
-  static double overlapped(double arithmetic, double streamed_floats) {
+  /// Most cores start two FMAs in a cycle, and prefetching hides most of the shorter activity.
+  static double overlapped(double fmas, double streamed_floats) {
+    const double arithmetic = fmas / 2;
     const double streaming = streamed_floats / kStreamedPerCycle;
     return std::max(arithmetic, streaming) + 0.25 * std::min(arithmetic, streaming);
   }

@@ -7,8 +7,8 @@ namespace skiff::cpu::neon {
 
 using Vec = float32x4_t;
 
-// A row takes its sums and one more register, for four elements of A.
-inline constexpr int kTileRows[] = {8, 6, 5};
+// Sixteen sums keep even four FMA pipes busy, and leave each row a register for four elements of A.
+inline constexpr int kTileRows[] = {8, 8};
 
 SKIFF_INLINE Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
 SKIFF_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a, b); }

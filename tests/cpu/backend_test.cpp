@@ -1,0 +1,274 @@
+// The CPU back end on its own: that a graph gets the kernel meant for it, and the right answer from
+// it, with every instruction set. The conformance suite covers the breadth of each operator.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstdlib>
+
+#include "base/convert.h"
+#include "builder/arithmetic.h"
+#include "builder/shaping.h"
+#include "cpu/cpu_backend.h"
+#include "cpu/machine.h"
+#include "passes/specialize.h"
+#include "reference/evaluate.h"
+#include "tools/compare.h"
+#include "tools/conformance/layers.h"
+
+namespace {
+std::atomic<int64_t> allocations{0};
+}
+
+void* operator new(size_t bytes) {
+  ++allocations;
+  return std::malloc(std::max<size_t>(bytes, 1));
+}
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block); }
+
+namespace skiff::conformance {
+namespace {
+
+struct Planned {
+  Planned(const Problem& problem, int threads, const char* isa)
+      : options{.threads = threads, .max_isa = isa},
+        backend(cpu::make_backend({options, weights, cancelled})),
+        inputs(problem.inputs) {
+    std::vector<Value> types;
+    for (const Tensor& input : inputs) types.push_back({Type::of(input)});
+    const Graph graph = specialize(problem.graph, types);
+    for (const Node& node : graph.nodes) EXPECT_EQ(backend->supports(graph, node).refusal, "");
+    for (const ValueId id : graph.outputs) outputs.emplace_back(graph.dtype(id), graph.shape(id));
+    plan = backend->plan(graph);
+  }
+
+  /// Runs, and returns the kernels' names.
+  std::string profile() {
+    std::vector<StepProfile> steps;
+    plan->run(inputs, outputs, &steps);
+    std::string names;
+    for (const StepProfile& step : steps) names += (names.empty() ? "" : " ") + step.kernel;
+    return names;
+  }
+
+  Options options;
+  WeightCache weights;
+  std::atomic<bool> cancelled{false};
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<Plan> plan;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+};
+
+/// `expect(kernels)` looks at the steps with one thread.
+template <class Expect>
+void check(Vars (*make)(Maker&), Expect expect) {
+  Maker maker("cpu", 1, Size::kNormal, false);
+  const Problem problem = maker.finish(make(maker));
+  const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+  for (const cpu::Kernels* set : cpu::instruction_sets({})) {
+    for (const int threads : {1, 2, 5}) {
+      SCOPED_TRACE(std::string(set->name) + " on threads: " + std::to_string(threads));
+      Planned planned(problem, threads, set->name);
+      const std::string kernels = planned.profile();
+      if (threads == 1) expect(kernels);
+
+      const int64_t before = allocations;
+      planned.plan->run(planned.inputs, planned.outputs, nullptr);
+      EXPECT_EQ(allocations - before, 0);
+      for (size_t i = 0; i < expected.size(); ++i) {
+        const tools::Tolerance tolerance{.absolute = 2e-5 * tools::largest_magnitude(expected[i])};
+        EXPECT_EQ(tools::compare(planned.outputs[i], expected[i], tolerance).wrong, 0) << kernels;
+      }
+    }
+  }
+}
+
+void expect_steps(const char* steps, Vars (*make)(Maker&)) {
+  check(make, [=](const std::string& kernels) { EXPECT_EQ(kernels, steps); });
+}
+
+void expect_among_steps(const char* part, Vars (*make)(Maker&)) {
+  check(make, [=](const std::string& kernels) {
+    EXPECT_NE(kernels.find(part), std::string::npos) << kernels;
+  });
+}
+
+TEST(CpuSteps, StemReadsPlanesWithNoCopy) {
+  expect_steps("conv_stem copy", [](Maker& m) {
+    return Vars{hard_swish(conv(m, m.input({2, 3, 37, 131}), 20, square(3, 2)))};
+  });
+}
+
+TEST(CpuSteps, WideImageTakesWinogradInBlocks) {
+  expect_among_steps("conv_winograd_4", [](Maker& m) {
+    const Var x = pointwise(m, m.input({2, 8, 45, 50}), 40);
+    return Vars{swish(conv(m, pointwise(m, x, 36), 40, square(3)) + x)};
+  });
+}
+
+TEST(CpuSteps, SmallDeepImageTakesTheSmallerWinograd) {
+  expect_among_steps("conv_winograd_2", [](Maker& m) {
+    return Vars{relu(conv(m, m.input({1, 144, 6, 6}), 160, square(3)))};
+  });
+}
+
+TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
+  expect_steps("matmul matmul", [](Maker& m) {
+    const Var x = m.input({29, 1301});
+    const Var shortcut = dense(m, x, 37);
+    return Vars{relu(dense(m, x, 37) + shortcut), shortcut};
+  });
+}
+
+TEST(CpuSteps, LargeMobileBlockIsOneStep) {
+  expect_steps("copy conv_block copy", [](Maker& m) {
+    const Var x = m.input({2, 8, 61, 59});
+    const Var wide = hard_swish(depthwise(m, swish(pointwise(m, x, 52)), square(5)));
+    return Vars{pointwise(m, wide, 8) + x};
+  });
+}
+
+TEST(CpuSteps, BlockMayLackEitherEnd) {
+  expect_steps("copy conv_block conv_block copy", [](Maker& m) {
+    const Var narrow = pointwise(m, depthwise(m, m.input({1, 16, 90, 93}), square(3)), 5);
+    return Vars{depthwise(m, relu(pointwise(m, narrow, 44)), square(3, 2))};
+  });
+}
+
+TEST(CpuSteps, ConcatAndSplitCostNothing) {
+  expect_steps("copy conv_pointwise conv_pointwise conv_pointwise copy", [](Maker& m) {
+    const Var x = m.input({1, 9, 6, 7});
+    const Var both = concat({pointwise(m, x, 11), pointwise(m, x, 6)}, 1);
+    return Vars{pointwise(m, channel_range(both, 4, 15), 3)};
+  });
+}
+
+TEST(CpuSteps, ConcatAndShuffleAreOneStep) {
+  expect_steps("copy conv_pointwise shuffle copy", [](Maker& m) {
+    const Var x = m.input({2, 13, 6, 7});
+    return Vars{shuffle_channels(concat({x, pointwise(m, x, 13)}, 1), 2)};
+  });
+}
+
+TEST(CpuSteps, AttentionAbsorbsItsTransposesAndMask) {
+  expect_steps("pack pack attention", [](Maker& m) {
+    const auto heads = [&](const Shape& order) {
+      return transpose(m.input({2, 70, 3, 20}), order);
+    };
+    const Var scores = m.add(op::MatMul{}, {heads({0, 2, 1, 3}), heads({0, 2, 3, 1})});
+    const Var shares = m.add(op::Softmax{}, {scores / 4 + m.input({2, 1, 1, 70})});
+    return Vars{transpose(m.add(op::MatMul{}, {shares, heads({0, 2, 1, 3})}), {0, 2, 1, 3})};
+  });
+}
+
+TEST(CpuSteps, ResizeAbsorbsTheSumOfAPyramid) {
+  expect_steps("copy copy resize copy", [](Maker& m) {
+    const Var larger = resize_by({.mode = op::Resize::Mode::kLinear}, m.input({1, 10, 5, 6}), 2, 2);
+    return Vars{relu(larger + m.input({1, 10, 10, 12}))};
+  });
+}
+
+TEST(CpuSteps, NothingThatIsStillNeededIsOverwritten) {
+  expect_among_steps("map", [](Maker& m) {
+    const Var x = pointwise(m, m.input({1, 8, 9, 9}), 24);
+    const Var part = channel_range(x, 0, 8);
+    const Var y = pointwise(m, squeeze_excite(m, x), 24);
+    const Var z = pointwise(m, y, 24) + y;
+    return Vars{pointwise(m, z, 8) + part};
+  });
+}
+
+TEST(CpuSteps, LongMeansStayAccurate) {
+  expect_among_steps("reduce_columns reduce_columns reduce_columns", [](Maker& m) {
+    const Var x = m.input({300, 300, 5}, {99, 101});
+    return Vars{reduce(op::Reduce::Kind::kMean, x, {0, 1}, false)};
+  });
+}
+
+/// Small steps near zero, powers out to the largest floats, and the values that are no numbers.
+std::vector<double> arguments_to_try() {
+  std::vector<double> all{INFINITY, -INFINITY, NAN};
+  for (int i = -4400; i <= 4400; ++i) all.push_back(i / 43.0);
+  for (int i = -300; i <= 380; ++i) {
+    all.push_back(std::pow(10, i / 10.0));
+    all.push_back(-all.back());
+  }
+  return all;
+}
+
+TEST(CpuFunctions, AreAccurateForEveryArgument) {
+  const struct {
+    Var (*function)(Var);
+    tools::Tolerance tolerance;
+    bool takes_infinity;
+  } cases[] = {
+      {[](Var x) { return apply(Fn::kExp, x); }, {4e-7, 1e-44}, true},
+      {[](Var x) { return apply(Fn::kTanh, x); }, {5e-7}, true},
+      {[](Var x) { return apply(Fn::kErf, x); }, {5e-7}, true},
+      {[](Var x) { return apply(Fn::kSigmoid, x); }, {8e-6, 1e-38}, true},
+      {[](Var x) { return apply(Fn::kFloor, x); }, {}, true},
+      {[](Var x) { return apply(Fn::kCeil, x); }, {}, true},
+      {[](Var x) { return apply(Fn::kRound, x); }, {}, true},
+      {swish, {8e-6, 1e-36}, false},
+      {gelu, {2e-7, 1e-6}, false},
+  };
+  for (const auto& [function, tolerance, takes_infinity] : cases) {
+    std::vector<double> arguments = arguments_to_try();
+    if (!takes_infinity) arguments.erase(arguments.begin(), arguments.begin() + 2);
+    Maker maker("cpu", 1, Size::kNormal, false);
+    const Problem problem =
+        maker.finish({function(maker.input_of({std::ssize(arguments)}, arguments))});
+    const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
+    for (const cpu::Kernels* set : cpu::instruction_sets({})) {
+      Planned planned(problem, 1, set->name);
+      planned.profile();
+      const tools::Difference difference = tools::compare(planned.outputs[0], expected, tolerance);
+      ASSERT_EQ(difference.wrong, 0)
+          << set->name << ": " << arguments[difference.first_wrong] << " gave "
+          << to_doubles(planned.outputs[0])[difference.first_wrong] << ", expected "
+          << to_doubles(expected)[difference.first_wrong];
+    }
+  }
+}
+
+Problem small_network() {
+  Maker maker("cpu", 1, Size::kNormal, false);
+  return maker.finish({pointwise(maker, maker.input({1, 16, 20, 20}), 16)});
+}
+
+TEST(CpuBackend, NamesTheInstructionSetsThatItHas) {
+  try {
+    const Planned planned(small_network(), 1, "sse9");
+    FAIL();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    EXPECT_NE(message.find("'sse9'"), std::string::npos) << message;
+    EXPECT_NE(message.find("portable"), std::string::npos) << message;
+  }
+}
+
+TEST(CpuBackend, CancelledPlanRunsNoStep) {
+  Planned planned(small_network(), 1, "");
+  planned.cancelled = true;
+  EXPECT_EQ(planned.profile(), "");
+  planned.cancelled = false;
+  EXPECT_NE(planned.profile(), "");
+}
+
+TEST(CpuBackend, TrimGivesTheArenaBack) {
+  Planned planned(small_network(), 1, "");
+  EXPECT_GE(planned.backend->activation_bytes(), 2 * 16 * 20 * 20 * 4);
+  planned.plan.reset();
+  planned.backend->trim();
+  EXPECT_EQ(planned.backend->activation_bytes(), 0);
+}
+
+TEST(CpuBackend, LeavesSubnormalsToItsCaller) {
+  Planned(small_network(), 1, "").profile();
+  volatile float tiny = 1e-38F;
+  EXPECT_GT(tiny / 16 * 1e30F, 0);
+}
+
+}  // namespace
+}  // namespace skiff::conformance
