@@ -16,7 +16,7 @@ constexpr std::pair<std::string_view, std::string_view> kKernelFiles[] = {
 
 /// Past this many programs in memory, those that no plan uses are dropped.
 constexpr size_t kMaxPrograms = 512;
-constexpr size_t kMaxBuildThreads = 8;
+constexpr size_t kMaxBuildThreads = 16;
 
 std::string_view kernel_file(std::string_view name) {
   for (const auto& [known, text] : kKernelFiles) {

@@ -75,6 +75,11 @@ Device describe_device(const Driver& driver, cl_device_id id) {
 
   Family& family = device.family;
   family = find_family(device.name + " " + text(CL_DEVICE_VENDOR), device.is_gpu);
+  if (!device.is_gpu && !family.few_programs) {
+    // A CPU that stands in for a GPU must pick a GPU's kernels, and the same ones on any machine.
+    device.compute_units = 32;
+    device.megahertz = 1000;
+  }
   family.images = family.images && device.max_image_width > 0;
   family.half_arithmetic = family.half_arithmetic && has("cl_khr_fp16");
   family.tensor_cores = family.tensor_cores && has("cl_nv_device_attribute_query") &&

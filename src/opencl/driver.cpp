@@ -55,6 +55,8 @@ void* open_library(const std::string& path) {
     if (library == nullptr) fail("no OpenCL driver at $SKIFF_OPENCL_LIBRARY: {}", dlerror());
     return library;
   }
+  // The program's own choice comes first: the library that it links, or a preloaded tool.
+  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return dlopen(nullptr, kFlags);
   std::string first_cause;
   for (const char* name : kLibraries) {
     if (void* library = dlopen(name, kFlags)) return library;

@@ -54,7 +54,9 @@ GatherStrides gather_strides(const op::Gather& gather, const View& data, const V
 }  // namespace
 
 void lower_map(Lowering& lowering, const Node& node) {
-  if (fuses_as_gate(lowering, node)) return lowering.defer(node);
+  if (fuses_as_gate(lowering, node) || fuses_into_matmul(lowering, node)) {
+    return lowering.defer(node);
+  }
   const int lanes = choose_lanes(lowering, node);
   const View output = lowering.place(node.output(), {lanes});
   const Axes axes = Axes::of_elements(output.shape.rank(), lanes);

@@ -14,6 +14,17 @@ Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
 
 }  // namespace
 
+bool fuses_into_matmul(const Lowering& lowering, const Node& map) {
+  const Node* reader = lowering.sole_reader(map.output());
+  const std::vector<Term>& terms = map.as<op::Map>()->expr.terms;
+  return !lowering.target.family().few_programs && reader != nullptr && reader->is<op::MatMul>() &&
+         reader->inputs[0] == map.output() && lowering.in_half(map) == lowering.in_half(*reader) &&
+         map.inputs.size() == 1 && terms.size() == 3 && terms[2].fn == Fn::kMul &&
+         terms[0].dtype == DType::kFloat32 &&
+         with_matrix(lowering.graph.shape(map.output()), 1, 1) ==
+             with_matrix(lowering.graph.shape(reader->output()), 1, 1);
+}
+
 void lower_matmul(Lowering& lowering, const Node& node) {
   const Graph& graph = lowering.graph;
   const Shape& shape = graph.shape(node.output());
@@ -29,22 +40,27 @@ void lower_matmul(Lowering& lowering, const Node& node) {
                           : Axes{axes_between(0, last - 1), {}, {last - 1}, last};
   const auto see = [&](const View& view) { return access(view, axes); };
 
+  const Node* scaling = lowering.deferred(node.inputs[0]);
+  const View input = lowering.view((scaling != nullptr ? *scaling : node).inputs[0]);
   Product product{.size = {dense ? 1 : batches, dense ? batches * m : m, k, n},
-                  .input = see(lowering.view(node.inputs[0]).broadcast(with_matrix(shape, m, k))),
+                  .input = see(input.broadcast(with_matrix(shape, m, k))),
                   .output = see(lowering.place(node.output(), {last, false})),
                   .epilogue = function_of(lowering, node, see)};
+  if (scaling != nullptr) product.gate = function_of(lowering, *scaling, see);
   if (dense) {
     return add_product(lowering, node, std::move(product),
                        Filter{.weights = graph.constant(node.inputs[1]),
                               .bias = bias_of(graph, node),
                               .outputs = {n, 1},
-                              .inputs = {k, n}});
+                              .inputs = {k, n}},
+                       scaling);
   }
   std::optional<Access> bias;
   if (node.has(op::kBiasSlot))
     bias = access(lowering.view(node.inputs[op::kBiasSlot]), {.lanes = 0});
   add_product(lowering, node, std::move(product),
-              see(lowering.view(node.inputs[1]).broadcast(with_matrix(shape, k, n))), bias);
+              see(lowering.view(node.inputs[1]).broadcast(with_matrix(shape, k, n))), bias,
+              scaling);
 }
 
 }  // namespace skiff::opencl

@@ -153,7 +153,7 @@ void add_product(Lowering& lowering, const Node& node, Product product, const Fi
 }
 
 void add_product(Lowering& lowering, const Node& node, Product product, const Access& weights,
-                 const std::optional<Access>& bias) {
+                 const std::optional<Access>& bias, const Node* fused) {
   // Whichever of the inputs and the outputs lie side by side get the lanes.
   Access seen = weights;
   const bool along_inputs = seen.x[0].stride == 1 && seen.lanes.stride != 1;
@@ -161,7 +161,7 @@ void add_product(Lowering& lowering, const Node& node, Product product, const Ac
     std::swap(seen.x[0], seen.lanes);
     seen.padded = false;
   }
-  add_step(lowering, node, std::move(product), nullptr, [=](KernelSource& source) {
+  add_step(lowering, node, std::move(product), fused, [=](KernelSource& source) {
     source.constant("COMPUTED_WEIGHTS", true);
     source.constant("WEIGHTS_ALONG_INPUTS", along_inputs);
     source.constant("BIASED", bias.has_value());

@@ -47,7 +47,7 @@ void add_product(Lowering& lowering, const Node& node, Product product, const Fi
 /// With weights that are read as they lie, such as those computed at run time. Their n is the
 /// group, y the tap, x the input and the lanes the output; the n of the bias is the group too.
 void add_product(Lowering& lowering, const Node& node, Product product, const Access& weights,
-                 const std::optional<Access>& bias);
+                 const std::optional<Access>& bias, const Node* fused = nullptr);
 
 /// Whether the node's weights and its bias are constants.
 bool has_constant_weights(const Graph& graph, const Node& node);

@@ -16,8 +16,8 @@ struct Tile {
 
 constexpr Tile kPortableTiles[] = {{4, 2, 1}, {4, 2, 2}, {4, 1, 2}, {2, 2, 2},
                                    {2, 1, 2}, {1, 1, 4}, {8, 2, 1}};
-constexpr Tile kTensorCoreTiles[] = {{2, 1, 1}, {2, 1, 4}, {2, 2, 1}, {2, 2, 2},
-                                     {2, 4, 1}, {4, 2, 1}, {4, 2, 2}, {4, 4, 1}};
+constexpr Tile kTensorCoreTiles[] = {{2, 1, 1}, {2, 1, 4}, {2, 2, 1}, {2, 2, 2}, {2, 4, 1},
+                                     {4, 2, 1}, {4, 2, 2}, {4, 4, 1}, {4, 4, 2}, {8, 4, 1}};
 
 constexpr double kLoadCycles = 500;
 constexpr double kBytesPerCycle = 40;

@@ -174,8 +174,13 @@ cl_mem Workspace::slot(const Store& store) const {
 
 void Workspace::clear_status() {
   static constexpr Status kClear{};
-  outputs.write(0, std::as_bytes(std::span(kClear)));
-  check(target_.driver().clFinish(queue_), "clear the status");
+  try {
+    outputs.write(0, std::as_bytes(std::span(kClear)));
+    check(target_.driver().clFinish(queue_), "clear the status");
+  } catch (...) {
+    release();  // or the next run would take what is there for a report
+    throw;
+  }
 }
 
 int64_t Workspace::bytes() const {
