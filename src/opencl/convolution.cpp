@@ -112,7 +112,6 @@ void lower_as_product(Lowering& lowering, const Node& node, const Window& window
   if (has_constant_weights(graph, node)) {
     add_product(lowering, node, std::move(product), filter_of(graph, node), front);
   } else {
-    product.size.tensor_cores = product.size.half_weights = false;
     add_with_computed_weights(lowering, node, std::move(product));
   }
 }

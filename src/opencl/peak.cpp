@@ -6,7 +6,7 @@
 namespace skiff::opencl {
 namespace {
 
-constexpr int64_t kSliceBytes = 16;
+constexpr int64_t kItemBytes = 16;
 constexpr int64_t kRounds = 1024;
 /// In each round of kernels/peak.cl: 32 sums, or for a warp 8 products of 16x8x16.
 constexpr int64_t kMacsInRound = 32;
@@ -26,7 +26,7 @@ double time_peak(Executor& executor, int64_t items, bool copy, bool tensor_cores
   Command command(target, launch,
                   target.context->programs(std::array{&launch.source}, executor.cache)[0]);
   const Handle<cl_mem> buffer =
-      target.context->make_buffer(CL_MEM_READ_WRITE, items * kSliceBytes * (copy ? 2 : 1));
+      target.context->make_buffer(CL_MEM_READ_WRITE, items * kItemBytes * (copy ? 2 : 1));
   command.bind([&](const Store*) { return Location{buffer.get()}; }, 0);
   return std::max(command.time(executor.profiling_queue(), 4), 1e-9);
 }
@@ -41,9 +41,9 @@ PeakRates measure_peak_rates(Executor& executor) {
   // Larger than the caches, and small beside the memory.
   const int64_t bytes = std::min({device.memory_bytes / 256, device.max_buffer_bytes / 2,
                                   int64_t{device.is_gpu ? 256 : 64} << 20});
-  const int64_t slices = round_up(bytes / kSliceBytes, 256);
+  const int64_t slices = round_up(bytes / kItemBytes, 256);
   return {static_cast<double>(macs) / time_peak(executor, workers, false, tensor_cores),
-          static_cast<double>(2 * slices * kSliceBytes) / time_peak(executor, slices, true, false)};
+          static_cast<double>(2 * slices * kItemBytes) / time_peak(executor, slices, true, false)};
 }
 
 }  // namespace skiff::opencl

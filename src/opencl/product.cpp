@@ -154,9 +154,14 @@ void add_product(Lowering& lowering, const Node& node, Product product, const Fi
 
 void add_product(Lowering& lowering, const Node& node, Product product, const Access& weights,
                  const std::optional<Access>& bias, const Node* fused) {
-  // Whichever of the inputs and the outputs lie side by side get the lanes.
+  const bool tensor_cores = lowering.target.family().tensor_cores && lowering.in_half(node) &&
+                            !product.window && product.input.store->narrowed &&
+                            weights.store->narrowed;
+  product.size.tensor_cores = tensor_cores;
+  product.size.half_weights = false;
+  // Whichever of the inputs and the outputs lie side by side get the lanes, if there is a choice.
   Access seen = weights;
-  const bool along_inputs = seen.x[0].stride == 1 && seen.lanes.stride != 1;
+  const bool along_inputs = tensor_cores || (seen.x[0].stride == 1 && seen.lanes.stride != 1);
   if (along_inputs) {
     std::swap(seen.x[0], seen.lanes);
     seen.padded = false;
@@ -166,6 +171,7 @@ void add_product(Lowering& lowering, const Node& node, Product product, const Ac
     source.constant("WEIGHTS_ALONG_INPUTS", along_inputs);
     source.constant("BIASED", bias.has_value());
     source.reads("weights", seen);
+    if (tensor_cores) source.reports();
     if (bias) source.reads("bias", *bias);
   });
 }

@@ -13,7 +13,7 @@ struct ProductSize {
   int64_t taps = 1;
   int64_t depthwise_taps = 0;  ///< of a depthwise layer that is fused in front
   bool tensor_cores = false;
-  bool half_weights = false;
+  bool half_weights = false;  ///< constant ones, packed in half
   bool may_stage = false;  ///< it has no window, so each pixel of the output reads one of the input
   bool raw_input = false;  ///< halves that the tensor cores can take as they lie
 };

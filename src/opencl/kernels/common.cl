@@ -20,9 +20,9 @@ typedef struct {
 } Pixel;
 
 // The first `count` lanes of `value`, then `filler`.
-#define KEEP(V, value, count, filler)                          \
-  (V)((value).s0, (count) > 1 ? (value).s1 : (filler),         \
-      (count) > 2 ? (value).s2 : (filler), (count) > 3 ? (value).s3 : (filler))
+#define KEEP(V, value, count, filler)                                                       \
+  (V)((value).s0, (count) > 1 ? (value).s1 : (filler), (count) > 2 ? (value).s2 : (filler), \
+      (count) > 3 ? (value).s3 : (filler))
 
 // Halves pass through private memory, as NVIDIA's vloada_half4 loads global ones one by one.
 INLINE float widen_f16(ushort bits) { return vload_half(0, (const half*)&bits); }
@@ -45,18 +45,18 @@ INLINE ushort narrow_bf16(float value) {
 }
 
 // The accessors of a buffer whose elements are stored as T and computed with as V.
-#define DEFINE_ELEMENTS(T, V, widen, narrow)                                              \
-  INLINE V load1_##T(global const T* p, int at) { return widen(p[at]); }                  \
-  INLINE V##4 gather_##T(global const T* p, int at, int step, int count) {                \
-    return (V##4)(load1_##T(p, at), load1_##T(p, at + (count > 1 ? step : 0)),            \
-                  load1_##T(p, at + (count > 2 ? 2 * step : 0)),                          \
-                  load1_##T(p, at + (count > 3 ? 3 * step : 0)));                         \
-  }                                                                                       \
-  INLINE void scatter_##T(global T* p, int at, int step, int count, V##4 value) {         \
-    p[at] = narrow(value.s0);                                                             \
-    if (count > 1) p[at + step] = narrow(value.s1);                                       \
-    if (count > 2) p[at + 2 * step] = narrow(value.s2);                                   \
-    if (count > 3) p[at + 3 * step] = narrow(value.s3);                                   \
+#define DEFINE_ELEMENTS(T, V, widen, narrow)                                      \
+  INLINE V load1_##T(global const T* p, int at) { return widen(p[at]); }          \
+  INLINE V##4 gather_##T(global const T* p, int at, int step, int count) {        \
+    return (V##4)(load1_##T(p, at), load1_##T(p, at + (count > 1 ? step : 0)),    \
+                  load1_##T(p, at + (count > 2 ? 2 * step : 0)),                  \
+                  load1_##T(p, at + (count > 3 ? 3 * step : 0)));                 \
+  }                                                                               \
+  INLINE void scatter_##T(global T* p, int at, int step, int count, V##4 value) { \
+    p[at] = narrow(value.s0);                                                     \
+    if (count > 1) p[at + step] = narrow(value.s1);                               \
+    if (count > 2) p[at + 2 * step] = narrow(value.s2);                           \
+    if (count > 3) p[at + 3 * step] = narrow(value.s3);                           \
   }
 
 // Grows with a finite float's magnitude, and wraps round to a small number for infinity and NaN,
@@ -74,15 +74,15 @@ INLINE uint magnitude(float4 value) {
 
 // For a kernel with one work item for each slice of a pixel. Neighbours in memory are neighbours
 // in the launch: slices in a buffer, and columns in an image.
-#define FIND_ITEM(pixel, s)                            \
-  if (get_global_id(0) >= (uint)ITEMS) return;         \
-  uint rest = get_global_id(0);                        \
-  Pixel pixel;                                         \
-  int s;                                               \
-  if (!COLUMNS_FIRST) s = next_digit(&rest, SLICES);   \
-  pixel.x = next_digit(&rest, WIDTH);                  \
-  if (COLUMNS_FIRST) s = next_digit(&rest, SLICES);    \
-  pixel.y = next_digit(&rest, HEIGHT);                 \
+#define FIND_ITEM(pixel, s)                          \
+  if (get_global_id(0) >= (uint)ITEMS) return;       \
+  uint rest = get_global_id(0);                      \
+  Pixel pixel;                                       \
+  int s;                                             \
+  if (!COLUMNS_FIRST) s = next_digit(&rest, SLICES); \
+  pixel.x = next_digit(&rest, WIDTH);                \
+  if (COLUMNS_FIRST) s = next_digit(&rest, SLICES);  \
+  pixel.y = next_digit(&rest, HEIGHT);               \
   pixel.n = rest
 
 INLINE int next_digit(uint* rest, uint base) {

@@ -33,8 +33,8 @@ KERNEL void run(PARAMETERS) {
       const int x = clamp(wanted_x, 0, IN_WIDTH - 1);
       const float4 value = LOAD(input, at.n, y, x, s);
       const bool inside = x == wanted_x && y == wanted_y;
-      const float4 next = MAXIMUM ? select(result, value, value > result | isnan(value))
-                                  : result + value;
+      const float4 next =
+          MAXIMUM ? select(result, value, value > result | isnan(value)) : result + value;
       result = inside ? next : result;
       cells += inside;
       cells_with_padding += wanted_y < PADDED_HEIGHT && wanted_x < PADDED_WIDTH;

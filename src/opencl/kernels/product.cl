@@ -4,13 +4,13 @@
 // across the slices, by ROWS across the pixels, by SPLIT that share one sum, which keeps a large
 // device busy on a small map. `accumulate` is the portable loop, or that of the tensor cores.
 
-INLINE void finish(PARAMETERS, Pixel at, int s, float4 sum) {
+INLINE float4 finish(PARAMETERS, Pixel at, int s, float4 sum) {
 #if !COMPUTED_WEIGHTS
   sum += ((global const float4*)weights)[GROUP * OUT_SLICES + s];
 #elif BIASED
   sum += LOAD(bias, GROUP, 0, 0, s);
 #endif
-  STORE(output, at.n, at.y, at.x, s, epilogue(ARGUMENTS, sum, at.n, at.y, at.x, s));
+  return epilogue(ARGUMENTS, sum, at.n, at.y, at.x, s);
 }
 
 KERNEL void run(PARAMETERS) {
@@ -42,15 +42,24 @@ KERNEL void run(PARAMETERS) {
       sum += partial[(i * SPLIT + part) * items] + partial[(i * SPLIT + part + 1) * items];
     }
     if (pixel < ALL_PIXELS && s < OUT_SLICES) {
-      finish(ARGUMENTS, locate(ARGUMENTS, GROUP, pixel), s, sum);
+      const Pixel to = locate(ARGUMENTS, GROUP, pixel);
+      STORE(output, to.n, to.y, to.x, s, finish(ARGUMENTS, to, s, sum));
     }
   }
 #else
+// No branch parts the loads of the epilogues, so they can all be in flight at once.
 #pragma unroll
   for (int i = 0; i < PIXELS * SLICES; ++i) {
+    const int s = min(first_slice + i % SLICES * LANES, OUT_SLICES - 1);
+    sums[i / SLICES][i % SLICES] =
+        finish(ARGUMENTS, at[i / SLICES], s, sums[i / SLICES][i % SLICES]);
+  }
+#pragma unroll
+  for (int i = 0; i < PIXELS * SLICES; ++i) {
+    const Pixel to = at[i / SLICES];
     const int s = first_slice + i % SLICES * LANES;
     if (first_pixel + i / SLICES * ROWS < ALL_PIXELS && s < OUT_SLICES) {
-      finish(ARGUMENTS, at[i / SLICES], s, sums[i / SLICES][i % SLICES]);
+      STORE(output, to.n, to.y, to.x, s, sums[i / SLICES][i % SLICES]);
     }
   }
 #endif

@@ -25,7 +25,7 @@ INLINE float16 weight_block(PARAMETERS, int group, int tap, int in_slice, int s)
 
 // A staged product first puts the group's pixels in local memory, so that a fused layer is
 // computed once for all the lanes. The odd pitch keeps the rows in different banks.
-#define STAGE(pixel, s) shared[((pixel) * ROWS + get_local_id(1)) * (IN_SLICES | 1) + (s)]
+#define STAGE(pixel, s) shared[((pixel)*ROWS + get_local_id(1)) * (IN_SLICES | 1) + (s)]
 
 INLINE void add_products(PARAMETERS, const Pixel at[PIXELS], int first_slice, bool in_half,
                          float4 sums[PIXELS][SLICES]) {
@@ -68,8 +68,8 @@ INLINE void add_products(PARAMETERS, const Pixel at[PIXELS], int first_slice, bo
             if (in_half) {
               const half4 a = convert_half4(values[i]);
               const half16 b = convert_half16(block);
-              sums[i][j] += convert_float4(a.s0 * b.s0123 + a.s1 * b.s4567 + a.s2 * b.s89ab +
-                                           a.s3 * b.scdef);
+              sums[i][j] +=
+                  convert_float4(a.s0 * b.s0123 + a.s1 * b.s4567 + a.s2 * b.s89ab + a.s3 * b.scdef);
               continue;
             }
 #endif

@@ -16,8 +16,8 @@ KERNEL void run(PARAMETERS) {
   for (int i = 0; i < ROW_TAPS; ++i) {
     float4 row = 0;
     for (int j = 0; j < COLUMN_TAPS; ++j) {
-      row += as_float(columns[j].s1) *
-             convert_float4(LOAD(input, at.n, rows[i].s0, columns[j].s0, s));
+      row +=
+          as_float(columns[j].s1) * convert_float4(LOAD(input, at.n, rows[i].s0, columns[j].s0, s));
     }
     sum += as_float(rows[i].s1) * row;
   }

@@ -19,9 +19,9 @@
 typedef PASTE(SUM, 4) Sums;
 
 // A spare item repeats the last row, as it must reach the barriers, and stores nothing.
-#define FIND_ROW()                                               \
-  const bool spare = ROW_ID >= (uint)ALL_ROWS;                   \
-  uint row = min((uint)ROW_ID, (uint)ALL_ROWS - 1);              \
+#define FIND_ROW()                                                   \
+  const bool spare = ROW_ID >= (uint)ALL_ROWS;                       \
+  uint row = min((uint)ROW_ID, (uint)ALL_ROWS - 1);                  \
   const int own_slice = ACROSS_LANES ? 0 : next_digit(&row, SLICES); \
   const int n = row
 
@@ -40,26 +40,26 @@ typedef PASTE(SUM, 4) Sums;
 #define SMALLER(a, b) select(a, b, ((b) < (a)) | ((b) != (b)))
 
 #if SPLITS
-#define JOIN_TURNS(value, combine)                                                     \
-  {                                                                                    \
+#define JOIN_TURNS(value, combine)                                                            \
+  {                                                                                           \
     local Sums* own = (local Sums*)shared + (int)(get_local_id(1) * LANES + get_local_id(0)); \
-    *own = value;                                                                      \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
-    for (int gap = TURNS >> 1; gap > 0; gap >>= 1) {                                   \
-      if (TURN < gap) *own = combine(*own, own[gap * TURN_PITCH]);                     \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                    \
-    }                                                                                  \
-    value = own[-TURN * TURN_PITCH];                                                   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                      \
+    *own = value;                                                                             \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                             \
+    for (int gap = TURNS >> 1; gap > 0; gap >>= 1) {                                          \
+      if (TURN < gap) *own = combine(*own, own[gap * TURN_PITCH]);                            \
+      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
+    }                                                                                         \
+    value = own[-TURN * TURN_PITCH];                                                          \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                             \
   }
 #else
 #define JOIN_TURNS(value, combine)
 #endif
 
 // Gives every item of a row, and every lane along it, the result of the whole row.
-#define JOIN(value, combine)                 \
-  JOIN_TURNS(value, combine)                 \
-  if (ACROSS_LANES) {                        \
-    value = combine(value, value.s2301);     \
-    value = combine(value, value.s1032);     \
+#define JOIN(value, combine)             \
+  JOIN_TURNS(value, combine)             \
+  if (ACROSS_LANES) {                    \
+    value = combine(value, value.s2301); \
+    value = combine(value, value.s1032); \
   }

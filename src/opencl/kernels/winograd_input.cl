@@ -1,13 +1,13 @@
 // Winograd's F(2x2, 3x3), first step: each 4x4 patch of the input becomes 16 terms. A product with
 // 16 groups follows. Larger tiles save more arithmetic, but lose too much in half storage.
 
-#define TRANSFORM(a, b, c, d)  \
-  {                            \
-    const float4 second = b;   \
-    a -= c;                    \
-    b += c;                    \
-    c -= second;               \
-    d = second - d;            \
+#define TRANSFORM(a, b, c, d) \
+  {                           \
+    const float4 second = b;  \
+    a -= c;                   \
+    b += c;                   \
+    c -= second;              \
+    d = second - d;           \
   }
 
 KERNEL void run(PARAMETERS) {

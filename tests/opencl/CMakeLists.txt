@@ -1,0 +1,11 @@
+if(NOT TARGET skiff_opencl)
+  return()
+endif()
+
+add_library(opencl_spy MODULE spy/spy.cpp)
+target_link_libraries(opencl_spy PRIVATE skiff_internal OpenCL::Headers)
+target_compile_options(opencl_spy PRIVATE -O0)
+
+skiff_test(opencl USES runtime)
+add_dependencies(opencl_test opencl_spy)
+target_compile_definitions(opencl_test PRIVATE SKIFF_SPY_LIBRARY="$<TARGET_FILE:opencl_spy>")
