@@ -59,11 +59,16 @@ def _batched(bench: Bench, cases: list[Case], batch: int) -> list[Case]:
 
 
 def _startup(bench: Bench, skiff: Engine, case: Case) -> Json:
-    """NVIDIA's and PoCL's own caches are off both times, so only Skiff's helps the second."""
-    environment = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0"}
+    """A driver's own cache counts too: the binaries that NVIDIA hands out still need compiling."""
+    off = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0"}
     with tempfile.TemporaryDirectory() as folder:
-        engine = replace(_with(skiff, cache_dir=folder, tune_seconds=0), environment=environment)
-        results = {name: bench.first_answer(engine, case, 0) for name in ("no cache", "cached")}
+        engine = _with(skiff, cache_dir=folder, tune_seconds=0)
+        alone = replace(engine, environment=off)
+        results = {
+            name: bench.first_answer(alone, case, 0) for name in ("no cache", "Skiff's only")
+        }
+        bench.first_answer(engine, case, 0)
+        results["both caches"] = bench.first_answer(engine, case, 0)
     return {"model": case.name, "engines": results}
 
 

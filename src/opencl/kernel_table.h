@@ -32,7 +32,7 @@ bool conv_reads_image(const Graph& graph, const Node& node, size_t slot);
 // matmul.cpp
 void lower_matmul(Lowering& lowering, const Node& node);
 /// Whether a Map only scales the left operand of a MatMul, as attention does, which that can do.
-bool fuses_into_matmul(const Lowering& lowering, const Node& map);
+bool fuses_into_matmul(Lowering& lowering, const Node& map);
 // elementwise.cpp
 void lower_map(Lowering& lowering, const Node& node);
 void lower_gather(Lowering& lowering, const Node& node);

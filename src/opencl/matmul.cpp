@@ -14,13 +14,13 @@ Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
 
 }  // namespace
 
-bool fuses_into_matmul(const Lowering& lowering, const Node& map) {
+bool fuses_into_matmul(Lowering& lowering, const Node& map) {
   const Node* reader = lowering.sole_reader(map.output());
   const std::vector<Term>& terms = map.as<op::Map>()->expr.terms;
   return !lowering.target.family().few_programs && reader != nullptr && reader->is<op::MatMul>() &&
          reader->inputs[0] == map.output() && lowering.in_half(map) == lowering.in_half(*reader) &&
          map.inputs.size() == 1 && terms.size() == 3 && terms[2].fn == Fn::kMul &&
-         terms[0].dtype == DType::kFloat32 &&
+         !lowering.view(map.inputs[0]).store->is_image() &&
          with_matrix(lowering.graph.shape(map.output()), 1, 1) ==
              with_matrix(lowering.graph.shape(reader->output()), 1, 1);
 }

@@ -58,7 +58,7 @@ class LaunchPlan final : public Plan {
            std::vector<StepProfile>* profile) override {
     const size_t earlier_steps = profile != nullptr ? profile->size() : 0;
     for (int repairs = 0;; ++repairs) {
-      const auto [overflow, bad_index] = run_safely(inputs, outputs, profile);
+      const auto [overflow, bad_index] = run_once(inputs, outputs, profile);
       if (overflow == 0 && bad_index == 0) return;
       workspace_.clear_status();
       if (executor_.cancelled) return;
@@ -69,6 +69,19 @@ class LaunchPlan final : public Plan {
   }
 
  private:
+  /// After a failure, nothing that is queued may still read the caller's memory, and no report from
+  /// this work may reach the next run.
+  template <class Work>
+  std::invoke_result_t<Work> or_start_afresh(const Work& work) {
+    try {
+      return work();
+    } catch (...) {
+      target_.driver().clFinish(executor_.queue.get());
+      workspace_.release();
+      throw;
+    }
+  }
+
   const Step& step_of(int32_t mark) const { return schedule_.steps.at(step_mark(mark)); }
 
   void move_to_fp32(const Step& step, bool everything) {
@@ -100,11 +113,13 @@ class LaunchPlan final : public Plan {
     for (Boundary* boundary : {&inputs_, &outputs_}) std::ranges::fill(boundary->callers, nullptr);
     workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
     check(target_.driver().clFinish(executor_.queue.get()), "wait for the device");
-    if (executor_.tuner.tune(schedule_.steps, may_bake_, locator(), executor_.profiling_queue(),
-                             executor_.cancelled)) {
-      workspace_.clear_status();
-      make_commands();
-    }
+    const bool tuned = or_start_afresh([&] {
+      return executor_.tuner.tune(schedule_.steps, may_bake_, locator(),
+                                  executor_.profiling_queue(), executor_.cancelled);
+    });
+    if (!tuned) return;
+    workspace_.clear_status();
+    make_commands();
   }
 
   void make_commands() {
@@ -284,23 +299,17 @@ class LaunchPlan final : public Plan {
     return bytes;
   }
 
-  /// After a failure, nothing that is queued may still read the caller's memory, and no report of
-  /// this run may reach the next.
-  Workspace::Status run_safely(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                               std::vector<StepProfile>* profile) {
+  Workspace::Status run_once(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                             std::vector<StepProfile>* profile) {
     if (commands_.empty()) compile();
     bind(inputs, outputs);
-    try {
+    return or_start_afresh([&] {
       Workspace::Status status{};
       timed("upload", profile, [&] { return upload(inputs); });
       profile != nullptr ? enqueue_timed(*profile) : enqueue_all();
       timed("download", profile, [&] { return download(outputs, status); });
       return status;
-    } catch (...) {
-      target_.driver().clFinish(executor_.queue.get());
-      workspace_.release();
-      throw;
-    }
+    });
   }
 
   Executor& executor_;

@@ -232,6 +232,17 @@ TEST_F(Fusion, AttentionNeedsNoCopyAndNoScalingStep) {
             "product gate+product softmax product");
 }
 
+TEST_F(Fusion, AScaledImageCanEnterAMatMul) {
+  pose_as("adreno");
+  const Shape shape{1, 4, 6, 6};
+  const Model model = model_of({shape}, [](const Vars& in) -> Vars {
+    Builder& builder = in[0].builder();
+    const Var pooled = builder.add(op::Pool{.window = Window::of({2, 2})}, {in[0]});
+    return {builder.add(op::MatMul{}, {pooled * 0.3, slice(in[0], {0}, {5}, {2})})};
+  });
+  check(model, {random_tensor(shape)}, kHalfTolerance);
+}
+
 TEST_F(Fusion, APhoneRunsALarge3x3ByWinograd) {
   pose_as("mali");
   options.opencl.portable = true;
