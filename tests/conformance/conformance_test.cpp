@@ -11,6 +11,7 @@
 // families.
 #include <gtest/gtest.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "tools/conformance/suite.h"
@@ -92,5 +93,9 @@ void register_tests() {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   skiff::conformance::register_tests();
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  // A driver that fails to load has no targets, and a run that asks for them must not pass.
+  if (testing::UnitTest::GetInstance()->test_to_run_count() > 0) return status;
+  std::fputs("no test matches the filter: is the device available?\n", stderr);
+  return 1;
 }
