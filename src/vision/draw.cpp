@@ -64,19 +64,21 @@ class Canvas {
   }
   float caption_height() const { return std::floor(18 * unit_); }
 
-  /// Text that fills a line's box.
+  /// Text as large as fits a line's box.
   void write(const Quad& box, const std::string& text) {
     constexpr float kTallest = 256;
     const auto render = [&](float height) {
       return fonts_.render(text, static_cast<int>(std::clamp(height, 4.0F, kTallest)));
     };
-    // A detected box has wide margins, and text that was squeezed much would break up.
-    const Ink trial = render(height_of(box) * 0.8F);
+    const Ink trial = render(height_of(box));
     const float squeeze = std::min(width_of(box) / static_cast<float>(trial.size.width + 1), 1.0F);
-    const float height = height_of(box) * 0.8F * squeeze;
-    const Point margin = (box[3] - box[0]) * ((1 - height / height_of(box)) / 2);
-    print(render(height), {box[0] + margin, box[1] + margin, box[2] - margin, box[3] - margin},
-          kBlack);
+    const float height = height_of(box) * squeeze;
+    const Ink ink = render(height);
+    const float aspect = static_cast<float>(ink.size.width) / static_cast<float>(ink.size.height);
+    const Point down = (box[3] - box[0]) * (height / height_of(box));
+    const Point across = (box[1] - box[0]) * std::min(height * aspect / width_of(box), 1.0F);
+    const Point start = (box[0] + box[3] - down) * 0.5F;
+    print(ink, {start, start + across, start + across + down, start + down}, kBlack);
   }
 
  private:

@@ -11,7 +11,7 @@ namespace skiff::vision {
 namespace {
 
 constexpr Role kFinder = {.preset = "ppocr-det",
-                          .defaults = "threshold=0.3 box-threshold=0.6 unclip=1.5 dilate=no",
+                          .defaults = "threshold=0.3 box-threshold=0.5 unclip=1.5 dilate=yes",
                           .prefix = "det-",
                           .post_process = "DBPostProcess"};
 
@@ -95,8 +95,22 @@ std::unique_ptr<Task::State> open_reader(const OcrModels& models, const Settings
   return state;
 }
 
+/// The detector breaks up a line that fills a strip from edge to edge, so a strip gets margins.
+Placement place_for_finder(Size picture, const Framing& framing) {
+  constexpr int kThinnest = 64;
+  Placement placement = place(picture, framing);
+  const auto widen = [&](int& side, int& offset) {
+    if (gives_exact_size(framing.fit) || side > kThinnest) return;
+    side += framing.multiple;
+    offset += framing.multiple / 2;
+  };
+  widen(placement.input.width, placement.left);
+  widen(placement.input.height, placement.top);
+  return placement;
+}
+
 std::vector<Quad> find_lines(ReaderState& state, const Image& image) {
-  const Placement placement = place(size_of(image), state.finder().framing());
+  const Placement placement = place_for_finder(size_of(image), state.finder().framing());
   const Tensor& map = state.finder().run(image, placement)[0];
   const Shape& shape = map.shape();
   require(shape.rank() == 4 && shape[2] == placement.input.height &&

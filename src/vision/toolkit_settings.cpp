@@ -266,7 +266,7 @@ void read_paddlex(Sheet& sheet, const Node& root, std::string_view post_process)
   copy_value(sheet, "threshold", child(after, "thresh"));
   copy_value(sheet, "box-threshold", child(after, "box_thresh"));
   copy_value(sheet, "unclip", child(after, "unclip_ratio"));
-  if (child(after, "use_dilation").as<bool>(false)) sheet.set("dilate", "yes");
+  sheet.set("dilate", child(after, "use_dilation").as<bool>(false) ? "yes" : "no");
   copy_labels(sheet, child(after, "character_dict"));
   copy_labels(sheet, child(child(after, "Topk"), "label_list"));
 }
