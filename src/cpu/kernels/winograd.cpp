@@ -91,14 +91,17 @@ SKIFF_INLINE void transform(Formula formula, Next next, Take take) {
 }
 
 /// A `take` that writes one vector to each plane in turn.
-SKIFF_INLINE auto to_planes(float* out, int64_t plane) {
-  return [out, plane](int, const auto& row) mutable SKIFF_LAMBDA {
+struct ToPlanes {
+  float* out;
+  int64_t plane;
+
+  SKIFF_INLINE void operator()(int /*y*/, const auto& row) {
     SKIFF_UNROLL for (const Vec& value : row) {
       store(out, value);
       out = opaque(out + plane);
     }
-  };
-}
+  }
+};
 
 template <class F>
 void transform_weights(const float* taps, int64_t count, float* out, int64_t plane) {
@@ -106,7 +109,7 @@ void transform_weights(const float* taps, int64_t count, float* out, int64_t pla
     transform<3, F::kTile + 2>(
         [](auto& from, auto& to) SKIFF_LAMBDA { F::weights(from, to); },
         [&](int y, int x) SKIFF_LAMBDA { return load(taps + (y * 3 + x) * count + i); },
-        to_planes(out + i, plane));
+        ToPlanes{out + i, plane});
   }
 }
 
@@ -118,7 +121,7 @@ void transform_input(const float* const* pixels, int64_t channels, float* out, i
     transform<kSide, kSide>(
         [](auto& from, auto& to) SKIFF_LAMBDA { F::input(from, to); },
         [&](int y, int x) SKIFF_LAMBDA { return load(table[y * kSide + x] + channel); },
-        to_planes(out + channel, plane));
+        ToPlanes{out + channel, plane});
   });
 }
 
