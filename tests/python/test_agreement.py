@@ -92,6 +92,14 @@ def assert_agree(found, expected, target):
         assert np.abs(output - wanted).max() <= tolerance * np.abs(wanted).max(), name
 
 
+def assert_same_text_pixels(found, expected):
+    """At the edge of a text the detector's sigmoid is steep. Rounding its convolutions' operands
+    to fp16 moves a probability there by over 0.1 in ONNX Runtime too, but changes few decisions."""
+    text = expected > 0.3
+    assert text.sum() > 1000
+    assert ((found > 0.3) != text).sum() <= 0.01 * text.sum()
+
+
 @functools.lru_cache(maxsize=1)
 def zoo_case(name):
     model = zoo.make(name).SerializeToString()
@@ -117,7 +125,11 @@ def test_a_trained_model_at_each_size(name, target, data):
             expected = run_onnxruntime(data / "onnx" / f"{twin}.onnx", x)
         else:
             expected = skiff.Predictor(predictor.model, "reference").run(x).values()
-        assert_agree(predictor.run(x), expected, target)
+        found = predictor.run(x)
+        if "_det" in name and target.endswith("fp16"):
+            assert_same_text_pixels(*found.values(), *expected)
+        else:
+            assert_agree(found, expected, target)
 
 
 def top_classes(data, target, pictures):
