@@ -19,7 +19,6 @@ using Sum = Reducer<Reduction::kSum>;
 
 /// For softmax, where a NaN reaches the sum anyway.
 struct QuickMax {
-  static constexpr float kIdentity = -kInfinity;
   SKIFF_INLINE Vec operator()(Vec a, Vec b) const { return max(a, b); }
 };
 
@@ -100,22 +99,50 @@ void reduce_columns(Reduction kind, const float* input, int64_t stride, int64_t 
   kernel(input, stride, rows, columns, scale, out);
 }
 
-void softmax_rows(const float* input, int64_t stride, bool log, const Patch& patch) {
-  const int64_t count = patch.columns;
-  float* out = patch.out;
-  for (int64_t row = 0; row < patch.rows; ++row, input += stride, out += patch.stride) {
-    const float largest = reduce<QuickMax>(count, elements_of(input));
-    const float total = reduce<Sum>(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-      const Vec shifted = load(input + at, lanes) - largest;
-      const Vec power = exp2_negative(shifted * kLog2E);
-      store(out + at, log ? shifted : power, lanes);
-      return power;
-    });
-    const Vec scale = splat(log ? 1 : 1 / total);
-    const Vec offset = splat(log ? -__builtin_logf(total) : 0);
+/// Takes the rows through each pass together, so that none waits for its own maximum or sum.
+template <int kRows>
+SKIFF_INLINE void softmax_together(const float* input, int64_t stride, float* out,
+                                   int64_t out_stride, int64_t count, bool log) {
+  Vec largest[kRows];
+  SKIFF_UNROLL for (Vec& x : largest) x = splat(-kInfinity);
+  const auto read = [&](int r, int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const Vec x = load(input + r * stride + at, lanes);
+    return lanes == kLanes ? x : first_lanes(x, lanes, -kInfinity);
+  };
+  for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) largest[r] = max(largest[r], read(r, at, lanes));
+  });
+  const Vec maxima = fold_each(largest, QuickMax{});
+
+  Vec totals[kRows] = {};
+  for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    Vec powers[kRows];
+    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
+      powers[r] = exp2_negative((read(r, at, lanes) - maxima[r]) * kLog2E);
+      totals[r] += powers[r];
+    }
+    if (log) return;
+    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) store(out + r * out_stride + at, powers[r], lanes);
+  });
+  const Vec sums = sum_each(totals);
+  const Vec scales = 1.0F / sums;
+
+  for (int r = 0; r < kRows; ++r, input += stride, out += out_stride) {
+    const float offset = log ? __builtin_logf(sums[r]) : 0;
     for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-      store(out + at, fma(load(out + at, lanes), scale, offset), lanes);
+      const Vec y = log ? load(input + at, lanes) - maxima[r] - offset : load(out + at, lanes) * scales[r];
+      store(out + at, y, lanes);
     });
+  }
+}
+
+void softmax_rows(const float* input, int64_t stride, bool log, const Patch& patch) {
+  int64_t row = 0;
+  for (; !log && row + 4 <= patch.rows; row += 4) {
+    softmax_together<4>(input + row * stride, stride, patch.out + row * patch.stride, patch.stride, patch.columns, false);
+  }
+  for (; row < patch.rows; ++row) {
+    softmax_together<1>(input + row * stride, 0, patch.out + row * patch.stride, 0, patch.columns, log);
   }
 }
 
