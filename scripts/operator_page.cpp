@@ -11,6 +11,7 @@
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
 #include "opencl/opencl_backend.h"
+#include "passes/optimize.h"
 #include "passes/specialize.h"
 
 namespace skiff {
@@ -115,7 +116,7 @@ constexpr Sample kSamples[] = {
 
 Graph specialized_graph(const Sample& sample) {
   Sketch sketch;
-  const Graph graph = sketch.finish({sample.make(sketch)});
+  const Graph graph = optimize(sketch.finish({sample.make(sketch)}));
   std::vector<Value> inputs;
   inputs.reserve(graph.inputs.size());
   for (const ValueId input : graph.inputs) inputs.push_back(graph.values[input]);
