@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "vision/lanes.h"
 #include "vision/task.h"
@@ -42,9 +43,6 @@ size_t index_of_largest(std::span<const float> values) {
 struct LineReader::Window {
   size_t line;
   Placement placement;
-  /// The columns of the input whose steps count. The rest belong to the windows on either side.
-  int keep_from;
-  int keep_to;
   std::vector<Step> steps;
 };
 
@@ -76,16 +74,43 @@ void LineReader::cut_into_windows(size_t line, Size size, std::vector<Window>& w
                         height};
   const bool is_fixed = stage_.input().width != kFree;
   const int widest = is_fixed ? stage_.framing().size.width : kMaxWidth;
-  const int margin = std::min(2 * height, widest / 4);
-  for (int start = 0;; start += widest - 2 * margin) {
+  const int overlap = std::min(4 * height, widest / 2);
+  for (int start = 0;; start += widest - overlap) {
+    // A last window that held mostly padding would invent characters.
+    if (is_fixed) start = std::min(start, std::max(resized.width - widest, 0));
     const int rest = resized.width - start;
     const int width = is_fixed ? widest : std::min(padded_width(rest), widest);
-    const bool is_last = rest <= widest;
-    windows.push_back({line,
-                       {size, resized, {width, height}, -start},
-                       start == 0 ? 0 : margin,
-                       is_last ? width : width - margin});
-    if (is_last) return;
+    windows.push_back({line, {size, resized, {width, height}, -start}});
+    if (rest <= widest) return;
+  }
+}
+
+/// Two windows may place one character a step apart, and a seam between those steps would double or
+/// lose it. So the seam goes where both see the widest gap, in the middle half of their overlap.
+void LineReader::append_at_gap(std::vector<Step>& steps, const std::vector<Step>& next) {
+  if (steps.empty() || next.empty()) {
+    steps.insert(steps.end(), next.begin(), next.end());
+    return;
+  }
+  const int64_t first = next.front().column;
+  const int64_t quarter = (steps.back().column - first) / 4;
+  std::vector<int64_t> characters;
+  for (const std::vector<Step>* window : {&std::as_const(steps), &next}) {
+    for (const Step& step : *window) {
+      if (step.index != 0 && step.column >= first) characters.push_back(step.column);
+    }
+  }
+  int64_t seam = first;
+  int64_t widest_gap = -1;
+  for (int64_t column = first + quarter; column <= first + 3 * quarter; ++column) {
+    int64_t gap = INT64_MAX;
+    for (const int64_t character : characters) gap = std::min(gap, std::abs(character - column));
+    if (gap > widest_gap) seam = column;
+    widest_gap = std::max(widest_gap, gap);
+  }
+  std::erase_if(steps, [&](const Step& step) { return step.column >= seam; });
+  for (const Step& step : next) {
+    if (step.column >= seam) steps.push_back(step);
   }
 }
 
@@ -105,10 +130,10 @@ void LineReader::run_batch(std::span<const Image> lines, std::span<Window* const
   for (Window* window : batch) {
     for (int64_t step = 0; step < shape[1]; ++step, rest = rest.subspan(shape[2])) {
       const int64_t column = (2 * step + 1) * window->placement.input.width / (2 * shape[1]);
-      if (column < window->keep_from || column >= window->keep_to) continue;
       const size_t best = index_of_largest(rest.first(shape[2]));
       check_is_number(rest.subspan(best, 1));
-      window->steps.push_back({static_cast<int>(best), rest[best]});
+      window->steps.push_back(
+          {column - window->placement.left, static_cast<int>(best), rest[best]});
     }
   }
 }
@@ -118,7 +143,7 @@ Reading LineReader::collapse(const std::vector<Step>& steps) const {
   Reading reading;
   int characters = 0;
   int previous = 0;
-  for (const auto [index, probability] : steps) {
+  for (const auto [column, index, probability] : steps) {
     if (index != 0 && index != previous) {
       reading.text +=
           static_cast<size_t>(index) <= dictionary_.size() ? dictionary_[index - 1] : " ";
@@ -143,9 +168,7 @@ std::vector<Reading> LineReader::read(std::span<const Image> lines) {
   }
 
   std::vector<std::vector<Step>> steps(lines.size());
-  for (const Window& window : windows) {
-    steps[window.line].insert(steps[window.line].end(), window.steps.begin(), window.steps.end());
-  }
+  for (const Window& window : windows) append_at_gap(steps[window.line], window.steps);
   std::vector<Reading> readings;
   for (const std::vector<Step>& line : steps) readings.push_back(collapse(line));
   return readings;

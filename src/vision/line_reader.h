@@ -29,6 +29,7 @@ class LineReader {
  private:
   /// The likeliest class at one step along a line.
   struct Step {
+    int64_t column;  ///< in the resized line
     int index;
     float probability;
   };
@@ -37,6 +38,7 @@ class LineReader {
   void check_dictionary(int64_t classes) const;
   void cut_into_windows(size_t line, Size size, std::vector<Window>& windows) const;
   void run_batch(std::span<const Image> lines, std::span<Window* const> batch);
+  static void append_at_gap(std::vector<Step>& steps, const std::vector<Step>& next);
   Reading collapse(const std::vector<Step>& steps) const;
 
   Stage& stage_;

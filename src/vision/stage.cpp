@@ -12,11 +12,19 @@
 namespace skiff::vision {
 namespace {
 
+PictureInput trusted_input(const Model& model, const Role& role) {
+  PictureInput input = find_picture_input(model);
+  if (!role.distrusts_size || model.format() == "onnx") return input;
+  input.width = kFree;
+  if (!role.sizes_itself) input.height = kFree;
+  return input;
+}
+
 /// A preset's size is a family's usual one, and the model knows better.
 void apply_model_size(Sheet& sheet, const PictureInput& input, const Role& role) {
   sheet.set_source("the model's input");
   if (input.channels == 1) sheet.set("channels", "grey");
-  if (role.distrusts_size || sheet.is_specific("size") || input.height == kFree) return;
+  if (sheet.is_specific("size") || input.height == kFree) return;
   if (input.width != kFree) {
     sheet.set("size", skiff::format("{}x{}", input.width, input.height));
     const std::string fit = sheet.peek("fit");
@@ -106,7 +114,7 @@ PictureInput find_picture_input(const Model& model) {
 }
 
 Stage::Stage(const Model& model, const Role& role, const Settings& given, const Options& options)
-    : input_(find_picture_input(model)),
+    : input_(trusted_input(model, role)),
       sheet_(gather_settings(model, input_, role, given)),
       framing_(role.sizes_itself ? Framing{Fit::kCorner, sheet_.size("size")}
                                  : read_framing(sheet_)),

@@ -19,7 +19,7 @@ struct Role {
   std::string_view post_process = {};  ///< see read_settings_file
   /// The task sizes the input for each batch, with only its height from the settings.
   bool sizes_itself = false;
-  /// The size that the file declares is only a hint.
+  /// PP-OCR's Paddle files declare the size that they were exported at, and run at others.
   bool distrusts_size = false;
 };
 

@@ -13,7 +13,8 @@ namespace {
 constexpr Role kFinder = {.preset = "ppocr-det",
                           .defaults = "threshold=0.3 box-threshold=0.5 unclip=1.5 dilate=yes",
                           .prefix = "det-",
-                          .post_process = "DBPostProcess"};
+                          .post_process = "DBPostProcess",
+                          .distrusts_size = true};
 
 /// A box this much taller than wide holds a vertical line.
 constexpr float kVerticalRatio = 1.5F;
@@ -53,7 +54,8 @@ void open_recogniser(ReaderState& state, const Model& model, const Settings& giv
       .defaults = wants_batches(options) ? "threshold=0.5 batch=8" : "threshold=0.5 batch=1",
       .prefix = "rec-",
       .post_process = "CTCLabelDecode",
-      .sizes_itself = true};
+      .sizes_itself = true,
+      .distrusts_size = true};
   Stage& stage = state.stages.emplace_back(model, role, given, options);
   state.line_reader.emplace(stage);
   state.least_score = static_cast<float>(stage.sheet().number("threshold", 0, 1));
@@ -68,8 +70,7 @@ void open_direction(ReaderState& state, const Model& model, const Settings& give
       .defaults = wants_batches(options) ? "threshold=0.9 batch=8" : "threshold=0.9 batch=1",
       .prefix = "cls-",
       .post_process = "ClsPostProcess",
-      // The older model declares 100x32, and was trained at 192x48.
-      .distrusts_size = !is_v5 && model.format() != "onnx"};
+      .distrusts_size = true};
   state.direction = &state.stages.emplace_back(model, role, given, options);
   Sheet& sheet = state.direction->sheet();
   if (!gives_exact_size(state.direction->framing().fit))
