@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/onednn.h"
 #include "formats/paddle/readers.h"
 
 namespace skiff::paddle {
@@ -133,7 +134,8 @@ void Interpreter::run_block(int64_t index) {
     const Lowering& lowering = *find_lowering(op.type);
     Call call(*this, op, name);
     try {
-      if (const Var result = lowering.lower(call)) call.set(lowering.output, result);
+      const Var result = lowering.lower(call);
+      if (result) call.set(lowering.output, with_onednn_fusions(call, result));
     } catch (const Error&) {
       rethrow_within(skiff::format("operator '{}'", name));
     }

@@ -93,6 +93,8 @@ def either(script, x, count):
 
 def accumulate(script, x, count):
     total = script.op("scale", {"X": x}, scale=0.5)
+    holds = script.op("less_than", {"X": count, "Y": script.number(9)})
+    script.add("assert", {"Cond": holds, "Data": [count]}, {}, {"summarize": 1})
     with script.count_to(count) as counter:
         step = script.op("cast", {"X": counter}, in_dtype=INT64, out_dtype=FLOAT32)
         script.op(
@@ -184,6 +186,15 @@ def test_protobuf(write, count, tmp_path):
             op.type = op.type.replace("conditional_block", "conditional_block_infer")
     path.write_bytes(message.SerializeToString())
     assert_same(script.run_in_skiff(path), expected)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("write", SCRIPTS)
+def test_translated_to_json(write, count, tmp_path):
+    script = Script()
+    script.finish(write(script, script.source(real(4, 3)), script.source(i64(count))))
+    script.as_json(tmp_path / "model.json")
+    assert_same(script.run_in_skiff(tmp_path / "model.json"), script.as_protobuf()[1])
 
 
 def test_reading_past_the_end_of_an_array_is_an_error():

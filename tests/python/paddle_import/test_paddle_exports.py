@@ -92,9 +92,9 @@ def drop_first(x, count):
     return (paddle.stack(pieces[1:]),)
 
 
-def checked(x, count):
-    assert count > 0
-    return (x + count.astype("float32"),)
+def explicit_array(x, count):
+    items = paddle.tensor.create_array("float32", [x, x * 2])
+    return paddle.empty_like(x)[:0], paddle.tensor.array_read(items, (count % 2).reshape([1]))
 
 
 FUNCTIONS = [
@@ -107,7 +107,7 @@ FUNCTIONS = [
     collect,
     take_back,
     drop_first,
-    checked,
+    explicit_array,
 ]
 
 

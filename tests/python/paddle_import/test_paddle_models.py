@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import pairwise
 
 import numpy as np
 import paddle.inference
@@ -38,9 +39,9 @@ def run_in_paddle(program, feeds):
     ]
 
 
-def agree(program, *arrays, tolerance=1e-3):
+def agree(program, *arrays, tolerance=1e-3, predictor=None):
     """Returns Skiff's results, once their largest error is within `tolerance` of their range."""
-    predictor = skiff.Predictor(program)
+    predictor = predictor or skiff.Predictor(program)
     feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
     results = list(predictor.run(feeds).values())
     for ours, theirs in zip(results, run_in_paddle(program, feeds), strict=True):
@@ -130,80 +131,136 @@ def test_segmenter_finds_the_astronaut(data):
 
 
 def declared_in_protobuf(program):
-    """The parameters' shapes, and the names of those that must be positive."""
+    """The parameters' shapes, and the roles of those that need particular values."""
     [block] = framework_pb2.ProgramDesc.FromString(program.read_bytes()).blocks
+    roles = {}
+    for op, following in pairwise(block.ops):
+        slots = {slot.parameter: slot.arguments[0] for slot in op.inputs if slot.arguments}
+        if op.type.endswith("_norm"):
+            roles |= {slots[slot]: "factor" for slot in ("Scale", "Variance") if slot in slots}
+        elif "InScale" in slots:
+            roles[slots["InScale"]] = "threshold"
+        elif following.type == "fake_dequantize_max_abs":
+            [limit] = (
+                attribute.f for attribute in following.attrs if attribute.name == "max_range"
+            )
+            roles[slots.get("Filter") or slots["Y"]] = limit / 127
     tensors = [v for v in block.vars if v.persistable and v.type.type == v.type.DENSE_TENSOR]
-    slots = [slot for op in block.ops for slot in op.inputs]
-    scales = {
-        name
-        for slot in slots
-        if slot.parameter in ("Variance", "Scale", "InScale")
-        for name in slot.arguments
-    }
-    return {v.name: tuple(v.type.dense_tensor.tensor.dims) for v in tensors}, scales
+    return {v.name: tuple(v.type.dense_tensor.tensor.dims) for v in tensors}, roles
 
 
 def declared_in_json(program):
     ops = json.loads(program.read_text())["program"]["regions"][0]["blocks"][0]["ops"]
     names = {op["O"]["%"]: op["A"][3] for op in ops if op["#"] == "p"}
-    norms = [op for op in ops if op["#"] == "1.batch_norm_"]
-    scales = {names[operand["%"]] for op in norms for operand in op["I"][2:4]}
-    return {op["A"][3]: tuple(op["O"]["TT"]["D"][1]) for op in ops if op["#"] == "p"}, scales
+    factors = {"1.batch_norm_": slice(2, 4), "1.layer_norm": slice(1, 2)}
+    norms = [op["I"][factors[op["#"]]] for op in ops if op["#"] in factors]
+    roles = {names[operand["%"]]: "factor" for operands in norms for operand in operands}
+    return {op["A"][3]: tuple(op["O"]["TT"]["D"][1]) for op in ops if op["#"] == "p"}, roles
+
+
+def seeded(random, name, shape, role, gain):
+    if role == "threshold":
+        return np.full(shape, 127 / 16)
+    if role == "factor" or (shape == (1,) and ".w_0" in name):
+        return random.uniform(0.9, 1.1, shape)
+    if len(shape) <= 1:
+        return random.normal(0, 0.01, shape)
+    fan_in = shape[0] if len(shape) == 2 else math.prod(shape[1:])
+    values = random.standard_normal(shape, np.float32) * math.sqrt(gain / fan_in)
+    # A quantised filter's role is the number of its levels in 1.
+    return values if role is None else np.round(values * role).clip(-127, 127)
 
 
 def seed_parameters(program, gain):
-    """Values that keep the signal alive through the layers, so that an error would show."""
+    """`gain` keeps the signal alive through the layers, so that an error in any would show."""
     random = np.random.default_rng(0)
     read = declared_in_json if program.suffix == ".json" else declared_in_protobuf
-    shapes, scales = read(program)
-    weights = {}
-    for name, shape in sorted(shapes.items()):
-        if name in scales or shape == (1,):
-            values = (
-                random.uniform(0.8, 1.2, shape) if name in scales or ".w_" in name else np.zeros(1)
-            )
-        elif len(shape) <= 1:
-            values = random.normal(0, 0.1, shape)
-        else:
-            fan_in = shape[0] if len(shape) == 2 else math.prod(shape[1:])
-            values = random.standard_normal(shape, np.float32) * math.sqrt(gain / fan_in)
-        weights[name] = values.astype(np.float32)
+    shapes, roles = read(program)
+    weights = {
+        name: seeded(random, name, shape, roles.get(name), gain).astype(np.float32)
+        for name, shape in sorted(shapes.items())
+    }
     program.with_suffix(".pdiparams").write_bytes(combined_parameters(weights))
+
+
+def without_fusions(program):
+    """Spells out for Paddle's plain kernels what oneDNN fused into each convolution."""
+    message = framework_pb2.ProgramDesc.FromString(program.read_bytes())
+    block = message.blocks[0]
+    ops = []
+    for op in block.ops:
+        ops.append(op)
+        for attribute in op.attrs:
+            if attribute.name == "use_mkldnn":
+                attribute.b = False
+        if any(a.name == "fuse_activation" and a.s == "relu" for a in op.attrs):
+            [bias] = (slot.arguments.pop() for slot in op.inputs if slot.parameter == "Bias")
+            result = {"arguments": op.outputs[0].arguments}
+            ports = {
+                "inputs": [{"parameter": "X", **result}],
+                "outputs": [{"parameter": "Out", **result}],
+            }
+            add = framework_pb2.OpDesc(
+                type="elementwise_add", attrs=[{"name": "axis", "type": 0, "i": 1}], **ports
+            )
+            add.inputs.add(parameter="Y", arguments=[bias])
+            ops += [add, framework_pb2.OpDesc(type="relu", **ports)]
+    del block.ops[:]
+    block.ops.extend(ops)
+    program.write_bytes(message.SerializeToString())
 
 
 def long(*values):
     return pytest.param(*values, marks=pytest.mark.full)
 
 
-@pytest.mark.parametrize(
-    ("name", "shape", "gain"),
-    [
-        ("mobilenet_v1.pdmodel", (2, 3, 64, 64), 2),
-        long("mobilenet_v1_int8.pdmodel", (2, 3, 64, 64), 1),
-        long("mobilenet_v2.pdmodel", (2, 3, 64, 64), 1.5),
-        long("picodet_lcnet_layout.pdmodel", (1, 3, 800, 608), 2),
-        ("pplcnet_x1_0_textline_ori.json", (4, 3, 80, 160), 2),
-        long("ppocr_v3_rec.pdmodel", (2, 3, 48, 320), 2),
-        long("ppocr_v4_det.pdmodel", (1, 3, 64, 96), 1.5),
-        ("ppocr_v4_rec.pdmodel", (2, 3, 48, 80), 1.5),
-        ("ppocr_v5_mobile_det.json", (1, 3, 64, 96), 1.5),
-        ("ppocr_v5_mobile_rec.json", (2, 3, 48, 80), 1.5),
-        long("ppocr_v5_server_det.json", (1, 3, 64, 96), 1),
-        long("resnet50.pdmodel", (2, 3, 64, 64), 1),
-        long("resnet50_int8_per_layer.pdmodel", (2, 3, 64, 64), 1),
-        long("slanet_table.json", (1, 3, 64, 96), 2),
-    ],
-)
+GRAPHS = [
+    ("mobilenet_v1.pdmodel", (2, 3, 64, 64), 2),
+    ("mobilenet_v1_int8.pdmodel", (2, 3, 64, 64), 2),
+    long("mobilenet_v2.pdmodel", (2, 3, 64, 64), 1.5),
+    long("picodet_lcnet_layout.pdmodel", (1, 3, 800, 608), 2.5),
+    ("pplcnet_x1_0_textline_ori.json", (4, 3, 80, 160), 2.5),
+    long("ppocr_v3_rec.pdmodel", (2, 3, 48, 320), 2.5),
+    long("ppocr_v4_det.pdmodel", (1, 3, 64, 96), 1.5),
+    ("ppocr_v4_rec.pdmodel", (2, 3, 48, 80), 2.4),
+    ("ppocr_v5_mobile_det.json", (1, 3, 64, 96), 1.5),
+    ("ppocr_v5_mobile_rec.json", (2, 3, 48, 80), 2.4),
+    long("ppocr_v5_server_det.json", (1, 3, 64, 96), 1),
+    long("resnet50.pdmodel", (2, 3, 64, 64), 1),
+    long("slanet_table.json", (1, 3, 64, 96), 2.5),
+]
+
+
+@pytest.mark.parametrize(("name", "shape", "gain"), GRAPHS)
 def test_seeded_graph(data, tmp_path, name, shape, gain):
     program = tmp_path / name
     program.write_bytes((data / "paddle-graphs" / name).read_bytes())
     seed_parameters(program, gain)
+    predictor = skiff.Predictor(program)
+    if name == "mobilenet_v1_int8.pdmodel":
+        without_fusions(program)
     images = np.random.default_rng(1).standard_normal((2, *shape), np.float32)
-    results = agree(program, images[0])
-    others = skiff.Predictor(program).run(images[1]).values()
-    for result, other in zip(results, others, strict=True):
-        moved = result.shape != other.shape or np.abs(result - other).max() > 3e-3 * np.ptp(result)
+    results = agree(program, images[0], predictor=predictor)
+    for result, other in zip(results, predictor.run(images[1]).values(), strict=True):
+        moved = result.shape != other.shape or np.abs(result - other).max() > 1e-2 * np.ptp(result)
         assert moved, "the input hardly matters, so the comparison shows little"
+
+
+@pytest.mark.full
+def test_seeded_quantized_graph(data, tmp_path):
+    """One value that rounds the other way spreads through all later layers. Most pictures this
+    small have none, and must then agree to the last digits."""
+    program = tmp_path / "resnet.pdmodel"
+    program.write_bytes((data / "paddle-graphs/resnet50_int8_per_layer.pdmodel").read_bytes())
+    seed_parameters(program, 1)
+    images = np.random.default_rng(1).standard_normal((7, 3, 32, 32), np.float32)
+    [expected] = run_in_paddle(program, {"image": images})
+    predictor = skiff.Predictor(program)
+    scores = np.concatenate([next(iter(predictor.run(x[None]).values())) for x in images])
+    errors = np.abs(scores - expected).max(1) / np.ptp(expected)
+    assert np.median(errors) < 1e-5
+    assert errors.max() < 0.1
+    assert np.abs(expected[0] - expected[1]).max() > 1e-2 * np.ptp(expected)
 
 
 def test_seeded_tagger(data, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from operator_cases import CASES, Case, f32, i64, real
 from paddle.base.framework import OpProtoHolder
-from paddle_programs import Model, assert_same, old_static_mode
+from paddle_programs import Model, Weight, assert_same, combined_parameters, old_static_mode
 
 import skiff
 
@@ -96,17 +96,32 @@ def run_unchecked(operator, inputs, **attributes):
     result = model.variable()
     op = model.program.global_block().desc.append_op()
     op.set_type(operator)
-    op.set_output("y" if operator == "rms_norm" else "Out", [result.name])
+    op.set_output({"rms_norm": "y", "conv2d": "Output"}.get(operator, "Out"), [result.name])
     for slot, array in inputs.items():
         op.set_input(slot, [model.source(array).name])
     for name, value in attributes.items():
         op._set_attr(name, value)
     model.program._sync_with_cpp()
     model.finish([result])
-    return list(skiff.Predictor(model.program.desc.serialize_to_string()).run(model.feeds).values())
+    loaded = skiff.load(
+        model.program.desc.serialize_to_string(), combined_parameters(model.weights)
+    )
+    return list(skiff.Predictor(loaded).run(model.feeds).values())
 
 
 IMAGE = real(2, 3, 4, 5)
+SAME = np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)
+FUSED = [
+    ({"fuse_relu": True}, IMAGE.clip(0)),
+    ({"fuse_brelu": True, "fuse_brelu_threshold": 1.0}, IMAGE.clip(0, 1)),
+    (
+        {"fuse_activation": "relu6", "fuse_alpha": 3.0, "fuse_residual_connection": True},
+        (2 * IMAGE).clip(0, 3),
+    ),
+    ({"fuse_activation": "leaky_relu", "fuse_alpha": 0.5}, np.maximum(IMAGE, IMAGE / 2)),
+    ({"fuse_activation": "sigmoid"}, 1 / (1 + np.exp(-IMAGE))),
+    ({"fuse_activation": "hard_swish"}, IMAGE * (IMAGE + 3).clip(0, 6) / 6),
+]
 BY_NUMPY = [
     ("one_hot", {"X": i64(2, 0).reshape(2, 1)}, {"depth": 3}, f32((0, 0, 1), (1, 0, 0))),
     ("expand_as", {"X": f32((1, 2)), "target_tensor": real(3, 4)}, {}, np.tile(f32(1, 2), (3, 2))),
@@ -137,6 +152,15 @@ BY_NUMPY = [
         {"threshold": 2.0, "scale": 4.0, "offset": 1.0},
         IMAGE * (IMAGE + 1).clip(0, 2) / 4,
     ),
+    *(
+        (
+            "conv2d",
+            {"Input": IMAGE, "Filter": Weight(SAME), "ResidualData": IMAGE},
+            {"use_mkldnn": True, **fused},
+            expected,
+        )
+        for fused, expected in FUSED
+    ),
     ("assign_value", {}, {"shape": [2], "dtype": 5, "fp32_values": [1.5, -2.0]}, f32(1.5, -2)),
 ]
 
@@ -144,6 +168,16 @@ BY_NUMPY = [
 @pytest.mark.parametrize(("operator", "inputs", "attributes", "expected"), BY_NUMPY)
 def test_against_numpy(operator, inputs, attributes, expected):
     assert_same(run_unchecked(operator, inputs, **attributes), [expected])
+
+
+def test_other_fusions_are_refused():
+    with pytest.raises(skiff.Unsupported, match="fused_transpose_Out"):
+        run_unchecked(
+            "matmul",
+            {"X": real(2, 2), "Y": real(2, 2)},
+            use_mkldnn=True,
+            fused_transpose_Out=[1, 0],
+        )
 
 
 def test_ceil_mode_keeps_a_window_that_holds_only_padding():
