@@ -45,6 +45,8 @@ struct Convolution {
   int64_t groups;
   int64_t input_channels;
   int64_t output_channels;
+  int64_t input_cells = input.elements();
+  int64_t output_cells = output.elements();
 };
 
 /// The weights of one tap, as a [groups, output channels, input channels] tensor.
@@ -62,12 +64,10 @@ Tensor weights_at(const Shape& tap, const Tensor& weights, const Convolution& co
 template <class T>
 std::vector<T> convolve(const Convolution& conv, const Call& call) {
   const std::vector<T> x = widen<T>(call.input(0));
-  const int64_t input_cells = conv.input.elements();
-  const int64_t output_cells = conv.output.elements();
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
-  std::vector<T> under_tap(checked_mul(k, output_cells));
+  std::vector<T> under_tap(checked_mul(k, conv.output_cells));
   Shape tap = Shape::filled(conv.window.rank(), 0);
   do {
     const std::vector<T> weights = widen<T>(weights_at(tap, call.input(1), conv, false));
@@ -76,11 +76,11 @@ std::vector<T> convolve(const Convolution& conv, const Call& call) {
       auto next = under_tap.begin();
       for (int64_t channel = part * k; channel < (part + 1) * k; ++channel) {
         for (const int64_t cell : cells) {
-          *next++ = cell == kInPadding ? 0 : x[channel * input_cells + cell];
+          *next++ = cell == kInPadding ? 0 : x[channel * conv.input_cells + cell];
         }
       }
-      multiply_add(m, output_cells, k, weights.data() + part % conv.groups * m * k,
-                   under_tap.data(), y.data() + part * m * output_cells);
+      multiply_add(m, conv.output_cells, k, weights.data() + part % conv.groups * m * k,
+                   under_tap.data(), y.data() + part * m * conv.output_cells);
     }
   } while (advance(tap, conv.window.kernel));
   return y;
@@ -89,8 +89,6 @@ std::vector<T> convolve(const Convolution& conv, const Call& call) {
 template <class T>
 std::vector<T> convolve_transposed(const Convolution& conv, const Call& call) {
   const std::vector<T> x = widen<T>(call.input(0));
-  const int64_t input_cells = conv.input.elements();
-  const int64_t output_cells = conv.output.elements();
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
@@ -99,13 +97,13 @@ std::vector<T> convolve_transposed(const Convolution& conv, const Call& call) {
     const std::vector<T> weights = widen<T>(weights_at(tap, call.input(1), conv, true));
     const std::vector<int64_t> cells = cells_under(tap, conv.window, conv.input, conv.output);
     for (int64_t part = 0; part < conv.images * conv.groups; ++part) {
-      std::vector<T> from_tap(checked_mul(m, input_cells));
-      multiply_add(m, input_cells, k, weights.data() + part % conv.groups * m * k,
-                   x.data() + part * k * input_cells, from_tap.data());
+      std::vector<T> from_tap(checked_mul(m, conv.input_cells));
+      multiply_add(m, conv.input_cells, k, weights.data() + part % conv.groups * m * k,
+                   x.data() + part * k * conv.input_cells, from_tap.data());
       auto next = from_tap.begin();
       for (int64_t channel = part * m; channel < (part + 1) * m; ++channel) {
         for (const int64_t cell : cells) {
-          if (cell != kInPadding) y[channel * output_cells + cell] += *next;
+          if (cell != kInPadding) y[channel * conv.output_cells + cell] += *next;
           ++next;
         }
       }
