@@ -52,6 +52,15 @@ need_python() {
   pip_install -r "$root/$1"
 }
 
+# need_conda PREFIX PACKAGE...: what Debian lacks, from conda-forge.
+need_conda() {
+  [[ ! -e $1/.complete ]] || return 0
+  command -v micromamba >/dev/null || die 1 "install micromamba, which fetches ${*:2}"
+  rm -rf "$1"
+  micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}" >&2
+  touch "$1/.complete"
+}
+
 # build PRESET [TARGET...]
 build() {
   step "Building ($1)"
@@ -73,9 +82,7 @@ need_test_tools() {
 need_paddlelite() {
   local prefix=$root/build/paddlelite
   [[ -z ${SKIFF_PADDLELITE_PYTHON-} ]] || return 0
-  command -v micromamba >/dev/null || die 1 "install micromamba, for Python 3.10"
-  [[ -x $prefix/bin/python ]] ||
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge python=3.10 pip >&2
+  need_conda "$prefix" python=3.10 pip
   venv=$prefix pip_install paddlelite==2.13rc0 'numpy<2' setuptools
   export SKIFF_PADDLELITE_PYTHON=$prefix/bin/python
 }

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from skiff import _native
 from skiff._errors import Error
+from skiff._native import Image as NativeImage
 
 Format: TypeAlias = Literal["rgb", "bgr", "rgba", "bgra", "grey", "nv12", "nv21"]
 
@@ -37,7 +38,8 @@ def _from_pillow(picture: Any) -> NDArray[Any]:
 
     upright = PIL.ImageOps.exif_transpose(picture)
     if upright.mode.startswith("I;16"):
-        return (np.asarray(upright) >> 8).astype(np.uint8)
+        levels: NDArray[np.uint16] = np.asarray(upright)
+        return (levels >> 8).astype(np.uint8)
     if upright.mode in ("I", "F"):
         raise Error(f"a Pillow image of mode {upright.mode} has no known range; convert it to L")
     white = PIL.Image.new("RGBA", upright.size, "white")
@@ -98,7 +100,7 @@ class Image:
                 _from_pillow(source) if is_pillow else source, format
             )
 
-    def _derive(self, native: "_native.Image") -> "Image":
+    def _derive(self, native: NativeImage) -> "Image":
         image = Image(self)
         image._native = native
         return image
