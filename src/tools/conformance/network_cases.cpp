@@ -178,6 +178,89 @@ Vars feed_forward_block(Maker& m) {
   return outputs_of(m, dense(m, inner, x.size(2)) + x, normal);
 }
 
+/// Packed weights are cached by address, and folded weights are rewritten.
+Vars shared_weights(Maker& m) {
+  const int64_t channels = m.channels(24);
+  const int64_t kernel = m.pick({1, 3});
+  const Var filter = weights(m, {channels, channels, kernel, kernel}, channels * kernel * kernel);
+  const Var bias = m.constant({channels});
+  const Var matrix = reshape(filter, {channels, -1});
+  const Var x = m.image(channels, 2, 14);
+  const auto any_use = [&] {
+    const Window window = square(kernel, m.pick({1, 1, 2}));
+    switch (m.integer(0, 7)) {
+      case 0: return m.add(op::ConvTranspose{window}, {x, filter, bias});
+      case 1:
+        return m.add(op::Conv{window, channels}, {x, reshape(filter, {-1, 1, kernel, kernel})});
+      case 2: return m.add(op::MatMul{}, {transpose(x, {0, 2, 3, 1}), matrix});
+      case 3: return m.add(op::MatMul{}, {reshape(filter, {-1, channels}), merge_axes(x, 2, 3)});
+      case 4: return m.input({2, 3, channels}) * bias + bias;
+      case 5: return m.input(filter.type().shape) + filter;
+      default: return m.add(op::Conv{window}, {x, filter, m.chance() ? bias : Var()});
+    }
+  };
+  Vars outputs;
+  for (int use = 0; use < 4; ++use)
+    outputs.push_back(m.chance(0.3) ? batch_norm(m, any_use()) : any_use());
+  return outputs;
+}
+
+/// Patterns that passes and back ends fuse, with one thing amiss. All axes have one size, so that a
+/// rule that looks only at sizes is fooled.
+Vars near_misses(Maker& m) {
+  const int64_t side = m.size(4, 9);
+  const Shape cube = Shape::filled(4, side);
+  const Var x = m.input(cube);
+  const auto along_any_axis = [&](const Values& values) {
+    Shape shape = Shape::filled(m.integer(1, 5), 1);
+    shape[m.integer(0, shape.rank() - 1)] = side;
+    return m.input_or_constant(shape, values);
+  };
+  const auto mean = [&](Var v) {
+    const Shape axes = m.pick({Shape{3}, Shape{3}, Shape{2, 3}, Shape{1}, Shape{1, 3}});
+    return reduce(op::Reduce::Kind::kMean, v, axes, true);
+  };
+  const auto affine = [&](Var v) {
+    v = apply(m.pick({Fn::kMul, Fn::kDiv}), v, along_any_axis({0.5, 1.5}));
+    return m.chance() ? v + along_any_axis({}) : along_any_axis({}) - v;
+  };
+  switch (m.in_turn({0, 1, 2, 3, 4})) {
+    case 0:
+      return {affine(m.chance() ? dense(m, x, side) : conv(m, x, side, square(m.pick({1, 3}))))};
+    case 1: {
+      const Var centered = m.chance(0.8) ? x - mean(x) : x;
+      return {affine(centered / apply(Fn::kSqrt, mean(centered * m.pick({centered, centered, x})) *
+                                                         m.pick({1, 1, 2}) +
+                                                     1))};
+    }
+    case 2: {
+      const auto operand = [&] {
+        const Shape shape = m.pick({cube, Shape{side, side}, Shape{side, 1, side, side}});
+        return m.input_or_constant(shape);
+      };
+      const Var scores =
+          m.add(op::MatMul{}, {m.input(m.pick({cube, Shape{side, side, side}})), operand()});
+      const Var shares = m.add(op::Softmax{m.pick({-1, -1, -2}), m.chance(0.2)},
+                               {m.chance() ? affine(scores) : scores});
+      return {m.chance(0.7) ? m.add(op::MatMul{}, {shares, operand()})
+                            : m.add(op::MatMul{}, {operand(), shares})};
+    }
+    case 3: {
+      const Shape gate =
+          m.pick({Shape{side, side, 1, 1}, Shape{side, 1, 1}, Shape{side, 1, side, 1}});
+      const Var gated = apply(m.pick({Fn::kMul, Fn::kMul, Fn::kAdd}), relu(x), m.input(gate));
+      return outputs_of(
+          m, conv(m, gated, side, square(1, m.pick({1, 2})), m.pick<int64_t>({1, side})), gated);
+    }
+    default: {
+      const Var y = pointwise(m, x, side);
+      const Var turned =
+          transpose(y, m.pick({Shape{0, 1, 3, 2}, Shape{1, 0, 2, 3}, Shape{0, 2, 1, 3}}));
+      return {relu(m.chance() ? turned : pointwise(m, y, side)) + m.pick({y, turned, mean(y)})};
+    }
+  }
+}
+
 /// A value that was made earlier, and has x's shape on the axes from `first_axis` on.
 Var partner_of(Maker& m, Var x, const Vars& earlier, int first_axis) {
   Vars matching;
@@ -249,6 +332,8 @@ constexpr Family kNetworkFamilies[] = {
     {"detector_head", detector_head},
     {"attention_block", attention_block},
     {"feed_forward_block", feed_forward_block},
+    {"shared_weights", shared_weights},
+    {"near_misses", near_misses},
     {"random_network", random_network},
 };
 
