@@ -21,7 +21,8 @@ struct Row {
 
 using enum Precision;
 
-/// The first row that takes a node plans it.
+/// The first row that takes a node plans it. Fusions come first, and then the rows of each operator
+/// together.
 constexpr Row kTable[] = {
     {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention},
     {kOpIndex<op::Conv>, kFloat32, nullptr, plan_block, match_block},
@@ -89,6 +90,11 @@ std::vector<Choice> choose_kernels(const Region& region) {
     if (absorbed[index] != 0) continue;
     for (const Row& row : kTable) {
       if (row.op != node.op.index() || !has_precision(row, region.graph, node)) continue;
+      // The node is supported, so only a row with another for the same operator after it can
+      // refuse.
+      const bool is_last = &row == std::end(kTable) - 1 || (&row)[1].op != row.op;
+      if (!is_last && row.refuses != nullptr && row.refuses(region.graph, node) != nullptr)
+        continue;
       if (row.absorbs != nullptr) choice.absorbed = row.absorbs(region, node);
       if (row.absorbs != nullptr && choice.absorbed.empty()) continue;
       choice.make = row.make;

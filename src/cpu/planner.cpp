@@ -44,10 +44,7 @@ Planner::Planner(const Graph& region, Resources& resources)
                   dense_strides(graph.shape(id))};
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) add_buffer({}, nullptr);
-  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
-    if (!graph.nodes[index].is<op::Concat>()) continue;
-    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = index;
-  }
+
   schedule_->steps.reserve(graph.nodes.size());
 }
 
@@ -56,9 +53,8 @@ Planner::~Planner() = default;
 std::unique_ptr<Schedule> Planner::plan() {
   const std::vector<Choice> choices = choose_kernels(*this);
   for (size_t index = 0; index < choices.size(); ++index) {
-    if (choices[index].make != nullptr) continue;
-    if (!graph.nodes[index].is<op::Concat>()) continue;
-    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = -1;
+    if (choices[index].make == nullptr || !graph.nodes[index].is<op::Concat>()) continue;
+    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = static_cast<int>(index);
   }
   for (size_t index = 0; index < choices.size(); ++index) {
     const Choice& choice = choices[index];
@@ -126,13 +122,10 @@ void Planner::place_buffers() {
 }
 
 const Kernels& Planner::kernels(int64_t lanes) const {
-  for (const Kernels* set : resources_.instruction_sets) {
-    if (set->lanes <= lanes) return *set;
-  }
-  for (const Kernels* set : resources_.instruction_sets) {
-    if (set->lanes == resources_.instruction_sets.back()->lanes) return *set;
-  }
-  return *resources_.instruction_sets.back();
+  const std::vector<const Kernels*>& sets = resources_.instruction_sets;
+  lanes = std::max<int64_t>(lanes, sets.back()->lanes);
+  return **std::find_if(sets.begin(), sets.end(),
+                        [=](const Kernels* set) { return set->lanes <= lanes; });
 }
 
 int64_t Planner::tasks_for(int64_t cycles) const {

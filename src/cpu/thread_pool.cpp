@@ -98,7 +98,7 @@ void ThreadPool::run(const Loop& loop, int64_t tasks) {
                                 std::memory_order_release);
   }
   ++loops_started_;
-  if (anyone_asleep_ && anyone_asleep_.exchange(false)) loops_started_.notify_all();
+  if (sleepers_ > 0) loops_started_.notify_all();
 
   work(0);
   while (!spin([this] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
@@ -126,8 +126,9 @@ void ThreadPool::serve(int thread) {
     const double deadline = now_seconds() + kSpinSeconds;
     while (!spin([&] { return loops_started_.load(std::memory_order_acquire) != seen; })) {
       if (now_seconds() < deadline) continue;
-      anyone_asleep_ = true;
+      ++sleepers_;
       loops_started_.wait(seen);
+      --sleepers_;
     }
     seen = loops_started_;
     if (stopping_) return;

@@ -61,7 +61,7 @@ class ThreadPool {
   std::atomic<uint32_t> loops_started_{0};
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<int64_t> unfinished_{0};
-  alignas(64) std::atomic<bool> anyone_asleep_{false};
+  alignas(64) std::atomic<int> sleepers_{0};
 };
 
 }  // namespace skiff::cpu

@@ -66,6 +66,42 @@ bool floats_suffice(const Expr& expr, const Term& term) {
 
 }  // namespace
 
+/// An operand or the result, from the corner of an area.
+struct Program::Cursor {
+  std::byte* data;
+  DType dtype;
+  int64_t row_stride;
+  int64_t column_stride;
+
+  static Cursor of(const Task& task, const Grid& grid, const Area& area) {
+    Cursor cursor{task.at<std::byte>(grid.origin), grid.dtype, grid.row_stride, grid.column_stride};
+    cursor.data += grid.offset(area.batch, area.rows.first, area.columns.first) * cursor.element();
+    return cursor;
+  }
+
+  /// Whether kernels can use it as it lies.
+  bool is_direct() const { return dtype == DType::kFloat32 && column_stride == 1; }
+  int64_t element() const {
+    return dtype == DType::kFloat32 ? 4 : static_cast<int64_t>(size_of(dtype));
+  }
+  void* at(int64_t row, int64_t column) const {
+    return data + (row * row_stride + column * column_stride) * element();
+  }
+
+  /// A block of it, converted into `spare` if it has to be.
+  Source read(Range rows, Range columns, float* spare) const {
+    if (is_direct()) return {static_cast<float*>(at(rows.first, columns.first)), row_stride};
+    // A value that fills its row is written out for one vector only.
+    const bool repeats = column_stride == 0 && columns.count >= kMaxLanes;
+    const int64_t count = repeats ? kMaxLanes : columns.count;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      read_floats(dtype, at(rows.first + row, columns.first), column_stride, count,
+                  spare + row * count);
+    }
+    return {spare, count, repeats ? 0 : 1};
+  }
+};
+
 /// Emits what the result needs, from the result backwards, so terms inside a pattern cost nothing.
 class Program::Compiler {
  public:
@@ -207,86 +243,62 @@ void Program::drop_leading() {
   }
 }
 
+void Program::run_block(float* registers, std::span<const Cursor> operands, const Cursor& out,
+                        Range rows, Range columns) const {
+  std::array<Source, Expr::kMaxOperands> inputs;
+  for (size_t i = 0; i < operands.size(); ++i, registers += kBlockFloats) {
+    inputs[i] = operands[i].read(rows, columns, registers);
+  }
+  Patch patch{registers, columns.count, rows.count, columns.count};
+  for (const Instruction& instruction : instructions_) {
+    std::array<Source, 3> sources;
+    for (int i = 0; i < instruction.arity; ++i) {
+      const auto [kind, index] = instruction.arguments[i];
+      switch (kind) {
+        case Argument::kOperand: sources[i] = inputs[index]; break;
+        case Argument::kConstant: sources[i] = {constants_[index].data(), 0, 0}; break;
+        case Argument::kResult:
+          sources[i] = {registers + index * kBlockFloats, columns.count};
+          break;
+      }
+    }
+    patch.out = registers + (&instruction - instructions_.data()) * kBlockFloats;
+    if (&instruction == &instructions_.back() && out.is_direct()) {
+      patch.out = static_cast<float*>(out.at(rows.first, columns.first));
+      patch.stride = out.row_stride;
+    }
+    instruction.kernel(sources.data(), instruction.constants, patch);
+  }
+  for (int64_t row = 0; row < rows.count && !out.is_direct(); ++row) {
+    write_floats(patch.out + row * patch.stride, columns.count, dtype_,
+                 out.at(rows.first + row, columns.first));
+  }
+}
+
 void Program::run(const Task& task, std::span<const Grid> operands, const Area& area, void* out,
                   int64_t stride) const {
   if (empty()) return;
-  struct Cursor {
-    const std::byte* data;
-    DType dtype;
-    int64_t row_stride;
-    int64_t column_stride;
-
-    bool is_direct() const { return dtype == DType::kFloat32 && column_stride == 1; }
-  };
-  std::array<Cursor, Expr::kMaxOperands> cursors;
+  const Cursor result{static_cast<std::byte*>(out), dtype_, stride, 1};
+  std::array<Cursor, Expr::kMaxOperands> all;
+  const std::span cursors(all.data(), operands.size());
   int64_t rows = area.rows.count;
   int64_t columns = area.columns.count;
-  bool needs_registers = instructions_.size() > 1 || dtype_ != DType::kFloat32;
+  bool needs_registers = instructions_.size() > 1 || !result.is_direct();
   bool gapless = stride == columns;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const Grid& grid = operands[i];
-    Cursor& cursor = cursors[i] = {static_cast<std::byte*>(out), DType::kFloat32, stride, 1};
-    if (grid.origin) {
-      const int64_t offset = grid.offset(area.batch, area.rows.first, area.columns.first);
-      cursor = {
-          task.at<std::byte>(grid.origin) + offset * static_cast<int64_t>(size_of(grid.dtype)),
-          grid.dtype, grid.row_stride, grid.column_stride};
-    }
+    const Cursor& cursor = cursors[i] =
+        operands[i].origin ? Cursor::of(task, operands[i], area) : result;
     needs_registers = needs_registers || !cursor.is_direct();
     gapless = gapless && cursor.row_stride == columns * cursor.column_stride;
   }
   if (gapless) columns *= std::exchange(rows, 1);
 
-  const auto register_at = [&](size_t index) { return task.registers + index * kBlockFloats; };
-  const auto run_block = [&](int64_t row, int64_t column, int64_t height, int64_t width) {
-    std::array<Source, Expr::kMaxOperands> inputs;
-    for (size_t i = 0; i < operands.size(); ++i) {
-      const Cursor& cursor = cursors[i];
-      const int64_t offset = row * cursor.row_stride + column * cursor.column_stride;
-      if (cursor.is_direct()) {
-        inputs[i] = {reinterpret_cast<const float*>(cursor.data) + offset, cursor.row_stride};
-        continue;
-      }
-      // A value that fills its row is written out for one vector only.
-      const bool repeats = cursor.column_stride == 0 && width >= kMaxLanes;
-      const int64_t count = repeats ? kMaxLanes : width;
-      const auto element = static_cast<int64_t>(size_of(cursor.dtype));
-      for (int64_t r = 0; r < height; ++r) {
-        read_floats(cursor.dtype, cursor.data + (offset + r * cursor.row_stride) * element,
-                    cursor.column_stride, count, register_at(i) + r * count);
-      }
-      inputs[i] = {register_at(i), count, repeats ? 0 : 1};
-    }
-
-    Patch patch{nullptr, width, height, width};
-    for (size_t i = 0; i < instructions_.size(); ++i) {
-      const Instruction& instruction = instructions_[i];
-      std::array<Source, 3> sources;
-      for (int a = 0; a < instruction.arity; ++a) {
-        const auto [kind, index] = instruction.arguments[a];
-        sources[a] = kind == Argument::kOperand ? inputs[index]
-                     : kind == Argument::kConstant
-                         ? Source{constants_[index].data(), 0, 0}
-                         : Source{register_at(operands.size() + index), width};
-      }
-      patch.out = register_at(operands.size() + i);
-      if (i + 1 == instructions_.size() && dtype_ == DType::kFloat32) {
-        patch = {static_cast<float*>(out) + row * stride + column, stride, height, width};
-      }
-      instruction.kernel(sources.data(), instruction.constants, patch);
-    }
-    for (int64_t r = 0; r < height && dtype_ != DType::kFloat32; ++r) {
-      const int64_t offset = ((row + r) * stride + column) * static_cast<int64_t>(size_of(dtype_));
-      write_floats(patch.out + r * width, width, dtype_, static_cast<std::byte*>(out) + offset);
-    }
-  };
-
-  if (!needs_registers) return run_block(0, 0, rows, columns);
-  const int64_t width = std::min(columns, kBlockFloats);
-  const int64_t height = kBlockFloats / width;
+  const int64_t width = needs_registers ? std::min(columns, kBlockFloats) : columns;
+  const int64_t height = needs_registers ? kBlockFloats / width : rows;
   for (int64_t row = 0; row < rows; row += height) {
     for (int64_t column = 0; column < columns; column += width) {
-      run_block(row, column, std::min(height, rows - row), std::min(width, columns - column));
+      run_block(task.registers, cursors, result, {row, std::min(height, rows - row)},
+                {column, std::min(width, columns - column)});
     }
   }
 }

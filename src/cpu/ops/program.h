@@ -61,6 +61,10 @@ class Program {
     Activation constants;
   };
   class Compiler;
+  struct Cursor;
+
+  void run_block(float* registers, std::span<const Cursor> operands, const Cursor& out, Range rows,
+                 Range columns) const;
 
   /// Whether the rest of the program needs operand 0 only through the first instruction.
   bool leading_is_separable() const { return !empty() && !reads(0, 1); }

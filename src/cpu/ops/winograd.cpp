@@ -41,7 +41,7 @@ struct Winograd {
     const int64_t blocks = ceil_div(tiles(), block_tiles());
     const auto arithmetic = static_cast<double>(positions * shape.cycles(tiles()));
     const auto streaming = static_cast<double>(blocks * positions * shape.floats());
-    // Measured: about 5 cycles for each position of each vector, either way.
+    // A transform is bound by its stores: about 5 cycles for each position of each vector.
     const int64_t vectors = ceil_div(sizes.inputs, lanes) + ceil_div(sizes.outputs, lanes);
     return overlapped(arithmetic, streaming) +
            static_cast<double>(5 * positions * tiles() * vectors);
