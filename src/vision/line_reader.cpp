@@ -11,8 +11,9 @@
 namespace skiff::vision {
 namespace {
 
-/// Attention costs the square of the width, so a longer line is read in overlapping windows.
-constexpr int kMaxWidth = 2048;
+/// A line that is longer than this many heights is read in overlapping windows: attention costs the
+/// square of the width, and LSTMs start to drop letters.
+constexpr int kMaxAspect = 24;
 
 /// Multiples of 32, in steps of at most an eighth.
 int padded_width(int width) {
@@ -73,7 +74,7 @@ void LineReader::cut_into_windows(size_t line, Size size, std::vector<Window>& w
   const Size resized = {static_cast<int>(std::ceil(1.0 * height * size.width / size.height)),
                         height};
   const bool is_fixed = stage_.input().width != kFree;
-  const int widest = is_fixed ? stage_.framing().size.width : kMaxWidth;
+  const int widest = is_fixed ? stage_.framing().size.width : kMaxAspect * height;
   const int overlap = std::min(4 * height, widest / 2);
   for (int start = 0;; start += widest - overlap) {
     // A last window that held mostly padding would invent characters.

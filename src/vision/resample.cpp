@@ -120,8 +120,9 @@ void resample(const Image& image, const Placement& placement, const Conversion& 
 }
 
 bool is_padded(const Placement& placement) {
-  return placement.resized.width < placement.input.width ||
-         placement.resized.height < placement.input.height;
+  const auto& [picture, resized, input, left, top] = placement;
+  return left > 0 || top > 0 || left + resized.width < input.width ||
+         top + resized.height < input.height;
 }
 
 }  // namespace

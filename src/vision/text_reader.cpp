@@ -5,6 +5,7 @@
 #include "vision/line_reader.h"
 #include "vision/reading_order.h"
 #include "vision/task.h"
+#include "vision/text.h"
 #include "vision/text_boxes.h"
 
 namespace skiff::vision {
@@ -172,9 +173,23 @@ std::vector<size_t> find_upside_down(ReaderState& state, std::span<const Image> 
   return found;
 }
 
+/// A few characters can read well both ways, as 6 and 9 do. A whole line does not: on three pages
+/// of bench/ocr.py turned upside down, the best scored 0.63.
+bool reads_well(const TextLine& line) {
+  return line.score >= 0.9F && code_points(line.text).value_or(U"").size() >= 12;
+}
+
 /// The direction model is sometimes sure and wrong, so the recogniser has the last word.
 void turn_upright(ReaderState& state, std::span<const Image> crops, std::vector<TextLine>& lines) {
-  const std::vector<size_t> suspects = find_upside_down(state, crops);
+  std::vector<size_t> doubtful;
+  std::vector<Image> doubtful_crops;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (reads_well(lines[i])) continue;
+    doubtful.push_back(i);
+    doubtful_crops.push_back(crops[i]);
+  }
+  std::vector<size_t> suspects = find_upside_down(state, doubtful_crops);
+  for (size_t& index : suspects) index = doubtful[index];
   std::vector<Image> turned;
   for (const size_t index : suspects) turned.push_back(crops[index].rotated(180));
   const std::vector<Reading> readings = state.line_reader->read(turned);

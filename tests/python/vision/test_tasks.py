@@ -7,7 +7,7 @@ from small_models import make_model
 from vision_models import GREY, answering, finish, mirror, scoring, values_of
 
 import skiff
-from skiff.vision import Classifier, Detector, Segmenter, draw, preprocess
+from skiff.vision import Classifier, Detector, Segmenter, TextReader, draw, preprocess
 
 # Twice the models' 64x64 across and four times down, or in a letterbox 16x64 at x = 24.
 TALL = np.zeros((256, 128, 3), np.uint8)
@@ -182,3 +182,19 @@ def test_drawing_marks_the_answer_and_nothing_else():
     tinted = draw(TALL, Segmenter(answering(np.int64([RIGHT_HALF]))).segment(TALL)).rgb()
     assert np.array_equal(tinted[100].any(axis=1), np.arange(128) >= 64)
     assert not TALL.any()
+
+
+def test_the_end_of_a_long_line_is_padded_with_zeros():
+    # A recogniser with one step for each column, which reads "a" unless the column is all zeros.
+    nodes = [
+        helper.make_node("ReduceL1", ["x"], ["ink"], axes=[1, 2], keepdims=0),
+        helper.make_node("Unsqueeze", ["ink", "last"], ["column"]),
+        helper.make_node("Sign", ["column"], ["used"]),
+        helper.make_node("Sub", ["flip", "used"], ["signed"]),
+        helper.make_node("Abs", ["signed"], ["y"]),
+    ]
+    constants = {"last": np.int64([2]), "flip": np.float32([0.5, 0, 1])}
+    rec = make_model(nodes, {"x": (1, 3, 32, None)}, {"y": (1, None, 3)}, constants)
+    det = answering(np.ones((1, 1, 64, 992), np.float32), shape=(1, 3, 64, 992))
+    reader = TextReader(det, finish(rec, {"character": "a\n_"}), det_unclip=0, det_fit="stretch")
+    assert [line.text for line in reader.read(np.zeros((32, 1000), np.uint8))] == ["a_"]
