@@ -32,7 +32,8 @@ Run split_lanes(Access& access, int64_t groups) {
 }
 
 Access see_grouped(const View& view, int64_t groups, bool flat) {
-  Access result = access(view, flat ? Axes{{}, {}, {0, 2, 3}, kChannelAxis} : Axes::of_image());
+  Access result = access(
+      view, flat ? Axes{{}, {}, {0, 2, 3}, kChannelAxis} : Axes::of_image(view.shape.rank()));
   if (groups > 1) result.n.push_back(split_lanes(result, groups));
   return result;
 }
@@ -73,7 +74,8 @@ void lower_tiling_transpose(Lowering& lowering, const Node& node) {
 void add_with_computed_weights(Lowering& lowering, const Node& node, Product product) {
   const int64_t groups = groups_of(node);
   // The first axis is split into the groups: outputs for a Conv, inputs for a ConvTranspose.
-  Access weights = access(lowering.view(node.inputs[1]), {{}, {2, 3}, {1}, 0});
+  Access weights = access(lowering.view(node.inputs[1]),
+                          {{}, axes_between(2, product.input_shape.rank()), {1}, 0});
   weights.n = {split_lanes(weights, groups)};
   if (product.transposed) std::swap(weights.x[0], weights.lanes);
   std::optional<Access> bias;
@@ -98,10 +100,10 @@ void lower_as_product(Lowering& lowering, const Node& node, const Window& window
                   .input = see(input),
                   .output = see(lowering.place(node.output(), {kChannelAxis, may_be_image})),
                   .epilogue = function_of(lowering, node, see),
-                  .input_size = {input.shape[2], input.shape[3]},
+                  .input_shape = input.shape,
                   .transposed = node.is<op::ConvTranspose>()};
   product.size.pixels = shape.elements() / shape[1];
-  if (!flat) product.output_size = {shape[2], shape[3]};
+  if (!flat) product.output_shape = shape;
   if (!has_no_window(window)) product.window = window;
   if (front != nullptr && front->is<op::Map>()) {
     product.gate = function_of(lowering, *front, see);
@@ -137,7 +139,7 @@ const Node* pointwise_reader(const Lowering& lowering, const Node& node) {
 Filter filter_of(const Graph& graph, const Node& conv) {
   const Shape& shape = graph.shape(conv.inputs[1]);
   const int64_t groups = groups_of(conv);
-  const int64_t taps = shape[2] * shape[3];
+  const int64_t taps = shape.slice(2, shape.rank()).elements();
   const Run first{shape[0] / groups, shape[1] * taps};
   const Run second{shape[1], taps};
   const bool transposed = conv.is<op::ConvTranspose>();

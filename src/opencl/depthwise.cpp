@@ -53,7 +53,8 @@ bool fuses_forward(Lowering& lowering, const Node& node) {
 
 bool is_depthwise(const Graph& graph, const Node& node) {
   const auto* conv = node.as<op::Conv>();
-  return conv != nullptr && conv->groups > 1 && has_constant_weights(graph, node) &&
+  return conv != nullptr && conv->groups > 1 && conv->window.rank() == 2 &&
+         has_constant_weights(graph, node) &&
          graph.shape(node.inputs[1]).slice(0, 2) == Shape{conv->groups, 1};
 }
 

@@ -78,15 +78,26 @@ void KernelSource::real(std::string_view name, float value) {
 }
 
 void KernelSource::window(std::string_view prefix, const Window& window, bool with_baked_strides) {
-  for (const int axis : {0, 1}) {
+  for (int axis = 0; axis < window.rank(); ++axis) {
     const auto name = [&](std::string_view word) {
-      return skiff::format("{}{}_{}", prefix, word, axis == 0 ? "Y" : "X");
+      return skiff::format("{}{}_{}", prefix, word, axis_letter(axis, window.rank()));
     };
     setting(name("KERNEL"), window.kernel[axis]);
     setting(name("DILATION"), window.dilations[axis]);
     with_baked_strides ? setting(name("STRIDE"), window.strides[axis])
                        : size(name("STRIDE"), window.strides[axis]);
     size(name("PAD"), window.pads_begin[axis]);
+  }
+}
+
+void KernelSource::slides_over(const Shape& input, const Shape& output) {
+  const int rank = input.rank();
+  constant("VOLUME", rank == 5);
+  size("IN_HEIGHT", input[rank - 2]);
+  size("IN_WIDTH", input[rank - 1]);
+  if (rank == 5) {
+    size("IN_DEPTH", input[2]);
+    size("OUT_PLANE_HEIGHT", output[3]);
   }
 }
 

@@ -18,6 +18,9 @@ struct Function {
   std::vector<Access> operands;
 };
 
+/// What the kernels call a spatial axis.
+inline char axis_letter(int axis, int spatial_rank) { return "XYZ"[spatial_rank - 1 - axis]; }
+
 class KernelSource {
  public:
   KernelSource(const Target& target, const Variant& variant, std::vector<std::string_view> files);
@@ -34,8 +37,10 @@ class KernelSource {
   /// Never compiled in, as it changes with the batch.
   void count(std::string_view name, int64_t value);
   void real(std::string_view name, float value);
-  /// KERNEL_Y, STRIDE_Y, DILATION_Y, PAD_Y and the same for X, after a prefix.
+  /// KERNEL_Y, STRIDE_Y, DILATION_Y, PAD_Y and the same for X and Z, after a prefix.
   void window(std::string_view prefix, const Window& window, bool with_baked_strides = false);
+  /// IN_HEIGHT, IN_WIDTH and VOLUME, and for a volume IN_DEPTH and OUT_PLANE_HEIGHT.
+  void slides_over(const Shape& input, const Shape& output);
 
   /// For LOAD(name, ...). Also gives name_value, its type, and for a buffer name_at(n, y, x).
   void reads(std::string_view name, const Access& access);

@@ -30,7 +30,7 @@ std::string_view refuse_window(const Graph& graph, const Node& node, const Windo
       if (step > kMaxStep || step < -kMaxStep) return "its window is too large for OpenCL";
     }
   }
-  return float_images_only(graph, node);
+  return window.rank() <= 3 ? floats_only(graph, node) : "OpenCL takes at most three spatial axes";
 }
 
 template <class Windowed>

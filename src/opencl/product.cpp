@@ -19,19 +19,17 @@ bool weights_fit_half(const Target& target, const Tensor& weights) {
 }
 
 void describe_geometry(const Product& product, KernelSource& source) {
-  source.constant("FLAT", !product.output_size);
+  source.constant("FLAT", !product.output_shape);
   source.constant("WINDOWED", product.window.has_value());
   source.constant("TRANSPOSED", product.transposed);
-  if (product.output_size) {
-    source.size("OUT_HEIGHT", (*product.output_size)[0]);
-    source.size("OUT_WIDTH", (*product.output_size)[1]);
-  }
-  if (product.window) {
-    source.window("", *product.window);
-    source.size("IN_HEIGHT", product.input_size[0]);
-    source.size("IN_WIDTH", product.input_size[1]);
-  }
-  source.define("TAPS", product.window ? "(KERNEL_Y * KERNEL_X)" : "1");
+  product.window ? source.setting("TAPS", product.size.taps) : source.constant("TAPS", 1);
+  if (!product.output_shape) return;
+  const Shape& shape = *product.output_shape;
+  source.size("OUT_HEIGHT", shape.slice(2, shape.rank() - 1).elements());
+  source.size("OUT_WIDTH", shape.back());
+  if (!product.window) return;
+  source.window("", *product.window);
+  source.slides_over(product.input_shape, shape);
 }
 
 void describe_sizes(const Target& target, const ProductSize& size, KernelSource& source) {

@@ -25,9 +25,9 @@ struct Product {
   Access output;
   Function epilogue;
 
-  /// Without `output_size` the product is flat: n is the group, and x the pixel.
-  std::optional<std::array<int64_t, 2>> output_size;
-  std::array<int64_t, 2> input_size{};
+  /// Without `output_shape` the product is flat: n is the group, and x the pixel.
+  std::optional<Shape> output_shape;
+  Shape input_shape;
   std::optional<Window> window;
   bool transposed = false;
 

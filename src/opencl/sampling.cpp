@@ -87,19 +87,20 @@ void add_resize_pass(Lowering& lowering, const Node& node, const std::vector<Res
 void lower_pool(Lowering& lowering, const Node& node) {
   const op::Pool& pool = *node.as<op::Pool>();
   const View input = lowering.view(node.inputs[0]);
-  const Access from = access(input, Axes::of_image());
-  const Access to = access(lowering.place(node.output(), {kChannelAxis}), Axes::of_image());
-  lowering.add_simple(node, "pool", [pool, from, to, shape = input.shape](KernelSource& source) {
+  const View output = lowering.place(node.output(), {kChannelAxis});
+  lowering.add_simple(node, "pool", [pool, input, output](KernelSource& source) {
     source.constant("MAXIMUM", pool.kind == op::Pool::Kind::kMax);
     source.constant("ADAPTIVE", pool.adaptive);
     source.setting("COUNT_PADDING", pool.count_padding);
     if (!pool.adaptive) source.window("", pool.window);
-    source.size("IN_HEIGHT", shape[2]);
-    source.size("IN_WIDTH", shape[3]);
-    source.size("PADDED_HEIGHT", shape[2] + (pool.adaptive ? 0 : pool.window.pads_end[0]));
-    source.size("PADDED_WIDTH", shape[3] + (pool.adaptive ? 0 : pool.window.pads_end[1]));
-    source.reads("input", from);
-    source.writes(to);
+    source.slides_over(input.shape, output.shape);
+    for (int axis = 0; axis < pool.window.rank(); ++axis) {
+      source.size(std::string("PADDED_") + axis_letter(axis, pool.window.rank()),
+                  input.shape[2 + axis] + (pool.adaptive ? 0 : pool.window.pads_end[axis]));
+    }
+    const Axes axes = Axes::of_image(input.shape.rank());
+    source.reads("input", access(input, axes));
+    source.writes(access(output, axes));
   });
 }
 

@@ -61,6 +61,8 @@ bool Access::is_aligned(int64_t elements) const {
   return true;
 }
 
+Axes Axes::of_image(int rank) { return {{0}, axes_between(2, rank - 1), {rank - 1}, kChannelAxis}; }
+
 Axes Axes::of_elements(int rank, int lanes) {
   const Shape others = axes_between(0, rank, lanes);
   const int count = others.rank();

@@ -86,8 +86,8 @@ struct Axes {
   Shape n, y, x;
   int lanes = kNoAxis;
 
-  /// [N,C,H,W]
-  static Axes of_image() { return {{0}, {2}, {3}, kChannelAxis}; }
+  /// [N,C,H,W], or [N,C,D,H,W] with both D and H in y.
+  static Axes of_image(int rank = 4);
   /// Any tensor, for work on each element: the last two axes besides the lanes are y and x.
   static Axes of_elements(int rank, int lanes);
 };

@@ -12,27 +12,39 @@ INLINE Pixel locate(PARAMETERS, int group, int pixel) {
   return at;
 }
 
-// Moves an output pixel to the input pixel under a tap. In the padding it returns false, and
-// leaves a pixel that is safe to read.
-INLINE bool move_to_tap(PARAMETERS, Pixel* at, int tap) {
-#if WINDOWED
-  const int down = (uint)tap / KERNEL_X * DILATION_Y - PAD_Y;
-  const int across = (uint)tap % KERNEL_X * DILATION_X - PAD_X;
+// The position on one axis of the input that a tap reads, `offset` from the start of its window.
+// In the padding it clears `inside`, and gives a position that is safe to read.
+INLINE int under_tap(int position, int offset, int stride, int size, bool* inside) {
 #if TRANSPOSED
-  const int y = (at->y - down) / STRIDE_Y;
-  const int x = (at->x - across) / STRIDE_X;
-  const bool hit = y * STRIDE_Y + down == at->y && x * STRIDE_X + across == at->x;
+  const int wanted = (position - offset) / stride;
+  *inside &= wanted * stride + offset == position;
 #else
-  const int y = at->y * STRIDE_Y + down;
-  const int x = at->x * STRIDE_X + across;
-  const bool hit = true;
+  const int wanted = position * stride + offset;
 #endif
-  at->y = clamp(y, 0, IN_HEIGHT - 1);
-  at->x = clamp(x, 0, IN_WIDTH - 1);
-  return hit && at->y == y && at->x == x;
+  const int safe = clamp(wanted, 0, size - 1);
+  *inside &= safe == wanted;
+  return safe;
+}
+
+// Moves an output pixel to the input pixel under a tap, and returns false in the padding.
+INLINE bool move_to_tap(PARAMETERS, Pixel* at, int tap) {
+  bool inside = true;
+#if WINDOWED
+  uint rest = tap;
+  const int across = next_digit(&rest, KERNEL_X) * DILATION_X - PAD_X;
+  at->x = under_tap(at->x, across, STRIDE_X, IN_WIDTH, &inside);
+#if VOLUME
+  // Coordinate y counts the rows of all the planes.
+  uint plane = at->y;
+  const int row = next_digit(&plane, OUT_PLANE_HEIGHT);
+  const int down = next_digit(&rest, KERNEL_Y) * DILATION_Y - PAD_Y;
+  at->y = under_tap(plane, rest * DILATION_Z - PAD_Z, STRIDE_Z, IN_DEPTH, &inside) * IN_HEIGHT +
+          under_tap(row, down, STRIDE_Y, IN_HEIGHT, &inside);
 #else
-  return true;
+  at->y = under_tap(at->y, rest * DILATION_Y - PAD_Y, STRIDE_Y, IN_HEIGHT, &inside);
 #endif
+#endif
+  return inside;
 }
 
 // One slice of the input, through the layer that is fused in front, if there is one.
