@@ -44,8 +44,8 @@ bool fuses_forward(Lowering& lowering, const Node& node) {
   fused.depthwise_taps = window.kernel.elements();
   fused.raw_input = false;
   const int64_t slices = alone.pixels * slices_of(alone.inputs);
-  return product_seconds(device, fused) <
-         product_seconds(device, alone) +
+  return lowering.target.tiles.seconds(device, fused) <
+         lowering.target.tiles.seconds(device, alone) +
              depthwise_candidates(device, window, slices, device.max_group_size).front().seconds;
 }
 

@@ -62,7 +62,7 @@ void KernelSource::multiplies_halves() {
 }
 
 void KernelSource::constant(std::string_view name, int64_t value) {
-  define(name, skiff::format("({})", value));
+  define(name, "(" + std::to_string(value) + ")");
 }
 
 void KernelSource::setting(std::string_view name, int64_t value) {
@@ -104,7 +104,7 @@ void KernelSource::slides_over(const Shape& input, const Shape& output) {
 std::string KernelSource::argument(int64_t value) {
   const size_t index = launch_.numbers.size();
   launch_.numbers.push_back(static_cast<int32_t>(value));
-  return skiff::format("numbers{}.s{:x}", index / 16, index % 16);
+  return "numbers" + std::to_string(index / 16) + ".s" + "0123456789abcdef"[index % 16];
 }
 
 std::string KernelSource::number(int64_t value) {
@@ -114,6 +114,11 @@ std::string KernelSource::number(int64_t value) {
 void KernelSource::parameter(const std::string& type, std::string_view name) {
   const std::string_view comma = arguments_.empty() ? "" : ", ";
   parameters_.append(comma).append(type).append(" ").append(name);
+  // Only the kernel says `restrict`: in an inlined function it leaves marks that Oclgrind rejects.
+  kernel_parameters_.append(comma)
+      .append(type)
+      .append(type.starts_with("global") ? " restrict " : " ")
+      .append(name);
   arguments_.append(comma).append(name);
 }
 
@@ -155,7 +160,7 @@ std::string KernelSource::locate(std::string_view name, const Access& access, bo
   }
 
   const std::string_view element = element_type(dtype);
-  parameter(skiff::format("global {}{}* restrict", writing ? "" : "const ", element), name);
+  parameter(skiff::format("global {}{}*", writing ? "" : "const ", element), name);
   define(skiff::format("{}_element", name), element);
   const std::string accessors =
       element == value_type(dtype)
@@ -221,7 +226,7 @@ void KernelSource::writes(const Access& access) {
 
 void KernelSource::points_to(std::string_view name, Store* store) {
   launch_.stores.push_back(store);
-  parameter("global const uchar* restrict", name);
+  parameter("global const uchar*", name);
 }
 
 void KernelSource::shares(int64_t bytes) { launch_.local_bytes = bytes; }
@@ -308,9 +313,9 @@ Launch KernelSource::over_groups(const std::array<int64_t, 3>& groups) {
   }
   const bool samples = parameters_.find("read_only") != std::string::npos;
   launch_.source.prelude = skiff::format(
-      "{}#define PARAMETERS {}\n#define ARGUMENTS {}\n{}{}",
+      "{}#define KERNEL_PARAMETERS {}\n#define PARAMETERS {}\n#define ARGUMENTS {}\n{}{}",
       samples ? "constant sampler_t texels = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;\n" : "",
-      parameters_, arguments_, macros_, functions_);
+      kernel_parameters_, parameters_, arguments_, macros_, functions_);
   return std::move(launch_);
 }
 

@@ -78,6 +78,7 @@ class KernelSource {
   const Target& target_;
   Variant variant_;
   Launch launch_;
+  std::string kernel_parameters_;
   std::string parameters_;
   std::string arguments_;
   std::string macros_;

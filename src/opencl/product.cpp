@@ -1,5 +1,7 @@
 #include "opencl/product.h"
 
+#include <bit>
+
 #include "base/math.h"
 
 namespace skiff::opencl {
@@ -96,14 +98,18 @@ void add_step(Lowering& lowering, const Node& node, Product product, const Node*
                        : product.gate    ? "gate+product"
                                          : "product";
   if (size.tensor_cores) kernel += " (tensor cores)";
-  lowering.add(
-      node,
-      {.kernel = kernel,
-       .candidates = [&target, size](
-                         int64_t limit) { return product_candidates(target.device, size, limit); },
-       .launch = launch,
-       .worth_tuning = true},
-      fused);
+  // `launch` has its own copy. For ranking, nearby free shapes count as one.
+  if (!lowering.fixed_shapes)
+    size.pixels = static_cast<int64_t>(std::bit_ceil<uint64_t>(size.pixels));
+  lowering.add(node,
+               {.kernel = kernel,
+                .candidates =
+                    [&target, size](int64_t limit) {
+                      return target.tiles.candidates(target.device, size, limit);
+                    },
+                .launch = launch,
+                .worth_tuning = true},
+               fused);
 }
 
 }  // namespace

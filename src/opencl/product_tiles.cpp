@@ -44,6 +44,7 @@ constexpr Costs kTensorCoreCosts{338, 2.6, 1.66, 0.66, 49, 1570, 0.13, 77, 11, 0
 
 /// The width of the waves that the costs were fitted to.
 constexpr int64_t kWarp = 32;
+constexpr size_t kMaxRankings = 512;
 
 /// What one work item does.
 struct Work {
@@ -157,21 +158,7 @@ struct Offers {
   }
 };
 
-}  // namespace
-
-std::array<int64_t, 3> product_groups(const ProductSize& size, const Variant& variant) {
-  return {ceil_div(slices_of(size.outputs), int64_t{variant.lanes} * variant.slices),
-          ceil_div(size.pixels, int64_t{variant.rows} * variant.pixels), size.groups};
-}
-
-int64_t product_local_bytes(const ProductSize& size, const Variant& variant) {
-  const int64_t partial_sums = variant.split > 1 ? variant.group_size() * variant.slices : 0;
-  const int64_t stage = variant.staged != 0 ? variant.rows * (slices_of(size.inputs) | 1) : 0;
-  return std::max(partial_sums, stage) * variant.pixels * 16;
-}
-
-std::vector<Candidate> product_candidates(const Device& device, const ProductSize& size,
-                                          int64_t group_limit) {
+std::vector<Candidate> rank(const Device& device, const ProductSize& size, int64_t group_limit) {
   Offers offers{device, size, group_limit};
   const auto largest = static_cast<int>(std::bit_floor<uint64_t>(group_limit));
   for (const Tile& tile :
@@ -192,13 +179,35 @@ std::vector<Candidate> product_candidates(const Device& device, const ProductSiz
   return std::move(offers.candidates);
 }
 
+/// The time that a step adds to a run: a kernel hides behind the launch of the next.
 double with_launch(const Device& device, double kernel_seconds) {
   return std::hypot(device.family.launch_seconds, kernel_seconds);
 }
 
-double product_seconds(const Device& device, const ProductSize& size) {
-  const std::vector<Candidate> candidates = product_candidates(device, size, device.max_group_size);
-  return candidates.empty() ? INFINITY : with_launch(device, candidates.front().seconds);
+}  // namespace
+
+std::array<int64_t, 3> product_groups(const ProductSize& size, const Variant& variant) {
+  return {ceil_div(slices_of(size.outputs), int64_t{variant.lanes} * variant.slices),
+          ceil_div(size.pixels, int64_t{variant.rows} * variant.pixels), size.groups};
+}
+
+int64_t product_local_bytes(const ProductSize& size, const Variant& variant) {
+  const int64_t partial_sums = variant.split > 1 ? variant.group_size() * variant.slices : 0;
+  const int64_t stage = variant.staged != 0 ? variant.rows * (slices_of(size.inputs) | 1) : 0;
+  return std::max(partial_sums, stage) * variant.pixels * 16;
+}
+
+const std::vector<Candidate>& TileRanking::candidates(const Device& device, const ProductSize& size,
+                                                      int64_t group_limit) {
+  if (ranked_.size() >= kMaxRankings) ranked_.clear();
+  const auto [entry, is_new] = ranked_.try_emplace({size, group_limit});
+  if (is_new) entry->second = rank(device, size, group_limit);
+  return entry->second;
+}
+
+double TileRanking::seconds(const Device& device, const ProductSize& size) {
+  const std::vector<Candidate>& ranked = candidates(device, size, device.max_group_size);
+  return ranked.empty() ? INFINITY : with_launch(device, ranked.front().seconds);
 }
 
 double items_seconds(const Device& device, int64_t items, int64_t instructions, int64_t bytes) {

@@ -5,6 +5,7 @@
 
 #include "backend/weight_cache.h"
 #include "opencl/context.h"
+#include "opencl/product_tiles.h"
 
 namespace skiff::opencl {
 
@@ -13,6 +14,7 @@ struct Target {
   std::shared_ptr<Context> context;
   WeightCache& weights;
   bool half = false;  ///< the precision is fp16
+  mutable TileRanking tiles;
 
   const Family& family() const { return device.family; }
   const Driver& driver() const { return *device.driver; }

@@ -7,12 +7,13 @@ namespace {
 
 constexpr int64_t kTerms = 16;
 
-bool is_faster(const Device& device, const ProductSize& direct, const ProductSize& terms) {
+bool is_faster(const Target& target, const ProductSize& direct, const ProductSize& terms) {
+  const Device& device = target.device;
   const auto transform = [&](int64_t channels) {
     return items_seconds(device, terms.pixels * slices_of(channels), 600, 200);
   };
-  return transform(terms.inputs) + product_seconds(device, terms) + transform(terms.outputs) <
-         product_seconds(device, direct);
+  return transform(terms.inputs) + target.tiles.seconds(device, terms) + transform(terms.outputs) <
+         target.tiles.seconds(device, direct);
 }
 
 Access see_terms(const View& view) { return access(view, {{0}, {}, {3}, kChannelAxis}); }
@@ -36,8 +37,7 @@ bool lower_by_winograd(Lowering& lowering, const Node& node, const View& input) 
   const int64_t scratch_bytes =
       kTerms * tiles * slices_of(std::max(size.inputs, size.outputs)) * 16;
   constexpr int64_t kMaxScratchBytes = int64_t{64} << 20;
-  if (direct.tensor_cores || scratch_bytes > kMaxScratchBytes ||
-      !is_faster(target.device, direct, size)) {
+  if (direct.tensor_cores || scratch_bytes > kMaxScratchBytes || !is_faster(target, direct, size)) {
     return false;
   }
   size.pixels = tiles;

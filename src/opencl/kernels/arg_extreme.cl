@@ -2,7 +2,7 @@
 
 #define BEATS(a, b) ((LARGEST ? (a) > (b) : (a) < (b)) | (((a) != (a)) & ((b) == (b))))
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   input_value best = LOAD(input, at.n, 0, 0, s);
   int4 position = 0;

@@ -1,5 +1,5 @@
 // What every program starts with. A generated prelude follows (see kernel_source.h), which defines
-// PARAMETERS, the sizes, and how each tensor is reached.
+// the parameters, the sizes, and how each tensor is reached.
 //
 // A kernel sees every tensor through four coordinates: n, y and x, each of which stands for any
 // number of axes, and s, which counts slices of four lanes along one more axis. Whether the tensor

@@ -1,6 +1,6 @@
 // A depthwise convolution on its own. WIDTH counts runs of COLUMNS pixels.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   at.x *= COLUMNS;
   float4 sums[COLUMNS];

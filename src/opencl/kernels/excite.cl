@@ -1,7 +1,7 @@
 // The two small dense layers of a squeeze-excite block, in one launch. Each work-group computes
 // the whole hidden layer of one image for itself, and then LANES slices of the result.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   const int n = get_group_id(1);
   const int item = get_local_id(0);
   local float4* hidden = shared;

@@ -1,7 +1,7 @@
 // Gather in all its forms, an element at a time. Coordinate n is the position in the output. For
 // `input` it leaves out the INDEXED axes, whose sizes and strides are in `axes`.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   int position = input_at(at.n, 0, 0);
   for (int i = 0; i < INDEXED; ++i) {

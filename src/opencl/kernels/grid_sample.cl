@@ -35,7 +35,7 @@ INLINE void find_taps(PARAMETERS, float normalized, float size, int indices[TAPS
   }
 }
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   const float4 point = LOAD(grid, at.n, at.y, at.x, 0);
   int rows[TAPS], columns[TAPS];

@@ -1,7 +1,7 @@
 // Layer, instance, group and RMS normalisation. The variance has a pass of its own, as the
 // difference of two large sums would lose it.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ROW();
   float4 mean = 0;
 #if CENTER

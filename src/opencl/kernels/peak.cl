@@ -1,6 +1,6 @@
 // Loops that find a device's ceilings of arithmetic and of bandwidth.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   global float4* results = (global float4*)output;
   const int item = get_global_id(0);
 #if COPY

@@ -18,7 +18,7 @@ INLINE Taps adaptive_taps(long position, long in_size, long out_size) {
   { (position) * STRIDE_##axis - PAD_##axis, DILATION_##axis, KERNEL_##axis }
 #endif
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
 #if VOLUME
   const Taps planes = TAPS_AT(at.y / OUT_PLANE_HEIGHT, Z, IN_DEPTH, HEIGHT / OUT_PLANE_HEIGHT);

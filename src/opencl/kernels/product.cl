@@ -13,7 +13,7 @@ INLINE float4 finish(PARAMETERS, Pixel at, int s, float4 sum) {
   return epilogue(ARGUMENTS, sum, at.n, at.y, at.x, s);
 }
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   const int first_slice = get_group_id(0) * LANES * SLICES + get_local_id(0);
   const int first_pixel = get_group_id(1) * ROWS * PIXELS + get_local_id(1);
   Pixel at[PIXELS];

@@ -1,6 +1,6 @@
 // Sum, mean, product, maximum or minimum: COMBINE, starting from IDENTITY.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ROW();
   Sums result = (Sums)(IDENTITY);
 #pragma unroll 4

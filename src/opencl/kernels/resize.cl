@@ -1,7 +1,7 @@
 // Resize along y and x, by tables of (index, weight): first ROW_TAPS for each row, and then
 // COLUMN_TAPS for each column. A negative index marks a position that is outside the input.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   global const int2* rows = (global const int2*)taps + at.y * ROW_TAPS;
   global const int2* columns = (global const int2*)taps + HEIGHT * ROW_TAPS + at.x * COLUMN_TAPS;

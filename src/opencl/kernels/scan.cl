@@ -1,6 +1,6 @@
 // A running sum or product along x.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);
   input_value running = (input_value)(PRODUCT);
   for (int i = 0; i < LENGTH; ++i) {

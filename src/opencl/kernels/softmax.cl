@@ -1,6 +1,6 @@
 // Softmax, or with LOGARITHM its logarithm.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ROW();
   float4 largest = -INFINITY;
   FOR_EACH_STEP(i) {

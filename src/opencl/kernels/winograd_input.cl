@@ -10,7 +10,7 @@
     d = second - d;           \
   }
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(tile, s);
   float4 patch[4][4];
 #pragma unroll

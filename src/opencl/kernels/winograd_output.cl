@@ -1,6 +1,6 @@
 // Winograd's F(2x2, 3x3), last step: 16 sums become 2x2 pixels of the output.
 
-KERNEL void run(PARAMETERS) {
+KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(tile, s);
   const int index = (tile.n * HEIGHT + tile.y) * WIDTH + tile.x;
   float4 rows[2][4];
