@@ -42,7 +42,7 @@ const char* build_options(const ProgramSource& source) {
 
 /// Calls `job` for 0 to count - 1 on several threads, and throws what the first failure threw.
 template <class Job>
-void in_parallel(size_t count, const Job& job) {
+void in_parallel(size_t count, size_t threads, const Job& job) {
   std::atomic<size_t> next = 0;
   std::vector<std::exception_ptr> failures(count);
   const auto work = [&] {
@@ -56,9 +56,8 @@ void in_parallel(size_t count, const Job& job) {
     }
   };
   {
-    const size_t cores = std::thread::hardware_concurrency();
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min({count, cores, kMaxBuildThreads})) {
+    while (helpers.size() + 1 < std::min(count, threads)) {
       helpers.emplace_back(work);
     }
     work();
@@ -119,7 +118,10 @@ std::shared_ptr<Context> Context::of_caller(const Device& device, cl_context con
 }
 
 Context::Context(const Device& device, Handle<cl_context> handle)
-    : driver_(*device.driver), device_(device.id), handle_(std::move(handle)) {}
+    : driver_(*device.driver),
+      device_(device.id),
+      builds_in_parallel_(builds_in_parallel(device.name)),
+      handle_(std::move(handle)) {}
 
 Handle<cl_command_queue> Context::make_queue(bool profiling) const {
   const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
@@ -169,7 +171,10 @@ std::vector<Program> Context::programs(std::span<const ProgramSource* const> sou
   }
 
   std::atomic<bool> compiled = false;
-  in_parallel(missing.size(), [&](size_t i) {
+  const size_t threads =
+      builds_in_parallel_ ? std::min<size_t>(std::thread::hardware_concurrency(), kMaxBuildThreads)
+                          : 1;
+  in_parallel(missing.size(), threads, [&](size_t i) {
     const ProgramSource& source = *missing[i].first;
     Program& program = *missing[i].second;
     if (const auto binary = cache.read(source.hash())) program = load(*binary, source);

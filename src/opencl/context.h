@@ -60,6 +60,7 @@ class Context {
 
   const Driver& driver_;
   cl_device_id device_;
+  bool builds_in_parallel_;
   Handle<cl_context> handle_;
   std::mutex mutex_;
   std::map<uint64_t, Program> programs_;

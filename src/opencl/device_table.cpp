@@ -51,6 +51,8 @@ constexpr Family kFamilies[] = {
      .launch_seconds = 6e-6},
 };
 
+bool is_oclgrind(std::string_view name) { return name.starts_with("Oclgrind"); }
+
 const Family& family_named(std::string_view name) {
   std::string names;
   for (const Family& family : kFamilies) {
@@ -62,10 +64,13 @@ const Family& family_named(std::string_view name) {
 
 }  // namespace
 
+bool builds_in_parallel(std::string_view device_name) { return !is_oclgrind(device_name); }
+
 const Family& find_family(std::string_view name_and_vendor, bool is_gpu) {
   const char* chosen = std::getenv("SKIFF_OPENCL_FAMILY");
   if (chosen != nullptr && *chosen != '\0') return family_named(chosen);
-  if (!is_gpu) return family_named("cpu");
+  // Oclgrind is there to find races, and the kernels that could have any are those for GPUs.
+  if (!is_gpu) return family_named(is_oclgrind(name_and_vendor) ? "generic" : "cpu");
   std::string lowered(name_and_vendor);
   for (char& letter : lowered) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';

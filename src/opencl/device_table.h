@@ -41,4 +41,7 @@ struct Family {
 /// The row for a device, or the row that $SKIFF_OPENCL_FAMILY names.
 const Family& find_family(std::string_view name_and_vendor, bool is_gpu);
 
+/// Whether the driver's compiler may run on several threads at once.
+bool builds_in_parallel(std::string_view device_name);
+
 }  // namespace skiff::opencl
