@@ -58,6 +58,9 @@ LineReader::LineReader(Stage& stage)
           "expected [batch, steps, characters] from the recogniser, found {}",
           describe_outputs(model));
   require(!dictionary_.empty(), "the recogniser brings no dictionary; set dict to its file");
+  for (std::string& entry : dictionary_) {  // a space is an entry, and never the end of one
+    entry = trim(entry).empty() ? entry.substr(0, 1) : std::string(trim(entry));
+  }
   if (shape && shape->back() != kFree) check_dictionary(shape->back());
 }
 
@@ -80,7 +83,8 @@ void LineReader::cut_into_windows(size_t line, Size size, std::vector<Window>& w
     // A last window that held mostly padding would invent characters.
     if (is_fixed) start = std::min(start, std::max(resized.width - widest, 0));
     const int rest = resized.width - start;
-    const int width = is_fixed ? widest : std::min(padded_width(rest), widest);
+    // The models were trained on padded lines, and lose spaces and commas from those without any.
+    const int width = is_fixed || rest > widest ? widest : padded_width(rest + 2 * height);
     windows.push_back({line, {size, resized, {width, height}, -start}});
     if (rest <= widest) return;
   }

@@ -150,7 +150,7 @@ def test_threads_may_share_a_task(reader, paragraph):
 
 def test_dictionaries(data, reader, paragraph, tmp_path):
     text = (data / "labels/ppocr_en_dict.txt").read_text()
-    (tmp_path / "windows.txt").write_bytes(("\ufeff" + text[:-1].replace("\n", "\r\n")).encode())
+    (tmp_path / "windows.txt").write_bytes(("\ufeff" + text[:-1].replace("\n", " \r\n")).encode())
     assert open_reader(data, dict=tmp_path / "windows.txt").read(paragraph) == reader.read(
         paragraph
     )
