@@ -107,9 +107,9 @@ TEST(CpuSteps, WideImageTakesWinogradInBlocks) {
   });
 }
 
-TEST(CpuSteps, SmallDeepImageTakesTheSmallerWinograd) {
+TEST(CpuSteps, LowImageTakesTheSmallerWinograd) {
   expect_among_steps("conv_winograd_2", [](Maker& m) {
-    return Vars{relu(conv(m, m.input({1, 144, 6, 6}), 160, square(3)))};
+    return Vars{relu(conv(m, m.input({1, 96, 2, 59}), 112, square(3)))};
   });
 }
 
