@@ -27,7 +27,7 @@ struct CheckSettings {
 };
 
 /// In the order of KeptLayer::Reason.
-constexpr const char* kReasons[] = {"overflow", "accuracy", "earlier plan"};
+constexpr const char* kReasons[] = {"range", "accuracy", "earlier plan"};
 
 const char* reason_of(const KeptLayer& layer) { return kReasons[static_cast<int>(layer.reason)]; }
 

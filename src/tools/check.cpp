@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kFullTolerance = 1e-3;
 constexpr double kReducedTolerance = 3e-2;
+/// Against this scale, flushing fp16's subnormal numbers to zero is within the tolerance.
+constexpr double kLeastHalfScale = 0x1p-8;
 
 /// The Conv or MatMul that will take a Map as its epilogue, or null.
 const Node* host_of(const Graph& graph, const Uses& uses, const Node& map) {
@@ -25,14 +27,14 @@ const Node* host_of(const Graph& graph, const Uses& uses, const Node& map) {
   return latest < 0 ? nullptr : &graph.nodes[latest];
 }
 
-double error_of(const Tensor& found, const Tensor& expected, double largest) {
+double error_of(const Tensor& found, const Tensor& expected, double scale) {
   if (found.shape() != expected.shape()) return INFINITY;
   const Difference difference = compare(found, expected);
   if (difference.wrong == 0) return 0;
   if (!is_float(expected.dtype())) {
     return static_cast<double>(difference.wrong) / static_cast<double>(expected.elements());
   }
-  return largest > 0 ? difference.error / largest : difference.error;
+  return scale > 0 ? difference.error / scale : difference.error;
 }
 
 void add_new(std::vector<std::string>& list, const std::string& item) {
@@ -87,14 +89,15 @@ Checker::Checker(const Model& model, std::vector<NamedTensors> samples)
   }
 }
 
-std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& predictor) const {
+std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& predictor,
+                                          double least_scale) const {
   std::vector<Measurement> tensors = subject.tensors;
   for (size_t sample = 0; sample < samples_.size(); ++sample) {
     const NamedTensors found = predictor.run(samples_[sample]);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Tensor& expected = subject.expected[sample][i].tensor;
       const double largest = largest_magnitude(expected);
-      const double error = error_of(found[i].tensor, expected, largest);
+      const double error = error_of(found[i].tensor, expected, std::max(largest, least_scale));
       if (error < tensors[i].error) continue;
       tensors[i].shape = expected.shape();
       tensors[i].largest = largest;
@@ -106,7 +109,7 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
 
 CheckReport Checker::check(const Options& options, double tolerance) const {
   Predictor whole(whole_.model, options);
-  CheckReport report{.outputs = measure(whole_, whole)};
+  CheckReport report{.outputs = measure(whole_, whole, 0)};
   report.device = whole.device();
   report.precision = whole.precision();
   report.warnings = whole.warnings();
@@ -116,7 +119,7 @@ CheckReport Checker::check(const Options& options, double tolerance) const {
   Options settled = options;
   settled.device = report.device;  // "auto" must not choose anew
   Predictor layered(layered_.model, settled);
-  report.layers = measure(layered_, layered);
+  report.layers = measure(layered_, layered, report.precision == "fp16" ? kLeastHalfScale : 0);
   for (const std::string& warning : layered.warnings()) add_new(report.warnings, warning);
   return report;
 }

@@ -54,7 +54,8 @@ class Checker {
   };
 
   static Subject with_every_layer(const Model& model);
-  std::vector<Measurement> measure(const Subject& subject, Predictor& predictor) const;
+  std::vector<Measurement> measure(const Subject& subject, Predictor& predictor,
+                                   double least_scale) const;
 
   std::vector<NamedTensors> samples_;
   Subject whole_;

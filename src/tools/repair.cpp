@@ -48,7 +48,7 @@ struct Search {
   const Trials& trials;
   const Names& candidates;
   const std::function<void(size_t, size_t)>& progress;
-  /// Those that even a plan of all layers gets. Any other means that the device met an overflow.
+  /// Those that even a plan of all layers gets. Any other is about fp16's range.
   Names usual_warnings;
   std::vector<KeptLayer> kept;
 
@@ -57,7 +57,7 @@ struct Search {
     Names plan = names_of(kept);
     plan.insert(plan.end(), candidates.begin() + static_cast<ptrdiff_t>(last), candidates.end());
     const CheckReport report = trials.with(plan);
-    if (report.warnings != usual_warnings) return Reason::kOverflow;
+    if (report.warnings != usual_warnings) return Reason::kRange;
     if (report.first_departure() != nullptr) return Reason::kAccuracy;
     return std::nullopt;
   }
@@ -81,7 +81,8 @@ Repair repair(const Checker& checker, const Options& options, double tolerance,
               const std::string& path, const std::function<void(size_t, size_t)>& progress) {
   std::vector<KeptLayer> earlier;
   Names candidates = checker.layer_names(options);
-  // Either end of a tensor can keep it in fp32. Giving back the reader first leaves its maker named.
+  // Either end of a tensor can keep it in fp32. Giving back the reader first leaves its maker
+  // named.
   std::reverse(candidates.begin(), candidates.end());
   Names everything = candidates;
   if (!options.precision_plan.empty()) {

@@ -14,7 +14,8 @@
 namespace skiff::tools {
 
 struct KeptLayer {
-  enum class Reason : uint8_t { kOverflow, kAccuracy, kEarlierPlan };
+  /// kRange: in fp16 the device warns of an overflow, or of weights that are too large or small.
+  enum class Reason : uint8_t { kRange, kAccuracy, kEarlierPlan };
   std::string name;
   Reason reason;
 };

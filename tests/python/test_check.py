@@ -70,6 +70,13 @@ def test_the_first_layer_that_departs_is_named(cli, cancelling, x_file):
     cli("check", cancelling, "-i", x_file, "--device", "opencl", "--precision", "fp32")
 
 
+@pytest.mark.parametrize(("gain", "first"), [(1, None), (1e4, "after")])
+def test_vanishing_values_count_only_where_they_matter(cli, x_file, tmp_path, gain, first):
+    layers = chain(small=(1e-4, 0), dead=(1e-4, 0), before=(gain, 0), after=(gain, 1))
+    model = save(layers, tmp_path / "model.onnx")
+    assert cli.json("check", model, "-i", x_file, *FP16, status=None)["first_departure"] == first
+
+
 def test_repair_keeps_the_cause_and_not_only_the_symptom(cli, cancelling, x_file, tmp_path):
     plan = tmp_path / "my plan.txt"
     kept = reasons(cli.json("check", cancelling, "-i", x_file, *FP16, "--repair", "-o", plan))
@@ -90,7 +97,7 @@ def test_repair_finds_an_overflow_in_one_of_many_samples(cli, overflowing, tmp_p
     np.save(samples / "loud.npy", X)
     assert any("grow" in warning for warning in cli.json(*arguments)["warnings"])
     kept = reasons(cli.json(*arguments, "--repair", "-o", plan))
-    assert kept == {"grow": "overflow"}
+    assert kept == {"grow": "range"}
     assert cli.json(*arguments, "--precision-plan", plan)["warnings"] == []
 
     (samples / "loud.npy").unlink()
