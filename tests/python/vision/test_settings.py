@@ -139,14 +139,14 @@ def test_paddleseg_gives_the_width_first(tmp_path):
 
 
 def test_paddleocr(tmp_path):
-    det = beside(tmp_path / "det", "inference.yml", PADDLEOCR_DET, np.ones((1, 1, 64, 64), "f"))
+    det = beside(tmp_path / "det", "inference.yml", PADDLEOCR_DET, np.ones((1, 1, 96, 96), "f"))
     steps = np.eye(5, dtype="f")[None, [1, 1, 0, 1, 4, 2, 3, 3]]
     rec = beside(tmp_path / "rec", "inference.yml", PADDLEOCR_REC, steps)
     task = TextReader(det, rec)
     assert_settings(task, det_fit="shrink", det_size="640", det_multiple="32", det_channels="BGR")
     assert_settings(task, det_threshold="0.2", det_box_threshold="0.45", det_unclip="1.4")
     assert_settings(task, rec_size="320x32", rec_mean="0.5", dict="3 names")
-    assert [line.text for line in task.read(GREY)] == ["'' ~图"]
+    assert [line.text for line in task.read(np.zeros((96, 96), np.uint8))] == ["'' ~图"]
     with pytest.raises(skiff.Error, match="DBPostProcess, so it belongs to another kind of model"):
         TextReader(det, det)
 
