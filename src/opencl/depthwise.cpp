@@ -21,7 +21,7 @@ std::vector<Candidate> depthwise_candidates(const Device& device, const Window& 
                       window.strides[1] < window.kernel[1] && window.kernel[1] <= 7;
   std::vector<Candidate> candidates;
   // On an H100 two columns always beat one, and four beat two only at stride 1.
-  const int most_columns = !slides ? 1 : window.strides[1] == 1 ? 4 : 2;
+  const int16_t most_columns = !slides ? 1 : window.strides[1] == 1 ? 4 : 2;
   for (int16_t columns = slides ? 2 : 1; columns <= most_columns; columns *= 2) {
     for (Candidate candidate : group_sizes(device, limit)) {
       candidate.variant.pixels = columns;

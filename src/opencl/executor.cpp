@@ -8,7 +8,7 @@ namespace skiff::opencl {
 namespace {
 
 constexpr size_t kBakedShapesOfARegion = 2;
-constexpr int64_t kWarp = 32;
+constexpr int64_t kTensorCoreGroup = 32;
 
 cl_command_queue callers_queue(const BackendContext& context) {
   return static_cast<cl_command_queue>(context.options.opencl.queue);
@@ -39,7 +39,8 @@ void apply_options(const OpenClOptions& options, Device& device) {
   lower(device.max_image_height, options.max_image_size);
   lower(device.max_group_size, options.max_work_group_size);
   lower(device.max_group_size, family.largest_group);
-  family.tensor_cores = family.tensor_cores && !options.portable && device.max_group_size >= kWarp;
+  family.tensor_cores =
+      family.tensor_cores && !options.portable && device.max_group_size >= kTensorCoreGroup;
 }
 
 /// Also gives the device's name for Options::device.

@@ -53,9 +53,8 @@ float sum(int64_t start, int64_t count, const Term& term) {
     const int64_t half = count / (2 * kLanes) * kLanes;
     return sum(start, half, term) + sum(start + half, count - half, term);
   }
-  return reduce<Sum>(count, [start, term](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    return term(start + at, lanes);
-  });
+  return reduce<Sum>(count, [start, term](int64_t at, int64_t lanes)
+                                SKIFF_LAMBDA { return term(start + at, lanes); });
 }
 
 float reduce_row(Reduction kind, const float* input, int64_t count, float scale) {
@@ -75,9 +74,8 @@ void reduce_columns_as(const float* input, int64_t stride, int64_t rows, int64_t
     const int64_t count = lesser(8, rows - row);
     const float factor = row + count == rows ? scale : 1;
     for_vectors(columns, [&](int64_t column, int64_t lanes) SKIFF_LAMBDA {
-      const auto at = [&](int64_t r) SKIFF_LAMBDA {
-        return load(input + r * stride + column, lanes);
-      };
+      const auto at = [&](int64_t r)
+                          SKIFF_LAMBDA { return load(input + r * stride + column, lanes); };
       Vec result = at(0);
       if (count == 8) {
         result = kCombine(kCombine(kCombine(result, at(1)), kCombine(at(2), at(3))),
@@ -130,7 +128,8 @@ SKIFF_INLINE void softmax_together(const float* input, int64_t stride, float* ou
   for (int r = 0; r < kRows; ++r, input += stride, out += out_stride) {
     const float offset = log ? __builtin_logf(sums[r]) : 0;
     for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-      const Vec y = log ? load(input + at, lanes) - maxima[r] - offset : load(out + at, lanes) * scales[r];
+      const Vec y =
+          log ? load(input + at, lanes) - maxima[r] - offset : load(out + at, lanes) * scales[r];
       store(out + at, y, lanes);
     });
   }
@@ -139,10 +138,12 @@ SKIFF_INLINE void softmax_together(const float* input, int64_t stride, float* ou
 void softmax_rows(const float* input, int64_t stride, bool log, const Patch& patch) {
   int64_t row = 0;
   for (; !log && row + 4 <= patch.rows; row += 4) {
-    softmax_together<4>(input + row * stride, stride, patch.out + row * patch.stride, patch.stride, patch.columns, false);
+    softmax_together<4>(input + row * stride, stride, patch.out + row * patch.stride, patch.stride,
+                        patch.columns, false);
   }
   for (; row < patch.rows; ++row) {
-    softmax_together<1>(input + row * stride, 0, patch.out + row * patch.stride, 0, patch.columns, log);
+    softmax_together<1>(input + row * stride, 0, patch.out + row * patch.stride, 0, patch.columns,
+                        log);
   }
 }
 
@@ -191,7 +192,8 @@ void normalize(const float* input, int64_t count, const NormRow& given, float* o
 
 void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
   for_vectors(size, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    const auto gate = [&](int index) SKIFF_LAMBDA { return load(gates + index * size + at, lanes); };
+    const auto gate = [&](int index)
+                          SKIFF_LAMBDA { return load(gates + index * size + at, lanes); };
     const Vec state =
         fma(sigmoid(gate(2)), load(cell + at, lanes), sigmoid(gate(0)) * tanh(gate(3)));
     store(cell + at, state, lanes);

@@ -106,10 +106,10 @@ struct ToPlanes {
 template <class F>
 void transform_weights(const float* taps, int64_t count, float* out, int64_t plane) {
   for (int64_t i = 0; i < count; i += kLanes) {
-    transform<3, F::kTile + 2>(
-        [](auto& from, auto& to) SKIFF_LAMBDA { F::weights(from, to); },
-        [&](int y, int x) SKIFF_LAMBDA { return load(taps + (y * 3 + x) * count + i); },
-        ToPlanes{out + i, plane});
+    transform<3, F::kTile + 2>([](auto& from, auto& to) SKIFF_LAMBDA { F::weights(from, to); },
+                               [&](int y, int x)
+                                   SKIFF_LAMBDA { return load(taps + (y * 3 + x) * count + i); },
+                               ToPlanes{out + i, plane});
   }
 }
 
@@ -118,10 +118,10 @@ void transform_input(const float* const* pixels, int64_t channels, float* out, i
   constexpr int kSide = F::kTile + 2;
   for_overlapping_vectors(channels, [&](int64_t channel) SKIFF_LAMBDA {
     const float* const* table = opaque(pixels);
-    transform<kSide, kSide>(
-        [](auto& from, auto& to) SKIFF_LAMBDA { F::input(from, to); },
-        [&](int y, int x) SKIFF_LAMBDA { return load(table[y * kSide + x] + channel); },
-        ToPlanes{out + channel, plane});
+    transform<kSide, kSide>([](auto& from, auto& to) SKIFF_LAMBDA { F::input(from, to); },
+                            [&](int y, int x)
+                                SKIFF_LAMBDA { return load(table[y * kSide + x] + channel); },
+                            ToPlanes{out + channel, plane});
   });
 }
 

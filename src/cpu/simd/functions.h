@@ -83,9 +83,9 @@ SKIFF_INLINE Vec tanh(Vec x) {
 SKIFF_INLINE Vec erf(Vec x) {
   // log2(erfc(a)) / a on 0..4, past which erf rounds to 1. Relative error 4e-8.
   const Vec a = min(abs(x), splat(4));
-  const Vec slope = polynomial(a, -5.86466093e-05F, 0.00054904618F, -0.00180407708F,
-                               -0.000299380274F, 0.0278772592F, -0.148330537F, -0.918443356F,
-                               -1.62790709F);
+  const Vec slope =
+      polynomial(a, -5.86466093e-05F, 0.00054904618F, -0.00180407708F, -0.000299380274F,
+                 0.0278772592F, -0.148330537F, -0.918443356F, -1.62790709F);
   return with_sign_of(exp2_minus_one(slope * a), x);
 }
 
@@ -93,8 +93,9 @@ SKIFF_INLINE Vec erf(Vec x) {
 SKIFF_INLINE Vec gelu(Vec x) {
   // log2(Phi(-a)), fitted on 0..6 for an absolute error of 7e-7. It keeps falling beyond.
   const Vec a = min(abs(x), splat(10));
-  const auto [power, fraction] = split_exponent(polynomial(
-      a, -0.0005001924F, 0.00728191545F, -0.0523421208F, -0.459415218F, -1.15105159F, -1.00000191F));
+  const auto [power, fraction] =
+      split_exponent(polynomial(a, -0.0005001924F, 0.00728191545F, -0.0523421208F, -0.459415218F,
+                                -1.15105159F, -1.00000191F));
   return fma(-a * power, exp2_fraction(fraction), max(x, Vec{}));
 }
 

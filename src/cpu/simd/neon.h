@@ -15,9 +15,7 @@ SKIFF_INLINE Vec min(Vec a, Vec b) { return vminq_f32(a, b); }
 SKIFF_INLINE Vec max(Vec a, Vec b) { return vmaxq_f32(a, b); }
 SKIFF_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
 
-SKIFF_INLINE Vec in_register(Vec x) {
-  return x;
-}
+SKIFF_INLINE Vec in_register(Vec x) { return x; }
 
 SKIFF_INLINE Vec load_part(const float* from, int count) {
   return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};

@@ -20,9 +20,7 @@ SKIFF_INLINE Vec sqrt(Vec x) {
 }
 
 /// Keeps the compiler from loading a value again for each of its uses.
-SKIFF_INLINE Vec in_register(Vec x) {
-  return x;
-}
+SKIFF_INLINE Vec in_register(Vec x) { return x; }
 
 /// `count` is at least 1 and less than a whole vector. The other lanes load as zero.
 SKIFF_INLINE Vec load_part(const float* from, int count) {
