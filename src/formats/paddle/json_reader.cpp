@@ -88,10 +88,10 @@ struct Values {
   }
 
   void add_tagged(const Json& attribute) {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    constexpr double kEndless = std::numeric_limits<double>::infinity();
     if (attribute.contains("VD")) {
       const std::string& word = text(attribute.at("VD"));
-      const double infinity = word.starts_with('-') ? -kInfinity : kInfinity;
+      const double infinity = word.starts_with('-') ? -kEndless : kEndless;
       numbers.push_back(word == "NaN" ? std::numeric_limits<double>::quiet_NaN() : infinity);
     } else if (tag(attribute) == "1.a_dtype") {
       add_integer(code_of(text(attribute.at("D"))));

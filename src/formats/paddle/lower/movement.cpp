@@ -103,13 +103,13 @@ Var repeat_interleave(const Call& c) {
 
 /// `pads` has a beginning and an end for each of `axes` in turn.
 Var pad_pairs(const Call& c, Var x, const Integers& axes, std::string_view value) {
-  using Mode = op::Pad::Mode;
+  using PadMode = op::Pad::Mode;
   const std::string name = c.text("mode", "constant");
-  Mode mode = Mode::kConstant;
-  if (name == "reflect") mode = Mode::kReflect;
-  if (name == "edge" || name == "replicate") mode = Mode::kEdge;
-  if (name == "circular") mode = Mode::kWrap;
-  if (mode == Mode::kConstant && name != "constant") unsupported("it pads by '{}'", name);
+  PadMode mode = PadMode::kConstant;
+  if (name == "reflect") mode = PadMode::kReflect;
+  if (name == "edge" || name == "replicate") mode = PadMode::kEdge;
+  if (name == "circular") mode = PadMode::kWrap;
+  if (mode == PadMode::kConstant && name != "constant") unsupported("it pads by '{}'", name);
   const Var pads = flatten(transpose(reshape(c.integers("paddings"), {-1, 2}), {1, 0}));
   return c.builder().add(op::Pad{mode},
                          {x, pads, c.scalar(value, 0, x.dtype()), axes.in(c.builder())});
