@@ -18,9 +18,9 @@ Folding innermost_only(const Shape& shape, const Shape& order) {
   return {shape, order, last, last};
 }
 
-int64_t wrapped_index(int64_t index, const Shape& shape, int64_t axis) {
-  require(index >= -shape[axis] && index < shape[axis], "index {} is outside axis {} of shape {}",
-          index, axis, shape);
+int64_t wrapped_index(int64_t index, const Shape& shape, int64_t axis, std::string_view layer) {
+  require(index >= -shape[axis] && index < shape[axis],
+          "{}: index {} is outside axis {} of shape {}", layer, index, axis, shape);
   return index < 0 ? index + shape[axis] : index;
 }
 
@@ -167,9 +167,11 @@ void plan_gather(Planner& planner, const Node& node) {
   const ValueId indices = node.inputs[1];
   const Shape shape = graph.shape(node.inputs[0]);
   const auto axis = static_cast<int>(node.as<op::Gather>()->axis);
+  const std::string layer = describe(node);
 
   if (graph.is_constant(indices) && graph.shape(indices).elements() == 1) {
-    const int64_t index = wrapped_index(to_integers(graph.constant(indices))[0], shape, axis);
+    const int64_t index =
+        wrapped_index(to_integers(graph.constant(indices))[0], shape, axis, layer);
     View slice = planner.view(node.inputs[0]);
     slice.advance(index * slice.strides[axis]).shape[axis] = 1;
     const Shape& result = graph.shape(node.output());
@@ -194,7 +196,7 @@ void plan_gather(Planner& planner, const Node& node) {
     for (int64_t block = 0; block < outer; ++block, from += shape[axis] * bytes) {
       for (int64_t i = 0; i < count; ++i, to += bytes) {
         const int64_t index = wide ? task.at<int64_t>(picks)[i] : task.at<int32_t>(picks)[i];
-        std::memcpy(to, from + wrapped_index(index, shape, axis) * bytes,
+        std::memcpy(to, from + wrapped_index(index, shape, axis, layer) * bytes,
                     static_cast<size_t>(bytes));
       }
     }
