@@ -33,6 +33,12 @@ Var axes_from(Var x, int64_t first) {
 Var along_axis(Var values, Var x, int64_t axis) {
   Builder& builder = x.builder();
   if (x.ranked()) axis = normalize_axis(axis, x.rank()) - x.rank();
+  require(axis >= -Shape::kMaxRank, "axis {} is out of range", axis);
+  if (axis < 0 && values.ranked()) {
+    Shape added;
+    for (int64_t next = values.rank(); next < -axis; ++next) added.push_back(next);
+    return added.rank() == 0 ? values : unsqueeze(values, added);
+  }
   const Var spanned = axis < 0 ? -builder.integers({axis}) : rank_of(x) - builder.integers({axis});
   const Var ones = filled(builder, maximum(spanned - rank_of(values), 0), 1, DType::kInt64);
   return reshape(values, concat({shape_of(values), ones}, 0));

@@ -1,5 +1,7 @@
 #include "builder/composites.h"
 
+#include <numbers>
+
 #include "base/math.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
@@ -113,6 +115,7 @@ Var triangle(Var x, Var diagonal, bool upper) {
 Var affine_grid(Var theta, Var shape, bool align_corners) {
   Builder& builder = theta.builder();
   const int64_t rank = shape.size(0) != kFree ? shape.size(0) - 2 : theta.size(1);
+  if (rank == kFree) unsupported("the grid's rank must be known when the model is loaded");
   require(rank == 2 || rank == 3, "an affine grid has 2 or 3 spatial axes, found {}", rank);
   const Var sizes = slice(shape, {2}, {kEnd}, {0});
   const Var ones = filled(builder, sizes, 1, theta.dtype());
@@ -137,6 +140,11 @@ Var deformable_conv(Var x, Var offsets, Var mask, Var weights, Var bias, const o
   const Var taps = builder.integers({conv.window.kernel.elements()});
   const Var out = dims(offsets, 2);
   const Var pairs = reshape(offsets, concat({images, taps, builder.integers({2}), out}, 0));
+  // With sides that are powers of two, scaling a position to -1..1 and back loses nothing.
+  const Var exponents = apply(Fn::kLog, cast(dims(x, 2), DType::kFloat64)) / std::numbers::ln2;
+  const Var sides = cast(apply(Fn::kPow, 2, apply(Fn::kCeil, exponents)), DType::kInt64);
+  x = builder.add(op::Pad{},
+                  {x, concat({sides * 0, sides - dims(x, 2)}, 0), Var(), builder.integers({2, 3})});
   const auto coordinate = [&](int axis) {
     const Var regular = tap_positions(conv.window, axis, dim(offsets, 2 + axis), x.dtype());
     const Var position = take(pairs, builder.scalar(axis, DType::kInt64), 2) +

@@ -12,7 +12,8 @@ namespace {
 
 /// What the file declares, after checking that Skiff has the type.
 TensorInfo declared(std::string_view role, const ValueInfoProto& value) try {
-  if (!value.container.empty()) unsupported("a {} is not supported", value.container);
+  if (!value.container.empty())
+    unsupported("type {} is not supported, only tensors", value.container);
   TensorInfo info{.name = std::string(value.name)};
   if (value.type != 0 || role == "input") info.dtype = element_type(value.type);
   if (value.dims) info.shape = Shape(*value.dims);

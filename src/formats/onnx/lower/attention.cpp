@@ -175,7 +175,7 @@ Var rotary_embedding(const Call& node) {
   return node[0].rank() == 3 ? join_heads(y) : y;
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kAttention[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
     {"com.microsoft.Attention", fused_attention},
@@ -185,6 +185,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings attention_lowerings() { return kTable; }
+Lowerings attention_lowerings() { return kAttention; }
 
 }  // namespace skiff::onnx

@@ -132,7 +132,7 @@ Vars scan(const Call& node) {
   });
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kControl[] = {
     {"If", if_node},
     {"Loop", loop},
     {"Scan", scan},
@@ -140,6 +140,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings control_lowerings() { return kTable; }
+Lowerings control_lowerings() { return kControl; }
 
 }  // namespace skiff::onnx

@@ -76,7 +76,7 @@ Var is_infinite(const Call& node) {
 }
 
 Vars dropout(const Call& node) {
-  if (node.optional(2) && node.known_integer(2) != 0) {
+  if (node.optional(2) && (!node[2].constant() || node.known_integer(2) != 0)) {
     unsupported("training mode is not supported: export the model for inference");
   }
   if (!node.wants(1)) return {node[0]};
@@ -103,7 +103,7 @@ constexpr NamedActivation kActivations[] = {
      [](Var x, float alpha, float) { return thresholded_relu(x, alpha); }},
 };
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kElementwise[] = {
     {"Abs", unary<Fn::kAbs>},
     {"Acos", unary<Fn::kAcos>},
     {"Acosh", unary<Fn::kAcosh>},
@@ -201,6 +201,6 @@ const NamedActivation& find_activation(std::string_view name) {
   unsupported("activation '{}' is not supported", name);
 }
 
-Lowerings elementwise_lowerings() { return kTable; }
+Lowerings elementwise_lowerings() { return kElementwise; }
 
 }  // namespace skiff::onnx

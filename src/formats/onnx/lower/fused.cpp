@@ -61,7 +61,7 @@ Vars embed_normalization(const Call& node) {
   return {node.add(norm_of(node, true), {sum, node[5], node[6]}), lengths, sum};
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kFused[] = {
     {"com.microsoft.BiasGelu", [](const Call& n) { return gelu(n[0] + n[1]); }},
     {"com.microsoft.EmbedLayerNormalization", embed_normalization},
     {"com.microsoft.FastGelu", [](const Call& n) { return gelu_tanh(plus(n[0], n.optional(1))); }},
@@ -79,6 +79,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings fused_lowerings() { return kTable; }
+Lowerings fused_lowerings() { return kFused; }
 
 }  // namespace skiff::onnx

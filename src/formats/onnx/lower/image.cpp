@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/convert.h"
-#include "base/math.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "builder/composites.h"
@@ -62,40 +61,43 @@ op::Conv conv_of(const Call& node, Var weights) {
   return {.window = conv_window(node, weights), .groups = node.integer("group", 1)};
 }
 
+/// Of the cells by which a transposed convolution's full output exceeds the wanted one, those that
+/// are cut from the beginning. Where it falls short, cells are added at the end alone.
+Var leading_share(Var excess, Padding padding) {
+  return maximum(padding == Padding::kSameUpper ? excess / 2 : excess - excess / 2, 0);
+}
+
 Var conv_transpose(const Call& node) {
-  op::ConvTranspose conv{.window = conv_window(node, node[1]), .groups = node.integer("group", 1)};
-  Window& window = conv.window;
-  const Shape extra = window_list(node, "output_padding", window.rank(), 0);
-  // Some exporters put the batch and the channels in front of the output's sizes.
-  const Shape wanted(node.integers("output_shape"));
-  const Shape sizes = wanted.slice(std::max(wanted.rank() - window.rank(), 0), wanted.rank());
-  const bool sized = sizes.rank() > 0;
-  require(!sized || sizes.rank() == window.rank(), "output_shape {} is too short", wanted);
-  if (sized && !dims(node[0], 2).constant()) {
-    if (extra != Shape::filled(window.rank(), 0)) {
-      unsupported("output_shape with output_padding needs an input of a fixed size");
-    }
-    if (window.padding == Padding::kExplicit) window.padding = Padding::kSameLower;
-    conv.output_size = sizes;
-    return node.add(conv, {node[0], node[1], node.optional(2)});
+  const auto list = [&](const Shape& values) { return Integers(values).in(node.builder()); };
+  const Var x = node[0];
+  const Window declared = conv_window(node, node[1]);
+  const int rank = declared.rank();
+  const Var strides = list(declared.strides);
+  const Var extra = list(window_list(node, "output_padding", rank, 0));
+  const auto with_pads = [&](Var begin, Var end, Var bias) {
+    op::ConvTranspose conv{.window = declared, .groups = node.integer("group", 1)};
+    conv.window.padding = Padding::kExplicit;
+    conv.window.pads_begin = Shape(to_integers(begin.constant()));
+    conv.window.pads_end = Shape(to_integers((end - extra).constant()));
+    return node.add(conv, {x, node[1], bias});
+  };
+  const Shape sizes(node.integers("output_shape"));
+  if (sizes.rank() == 0 && declared.padding == Padding::kExplicit) {
+    return with_pads(list(declared.pads_begin), list(declared.pads_end), node.optional(2));
   }
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    if (sized || window.padding != Padding::kExplicit) {
-      // What the full output has beyond the wanted one. Without sizes that is in * stride, and
-      // any input size gives the same excess.
-      const int64_t in = sized ? node[0].size(2 + axis) : 1;
-      const int64_t out = sized ? sizes[axis] : window.strides[axis];
-      require(out > 0, "output_shape cannot be {}", wanted);
-      const int64_t excess = checked_add(checked_mul(in - 1, window.strides[axis]),
-                                         window.extent(axis) + extra[axis] - out);
-      const int64_t half = window.padding == Padding::kSameUpper ? excess / 2 : excess - excess / 2;
-      window.pads_begin[axis] = std::max<int64_t>(half, 0);
-      window.pads_end[axis] = excess - window.pads_begin[axis];
-    }
-    window.pads_end[axis] -= extra[axis];
+
+  // Without sizes the output is in * stride, and the excess is the same for any input.
+  Var excess = (list(declared.kernel) - 1) * list(declared.dilations) + 1 + extra - strides;
+  if (sizes.rank() > 0) {
+    // Some exporters put the batch and the channels in front of the sizes.
+    excess = excess + dims(x, 2) * strides - slice(list(sizes), {-rank}, {kEnd}, {0});
   }
-  window.padding = Padding::kExplicit;
-  return node.add(conv, {node[0], node[1], node.optional(2)});
+  const Var begin = leading_share(excess, declared.padding);
+  if (excess.constant()) return with_pads(begin, excess - begin, node.optional(2));
+  const Var full = with_pads(extra * 0, extra * 0, Var());
+  const Var y =
+      node.add(op::Pad{}, {full, concat({-begin, begin - excess}, 0), Var(), axes_from(x, 2)});
+  return node.optional(2) ? y + along_axis(node[2], y, 1) : y;
 }
 
 op::Pool pool_of(const Call& node, op::Pool::Kind kind) {
@@ -270,7 +272,7 @@ Var non_max_suppression(const Call& node) {
                   {node[0], node[1], most, overlap, node.optional(4)});
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kImage[] = {
     {"AffineGrid", [](const Call& n) { return affine_grid(n[0], n[1], n.flag("align_corners")); }},
     {"AveragePool", [](const Call& n) { return average_pool(n, n[0]); }},
     {"Col2Im", columns_to_image},
@@ -316,6 +318,6 @@ Var average_pool(const Call& node, Var x) {
   return node.add(pool, {x});
 }
 
-Lowerings image_lowerings() { return kTable; }
+Lowerings image_lowerings() { return kImage; }
 
 }  // namespace skiff::onnx

@@ -107,7 +107,7 @@ Vars unique(const Call& node) {
   return {take(x, first, axis), first, inverse, counts};
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kIndexing[] = {
     {"Compress", compress},
     {"Gather", gather<Indexing::kSlices>},
     {"GatherElements", gather<Indexing::kElements>},
@@ -124,6 +124,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings indexing_lowerings() { return kTable; }
+Lowerings indexing_lowerings() { return kIndexing; }
 
 }  // namespace skiff::onnx

@@ -127,7 +127,7 @@ Vars cross_entropy(const Call& node) {
   return {negative_log_likelihood(node, log_probabilities), log_probabilities};
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kNormalization[] = {
     {"BatchNormalization", batch_normalization},
     {"GroupNormalization", group_normalization},
     {"Hardmax", hardmax},
@@ -154,6 +154,6 @@ Var softmax(const Call& node, Var x, int64_t opset, bool log) {
   });
 }
 
-Lowerings normalization_lowerings() { return kTable; }
+Lowerings normalization_lowerings() { return kNormalization; }
 
 }  // namespace skiff::onnx

@@ -183,7 +183,7 @@ Var matmul_n_bits(const Call& node) {
   return matmul(node[0], transpose(slice(weights, {0}, {depth}, {1}), {1, 0}), node.optional(5));
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kQuantized[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", [](const Call& n) { return quantize_dynamically(n[0]); }},
@@ -236,6 +236,6 @@ Vars quantize_dynamically(Var x) {
   return {x.builder().add(whole_range(DType::kUInt8), {x, scale, zero_point}), scale, zero_point};
 }
 
-Lowerings quantized_lowerings() { return kTable; }
+Lowerings quantized_lowerings() { return kQuantized; }
 
 }  // namespace skiff::onnx

@@ -58,7 +58,7 @@ Vars layer(const Call& node) {
   return recur(node, kCell, node[1], node[2]);
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kRecurrent[] = {
     {"GRU", layer<Cell::kGru>},
     {"LSTM", layer<Cell::kLstm>},
     {"RNN", layer<Cell::kSimple>},
@@ -84,6 +84,6 @@ Vars recur(const Call& node, Cell cell, Var weights, Var recurrence) {
   return results;
 }
 
-Lowerings recurrent_lowerings() { return kTable; }
+Lowerings recurrent_lowerings() { return kRecurrent; }
 
 }  // namespace skiff::onnx

@@ -63,7 +63,7 @@ Vars top_k(const Call& node) {
                                   Vars{node[0], node.input_or_attribute(1, "k")});
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kReduction[] = {
     {"ArgMax", extreme_position<Kind::kArgMax>},
     {"ArgMin", extreme_position<Kind::kArgMin>},
     {"CumProd", running<true>},
@@ -83,6 +83,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings reduction_lowerings() { return kTable; }
+Lowerings reduction_lowerings() { return kReduction; }
 
 }  // namespace skiff::onnx

@@ -91,7 +91,7 @@ Items sequence_map(const Call& node) {
   return results;
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kSequence[] = {
     {"ConcatFromSequence", concat_from_sequence},
     {"Optional", [](const Call& n) { return Items{n.item(0)}; }},
     {"OptionalGetElement",
@@ -114,6 +114,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings sequence_lowerings() { return kTable; }
+Lowerings sequence_lowerings() { return kSequence; }
 
 }  // namespace skiff::onnx

@@ -97,7 +97,7 @@ Var trilu(const Call& node) {
   return triangle(node[0], diagonal, node.flag("upper", true));
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kShaping[] = {
     {"CenterCropPad", center_crop_pad},
     {"Concat", [](const Call& n) { return concat(n.inputs(), n.integer("axis", 1)); }},
     {"Constant", constant},
@@ -146,6 +146,9 @@ Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
   sizes = cast(sizes, DType::kInt64);
   require(sizes.size(0) == count || sizes.size(0) == kFree, "expected {} sizes, found {}", count,
           sizes.size(0));
+  if (const Tensor known = sizes.constant()) {
+    for (const int64_t size : known.values<int64_t>()) require(size >= 0, "a size is {}", size);
+  }
   // A slice would clamp sizes that do not add up to the axis, so they are checked: now if they are
   // known, and otherwise by a reshape that can only refuse them.
   Var total = reduce(op::Reduce::Kind::kSum, sizes, {0}, true);
@@ -153,7 +156,8 @@ Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
     const int64_t sum = to_integers(total.constant())[0];
     require(sum == x.size(axis), "the sizes add up to {}, but the axis has {}", sum, x.size(axis));
   } else {
-    total = shape_of(reshape(iota(dim(x, axis)), total));
+    const Var ones = reshape(filled(x.builder(), dim(x, axis), 1, DType::kInt64), total);
+    total = reduce(op::Reduce::Kind::kSum, ones, {0}, true);
   }
   Vars parts;
   Var start = x.builder().integers({0});
@@ -165,6 +169,6 @@ Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
   return parts;
 }
 
-Lowerings shaping_lowerings() { return kTable; }
+Lowerings shaping_lowerings() { return kShaping; }
 
 }  // namespace skiff::onnx

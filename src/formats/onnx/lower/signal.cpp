@@ -102,7 +102,7 @@ Var mel_weight_matrix(const Call& node) {
               node.dtype("output_datatype", DType::kFloat32));
 }
 
-constexpr Lowering kTable[] = {
+constexpr Lowering kSignal[] = {
     {"BlackmanWindow", [](const Call& n) { return cosine_window(n, 0.42, 0.5, 0.08); }},
     {"DFT", dft},
     {"HammingWindow", [](const Call& n) { return cosine_window(n, 25.0 / 46, 21.0 / 46, 0); }},
@@ -113,6 +113,6 @@ constexpr Lowering kTable[] = {
 
 }  // namespace
 
-Lowerings signal_lowerings() { return kTable; }
+Lowerings signal_lowerings() { return kSignal; }
 
 }  // namespace skiff::onnx
