@@ -13,7 +13,7 @@ namespace {
 
 /// A line that is longer than this many heights is read in overlapping windows: attention costs the
 /// square of the width, and LSTMs start to drop letters.
-constexpr int kMaxAspect = 24;
+constexpr int kMaxAspect = 48;
 
 /// Multiples of 32, in steps of at most an eighth.
 int padded_width(int width) {

@@ -134,7 +134,10 @@ std::vector<Quad> find_lines(ReaderState& state, const Image& image) {
 }
 
 /// At the picture's resolution, or the recogniser's where that is lower.
-Image cut_out(const Image& image, const Quad& box, int line_height) {
+Image cut_out(const Image& image, Quad box, int line_height) {
+  // A box often ends within its first or last letter.
+  const Point extra = (box[1] - box[0]) * (height_of(box) / width_of(box) / 8);
+  box = {box[0] - extra, box[1] + extra, box[2] + extra, box[3] - extra};
   const float scale = std::min(static_cast<float>(line_height) / height_of(box), 1.0F);
   const auto scaled = [&](float side) {
     return std::max(static_cast<int>(std::lround(side * scale)), 1);
