@@ -54,7 +54,7 @@ def _typeset(random: np.random.Generator) -> tuple[Image.Image, list[str]]:
     """Paragraphs of dark text, each in a font and size of its own."""
     page = Image.new("L", PAGE_SIZE, 0)
     pen = ImageDraw.Draw(page)
-    lines = []
+    lines: list[str] = []
     y = MARGIN
     while True:
         size = int(random.integers(14, 34))
