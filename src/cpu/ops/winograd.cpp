@@ -36,11 +36,12 @@ struct Winograd {
     return std::clamp<int64_t>(cached, least, 96);
   }
 
+  int64_t blocks() const { return std::max<int64_t>(tiles() / block_tiles(), 1); }
+
   double cycles() const {
     const int64_t lanes = shape.kernels->lanes;
-    const int64_t blocks = ceil_div(tiles(), block_tiles());
     const auto arithmetic = static_cast<double>(positions * shape.cycles(tiles()));
-    const auto streaming = static_cast<double>(blocks * positions * shape.floats());
+    const auto streaming = static_cast<double>(blocks() * positions * shape.floats());
     // A transform is bound by its stores: about 5 cycles for each position of each vector.
     const int64_t vectors = ceil_div(sizes.inputs, lanes) + ceil_div(sizes.outputs, lanes);
     return overlapped(arithmetic, streaming) +
@@ -233,7 +234,7 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
 
   const char* kernel = w.tile == 2 ? "conv_winograd_2" : "conv_winograd_4";
   const int64_t threads = planner.threads();
-  const int64_t blocks = round_up(std::max<int64_t>(w.tiles() / w.block_tiles(), 1), threads);
+  const int64_t blocks = round_up(w.blocks(), threads);
   if (threads == 1 || w.tiles() >= blocks * w.block_tiles() / 2) {
     plan_in_blocks(planner, w, output, blocks, kernel);
   } else {
