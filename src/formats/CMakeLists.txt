@@ -1,10 +1,3 @@
-skiff_layer(formats SOURCES locate.cpp open.cpp recognize.cpp USES ir)
-
-foreach(format onnx paddle)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${format}/CMakeLists.txt)
-    add_subdirectory(${format})
-    string(TOUPPER ${format} upper)
-    target_link_libraries(skiff_formats PUBLIC skiff_${format})
-    target_compile_definitions(skiff_formats PRIVATE SKIFF_WITH_${upper})
-  endif()
-endforeach()
+add_subdirectory(onnx)
+add_subdirectory(paddle)
+skiff_layer(formats SOURCES locate.cpp open.cpp recognize.cpp USES onnx paddle)

@@ -2,15 +2,10 @@
 
 #include "base/error.h"
 #include "formats/locate.h"
-#include "formats/recognize.h"
-
-#ifdef SKIFF_WITH_ONNX
 #include "formats/onnx/import.h"
-#endif
-#ifdef SKIFF_WITH_PADDLE
 #include "formats/paddle/import.h"
 #include "formats/paddle/lite/import.h"
-#endif
+#include "formats/recognize.h"
 
 namespace skiff {
 namespace {
@@ -30,7 +25,6 @@ struct Format {
   Network (*import)(const Source&);
 };
 
-#ifdef SKIFF_WITH_PADDLE
 template <Network (*Import)(Bytes, const paddle::Parameters&)>
 Network import_paddle(const Source& source) {
   const std::string path = source.path.empty() ? "" : locate_parameters(source.path);
@@ -42,20 +36,15 @@ Network import_paddle(const Source& source) {
           explanation);
   return Import(source.graph, {file.bytes(), file.bytes().empty() ? source.folder() : ""});
 }
-#endif
 
 constexpr std::initializer_list<Format> kFormats{
-#ifdef SKIFF_WITH_PADDLE
     {paddle::is_lite_model, [](const Source& source) { return paddle::import_lite(source.graph); }},
     {paddle::is_json_program, import_paddle<paddle::import_json>},
     {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
-#endif
-#ifdef SKIFF_WITH_ONNX
     {onnx::is_model,
      [](const Source& source) {
        return onnx::import_model(source.graph, source.folder(), source.file);
      }},
-#endif
 };
 
 Network import(const Source& source) {

@@ -1,10 +1,2 @@
-skiff_layer(runtime USES formats passes backend)
+skiff_layer(runtime USES formats passes backend cpu opencl)
 target_compile_definitions(skiff_runtime PRIVATE SKIFF_VERSION="${PROJECT_VERSION}")
-
-foreach(backend cpu opencl)
-  if(TARGET skiff_${backend})
-    string(TOUPPER ${backend} upper)
-    target_link_libraries(skiff_runtime PUBLIC skiff_${backend})
-    set_property(SOURCE backends.cpp APPEND PROPERTY COMPILE_DEFINITIONS SKIFF_WITH_${upper})
-  endif()
-endforeach()

@@ -22,15 +22,9 @@ std::vector<DeviceInfo> list_reference() {
 
 // Host back ends come first, in the order in which they serve as fallbacks.
 constexpr auto kBackends = std::to_array<BackendRow>({
-#ifdef SKIFF_WITH_CPU
     {"cpu", cpu::make_backend, cpu::list_devices, true},
-#else
-    {"cpu", make_reference_backend, [] { return std::vector<DeviceInfo>(); }, true},
-#endif
     {"reference", make_reference_backend, list_reference, true},
-#ifdef SKIFF_WITH_OPENCL
     {"opencl", opencl::make_backend, opencl::list_devices, false},
-#endif
 });
 
 /// The row for "opencl:1", and the 1.
