@@ -211,6 +211,8 @@ void KernelSource::writes(const Access& access) {
     body += "if (magnitude(value) > LARGEST_HALF_MAGNITUDE) REPORT_OVERFLOW();\n";
   }
   if (access.store->is_image()) {
+    // An image may round towards zero, and that bias adds up from layer to layer.
+    if (dtype == DType::kFloat16) body += "value = widen4_f16(narrow4_f16(value));\n";
     body += skiff::format("write_imagef(output, {}, value);\n", where);
   } else if (moves_as_vector(access, true)) {
     body += skiff::format("*(global {}*)(output + {}) = {}(value);\n", slice_type(dtype), where,

@@ -77,6 +77,19 @@ TEST_F(HalfPrecision, InputsAndWeightsNeedNotFit) {
   }
 }
 
+TEST_F(HalfPrecision, StoresRoundToTheNearestHalf) {
+  const Shape shape{1, 4, 2, 2};
+  const Model model = model_of({shape}, [](const Vars& x) -> Vars {
+    const op::Pool pool{.window = Window::of({1, 2})};
+    return {x[0].builder().add(pool, {x[0] + 1})};
+  });
+  for (const char* storage : {"buffer", "image"}) {
+    options.opencl.storage = storage;
+    Predictor predictor(model, options);
+    EXPECT_EQ(run(predictor, {filled(shape, 0x3p-12F)})[0].values<float>()[0], 1 + 0x1p-10F);
+  }
+}
+
 TEST_F(HalfPrecision, ANanInTheInputIsNoOverflow) {
   const Shape shape{1, 8, 3, 3};
   Tensor input = random_tensor(shape);
