@@ -43,6 +43,7 @@ Var Call::add(Op op, std::initializer_list<Var> operands) const {
 }
 
 int64_t Call::opset() const { return scope_.opset; }
+std::string_view Call::producer() const { return walker_.producer(); }
 
 Var Call::operator[](size_t slot) const {
   const Var input = optional(slot);

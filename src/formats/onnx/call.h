@@ -44,6 +44,8 @@ class Call {
   Var add(Op op, std::initializer_list<Var> operands) const;
   /// The version of the default domain.
   int64_t opset() const;
+  /// The program that wrote the file.
+  std::string_view producer() const;
   const std::string& name() const { return name_; }
 
   /// An input that must be there.

@@ -259,6 +259,7 @@ ModelProto parse_model(Reader in) {
   while (in.next()) {
     switch (in.tag_and_type()) {
       case varint(1): ir_version = in.get_int64(); break;
+      case sized(2): model.producer = read_text(in); break;
       case sized(7):
         model.graph = parse_graph(in.get_message(), 0);
         has_graph = true;

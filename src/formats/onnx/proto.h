@@ -93,6 +93,7 @@ struct FunctionProto {
 };
 
 struct ModelProto {
+  std::string_view producer;
   GraphProto graph;
   std::vector<Opset> opsets;
   std::vector<FunctionProto> functions;

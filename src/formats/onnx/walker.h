@@ -44,6 +44,7 @@ class Walker {
   Item constant(const TensorProto& tensor);
   Item constant(const SparseTensorProto& tensor);
   Builder& builder() { return builder_; }
+  std::string_view producer() const { return model_.producer; }
 
  private:
   struct Survey;

@@ -373,3 +373,13 @@ def test_four_bit_values_between_quantize_and_dequantize(element):
 def test_an_invalid_node_is_named(operator, operands, attributes, free):
     with pytest.raises(skiff.Error, match="'layer'"):
         run(one_node(operator, *operands, free=free, **attributes), operands[0])
+
+
+@pytest.mark.parametrize(("opset", "producer"), [(13, ""), (19, "pytorch")])
+@pytest.mark.parametrize("scale", [1.5, 0.5])
+def test_resize_aligns_the_corners_of_the_real_output(opset, producer, scale):
+    aligned = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    model = one_node("Resize", IMAGE, None, f32([1, 1, scale, scale]), opset=opset, **aligned)
+    model.producer_name = producer
+    assert_agrees(model, {"x": IMAGE})
+    np.testing.assert_allclose(run(model, {"x": IMAGE})[0][..., -1, -1], IMAGE[..., -1, -1])

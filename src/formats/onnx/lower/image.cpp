@@ -236,9 +236,17 @@ Var resize(const Call& node) {
     const Var input = node.optional(slot);
     return input && input.ranked() && input.type().shape.elements() == 0 ? Var() : input;
   };
+  Var sizes = given(3);
+  // Which corners align, where size times scale is not whole? Those of the real output, for PyTorch
+  // and ONNX Runtime. Opset 19 brought in a fractional output width, and its cases align with that.
+  if (!sizes && resize.transform == Resize::Transform::kAlignCorners &&
+      (node.opset() < 19 || node.producer() == "pytorch")) {
+    Var input = shape_of(node[0]);
+    if (resize.axes.rank() > 0) input = take(input, Integers(resize.axes).in(node.builder()), 0);
+    sizes = cast(cast(input, node[2].dtype()) * node[2], DType::kInt64);
+  }
   const bool crops = resize.transform == Resize::Transform::kCropAndResize;
-  return node.add(resize,
-                  {node[0], given(3), given(3) ? Var() : given(2), crops ? given(1) : Var()});
+  return node.add(resize, {node[0], sizes, sizes ? Var() : given(2), crops ? given(1) : Var()});
 }
 
 Var grid_sample(const Call& node) {
