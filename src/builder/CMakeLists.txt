@@ -1,1 +1,2 @@
-skiff_layer(builder USES reference)
+# It runs at every new input shape.
+skiff_layer(builder FOR_SPEED USES reference)

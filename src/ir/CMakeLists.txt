@@ -1,1 +1,2 @@
-skiff_layer(ir USES base)
+# It runs at every new input shape.
+skiff_layer(ir FOR_SPEED USES base)

@@ -1,1 +1,2 @@
-skiff_layer(passes USES builder)
+# It runs at every new input shape.
+skiff_layer(passes FOR_SPEED USES builder)
