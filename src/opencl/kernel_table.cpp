@@ -47,6 +47,21 @@ std::string_view refuse_pad(const Graph& /*graph*/, const Node& node) {
   return is_strided_movement(node) ? "" : "it is not a list of strided copies";
 }
 
+std::string_view refuse_scatter(const Graph& /*graph*/, const Node& node) {
+  return node.as<op::Scatter>()->combine == op::Scatter::Combine::kReplace
+             ? ""
+             : "OpenCL cannot combine updates in their order";
+}
+
+std::string_view refuse_top_k(const Graph& graph, const Node& node) {
+  // At worst each element is compared with all others in its row.
+  constexpr int64_t kMaxComparisons = int64_t{1} << 32;
+  const Shape& input = graph.shape(node.inputs[0]);
+  return input.elements() * input[node.as<op::TopK>()->axis] <= kMaxComparisons
+             ? ""
+             : "its rows are too long for OpenCL's sort";
+}
+
 bool never(const Graph& /*graph*/, const Node& /*node*/, size_t /*slot*/) { return false; }
 bool first_operand(const Graph& /*graph*/, const Node& /*node*/, size_t slot) { return slot == 0; }
 bool if_result_is_image(const Graph& graph, const Node& node, size_t /*slot*/) {
@@ -67,6 +82,9 @@ constexpr KernelRow kKernels[] = {
     {kOpIndex<op::Norm>, floats_only, first_operand, lower_norm},
     {kOpIndex<op::Map>, any_node, if_result_is_image, lower_map},
     {kOpIndex<op::Gather>, any_node, never, lower_gather},
+    {kOpIndex<op::Scatter>, refuse_scatter, never, lower_scatter},
+    {kOpIndex<op::TopK>, refuse_top_k, never, lower_top_k},
+    {kOpIndex<op::RoiAlign>, floats_only, first_operand, lower_roi_align},
     {kOpIndex<op::Reshape>, any_node, never, lower_reshape},
     {kOpIndex<op::Transpose>, any_node, never, lower_view},
     {kOpIndex<op::Slice>, any_node, never, lower_view},
@@ -101,7 +119,10 @@ const KernelRow* find_kernel(const Node& node) {
 std::string refusal(const Device& device, const Graph& graph, const Node& node) {
   const KernelRow* row = find_kernel(node);
   if (row == nullptr) return skiff::format("OpenCL has no {} kernel", info(node.op).name);
-  std::string_view cause = refuse_tensor(device, graph.type(node.output()), false);
+  std::string_view cause;
+  for (const ValueId id : node.outputs) {
+    if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);
+  }
   for (size_t slot = 0; slot < node.inputs.size() && cause.empty(); ++slot) {
     if (!node.has(slot) || info(node.op).is_shape_operand(slot)) continue;
     cause = refuse_tensor(device, graph.type(node.inputs[slot]),

@@ -35,12 +35,16 @@ void lower_matmul(Lowering& lowering, const Node& node);
 bool fuses_into_matmul(Lowering& lowering, const Node& map);
 // elementwise.cpp
 void lower_map(Lowering& lowering, const Node& node);
+// indexing.cpp
 void lower_gather(Lowering& lowering, const Node& node);
+void lower_scatter(Lowering& lowering, const Node& node);
+void lower_top_k(Lowering& lowering, const Node& node);
 // sampling.cpp
 void lower_pool(Lowering& lowering, const Node& node);
 void lower_resize(Lowering& lowering, const Node& node);
 bool resize_reads_image(const Graph& graph, const Node& node, size_t slot);
 void lower_grid_sample(Lowering& lowering, const Node& node);
+void lower_roi_align(Lowering& lowering, const Node& node);
 // rows.cpp
 void lower_reduce(Lowering& lowering, const Node& node);
 bool reduce_reads_image(const Graph& graph, const Node& node, size_t slot);

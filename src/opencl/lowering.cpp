@@ -34,7 +34,7 @@ Lowering::Lowering(const Target& the_target, const Graph& region, const LayerSet
       readers_(graph.values.size()),
       producers_(graph.values.size()) {
   for (const Node& node : graph.nodes) {
-    producers_[node.output()] = &node;
+    for (const ValueId id : node.outputs) producers_[id] = &node;
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
       if (node.has(slot)) readers_[node.inputs[slot]].emplace_back(&node, slot);
     }

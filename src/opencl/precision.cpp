@@ -7,7 +7,7 @@ namespace skiff::opencl {
 namespace {
 
 bool only_copies(const Node& node) {
-  return info(node.op).kind == OpInfo::kMovement || node.is<op::Gather>();
+  return info(node.op).kind == OpInfo::kMovement || node.is<op::Scatter>();
 }
 
 const Expr* expression_of(const Node& node) {
@@ -53,7 +53,7 @@ void mark_backwards(const Graph& graph, const LayerSet& fp32_layers, std::vector
     const ValueId output = node->output();
     const DType dtype = graph.dtype(output);
     const bool is_map = node->is<op::Map>();
-    if (node->is<op::GridSample>()) position[node->inputs[1]] = true;
+    if (node->is<op::GridSample>() || node->is<op::RoiAlign>()) position[node->inputs[1]] = true;
     const bool makes_integers = is_map && !is_float(dtype) && dtype != DType::kBool;
     if (makes_integers || (position[output] && (is_map || only_copies(*node)))) {
       mark_operands(*node, position);

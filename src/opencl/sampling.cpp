@@ -1,4 +1,4 @@
-// The operators that read a neighbourhood of each channel: Pool, Resize and GridSample.
+// The operators that read a neighbourhood of each channel: Pool, Resize, GridSample and RoiAlign.
 #include <bit>
 
 #include "base/error.h"
@@ -143,6 +143,30 @@ void lower_grid_sample(Lowering& lowering, const Node& node) {
     source.size("IN_WIDTH", input.shape[3]);
     source.reads("input", from);
     source.reads("grid", grid);
+    source.writes(to);
+  });
+}
+
+void lower_roi_align(Lowering& lowering, const Node& node) {
+  const op::RoiAlign align = *node.as<op::RoiAlign>();
+  const View input = lowering.view(node.inputs[0]);
+  const Access boxes = access(lowering.view(node.inputs[1]), {{0}, {}, {}, 1});
+  const Access images = access(lowering.view(node.inputs[2]), {{0}});
+  const Access to = access(lowering.place(node.output(), {kChannelAxis}), Axes::of_image());
+  lowering.add_simple(node, "roi_align", [=](KernelSource& source) {
+    source.constant("MAXIMUM", align.kind == op::Pool::Kind::kMax);
+    source.setting("HALF_PIXEL", align.half_pixel);
+    source.setting("SAMPLES", std::clamp<int64_t>(align.samples, 0, INT32_MAX));
+    source.setting("BINS_Y", align.height);
+    source.setting("BINS_X", align.width);
+    source.real("SCALE", align.scale);
+    source.count("IN_IMAGES", input.shape[0]);
+    source.size("IN_HEIGHT", input.shape[2]);
+    source.size("IN_WIDTH", input.shape[3]);
+    source.reads("input", access(input, Axes::of_image()));
+    source.reads("boxes", boxes);
+    source.reads("images", images);
+    source.reports();
     source.writes(to);
   });
 }

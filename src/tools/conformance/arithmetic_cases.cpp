@@ -223,7 +223,9 @@ Vars scan(Maker& m) {
 }
 
 Vars top_k(Maker& m) {
-  const Var x = m.input(m.shape(1, 3));
+  const Shape shape = m.shape(1, 3);
+  const Var x =
+      m.in_turn({true, false}) ? m.input_of(shape, {2, -5, 1, -5, 3, 1, 4}) : m.input(shape);
   const int64_t axis = m.integer(0, x.rank() - 1);
   m.problem().accuracy = Accuracy::kExact;
   return m.builder().add_multi(op::TopK{axis, m.chance()},
@@ -284,7 +286,7 @@ constexpr Family kArithmeticFamilies[] = {
     {"softmax", softmax},
     {"norm", norm},
     {"scan", scan, kOnNone},
-    {"top_k", top_k, kOnNone},
+    {"top_k", top_k, kOnOpenCl},
     {"lstm", [](Maker& m) { return recurrent(m, {}, false); }, kOnCpu},
     {"recurrent_unusual", recurrent_unusual, kOnNone},
 };

@@ -141,8 +141,8 @@ Vars gather_and_scatter(Maker& m) {
   const Var indices = m.input_or_constant(
       shape, indices_into(m, points ? std::min(x.size(0), x.size(1)) : x.size(axis)));
   const Var gathered = m.add(op::Gather{indexing, axis}, {x, indices});
-  if (m.chance()) return {gathered};
-  return {m.add(op::Scatter{indexing, axis}, {x, indices, m.input(gathered.type().shape)})};
+  return {gathered,
+          m.add(op::Scatter{indexing, axis}, {x, indices, m.input(gathered.type().shape)})};
 }
 
 /// An output may be an input, a constant, or another output again.
@@ -180,7 +180,7 @@ constexpr Family kMovementFamilies[] = {
     {"move_chain", move_chain},
     {"move_other_types", move_other_types, kOnNone},
     {"gather_slices", gather_slices, kOnOpenCl},
-    {"gather_and_scatter", gather_and_scatter, kOnNone},
+    {"gather_and_scatter", gather_and_scatter, kOnOpenCl},
     {"trivial_outputs", trivial_outputs},
     {"empty_tensors", empty_tensors, kOnNone},
 };

@@ -201,10 +201,15 @@ Vars grid_sample(Maker& m) {
 
 Vars roi_align(Maker& m) {
   const Var x = m.image(m.channels(8), 4, 12);
-  const int64_t boxes = m.size(0, 5);
+  const int64_t boxes = m.size(1, 5);
   const Values images{0, static_cast<double>(x.size(0) - 1), DType::kInt64};
-  return {m.add(op::RoiAlign{.height = 2, .width = 3, .samples = m.integer(0, 2)},
-                {relu(x), m.input({boxes, 4}, {0, 12}), m.input({boxes}, images)})};
+  const op::RoiAlign align{.kind = m.in_turn({op::Pool::Kind::kAverage, op::Pool::Kind::kMax}),
+                           .height = 2,
+                           .width = 3,
+                           .samples = m.integer(0, 2),
+                           .scale = m.pick({1.0F, 0.5F}),
+                           .half_pixel = m.chance()};
+  return {m.add(align, {relu(x), m.input({boxes, 4}, {0, 12}), m.input({boxes}, images)})};
 }
 
 constexpr Family kSpatialFamilies[] = {
@@ -227,7 +232,7 @@ constexpr Family kSpatialFamilies[] = {
     {"resize", resizes},
     {"resize_unusual", resize_unusual, kOnNone},
     {"grid_sample", grid_sample, kOnOpenCl},
-    {"roi_align", roi_align, kOnNone},
+    {"roi_align", roi_align, kOnOpenCl},
 };
 
 }  // namespace
