@@ -22,7 +22,7 @@ INLINE Side side_of(PARAMETERS, float from, float to, int bins) {
 INLINE float2 find_taps(Side side, int bin, int sample, int size, int2* pixels) {
   const float point = side.start + (bin + (sample + 0.5F) / side.samples) * side.bin;
   const float inside = clamp(point, 0.0F, size - 1.0F);
-  *pixels = min((int2)((int)inside, (int)inside + 1), size - 1);
+  *pixels = min((int2)((int)inside, (int)inside + 1), (int2)(size - 1));
   const float fraction = inside - floor(inside);
   return point < -1 || point > size ? (float2)(0) : (float2)(1 - fraction, fraction);
 }
@@ -39,8 +39,8 @@ KERNEL void run(KERNEL_PARAMETERS) {
     STORE(output, at.n, at.y, at.x, s, (float4)(0));
     return;
   }
-  const bool any = rows.samples > 0 && columns.samples > 0;
-  float4 result = MAXIMUM && any ? -INFINITY : 0;
+  const bool sampled = rows.samples > 0 && columns.samples > 0;
+  float4 result = MAXIMUM && sampled ? -INFINITY : 0;
   for (int i = 0; i < rows.samples; ++i) {
     for (int j = 0; j < columns.samples; ++j) {
       int2 y, x;
@@ -52,10 +52,10 @@ KERNEL void run(KERNEL_PARAMETERS) {
         const float weight = (tap < 2 ? down.s0 : down.s1) * (tap % 2 == 0 ? across.s0 : across.s1);
         const float4 value = weight * LOAD(input, (int)image, row, column, s);
         // ONNX takes the largest weighted pixel, and not the largest interpolated sample.
-        result = MAXIMUM ? select(result, value, value > result | isnan(value)) : result + value;
+        result = MAXIMUM ? select(result, value, (value > result) | isnan(value)) : result + value;
       }
     }
   }
   STORE(output, at.n, at.y, at.x, s,
-        MAXIMUM || !any ? result : result / (rows.samples * columns.samples));
+        MAXIMUM || !sampled ? result : result / (rows.samples * columns.samples));
 }
