@@ -43,7 +43,7 @@ constexpr std::initializer_list<Format> kFormats{
     {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
     {onnx::is_model,
      [](const Source& source) {
-       return onnx::import_model(source.graph, source.folder(), source.file);
+       return onnx::import_model(source.graph, source.path, source.file);
      }},
 };
 

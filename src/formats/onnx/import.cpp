@@ -48,10 +48,10 @@ bool is_model(Bytes bytes) {
          (text.size() == 2 || kSecondTags.find(text[2]) != std::string_view::npos);
 }
 
-Network import_model(Bytes model, const std::string& folder, const MappedFile* file) {
+Network import_model(Bytes model, const std::string& path, const MappedFile* file) {
   const ModelProto proto = parse_model(model);
   Scope scope{.opset = default_opset(proto.opsets, 0)};
-  Walker walker(proto, TensorReader(folder, file));
+  Walker walker(proto, TensorReader(path, file));
   walker.check_operators();
   require(!proto.graph.outputs.empty(), "the ONNX model has no outputs");
 

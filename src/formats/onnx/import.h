@@ -17,9 +17,9 @@ namespace skiff::onnx {
 /// Looks only at the first bytes, so it is also true of a file that is cut short.
 bool is_model(Bytes bytes);
 
-/// `folder` holds the model's external data, and is empty for a model from memory. `file`, if not
+/// External data lie beside `path`, which is empty for a model from memory. `file`, if not
 /// null, is the mapping that `model` lies in; its pages are given back as the weights are copied.
-Network import_model(Bytes model, const std::string& folder, const MappedFile* file);
+Network import_model(Bytes model, const std::string& path, const MappedFile* file);
 
 /// Sorted. Those outside the default domain carry theirs: "com.microsoft.QLinearAdd".
 std::vector<std::string> operator_names();

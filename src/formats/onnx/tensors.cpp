@@ -109,6 +109,12 @@ std::string real_path(const std::string& path) {
   return real.ends_with('/') ? real : real + '/';
 }
 
+std::string real_folder(const std::string& file) {
+  std::string real = real_path(file);
+  real.pop_back();
+  return folder_of(real);
+}
+
 }  // namespace
 
 DType element_type(int64_t code) {
@@ -209,18 +215,21 @@ const MappedFile& TensorReader::open_external(std::string_view location) {
   if (const auto found = external_files_.find(location); found != external_files_.end()) {
     return found->second;
   }
-  require(!folder_.empty(),
+  require(!model_path_.empty(),
           "its data is in the separate file '{}', so load the model by its path, not from memory",
           location);
   require(!location.starts_with('/'),
           "external data file '{}' has an absolute path, and must lie in the model's folder",
           location);
-  const std::string path = skiff::format("{}/{}", folder_, location);
+  const std::string folder = folder_of(model_path_);
+  const std::string path = skiff::format("{}/{}", folder, location);
   require(is_file(path), "external data file '{}' is missing: put it in the model's folder, {}",
-          location, folder_);
-  require(real_path(path).starts_with(real_path(folder_)),
+          location, folder);
+  // A hub's cache links the model and its data alike to files in one other folder.
+  require(real_path(path).starts_with(real_path(folder)) ||
+              real_folder(path) == real_folder(model_path_),
           "external data file '{}' leads outside the model's folder: copy it into {}", location,
-          folder_);
+          folder);
   return external_files_.emplace(location, MappedFile(path)).first->second;
 }
 

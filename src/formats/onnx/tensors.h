@@ -19,8 +19,8 @@ DType storage_type(int64_t code);
 class TensorReader {
  public:
   /// The arguments are those of import_model.
-  TensorReader(std::string folder, const MappedFile* file)
-      : folder_(std::move(folder)), file_(file) {}
+  TensorReader(std::string model_path, const MappedFile* file)
+      : model_path_(std::move(model_path)), file_(file) {}
 
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
@@ -30,7 +30,7 @@ class TensorReader {
   Tensor read_external(const TensorProto& proto, DType dtype, const Shape& shape);
   const MappedFile& open_external(std::string_view location);
 
-  std::string folder_;
+  std::string model_path_;
   const MappedFile* file_;
   std::map<std::string_view, MappedFile> external_files_;
 };

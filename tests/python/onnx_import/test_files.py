@@ -164,6 +164,16 @@ def test_external_data_as_onnx_saves_it(folder, one_file, monkeypatch):
         skiff.load((folder / "model.onnx").read_bytes())
 
 
+def test_external_data_in_a_hubs_cache(folder):
+    (folder / "blob").write_bytes(WEIGHTS.tobytes())
+    snapshot = folder.parent / "snapshot"
+    snapshot.mkdir()
+    (snapshot / "weights").symlink_to(folder / "blob")
+    (snapshot / "model.onnx").symlink_to(save_external(folder, location="weights"))
+    found = run(snapshot / "model.onnx", X)
+    np.testing.assert_array_equal(found, run(one_node("Conv", X, WEIGHTS), X))
+
+
 def test_external_data_may_be_linked_within_the_folder(folder):
     (folder / "parts").mkdir()
     (folder / "parts" / "weights").write_bytes(b"odd" + WEIGHTS.tobytes())
