@@ -7,8 +7,8 @@
 //   SKIFF_SIZE=small  problems for qemu and Oclgrind; also "normal" and "large"
 //   SKIFF_FULL=1      large problems, and many more of them
 //
-// With neither of SKIFF_SEEDS and SKIFF_FULL, an OpenCL target takes only its share of the
-// families.
+// Without SKIFF_SEEDS an OpenCL target takes only its share of the families: PoCL spends about two
+// seconds on each problem's programs.
 #include <gtest/gtest.h>
 
 #include <cstdio>
@@ -36,7 +36,7 @@ Size size() {
 int seed_count(const Family& family, const Target& target) {
   if (family.kind == Family::kFixedLarge && size() == Size::kSmall) return 0;
   if (family.kind != Family::kRandom) return 1;
-  const int usual = target.is_cpu() ? (is_full() ? 120 : 12) : (is_full() ? 3 : 1);
+  const int usual = target.is_cpu() ? (is_full() ? 120 : 12) : (is_full() ? 2 : 1);
   return std::stoi(setting("SKIFF_SEEDS", std::to_string(usual)));
 }
 
@@ -70,7 +70,7 @@ class Conformance : public testing::Test {
 };
 
 void register_tests() {
-  const bool short_run = !is_full() && setting("SKIFF_SEEDS").empty();
+  const bool short_run = setting("SKIFF_SEEDS").empty();
   uint64_t index = 0;
   for (const Target& target : targets()) {
     ++index;
