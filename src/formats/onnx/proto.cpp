@@ -4,21 +4,14 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "skiff/shape.h"
 
 namespace skiff::onnx {
 namespace {
 
 using Reader = protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
-// A field is matched by its number and its wire type together, so a damaged one is skipped.
-constexpr uint32_t varint(uint32_t field) { return protozero::tag_and_type(field, Wire::varint); }
-constexpr uint32_t fixed32(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed32); }
-constexpr uint32_t fixed64(uint32_t field) { return protozero::tag_and_type(field, Wire::fixed64); }
-constexpr uint32_t sized(uint32_t field) {
-  return protozero::tag_and_type(field, Wire::length_delimited);
-}
+using namespace protobuf;
 
 std::string_view read_text(Reader& in) {
   const protozero::data_view view = in.get_view();

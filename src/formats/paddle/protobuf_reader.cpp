@@ -2,20 +2,14 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "formats/paddle/readers.h"
 
 namespace skiff::paddle {
 namespace {
 
 using protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
-constexpr uint32_t varint(uint32_t tag) { return protozero::tag_and_type(tag, Wire::varint); }
-constexpr uint32_t fixed32(uint32_t tag) { return protozero::tag_and_type(tag, Wire::fixed32); }
-constexpr uint32_t fixed64(uint32_t tag) { return protozero::tag_and_type(tag, Wire::fixed64); }
-constexpr uint32_t sized(uint32_t tag) {
-  return protozero::tag_and_type(tag, Wire::length_delimited);
-}
+using namespace protobuf;
 
 constexpr int64_t kDenseTensor = 7;
 constexpr int64_t kTensorArray = 13;
