@@ -12,9 +12,9 @@ LEVELS = [
     ["ir"],
     ["reference"],
     ["builder"],
-    ["formats/onnx", "formats/paddle", "passes", "backend"],
+    ["formats/onnx", "formats/paddle", "formats/native", "passes", "backend"],
     ["formats"],
-    ["cpu", "opencl"],
+    ["cpu", "opencl", "fpga"],
     ["runtime"],
     ["vision", "tools"],
 ]

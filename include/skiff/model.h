@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "skiff/limits.h"
 #include "skiff/tensor.h"
 
 namespace skiff {
@@ -29,10 +30,14 @@ class SKIFF_API Model {
   static Model load(const std::string& path);
   /// The same from memory, which is copied. Paddle keeps its weights apart, in `parameters`.
   static Model load(std::span<const std::byte> model, std::span<const std::byte> parameters = {});
+  /// The same two within other limits than the defaults. They hold for its predictors too.
+  static Model load(const std::string& path, const Limits& limits);
+  static Model load(std::span<const std::byte> model, std::span<const std::byte> parameters,
+                    const Limits& limits);
 
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
-  /// "onnx", "paddle", "paddle-json" or "paddle-lite".
+  /// "onnx", "paddle", "paddle-json", "paddle-lite" or "skiff".
   const std::string& format() const;
   /// The file that held the graph; empty for a model from memory.
   const std::string& path() const;

@@ -21,19 +21,29 @@ struct OpenClOptions {
   void* queue = nullptr;
 };
 
+struct FpgaOptions {
+  /// The configuration of the hardware that "fpga:sim" loads. Empty takes the largest one built.
+  std::string configuration;
+  /// The memory that "fpga:sim" puts behind it. Empty means "kv260".
+  std::string memory;
+};
+
 struct Options {
-  /// "cpu", "opencl", "opencl:N", "reference", or "auto", which measures and remembers.
+  /// "cpu", "opencl", "opencl:N", "fpga", "fpga:sim", "reference", or "auto", which measures and
+  /// remembers.
   std::string device = "cpu";
   /// "fp32", "fp16", "bf16" or "int8". Empty means fp32 on the CPU, and fp16 storage with float
-  /// sums on OpenCL. A device that lacks the precision uses its default and gives a warning.
+  /// sums on OpenCL; on the CPU a quantised layer then runs in int8 unless it is faster in floats,
+  /// and "int8" leaves none in floats. A device that lacks the precision uses its default and gives
+  /// a warning.
   std::string precision;
   /// 0 takes the fast cores that this process may use.
   int threads = 0;
   /// Make an error of any compute node that would leave the chosen device.
   bool strict = false;
 
-  /// The best instruction set that the CPU kernels may use: "portable", "avx2", "avx512" or
-  /// "neon". Empty allows all.
+  /// The best instruction set that the CPU kernels may use, such as "portable", "avx2", "avx512" or
+  /// "neon"; devices() lists them. Empty allows all.
   std::string max_isa;
   /// The folder for compiled programs, tunings and the choices of "auto". Empty takes
   /// $SKIFF_CACHE_DIR, else skiff under $XDG_CACHE_HOME or ~/.cache. "off" keeps nothing.
@@ -44,6 +54,7 @@ struct Options {
   std::string precision_plan;
 
   OpenClOptions opencl;
+  FpgaOptions fpga;
 };
 
 }  // namespace skiff

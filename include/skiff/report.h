@@ -29,6 +29,7 @@ struct NodeReport {
   std::vector<TensorInfo> outputs;
   std::vector<std::string> inputs;  ///< names of model inputs and of earlier nodes' outputs
   int64_t macs = 0;                 ///< multiply-accumulates
+  std::string precision;            ///< what it computes in, such as "int8"
 };
 
 struct PlanReport {
@@ -48,6 +49,8 @@ struct StepProfile {
   double seconds = 0;
   int64_t macs = 0;
   int64_t bytes = 0;  ///< read and written, each counted once
+  /// What the device's own counters say, such as an FPGA's cycles and stalls.
+  std::vector<std::pair<std::string, double>> counters;
 };
 
 /// A device's measured ceilings; 0 where it has no measure.

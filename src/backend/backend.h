@@ -40,6 +40,17 @@ class Plan {
                    std::vector<StepProfile>* profile) = 0;
 };
 
+/// The form in which a back end wants a model. All of a predictor's back ends get the first one's.
+struct GraphForm {
+  enum class Quantized : uint8_t {
+    kFloats,    ///< quantised layers compute in floats, with the file's rounding and clamping
+    kFaster,    ///< in integers (ir/integers.h), but for the layers that are faster in floats
+    kIntegers,  ///< all in integers
+  };
+  Quantized quantized = Quantized::kFloats;
+  bool epilogues = true;  ///< otherwise Maps stay nodes of their own
+};
+
 /// What a back end is made from. All that it refers to outlives the back end.
 struct BackendContext {
   const Options& options;
@@ -73,6 +84,7 @@ class Backend {
 
   /// The rest is optional.
 
+  virtual GraphForm form() const { return {}; }
   /// The rough time to move a tensor between host and device; 0 for a back end on the host.
   virtual double transfer_seconds(int64_t /*bytes*/) const { return 0; }
   virtual PeakRates peak_rates() { return {}; }

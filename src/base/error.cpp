@@ -8,7 +8,7 @@
 
 namespace skiff {
 
-std::string format_erased(std::string_view pattern, fmt::format_args arguments) {
+std::string format_erased(const char* pattern, fmt::format_args arguments) {
   return fmt::vformat(pattern, arguments);
 }
 

@@ -16,7 +16,7 @@
 
 namespace skiff {
 
-std::string format_erased(std::string_view pattern, fmt::format_args arguments);
+std::string format_erased(const char* pattern, fmt::format_args arguments);
 
 /// Skiff's own types print through their to_string.
 template <class T>
@@ -30,26 +30,25 @@ decltype(auto) printable(const T& value) {
 
 /// fmt's syntax. Call it as skiff::format where std::format could be found by argument lookup.
 template <class... Args>
-std::string format(std::string_view pattern, const Args&... arguments) {
+std::string format(const char* pattern, const Args&... arguments) {
   return [&](const auto&... parts) {
     return format_erased(pattern, fmt::make_format_args(parts...));
   }(printable(arguments)...);
 }
 
 template <class... Args>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(std::string_view pattern,
-                                                 const Args&... arguments) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* pattern, const Args&... arguments) {
   throw Error(skiff::format(pattern, arguments...));
 }
 
 template <class... Args>
-[[noreturn, gnu::cold, gnu::noinline]] void unsupported(std::string_view pattern,
+[[noreturn, gnu::cold, gnu::noinline]] void unsupported(const char* pattern,
                                                         const Args&... arguments) {
   throw Unsupported(skiff::format(pattern, arguments...));
 }
 
 template <class... Args>
-void require(bool condition, std::string_view pattern, const Args&... arguments) {
+void require(bool condition, const char* pattern, const Args&... arguments) {
   if (!condition) [[unlikely]] {
     fail(pattern, arguments...);
   }

@@ -24,6 +24,7 @@ constexpr auto kOps = std::to_array<OpInfo>({
     {"NonZero", kDynamic, 1, 1, 0},     {"Nms", kDynamic, 2, 5, 0},
     {"RoiAlign", kCompute, 3, 3, 0},    {"Rnn", kCompute, 3, 8, 0},
     {"If", kDynamic, 1, 1, 0},          {"Loop", kDynamic, 0, 2, 0},
+    {"Combine", kCompute, 2, 2, 0},     {"Lookup", kCompute, 2, 2, 0},
 });
 static_assert(kOps.size() == std::variant_size_v<Op>);
 
@@ -45,5 +46,14 @@ const Expr* epilogue_of(const Op& op) {
 }
 
 Expr* epilogue_of(Op& op) { return const_cast<Expr*>(epilogue_of(std::as_const(op))); }
+
+const IntegerMath* integers_of(const Op& op) {
+  return std::visit(
+      [](const auto& which) -> const IntegerMath* {
+        if constexpr (requires { which.integers; }) return which.integers.get();
+        return nullptr;
+      },
+      op);
+}
 
 }  // namespace skiff

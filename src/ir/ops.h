@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "ir/expr.h"
+#include "ir/integers.h"
 #include "skiff/shape.h"
 
 namespace skiff {
@@ -54,6 +55,7 @@ struct Conv {
   Window window;
   int64_t groups = 1;
   Expr epilogue;
+  MaybeIntegerMath integers;
 };
 
 /// x [N,C,...], weights [C,O/groups,kernel...], bias? [O]
@@ -65,11 +67,13 @@ struct ConvTranspose {
   /// If not empty: the output's spatial sizes. With explicit padding, pads_end yields to them.
   Shape output_size;
   Expr epilogue;
+  MaybeIntegerMath integers;
 };
 
 /// a [...,M,K], b [...,K,N], bias? [N]; NumPy's rules for batches and for operands of rank 1.
 struct MatMul {
   Expr epilogue;
+  MaybeIntegerMath integers;
 };
 
 /// x [N,C,...] -> y, and with `indices` each maximum's int64 row-major position in x.
@@ -89,6 +93,7 @@ struct Pool {
   /// window.kernel is the output size, and output i covers floor(i*in/out) to ceil((i+1)*in/out).
   bool adaptive = false;
   bool indices = false;
+  MaybeIntegerMath integers;
 };
 
 /// x, !sizes?, !scales? (float), !roi? (float: starts, then ends). One of sizes and scales is
@@ -120,6 +125,7 @@ struct Resize {
   /// Paddle: a source coordinate is the float32 product of a float32 ratio (0 for an output of
   /// size 1) and the position. That decides which pixel is nearest at a tie.
   bool float_ratio = false;
+  MaybeIntegerMath integers;
 };
 
 /// x [N,C,...], grid [N,out...,spatial rank], innermost coordinate first, in -1..1
@@ -136,6 +142,7 @@ struct Reduce {
   Kind kind = Kind::kSum;
   bool keep_dims = true;
   bool last_index = false;  ///< which of equal extremes kArgMax and kArgMin report
+  MaybeIntegerMath integers;
 };
 
 /// x, !axis: a running sum or product.
@@ -174,6 +181,22 @@ struct Quantize {
 
 /// x, scale, zero_point?, which both broadcast to x: (x - zero_point) * scale, of scale's type.
 struct Dequantize {};
+
+/// a, b: int8 tensors that broadcast as in NumPy. Gives rescale(sum, scale, levels), where sum is
+/// (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], or (a - zeros[0]) * (b - zeros[1]).
+struct Combine {
+  enum class Kind : uint8_t { kAdd, kMul };
+  Kind kind = Kind::kAdd;
+  std::array<int8_t, 2> zeros{};
+  std::array<int16_t, 2> weights{};  ///< for kAdd, whose scale is then a power of two
+  Scale scale;
+  Levels levels;
+};
+
+/// x, table [256], both int8 -> table[x + 128]: any function of one quantised tensor.
+struct Lookup {
+  static constexpr int64_t kEntries = 256;
+};
 
 /// x, !argument?: the same elements in the same order.
 struct Reshape {
@@ -317,7 +340,7 @@ using Op =
                  op::Reduce, op::Scan, op::Softmax, op::Norm, op::Map, op::Quantize, op::Dequantize,
                  op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad, op::Expand, op::Gather,
                  op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign,
-                 op::Rnn, op::If, op::Loop>;
+                 op::Rnn, op::If, op::Loop, op::Combine, op::Lookup>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -346,5 +369,8 @@ const OpInfo& info(const Op& op);
 /// The epilogue of a Conv, ConvTranspose or MatMul; null for other operators.
 const Expr* epilogue_of(const Op& op);
 Expr* epilogue_of(Op& op);
+
+/// Null unless the operator has `integers`, and they are set.
+const IntegerMath* integers_of(const Op& op);
 
 }  // namespace skiff

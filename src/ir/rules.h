@@ -68,6 +68,10 @@ Types infer(const op::Dequantize& dequantize, const Operands& in);
 Types infer(const op::TopK& top, const Operands& in);
 Types infer(const op::Rnn& rnn, const Operands& in);
 
+// rules_integer.cpp
+Types infer(const op::Combine& combine, const Operands& in);
+Types infer(const op::Lookup& lookup, const Operands& in);
+
 // rules_movement.cpp
 Types infer(const op::Reshape& reshape, const Operands& in);
 Types infer(const op::Transpose& transpose, const Operands& in);

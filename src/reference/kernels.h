@@ -48,6 +48,10 @@ Tensor compute(const op::Dequantize& dequantize, const Call& call);
 /// The expression over operands that broadcast to `shape`.
 Tensor map(const Expr& expr, std::span<const Tensor> operands, const Shape& shape);
 
+// integer.cpp
+Tensor compute(const op::Combine& combine, const Call& call);
+Tensor compute(const op::Lookup& lookup, const Call& call);
+
 // movement.cpp
 Tensor compute(const op::Reshape& reshape, const Call& call);
 Tensor compute(const op::Transpose& transpose, const Call& call);
