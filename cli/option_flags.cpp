@@ -20,7 +20,7 @@ Flags option_flags(Options& options) {
        .value_name = "SET",
        .help = "The best instruction set that CPU kernels may use",
        .target = &options.max_isa,
-       .choices = {"portable", "avx2", "avx512", "neon"}},
+       .choices = {"portable", "avx2", "avx_vnni", "avx512", "avx512_vnni", "neon", "neon_dot"}},
       {"--cache-dir", "DIR", "Where compiled programs and tunings are kept; 'off' keeps none",
        &options.cache_dir},
       {"--precision-plan", "FILE", "The layers to keep in fp32, from 'skiff check --repair'",

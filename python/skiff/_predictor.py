@@ -32,7 +32,7 @@ class Predictor:
         strict: Make an error of any compute node that would leave the device.
 
     Keyword Args:
-        max_isa: The best instruction set to use: "portable", "avx2", "avx512" or "neon".
+        max_isa: The best instruction set to use, of those that `skiff.devices()` lists.
         cache_dir: The folder for compiled programs and tunings, or "off".
         tune_seconds: Time to spend searching for faster kernel settings.
         precision_plan: A file from `skiff check --repair` that names the layers to keep in fp32.

@@ -1,25 +1,39 @@
-# The files in kernels/ are compiled once for each instruction set. All else is baseline code, so
-# the library starts on any CPU of its architecture.
+# The files in kernels/ and integer_kernels/ are compiled once for each instruction set. All else is
+# baseline code, so the library starts on any CPU of its architecture.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB floats CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB integers CONFIGURE_DEPENDS integer_kernels/*.cpp)
 skiff_layer(cpu FOR_SPEED SOURCES ${sources} USES backend)
 
+# skiff_instruction_set(NAME [EXTENDS set] SOURCES file... [FLAGS flag...])
+#
+# A set that extends another takes that one's headers in simd/.
 function(skiff_instruction_set name)
-  add_library(skiff_cpu_${name} OBJECT ${kernel_sources})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXTENDS" "SOURCES;FLAGS")
+  add_library(skiff_cpu_${name} OBJECT ${arg_SOURCES})
   target_link_libraries(skiff_cpu_${name} PRIVATE skiff_internal)
-  target_compile_definitions(skiff_cpu_${name}
-    PRIVATE SKIFF_ISA=${name} SKIFF_ISA_${name} SKIFF_ISA_NAME="${name}")
+  target_compile_definitions(skiff_cpu_${name} PRIVATE SKIFF_ISA=${name} SKIFF_ISA_${name}
+    SKIFF_ISA_NAME="${name}" $<$<BOOL:${arg_EXTENDS}>:SKIFF_ISA_${arg_EXTENDS}>)
   # Only an explicit fma() is fused, so results do not depend on the compiler's mood.
-  target_compile_options(skiff_cpu_${name} PRIVATE -O2 -ffp-contract=off -fno-math-errno ${ARGN})
+  target_compile_options(skiff_cpu_${name}
+    PRIVATE -O2 -ffp-contract=off -fno-math-errno ${arg_FLAGS})
   target_sources(skiff_cpu PRIVATE $<TARGET_OBJECTS:skiff_cpu_${name}>)
   target_compile_definitions(skiff_cpu PRIVATE SKIFF_HAS_${name})
 endfunction()
 
-skiff_instruction_set(portable)
+skiff_instruction_set(portable SOURCES ${floats} ${integers})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  skiff_instruction_set(avx2 -mavx2 -mfma)
-  skiff_instruction_set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  set(flags_avx2 -mavx2 -mfma)
+  set(flags_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  skiff_instruction_set(avx2 SOURCES ${floats} ${integers} FLAGS ${flags_avx2})
+  skiff_instruction_set(avx_vnni EXTENDS avx2 SOURCES ${integers} FLAGS ${flags_avx2} -mavxvnni)
+  skiff_instruction_set(avx512 SOURCES ${floats} FLAGS ${flags_avx512})
+  skiff_instruction_set(avx512_vnni EXTENDS avx512 SOURCES ${integers}
+    FLAGS ${flags_avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC's first scheduling pass hoists loads until the tile spills.
-  skiff_instruction_set(neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(flags_neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  skiff_instruction_set(neon SOURCES ${floats} ${integers} FLAGS ${flags_neon})
+  skiff_instruction_set(neon_dot EXTENDS neon SOURCES ${integers}
+    FLAGS ${flags_neon} -march=armv8.2-a+dotprod)
 endif()

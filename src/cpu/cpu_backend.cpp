@@ -33,7 +33,7 @@ class CpuBackend final : public Backend {
 
   Support supports(const Graph& graph, const Node& node) const override {
     // A core of about 2.5 GHz, with one FMA in each cycle and 10 GB/s.
-    const double macs_per_second = 2.5e9 * resources_.instruction_sets[0]->lanes;
+    const double macs_per_second = 2.5e9 * floats().lanes;
     const double seconds = static_cast<double>(count_macs(graph, node)) / macs_per_second +
                            static_cast<double>(count_bytes(graph, node)) / 1e10;
     return {find_refusal(graph, node), seconds / resources_.pool.threads()};
@@ -43,9 +43,7 @@ class CpuBackend final : public Backend {
     return Planner(region, resources_).plan();
   }
 
-  PeakRates peak_rates() override {
-    return measure_peak_rates(*resources_.instruction_sets[0], resources_.pool);
-  }
+  PeakRates peak_rates() override { return measure_peak_rates(floats(), resources_.pool); }
 
   int64_t activation_bytes() const override { return resources_.arena_bytes; }
 
@@ -55,6 +53,10 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  const Kernels& floats() const {
+    return *best_table(resources_.instruction_sets, &InstructionSet::floats);
+  }
+
   Resources resources_;
 };
 
@@ -66,7 +68,7 @@ std::unique_ptr<Backend> make_backend(const BackendContext& context) {
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<std::string> names;
-  for (const Kernels* set : instruction_sets({})) names.emplace_back(set->name);
+  for (const InstructionSet* set : instruction_sets({})) names.emplace_back(set->name);
   return {{.name = "cpu",
            .description = processor_name(),
            .properties = {{"instruction sets", join(names, ", ")},

@@ -12,40 +12,66 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 namespace skiff::cpu {
 
 // clang-format off
-namespace portable { extern const Kernels kKernels; }
-namespace avx2 { extern const Kernels kKernels; }
+namespace portable { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace avx2 { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace avx_vnni { extern const IntegerKernels kIntegerKernels; }
 namespace avx512 { extern const Kernels kKernels; }
-namespace neon { extern const Kernels kKernels; }
+namespace avx512_vnni { extern const IntegerKernels kIntegerKernels; }
+namespace neon { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace neon_dot { extern const IntegerKernels kIntegerKernels; }
 // clang-format on
 
 namespace {
 
-struct InstructionSet {
-  const Kernels* kernels;
-  bool (*runs_here)();
-};
+#if defined(__x86_64__)
+bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+
+bool has_avx_vnni() {
+  // Clang's __builtin_cpu_supports knows this set only from version 18.
+  std::array<unsigned, 4> words{};
+  __get_cpuid_count(7, 1, words.data(), &words[1], &words[2], &words[3]);
+  return has_avx2() && (words[0] & bit_AVXVNNI) != 0;
+}
+
+bool has_avx512() {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+}
+
+bool has_avx512_vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
+#elif defined(__aarch64__)
+bool has_neon_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+#endif
+
+bool always() { return true; }
 
 constexpr InstructionSet kInstructionSets[] = {
+#ifdef SKIFF_HAS_avx512_vnni
+    {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kIntegerKernels},
+#endif
 #ifdef SKIFF_HAS_avx512
-    {&avx512::kKernels,
-     []() -> bool {
-       return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-              __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-     }},
+    {"avx512", has_avx512, &avx512::kKernels},
+#endif
+#ifdef SKIFF_HAS_avx_vnni
+    {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kIntegerKernels},
 #endif
 #ifdef SKIFF_HAS_avx2
-    {&avx2::kKernels,
-     []() -> bool { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }},
+    {"avx2", has_avx2, &avx2::kKernels, &avx2::kIntegerKernels},
+#endif
+#ifdef SKIFF_HAS_neon_dot
+    {"neon_dot", has_neon_dot, nullptr, &neon_dot::kIntegerKernels},
 #endif
 #ifdef SKIFF_HAS_neon
-    {&neon::kKernels, [] { return true; }},
+    {"neon", always, &neon::kKernels, &neon::kIntegerKernels},
 #endif
-    {&portable::kKernels, [] { return true; }},
+    {"portable", always, &portable::kKernels, &portable::kIntegerKernels},
 };
 
 /// The number at the start of a small system file, and the one after it; 0 where there is none.
@@ -89,14 +115,14 @@ void set_float_control(uint64_t /*bits*/) {}
 
 }  // namespace
 
-std::vector<const Kernels*> instruction_sets(std::string_view max_isa) {
-  std::vector<const Kernels*> usable;
+InstructionSets instruction_sets(std::string_view max_isa) {
+  InstructionSets usable;
   std::vector<std::string> names;
   bool allowed = max_isa.empty();
   for (const InstructionSet& set : kInstructionSets) {
-    names.emplace_back(set.kernels->name);
-    allowed = allowed || max_isa == set.kernels->name;
-    if (allowed && set.runs_here()) usable.push_back(set.kernels);
+    names.emplace_back(set.name);
+    allowed = allowed || max_isa == set.name;
+    if (allowed && set.runs_here()) usable.push_back(&set);
   }
   require(allowed, "unknown instruction set '{}' for max_isa: this build has {}", max_isa,
           join(names, ", "));

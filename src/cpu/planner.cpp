@@ -1,6 +1,7 @@
 #include "cpu/planner.h"
 
 #include "base/math.h"
+#include "cpu/integer_kernels/kernels.h"
 #include "cpu/kernel_table.h"
 #include "cpu/ops/copy.h"
 #include "cpu/ops/program.h"
@@ -122,10 +123,11 @@ void Planner::place_buffers() {
 }
 
 const Kernels& Planner::kernels(int64_t lanes) const {
-  const std::vector<const Kernels*>& sets = resources_.instruction_sets;
-  lanes = std::max<int64_t>(lanes, sets.back()->lanes);
-  return **std::find_if(sets.begin(), sets.end(),
-                        [=](const Kernels* set) { return set->lanes <= lanes; });
+  return *best_table(resources_.instruction_sets, &InstructionSet::floats, lanes);
+}
+
+const IntegerKernels& Planner::integer_kernels(int64_t lanes) const {
+  return *best_table(resources_.instruction_sets, &InstructionSet::integers, lanes);
 }
 
 int64_t Planner::tasks_for(int64_t cycles) const {

@@ -16,6 +16,7 @@
 
 namespace skiff::cpu {
 
+struct IntegerKernels;
 struct Resources;
 struct Schedule;
 
@@ -48,6 +49,7 @@ class Planner : public Region {
 
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
   const Kernels& kernels(int64_t lanes = kMaxLanes) const;
+  const IntegerKernels& integer_kernels(int64_t lanes = kMaxLanes) const;
   /// Into how many tasks to cut work that takes one core about this many cycles.
   int64_t tasks_for(int64_t cycles) const;
 

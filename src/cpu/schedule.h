@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/machine.h"
 #include "cpu/pages.h"
 #include "cpu/step.h"
 #include "cpu/thread_pool.h"
@@ -14,7 +14,7 @@ namespace skiff::cpu {
 
 /// What all the plans of one back end share.
 struct Resources {
-  std::vector<const Kernels*> instruction_sets;  ///< the best first
+  InstructionSets instruction_sets;  ///< the best first
   ThreadPool pool;
   WeightCache& weights;
   const std::atomic<bool>& cancelled;

@@ -66,7 +66,7 @@ void check(Vars (*make)(Maker&), Expect expect) {
   Maker maker("cpu", 1, Size::kNormal, false);
   const Problem problem = maker.finish(make(maker));
   const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
-  for (const cpu::Kernels* set : cpu::instruction_sets({})) {
+  for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
     for (const int threads : {1, 2, 5}) {
       SCOPED_TRACE(std::string(set->name) + " on threads: " + std::to_string(threads));
       Planned planned(problem, threads, set->name);
@@ -220,7 +220,7 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
     const Problem problem =
         maker.finish({function(maker.input_of({std::ssize(arguments)}, arguments))});
     const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
-    for (const cpu::Kernels* set : cpu::instruction_sets({})) {
+    for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
       Planned planned(problem, 1, set->name);
       planned.profile();
       const tools::Difference difference = tools::compare(planned.outputs[0], expected, tolerance);

@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-namespace skiff::cpu::avx512 {
+namespace skiff::cpu::SKIFF_ISA {
 
 using Vec = float __attribute__((vector_size(64)));
 
@@ -37,4 +37,4 @@ SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
   return fma(_mm512_set1_ps(a[kIndex]), b, c);
 }
 
-}  // namespace skiff::cpu::avx512
+}  // namespace skiff::cpu::SKIFF_ISA

@@ -3,7 +3,7 @@
 
 #include <arm_neon.h>
 
-namespace skiff::cpu::neon {
+namespace skiff::cpu::SKIFF_ISA {
 
 using Vec = float32x4_t;
 
@@ -34,4 +34,4 @@ SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
   return vfmaq_laneq_f32(c, b, a, kIndex);
 }
 
-}  // namespace skiff::cpu::neon
+}  // namespace skiff::cpu::SKIFF_ISA

@@ -20,15 +20,17 @@ constexpr OpenClVariant kOpenClVariants[] = {{"image", "fp16"},
                                              {"buffer", "fp32"},
                                              {"image", "fp16", true}};
 
-bool offers(const DeviceInfo& cpu, std::string_view isa) {
+bool offers(const DeviceInfo& cpu, const std::string& isa) {
   return std::any_of(cpu.properties.begin(), cpu.properties.end(), [&](const auto& property) {
-    return property.first == "instruction sets" && property.second.find(isa) != std::string::npos;
+    return property.first == "instruction sets" &&
+           (property.second + ",").find(isa + ",") != std::string::npos;
   });
 }
 
 void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
   size_t variant = 0;
-  for (const std::string isa : {"portable", "neon", "avx2", "avx512"}) {
+  for (const std::string isa :
+       {"portable", "neon", "neon_dot", "avx2", "avx_vnni", "avx512", "avx512_vnni"}) {
     if (isa != "portable" && !offers(cpu, isa)) continue;
     for (const int threads : {1, 3}) {
       all.push_back({skiff::format("cpu_{}_threads{}", isa, threads),
