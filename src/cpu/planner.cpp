@@ -247,9 +247,10 @@ std::optional<View> Planner::concat_slice(ValueId id, const Folding& folding) {
 View Planner::fresh_view(DType dtype, const Folding& folding) {
   // Pixels that lie a multiple of 1 KiB apart compete for the same few sets of L1.
   Shape padded = folding.shape;
+  const auto element = static_cast<int64_t>(size_of(dtype));
   if (padded.rank() == 4 && folding.order.back() == 1 && folding.first_column_axis == 3 &&
-      folding.rows() > 1 && padded[1] % 256 == 0) {
-    padded[1] += 16;
+      folding.rows() > 1 && padded[1] * element % 1024 == 0) {
+    padded[1] += 64 / element;
   }
   const int64_t bytes = Type{dtype, padded}.bytes();
   return touch({add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,

@@ -25,7 +25,7 @@ void Schedule::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     if (profile != nullptr) {
       const double seconds = now_seconds() - start;
       profile->push_back(
-          {step.name, step.kernel, "cpu", "fp32", start, seconds, step.macs, step.bytes});
+          {step.name, step.kernel, "cpu", step.precision, start, seconds, step.macs, step.bytes});
     }
   }
 }

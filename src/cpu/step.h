@@ -40,6 +40,7 @@ struct Step {
   /// Whether it multiplies by weights. Such a step takes subnormal floats as zero.
   bool multiplies = false;
   StepBody body;
+  const char* precision = "fp32";
 
   /// The planner fills these in, for profiles.
   std::string name;

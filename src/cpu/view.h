@@ -83,11 +83,13 @@ struct Grid {
 
   /// In elements, from the origin.
   int64_t offset(int64_t batch, int64_t row = 0, int64_t column = 0) const;
-  float* at(const Task& task, int64_t batch, int64_t row = 0, int64_t column = 0) const {
-    return task.at(origin) + offset(batch, row, column);
+  template <class T = float>
+  T* at(const Task& task, int64_t batch, int64_t row = 0, int64_t column = 0) const {
+    return task.at<T>(origin) + offset(batch, row, column);
   }
-  float* at(const Task& task, const Area& area) const {
-    return at(task, area.batch, area.rows.first, area.columns.first);
+  template <class T = float>
+  T* at(const Task& task, const Area& area) const {
+    return at<T>(task, area.batch, area.rows.first, area.columns.first);
   }
 };
 

@@ -6,12 +6,17 @@
 
 #include <cstdint>
 
+#include "cpu/integer_kernels/layers.h"
+
 namespace skiff::cpu {
 
 struct IntegerKernels {
   const char* name;
   /// The int32 sums in a vector, which holds four times as many bytes.
   int lanes;
+  const ByteKernels& bytes;
+  const ByteWindowKernels& window;
+  const DepthwiseKernels& depthwise;
 };
 
 }  // namespace skiff::cpu

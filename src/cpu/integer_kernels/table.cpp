@@ -4,7 +4,12 @@
 
 namespace skiff::cpu::SKIFF_ISA {
 
+extern const ByteKernels kBytes;
+extern const ByteWindowKernels kByteWindow;
+extern const DepthwiseKernels kDepthwise;
+
 extern const IntegerKernels kIntegerKernels;
-constinit const IntegerKernels kIntegerKernels{SKIFF_ISA_NAME, kLanes};
+constinit const IntegerKernels kIntegerKernels{SKIFF_ISA_NAME, kLanes, kBytes, kByteWindow,
+                                               kDepthwise};
 
 }  // namespace skiff::cpu::SKIFF_ISA

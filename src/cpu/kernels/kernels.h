@@ -82,7 +82,8 @@ struct DepthwiseRow {
 struct PoolSpan {
   int64_t first;
   int64_t count;
-  float scale;
+  int64_t divisor;
+  float scale;  ///< 1 / divisor
 };
 
 /// One output row of a pooling.

@@ -9,7 +9,7 @@ namespace {
 PoolSpan adaptive_span(const Sliding& axis, int64_t position) {
   const int64_t first = position * axis.input / axis.output;
   const int64_t count = ceil_div((position + 1) * axis.input, axis.output) - first;
-  return {first, count, 1 / static_cast<float>(count)};
+  return {first, count, count, 1 / static_cast<float>(count)};
 }
 
 PoolSpan sliding_span(const Sliding& axis, int64_t position, bool count_padding, int64_t pad_end) {
@@ -19,9 +19,9 @@ PoolSpan sliding_span(const Sliding& axis, int64_t position, bool count_padding,
   };
   const int64_t skipped = taps_before(0);
   const int64_t count = taps_before(axis.input) - skipped;
-  if (count <= 0) return {0, 0, 0};
+  if (count <= 0) return {0, 0, 1, 0};
   const int64_t divisor = count_padding ? taps_before(axis.input + pad_end) : count;
-  return {axis.source(position, skipped), count, 1 / static_cast<float>(divisor)};
+  return {axis.source(position, skipped), count, divisor, 1 / static_cast<float>(divisor)};
 }
 
 }  // namespace

@@ -16,6 +16,16 @@ SKIFF_INLINE Bytes narrow(Ints a, Ints b, Ints c, Ints d) {
   return as<Bytes>(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
+// Pieces that went through memory would stall the load of the whole.
+SKIFF_INLINE Bytes load_part(const int8_t* from, int count) {
+  const auto quads = as<Ints>(load_part(reinterpret_cast<const float*>(from), count / 4));
+  if (count % 4 == 0) return as<Bytes>(quads);
+  const int8_t* rest = from + count / 4 * 4;
+  int32_t last = count % 2 != 0 ? static_cast<uint8_t>(from[count - 1]) : 0;
+  if ((count & 2) != 0) last = last << 16 | load_as<uint16_t>(rest);
+  return as<Bytes>(Ints{0, 1, 2, 3, 4, 5, 6, 7} == count / 4 ? last + Ints{} : quads);
+}
+
 SKIFF_INLINE Vec round_product(Vec a, Vec b) { return fma(a, b, splat(kRounder)); }
 
 // The dot products are assembly, because GCC copies the sums around each intrinsic, or reorders

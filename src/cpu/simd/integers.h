@@ -57,12 +57,14 @@ inline constexpr float kRounder = 0x1.8p23F;
 
 namespace skiff::cpu::SKIFF_ISA {
 
-#if !defined(SKIFF_ISA_avx512)
+#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2)
 SKIFF_INLINE Bytes load_part(const int8_t* from, int count) {
   int8_t bytes[kByteLanes] = {};
   copy_part(bytes, from, count);
   return load_as<Bytes>(bytes);
 }
+#endif
+#if !defined(SKIFF_ISA_avx512)
 SKIFF_INLINE void store_part(int8_t* to, Bytes x, int count) {
   int8_t bytes[kByteLanes];
   store_as(bytes, x);

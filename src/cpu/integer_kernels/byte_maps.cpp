@@ -1,0 +1,115 @@
+// Element-wise kernels on int8, and the conversions from and to floats.
+// Their loops take arguments by copy, since a store of bytes may alias anything else.
+#include "cpu/simd/bytes.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+namespace {
+
+/// Calls body(row, columns) for each row of a patch. Rows with no gaps between them become one.
+template <class Body>
+SKIFF_INLINE void for_patch_rows(int64_t rows, int64_t columns, bool gapless, Body body) {
+  if (gapless) {
+    columns *= rows;
+    rows = 1;
+  }
+  for (int64_t row = 0; row < rows; ++row) body(row, columns);
+}
+
+template <class AnyPatch>
+SKIFF_INLINE bool is_gapless(const AnyPatch& patch, int64_t input_stride) {
+  return patch.stride == patch.columns && input_stride == patch.columns;
+}
+
+void lookup(const int8_t* entries, const int8_t* input, int64_t stride, const BytePatch& given) {
+  const BytePatch patch = given;
+  const ByteTable table(entries);
+  const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
+    const int8_t* from = input + row * stride;
+    int8_t* to = patch.out + row * patch.stride;
+    for_byte_vectors(columns, [&](int64_t column, int64_t count) SKIFF_LAMBDA {
+      store(to + column, table[load(from + column, count)], count);
+    });
+  };
+  for_patch_rows(patch.rows, patch.columns, is_gapless(patch, stride), run);
+}
+
+/// Every term and sum is below 2^24, and so exact in floats.
+template <bool kMultiplies>
+void combine_as(const Combination& how, ByteSource a, ByteSource b, BytePatch patch) {
+  const UniformRescaler rescaler(how.factor, how.levels);
+  const Vec first = splat(kMultiplies ? how.zeros[0] : how.weights[0]);
+  const Vec second = splat(kMultiplies ? how.zeros[1] : how.weights[1]);
+  const Vec offset =
+      splat(static_cast<float>(-how.zeros[0] * how.weights[0] - how.zeros[1] * how.weights[1]));
+  const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
+    const auto row_of = [&](const ByteSource& source, int8_t* spare) SKIFF_LAMBDA {
+      const int8_t* data = source.data + row * source.stride;
+      if (source.advances != 0) return data;
+      store(spare, repeat<Bytes>(*data));
+      return static_cast<const int8_t*>(spare);
+    };
+    int8_t spares[2][kByteLanes];
+    const int8_t* left = row_of(a, spares[0]);
+    const int8_t* right = row_of(b, spares[1]);
+    rescaler.store(
+        patch.out + row * patch.stride, columns, [&](int64_t column, int64_t count) SKIFF_LAMBDA {
+          const Vec x = to_floats(widen(left + (column & -a.advances), count));
+          const Vec y = to_floats(widen(right + (column & -b.advances), count));
+          return kMultiplies ? (x - first) * (y - second) : fma(x, first, fma(y, second, offset));
+        });
+  };
+  const bool gapless = patch.stride == patch.columns && a.stride == patch.columns * a.advances &&
+                       b.stride == patch.columns * b.advances;
+  for_patch_rows(patch.rows, patch.columns, gapless, run);
+}
+
+void combine(const Combination& how, const ByteSource& a, const ByteSource& b,
+             const BytePatch& patch) {
+  (how.multiplies ? combine_as<true> : combine_as<false>)(how, a, b, patch);
+}
+
+/// A true division, because a product with the reciprocal would move some ties.
+void quantize(const Quantization& given, const float* input, int64_t stride,
+              const BytePatch& given_patch) {
+  const Quantization how = given;
+  const BytePatch patch = given_patch;
+  const Vec low = splat(static_cast<float>(how.levels.min - how.levels.zero));
+  const Vec high = splat(static_cast<float>(how.levels.max - how.levels.zero));
+  const auto flip = repeat<Bytes>(static_cast<int8_t>(how.is_unsigned ? -128 : 0));
+  const Ints for_nan = repeat<Ints>(int32_t{flip[0]});
+  const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
+    const auto steps = [&, from = input + row * stride](int64_t column,
+                                                        int64_t count) SKIFF_LAMBDA {
+      const Vec x = clamp(load(from + column, count) / how.step, low, high);
+      // With a whole half, the sum for the float below 0.5 would round up to 1.
+      const Vec rounded =
+          how.ties_away ? x + with_sign_of(splat(0x1.fffffep-2F), x) : (x + kRounder) - kRounder;
+      return x == x ? __builtin_convertvector(rounded, Ints) + how.levels.zero : for_nan;
+    };
+    store_narrowed(patch.out + row * patch.stride, columns, steps,
+                   [&](Bytes x) SKIFF_LAMBDA { return x ^ flip; });
+  };
+  for_patch_rows(patch.rows, patch.columns, is_gapless(patch, stride), run);
+}
+
+void dequantize(const Quantization& how, const int8_t* input, int64_t stride, const Patch& given) {
+  const Patch patch = given;
+  const Vec step = splat(how.step);
+  const Ints flip = repeat<Ints>(how.is_unsigned ? -128 : 0);
+  const Ints zero = repeat<Ints>(int32_t{how.levels.zero});
+  const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
+    const int8_t* from = input + row * stride;
+    float* to = patch.out + row * patch.stride;
+    for_vectors(columns, [&](int64_t column, int64_t count) SKIFF_LAMBDA {
+      store(to + column, to_floats((widen(from + column, count) ^ flip) - zero) * step, count);
+    });
+  };
+  for_patch_rows(patch.rows, patch.columns, is_gapless(patch, stride), run);
+}
+
+}  // namespace
+
+extern const ByteKernels kBytes;
+constinit const ByteKernels kBytes{lookup, combine, quantize, dequantize};
+
+}  // namespace skiff::cpu::SKIFF_ISA

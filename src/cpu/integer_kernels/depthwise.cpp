@@ -1,0 +1,204 @@
+// Depthwise convolution of int8 by dot products.
+//
+// A dot product adds up neighbouring bytes, but in an image those are different channels. So each
+// input row is first rearranged into bundles, in which a lane holds four taps of one channel, or
+// two where the set multiplies only words. What is left is a plain sum over bundles, for any
+// window.
+#include "cpu/kernels/common.h"
+#include "cpu/simd/bytes.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+namespace {
+
+constexpr int kBundleTaps = SKIFF_HAS_QUADS ? 4 : 2;
+constexpr int kStripPixels = DepthwiseKernels::kStrip;
+
+/// Two pixels, interleaved.
+struct PixelPair {
+  Bytes low;
+  Bytes high;
+};
+
+SKIFF_INLINE PixelPair pair_of(Bytes a, Bytes b) { return {zip<false>(a, b), zip<true>(a, b)}; }
+
+#if SKIFF_HAS_QUADS
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
+  return dot_quads(sums, x, weights);
+}
+#elif defined(SKIFF_ISA_neon)
+/// NEON multiplies and adds half a vector of words at a time, so here each half is one tap.
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
+  const auto a = as<int16x8_t>(x);
+  const auto b = as<int16x8_t>(weights);
+  return as<Ints>(
+      vmlal_high_s16(vmlal_s16(as<int32x4_t>(sums), vget_low_s16(a), vget_low_s16(b)), a, b));
+}
+#else
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
+  return dot_pairs(sums, as<Words>(x), as<Words>(weights));
+}
+#endif
+
+/// Two taps, widened to words.
+SKIFF_INLINE void bundle_words(Bytes a, Bytes b, Bytes (&bundles)[4]) {
+#if defined(SKIFF_ISA_neon)
+  const PixelPair pair{as<Bytes>(zip<false>(as<Ints>(a), as<Ints>(b))),
+                       as<Bytes>(zip<true>(as<Ints>(a), as<Ints>(b)))};
+#else
+  const PixelPair pair = pair_of(a, b);
+#endif
+  SKIFF_UNROLL for (int half = 0; half < 2; ++half) {
+    const Bytes x = half == 0 ? pair.low : pair.high;
+    bundles[2 * half] = zip<false>(x, as<Bytes>(x < 0));
+    bundles[2 * half + 1] = zip<true>(x, as<Bytes>(x < 0));
+  }
+}
+
+SKIFF_INLINE void bundle_bytes(const PixelPair& a, const PixelPair& b, Bytes (&bundles)[4]) {
+  bundles[0] = as<Bytes>(zip<false>(as<Words>(a.low), as<Words>(b.low)));
+  bundles[1] = as<Bytes>(zip<true>(as<Words>(a.low), as<Words>(b.low)));
+  bundles[2] = as<Bytes>(zip<false>(as<Words>(a.high), as<Words>(b.high)));
+  bundles[3] = as<Bytes>(zip<true>(as<Words>(a.high), as<Words>(b.high)));
+}
+
+void bundle_row(const int8_t* row, const Bundling& given, void* out) {
+  const Bundling how = given;
+  const auto flip = repeat<Bytes>(how.is_filter ? int8_t{0} : kQuadFlip);
+  const Bytes padding = repeat<Bytes>(how.padding) ^ flip;
+  // Where a bundle starts in the middle of the last one, they share a pair.
+  const bool overlaps = how.step == 2 * how.dilation;
+
+  for_byte_vectors(how.channels, [&](int64_t channel, int64_t count) SKIFF_LAMBDA {
+    const auto pixel = [&](int64_t x) SKIFF_LAMBDA {
+      if (__builtin_expect(static_cast<uint64_t>(x) >= static_cast<uint64_t>(how.width), 0)) {
+        return padding;
+      }
+      const Bytes values = load(row + x * how.pixel_stride + channel, count);
+      return deal(kQuadFlip != 0 ? values ^ flip : values);
+    };
+    Bytes* to = static_cast<Bytes*>(out) + channel / kLanes * how.plane;
+    PixelPair second{};
+    for (int64_t i = 0, x = how.first; i < how.count; ++i, x += how.step) {
+      Bytes bundles[4];
+      if constexpr (kBundleTaps == 4) {
+        const PixelPair first =
+            overlaps && i > 0 ? second : pair_of(pixel(x), pixel(x + how.dilation));
+        second = pair_of(pixel(x + 2 * how.dilation), pixel(x + 3 * how.dilation));
+        bundle_bytes(first, second, bundles);
+      } else {
+        bundle_words(pixel(x), pixel(x + how.dilation), bundles);
+      }
+      SKIFF_UNROLL for (int v = 0; v < 4; ++v) {
+        if (v * kLanes < count) to[v * how.plane + i] = bundles[v];
+      }
+    }
+  });
+}
+
+/// Calls finish(sums, pixel) for each strip of a row, in one vector of channels.
+template <int kPhases, class Finish>
+SKIFF_INLINE void for_strips(const BundledRow& row, int64_t channel, int64_t width, Finish finish) {
+  const int64_t vector = channel / kLanes;
+  const Bytes* input = static_cast<const Bytes*>(row.input) + vector * row.plane;
+  const Bytes* weights = static_cast<const Bytes*>(row.weights) + vector * kPhases * row.taps;
+  const auto bias = load_as<Ints>(row.bias + channel);
+  for (int64_t x = 0; x < width; x += kStripPixels, input += kStripPixels / kPhases) {
+    Ints sums[kStripPixels];
+    SKIFF_UNROLL for (Ints& sum : sums) sum = bias;
+    int64_t tap = 0;
+    do {
+      const Bytes* bundles = opaque(input + row.offsets[tap]);
+      Bytes factors[kPhases];
+      SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
+        factors[p] = as<Bytes>(in_register(as<Vec>(weights[p * row.taps + tap])));
+      }
+      SKIFF_UNROLL for (int i = 0; i < kStripPixels / kPhases; ++i) {
+        const Bytes values = bundles[i];
+        SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
+          sums[i * kPhases + p] = dot_bundles(sums[i * kPhases + p], values, factors[p]);
+        }
+      }
+    } while (++tap < row.taps);
+    finish(sums, x);
+  }
+}
+
+/// For the last vector of channels, where it is not whole.
+[[gnu::noinline]] void store_short_pixels(const Bytes* strip, int8_t* out, int64_t stride,
+                                          int64_t pixels, int64_t channels) {
+  for (int64_t i = 0; i < pixels; ++i) {
+    copy_part(out + i * stride, reinterpret_cast<const int8_t*>(strip) + i * kLanes,
+              static_cast<int>(channels) & (kLanes - 1));
+  }
+}
+
+template <int kPixel = 0>
+SKIFF_INLINE void store_pixels(Bytes first, Bytes second, int8_t* out, int64_t stride,
+                               int64_t pixels) {
+  store_quarter<kPixel % 4>(out, kPixel < 4 ? first : second);
+  if constexpr (kPixel + 1 < kStripPixels) {
+    if (kPixel + 1 == pixels) return;
+    store_pixels<kPixel + 1>(first, second, opaque(out + stride), stride, pixels);
+  }
+}
+
+template <int kPhases>
+void strips_to_bytes(BundledRow row, const Levels& levels, BytePatch patch) {
+  const Rescaler rescaler(levels);
+  for (int64_t channel = 0; channel < patch.columns; channel += kLanes) {
+    const Vec factors = load(row.factors + channel);
+    const auto finish = [&](Ints(&sums)[kStripPixels], int64_t x) SKIFF_LAMBDA {
+      if (row.early_shifts != nullptr) {
+        const auto shifts = load_as<Ints>(row.early_shifts + channel);
+        SKIFF_UNROLL for (Ints& sum : sums) sum >>= shifts;
+      }
+      SKIFF_UNROLL for (Ints& sum : sums) sum = rescaler.unbounded(sum, factors);
+      const Bytes first = rescaler.pack({sums[0], sums[1], sums[2], sums[3]});
+      const Bytes second = rescaler.pack({sums[4], sums[5], sums[6], sums[7]});
+      int8_t* out = patch.out + x * patch.stride + channel;
+      if (channel + kLanes > patch.columns) {
+        const Bytes strip[] = {first, second};
+        store_short_pixels(strip, out, patch.stride, lesser(patch.rows - x, kStripPixels),
+                           patch.columns - channel);
+      } else if (x + kStripPixels <= patch.rows) {
+        store_pixels(first, second, out, patch.stride, kStripPixels);
+      } else {
+        store_pixels(first, second, out, patch.stride, patch.rows - x);
+      }
+    };
+    for_strips<kPhases>(row, channel, patch.rows, finish);
+  }
+}
+
+template <int kPhases>
+void strips_to_floats(BundledRow row, const Activation& activation, Patch patch) {
+  for (int64_t channel = 0; channel < patch.columns; channel += kLanes) {
+    const Vec factors = load(row.factors + channel);
+    const auto finish = [&](Ints(&sums)[kStripPixels], int64_t x) SKIFF_LAMBDA {
+      Vec values[kStripPixels];
+      SKIFF_UNROLL for (int i = 0; i < kStripPixels; ++i) values[i] = to_floats(sums[i]) * factors;
+      activate(values, activation);
+      float* out = patch.out + x * patch.stride + channel;
+      for (int64_t i = 0; i < lesser(patch.rows - x, kStripPixels); ++i, out += patch.stride) {
+        store(out, values[i], patch.columns - channel);
+      }
+    };
+    for_strips<kPhases>(row, channel, patch.rows, finish);
+  }
+}
+
+void row_to_bytes(const BundledRow& row, const Levels& levels, const BytePatch& patch) {
+  (row.phases == 1 ? strips_to_bytes<1> : strips_to_bytes<2>)(row, levels, patch);
+}
+
+void row_to_floats(const BundledRow& row, const Activation& activation, const Patch& patch) {
+  (row.phases == 1 ? strips_to_floats<1> : strips_to_floats<2>)(row, activation, patch);
+}
+
+}  // namespace
+
+extern const DepthwiseKernels kDepthwise;
+constinit const DepthwiseKernels kDepthwise{kBundleTaps, -kQuadFlip, bundle_row, row_to_bytes,
+                                            row_to_floats};
+
+}  // namespace skiff::cpu::SKIFF_ISA
