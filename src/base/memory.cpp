@@ -2,13 +2,13 @@
 
 #include <cstdlib>
 
+#include "base/limits.h"
 #include "base/math.h"
 
 namespace skiff {
 
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
-  require(bytes >= 0 && bytes <= kMaxAllocationBytes,
-          "a block of {} bytes is past the limit of {} GiB", bytes, kMaxAllocationBytes >> 30);
+  check_tensor_bytes(static_cast<double>(static_cast<uint64_t>(bytes)));
   void* block = nullptr;
   const auto size = static_cast<size_t>(std::max<int64_t>(bytes, 1));
   require(posix_memalign(&block, kAlignment, size) == 0, "out of memory: {} bytes", bytes);

@@ -10,10 +10,8 @@ namespace skiff {
 /// A cache line, and the widest vector.
 inline constexpr int64_t kAlignment = 64;
 
-/// No single tensor or arena may be larger. The limit refuses absurd sizes before they allocate.
-inline constexpr int64_t kMaxAllocationBytes = int64_t{1} << 35;
-
-/// Uninitialised bytes on a kAlignment boundary. Throws Error when there is no memory.
+/// Uninitialised bytes on a kAlignment boundary. Throws Error past the limit on tensor bytes, and
+/// when there is no memory.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 
 /// One block that only grows. Plans hold offsets into it, so any number of cached plans cost the

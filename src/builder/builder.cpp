@@ -3,7 +3,9 @@
 #include <map>
 
 #include "base/convert.h"
+#include "base/limits.h"
 #include "base/math.h"
+#include "ir/cost.h"
 #include "ir/shape_rules.h"
 #include "reference/evaluate.h"
 
@@ -13,8 +15,10 @@ namespace {
 /// A result that is larger than this, and much larger than its operands, is computed at run time.
 constexpr int64_t kMaxFoldedBytes = int64_t{64} << 20;
 
-/// How deep If and Loop may nest.
-constexpr size_t kMaxDepth = 32;
+/// So is one that takes more multiply-accumulates than this, for which there are faster kernels.
+constexpr int64_t kMaxFoldedMacs = int64_t{1} << 26;
+/// Folding may make this many bytes for each that it is given, before the limit starts to count.
+constexpr int64_t kFoldingAllowance = 8;
 
 Type with_free_sizes(Type type) {
   std::fill(type.shape.begin(), type.shape.end(), kFree);
@@ -35,6 +39,9 @@ struct Builder::Scope {
   /// The outer values that the graph reads, in the order of its last inputs.
   Vars captured;
   std::map<std::pair<int, ValueId>, ValueId> local_ids;
+  /// The outermost scope keeps these counts for all.
+  int64_t added_nodes = 0;
+  int64_t folded_bytes = 0;
 };
 
 Builder& Var::builder() const {
@@ -88,6 +95,7 @@ Var Builder::input(const Type& type) { return local(scopes_.back().graph.add_inp
 
 Var Builder::constant(Tensor tensor) {
   require(static_cast<bool>(tensor), "a constant has no value");
+  scopes_[0].folded_bytes -= kFoldingAllowance * static_cast<int64_t>(tensor.bytes());
   return local(scopes_.back().graph.add_constant(std::move(tensor)));
 }
 
@@ -123,21 +131,27 @@ std::optional<Vars> Builder::fold(const Node& node, std::span<const Type> types)
   for (const ValueId id : node.inputs) {
     if (id == kNone) continue;
     if (!graph.is_constant(id)) return std::nullopt;
-    budget += 8 * graph.type(id).bytes();
+    budget += kFoldingAllowance * graph.type(id).bytes();
   }
   if (types[0].is_fixed() && types[0].bytes() > budget) return std::nullopt;
+  if (count_macs(graph, node, types[0].shape) > kMaxFoldedMacs) return std::nullopt;
   std::vector<Tensor> operands;
   operands.reserve(node.inputs.size());
   for (const ValueId id : node.inputs) {
     operands.push_back(id == kNone ? Tensor() : graph.constant(id));
   }
+  scopes_[0].folded_bytes += types[0].is_fixed() ? types[0].bytes() : 0;
+  require(scopes_[0].folded_bytes <= limits().folded_bytes,
+          "its constants take more than {} bytes to work out (the limit 'folded_bytes')",
+          limits().folded_bytes);
   for (Tensor& result : reference::evaluate(node.op, operands)) {
-    results.push_back(constant(std::move(result)));
+    results.push_back(local(scopes_.back().graph.add_constant(std::move(result))));
   }
   return results;
 }
 
 Vars Builder::add_multi(Op op, std::span<const Var> operands) {
+  check_node_count(++scopes_[0].added_nodes);
   Node node{std::move(op), {}, {}, name_};
   node.inputs.resize(std::max<size_t>(operands.size(), info(node.op).slots), kNone);
   for (size_t slot = 0; slot < operands.size(); ++slot)
@@ -158,7 +172,7 @@ Var Builder::add(Op op, std::initializer_list<Var> operands) {
 }
 
 Graph Builder::build_scope(bool forgets_sizes, const std::function<Vars()>& build, Vars& captured) {
-  require(scopes_.size() <= kMaxDepth, "sub-graphs nest more than {} deep", kMaxDepth);
+  check_nesting(std::ssize(scopes_));
   const std::string name = name_;
   scopes_.push_back({.forgets_sizes = forgets_sizes});
   try {

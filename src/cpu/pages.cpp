@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/math.h"
 #include "base/memory.h"
 
@@ -17,7 +18,8 @@ constexpr int64_t kLargeSlab = 16 * kHugePage;
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
-  if (bytes < kHugePage / 2 || bytes > kMaxAllocationBytes) return allocate(bytes);
+  if (bytes < kHugePage / 2) return allocate(bytes);
+  check_tensor_bytes(static_cast<double>(bytes));
   const auto size = static_cast<size_t>(round_up(bytes, kHugePage));
   const size_t mapped = size + kHugePage;
   void* mapping = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -34,7 +36,7 @@ std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
   std::shared_ptr<std::byte> slab = slab_.lock();
   if (!slab || used_ + bytes > size_) {
     // The first slab is small, so that a small model does not pay for a huge page.
-    size_ = std::max(bytes, slab ? kLargeSlab : kHugePage / 4);
+    size_ = std::max(bytes, std::min(slab ? kLargeSlab : kHugePage / 4, limits().tensor_bytes));
     slab_ = slab = allocate_pages(size_);
     used_ = 0;
   }

@@ -3,6 +3,10 @@
 namespace skiff {
 
 int64_t count_macs(const Graph& graph, const Node& node) {
+  return count_macs(graph, node, graph.shape(node.output()));
+}
+
+int64_t count_macs(const Graph& graph, const Node& node, const Shape& output) {
   const auto elements = [&](size_t slot) { return graph.shape(node.inputs[slot]).elements(); };
   const auto per_filter = [&] {
     const Shape& weights = graph.shape(node.inputs[1]);
@@ -12,7 +16,7 @@ int64_t count_macs(const Graph& graph, const Node& node) {
     int64_t result = 0;
     return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
   };
-  const int64_t outputs = graph.shape(node.output()).elements();
+  const int64_t outputs = output.elements();
   if (node.is<op::Conv>()) return product(outputs, per_filter());
   if (node.is<op::ConvTranspose>()) return product(elements(0), per_filter());
   if (node.is<op::MatMul>()) return product(outputs, graph.shape(node.inputs[0]).back());

@@ -7,6 +7,8 @@ namespace skiff {
 
 /// Multiply-accumulates by the plain algorithm; 0 for operators that are not built on them.
 int64_t count_macs(const Graph& graph, const Node& node);
+/// The same for a node that has no outputs yet.
+int64_t count_macs(const Graph& graph, const Node& node, const Shape& output);
 
 /// The bytes of the node's operands and results.
 int64_t count_bytes(const Graph& graph, const Node& node);

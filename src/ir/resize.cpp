@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/limits.h"
 
 namespace skiff {
 namespace {
@@ -109,8 +109,7 @@ ResizeTaps resize_taps(const op::Resize& resize, const ResizeAxis& axis, int64_t
   const bool picks = table.identity || resize.mode == Mode::kNearest;
   const double narrowing = resize.antialias ? std::min(axis.scale, 1.0) : 1;
   const double reach = picks ? 0.5 : std::ceil((resize.mode == Mode::kCubic ? 2 : 1) / narrowing);
-  require(2 * reach * static_cast<double>(axis.size) * sizeof(ResizeTap) <= kMaxAllocationBytes,
-          "resizing an axis of {} to {} needs too many taps", input_size, axis.size);
+  check_tensor_bytes(2 * reach * static_cast<double>(axis.size) * sizeof(ResizeTap));
   table.count = static_cast<int64_t>(2 * reach);
   table.taps.resize(static_cast<size_t>(axis.size * table.count));
 

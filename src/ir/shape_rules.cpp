@@ -1,5 +1,6 @@
 #include "ir/shape_rules.h"
 
+#include "base/limits.h"
 #include "ir/rules.h"
 
 namespace skiff {
@@ -106,6 +107,12 @@ void check_size(const Type& type) {
     require(!__builtin_mul_overflow(product, std::max<int64_t>(size, 1), &product) &&
                 product <= kMaxElements,
             "shape {} is past the limit of 2^40 elements", type.shape);
+  }
+  require(type.shape.rank() <= limits().rank, "shape {} has more than {} axes (the limit 'rank')",
+          type.shape, limits().rank);
+  // Sizes that are free or 0 count as 1 above, and may still make the tensor empty.
+  if (product > limits().tensor_bytes / 8 && type.is_fixed()) {
+    check_tensor_bytes(static_cast<double>(type.bytes()));
   }
 }
 

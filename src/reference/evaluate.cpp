@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "reference/kernels.h"
 
 namespace skiff::reference {
@@ -52,11 +51,6 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
     std::vector<Tensor> empty;
     for (const ValueId id : node.outputs) empty.emplace_back(graph.dtype(id), graph.shape(id));
     return empty;
-  }
-  for (const ValueId id : node.outputs) {
-    const Type& type = graph.type(id);
-    require(!type.is_fixed() || type.bytes() <= kMaxAllocationBytes,
-            "a result of type {} is too large", type);
   }
   const Call call{graph, node};
   return std::visit([&](const auto& which) { return std::vector<Tensor>{compute(which, call)}; },

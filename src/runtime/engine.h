@@ -25,6 +25,7 @@ class Engine {
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace = {}) {
     if (!executor_) executor_.emplace(schedule_, machine_);
+    machine_.trips = 0;
     executor_->run(inputs, outputs, trace);
   }
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/limits.h"
 #include "reference/evaluate.h"
 #include "runtime/reporter.h"
 
@@ -178,7 +179,8 @@ std::vector<Tensor> Executor::loop(const op::Loop& loop, std::vector<Tensor> ope
   bool going = !conditional || is_true(operands[1]);
   std::vector<std::vector<Tensor>> scanned(schedule_.outputs.size() - 1 - loop.carried);
   for (int64_t trip = 0; going && trip < trips; ++trip) {
-    require(trip < kMaxTrips, "it has not ended after the limit of {} trips", kMaxTrips);
+    require(++machine_.trips <= limits().loop_trips,
+            "it has not ended after the limit of {} trips ('loop_trips')", limits().loop_trips);
     operands[0] = Tensor::copy_of({}, std::array{trip});
     operands[1] = Tensor::copy_of({}, std::array{true});
     const std::vector<Tensor> results = call(operands, trace);

@@ -22,8 +22,6 @@ class Executor {
  public:
   /// The programs that one stage keeps; the least recently used goes first.
   static constexpr size_t kCachedPrograms = 32;
-  /// A Loop that has not ended after this many trips is an error.
-  static constexpr int64_t kMaxTrips = 1'000'000;
 
   Executor(const Schedule& schedule, Machine& machine);
 

@@ -72,11 +72,20 @@ Model make_model(Network network) {
   return Model(std::make_shared<Model::State>(std::move(network)));
 }
 
-Model Model::load(const std::string& path) {
+Model Model::load(const std::string& path) { return load(path, Limits()); }
+
+Model Model::load(const std::string& path, const Limits& limits) {
+  const LimitScope scope(limits);
   return guarded([&] { return make_model(open_model(path)); });
 }
 
 Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters) {
+  return load(model, parameters, Limits());
+}
+
+Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters,
+                  const Limits& limits) {
+  const LimitScope scope(limits);
   return guarded([&] { return make_model(open_model(model, parameters)); });
 }
 

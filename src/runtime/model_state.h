@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/weight_cache.h"
+#include "base/limits.h"
 #include "ir/network.h"
 #include "runtime/schedule.h"
 #include "skiff/model.h"
@@ -19,6 +20,7 @@ struct Model::State {
   Schedule schedule;
   int64_t weight_bytes;  ///< of the network's constants
   WeightCache packed_weights;
+  Limits limits = skiff::limits();  ///< those in force when it was loaded
 };
 
 /// Optimises the graph. Where the network lists no inputs or no outputs, they are taken from the

@@ -98,6 +98,7 @@ struct Predictor::State {
                 planned_fp32_layers(model.state(), options.precision_plan)},
         results(model.outputs().size()) {
     check_options(options);
+    const LimitScope scope(model.state().limits);
     if (options.device != "auto") {
       engine = std::make_unique<Engine>(model.state(), options.device, context);
     }
@@ -123,6 +124,7 @@ struct Predictor::State {
       results[i] = shared ? Tensor() : outputs[i];
     }
     cancelled = false;
+    const LimitScope scope(model.state().limits);
     guarded([&] {
       if (!engine) engine = fastest_engine(model.state(), context, inputs);
       engine->run(inputs, results, trace);

@@ -16,7 +16,8 @@ struct Machine {
   const std::atomic<bool>& cancelled;
   WeightCache& weights;
   std::vector<Device> devices;
-  Arena arena;  ///< for the tensors that pass between regions
+  Arena arena;        ///< for the tensors that pass between regions
+  int64_t trips = 0;  ///< of all the loops in this run
 
   void throw_if_cancelled() const;
 };

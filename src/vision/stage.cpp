@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/convert.h"
+#include "base/limits.h"
 #include "runtime/level_input.h"
 #include "vision/presets.h"
 #include "vision/recipe.h"
@@ -140,7 +141,7 @@ Tensor Stage::fill_input(std::span<const Image> images, std::span<const Placemen
   const int64_t batch = std::max(input_.batch, count);  // a fixed batch is filled up with zeros
   const int64_t channels = conversion_.channel_count();
   const int64_t bytes = placements[0].input.area() * (sends_levels_ ? 4 : channels * 4);
-  require(batch <= kMaxAllocationBytes / bytes, "the model's batch of {} is too large", batch);
+  require(batch <= limits().tensor_bytes / bytes, "the model's batch of {} is too large", batch);
   std::byte* memory = input_memory_.reserve(batch * bytes);
   std::memset(memory + count * bytes, 0, (batch - count) * bytes);
   for (int64_t i = 0; i < count; ++i) {

@@ -4,6 +4,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/protobuf.h"
 #include "skiff/shape.h"
 
@@ -198,7 +199,7 @@ NodeProto parse_node(Reader in, int depth) {
 }
 
 GraphProto parse_graph(Reader in, int depth) {
-  require(depth <= kMaxNesting, "the model's graphs are nested more than {} deep", kMaxNesting);
+  check_nesting(depth);
   GraphProto graph;
   while (in.next()) {
     switch (in.tag_and_type()) {

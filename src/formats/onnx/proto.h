@@ -14,9 +14,6 @@
 
 namespace skiff::onnx {
 
-/// How deep graphs and function calls may lie within each other.
-inline constexpr int kMaxNesting = 32;
-
 using StringPairs = std::vector<std::pair<std::string_view, std::string_view>>;
 
 struct TensorProto {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/limits.h"
 #include "formats/onnx/lower/families.h"
 
 namespace skiff::onnx {
@@ -12,9 +13,6 @@ namespace {
 /// The newest version of the default domain whose changes the lowerings know.
 constexpr int64_t kNewestOpset = 26;
 
-/// Functions that each call the next twice would let a small file expand without end.
-constexpr int64_t kMaxNestedNodes = 500'000;
-
 std::string qualified(std::string_view domain, std::string_view name) {
   return domain.empty() ? std::string(name) : skiff::format("{}.{}", domain, name);
 }
@@ -22,11 +20,6 @@ std::string qualified(std::string_view domain, std::string_view name) {
 std::string function_key(std::string_view domain, std::string_view name,
                          std::string_view overload) {
   return skiff::format("{}.{}:{}", domain, name, overload);
-}
-
-void check_nesting(int depth) {
-  require(depth <= kMaxNesting, "the model's graphs and functions are nested more than {} deep",
-          kMaxNesting);
 }
 
 }  // namespace
@@ -123,9 +116,9 @@ Item Walker::constant(const SparseTensorProto& tensor) {
 
 Items Walker::lower(const GraphProto& graph, Scope& scope) {
   check_nesting(scope.depth);
-  if (scope.depth > 0) nested_nodes_ += std::ssize(graph.nodes) + 1;
-  require(nested_nodes_ <= kMaxNestedNodes,
-          "the model's functions and loops expand to more than {} nodes", kMaxNestedNodes);
+  // Functions that each call the next twice would let a small file expand without end.
+  walked_nodes_ += std::max<int64_t>(std::ssize(graph.nodes), 1);
+  check_node_count(walked_nodes_);
   for (const TensorProto& tensor : graph.initializers) {
     scope.names.emplace(tensor.name, constant(tensor));
   }

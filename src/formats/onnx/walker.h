@@ -62,7 +62,7 @@ class Walker {
   std::unordered_map<std::string_view, const Lowering*> lowerings_;
   std::unordered_map<std::string, const FunctionProto*> functions_;
   std::unordered_map<std::string, int> name_uses_;
-  int64_t nested_nodes_ = 0;
+  int64_t walked_nodes_ = 0;
 };
 
 }  // namespace skiff::onnx

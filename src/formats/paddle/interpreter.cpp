@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "formats/paddle/lower/lowerings.h"
 #include "formats/paddle/lower/onednn.h"
 #include "formats/paddle/readers.h"
@@ -47,7 +48,7 @@ void collect_types(const Program& program, int64_t index, int depth, std::set<in
                    std::set<std::string>& types) {
   require(index >= 0 && index < std::ssize(program.blocks) && seen.insert(index).second,
           "the program is damaged: its block {} is missing or used twice", index);
-  require(depth <= kMaxNesting, "control flow is nested more than {} deep", kMaxNesting);
+  check_nesting(depth);
   for (const Operator& op : program.blocks[index].operators) {
     if (!is_port(op)) types.insert(op.type);
     for (const int64_t inner : blocks_inside(op)) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "formats/paddle/json_signatures.h"
 #include "formats/paddle/readers.h"
 
@@ -247,7 +248,7 @@ class Reader {
 
   /// Reads a block whose yield assigns to `results`, and returns its number.
   int64_t read_nested(const Json& block, const Strings& results) {
-    require(++depth_ <= kMaxNesting, "control flow is nested more than {} deep", kMaxNesting);
+    check_nesting(++depth_);
     const size_t parent = std::exchange(block_, program_.blocks.size());
     program_.blocks.emplace_back();
     const Strings yielded = read_operators(block);

@@ -6,9 +6,6 @@
 
 namespace skiff::paddle {
 
-/// Blocks may nest this deep. The readers and the lowering recurse, so the limit bounds the stack.
-inline constexpr int kMaxNesting = 32;
-
 Program read_protobuf(Bytes bytes);
 Program read_json(Bytes bytes);
 
