@@ -18,7 +18,7 @@ std::string visible(std::string_view text, std::string_view kept = {});
 /// One line on stdout. Tabs and line breaks pass.
 void print_line(std::string_view text = {});
 template <class... Args>
-void print_line(std::string_view pattern, const Args&... arguments) {
+void print_line(const char* pattern, const Args&... arguments) {
   print_line(std::string_view(skiff::format(pattern, arguments...)));
 }
 void print_json(const Json& json);
