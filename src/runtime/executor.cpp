@@ -96,7 +96,8 @@ void Executor::run_stage(const Stage& stage, StageState& state, const Trace& tra
     Program& program = program_for(stage, state);
     program.run(state.inputs, state.outputs, trace.profile);
     if (trace.reporter != nullptr) {
-      trace.reporter->add_program(program, machine_.devices, state.inputs, state.outputs);
+      const Outline outline(stage.graph, state.programs.front().key, machine_);
+      trace.reporter->add_program(outline, machine_.devices, state.inputs, state.outputs);
     }
   }
   for (size_t i = 0; i < stage.outputs.size(); ++i) values_[stage.outputs[i]] = state.outputs[i];
@@ -113,7 +114,7 @@ Program& Executor::program_for(const Stage& stage, StageState& state) {
     for (const Tensor& input : state.inputs) {
       key.push_back({Type::of(input), stage.by_value[key.size()] ? input.clone() : Tensor()});
     }
-    auto program = std::make_unique<Program>(stage.graph, key, machine_);
+    auto program = std::make_unique<Program>(Outline(stage.graph, key, machine_), machine_);
     if (cache.size() == kCachedPrograms) {
       cache.pop_back();
       machine_.weights.sweep();

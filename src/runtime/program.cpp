@@ -25,27 +25,47 @@ void require_on_host(const Tensor& tensor) {
 
 void Machine::throw_if_cancelled() const { require(!cancelled, "the run was cancelled"); }
 
-Program::Program(const Graph& stage, std::span<const Value> inputs, Machine& machine)
-    : machine_(machine), graph_(specialize(stage, inputs)) {
-  Partition parts = partition(graph_, machine.devices, machine.options);
-  placements_ = std::move(parts.placements);
-  for (const Region& region : parts.regions) {
-    Subgraph part = extract(graph_, region.nodes);
+Outline::Outline(const Graph& stage, std::span<const Value> inputs, const Machine& machine)
+    : graph(specialize(stage, inputs)), parts(partition(graph, machine.devices, machine.options)) {}
+
+Program::Program(const Outline& outline, Machine& machine)
+    : machine_(machine), outputs_(outline.graph.outputs) {
+  for (const Region& region : outline.parts.regions) {
+    Subgraph part = extract(outline.graph, region.nodes);
     const Device& device = machine.devices[region.device];
     std::vector<Tensor> tensors(part.inputs.size() + part.outputs.size());
     steps_.push_back({&device, device.backend->plan(part.graph), std::move(part.inputs),
                       std::move(part.outputs), std::move(tensors)});
   }
-  assign_homes();
+  assign_homes(outline.graph);
 }
 
-void Program::assign_homes() {
-  homes_.resize(graph_.values.size());
-  for (int64_t i = std::ssize(graph_.outputs) - 1; i >= 0; --i) {
-    if (!graph_.is_constant(graph_.outputs[i])) homes_[graph_.outputs[i]] = {Home::kOutput, i};
+void Program::assign_homes(const Graph& graph) {
+  std::vector<ValueId> numbers(graph.values.size(), kNone);
+  const auto renumber = [&](std::vector<ValueId>& ids) {
+    for (ValueId& id : ids) {
+      if (numbers[id] == kNone) {
+        numbers[id] = static_cast<ValueId>(homes_.size());
+        homes_.push_back({.value = graph.values[id]});
+      }
+      id = numbers[id];
+    }
+  };
+  std::vector<ValueId> inputs = graph.inputs;
+  renumber(inputs);
+  renumber(outputs_);
+  for (Step& step : steps_) {
+    renumber(step.inputs);
+    renumber(step.outputs);
   }
-  for (int64_t i = 0; i < std::ssize(graph_.inputs); ++i)
-    homes_[graph_.inputs[i]] = {Home::kInput, i};
+  const auto settle = [&](ValueId id, Home::Kind kind, int64_t at) {
+    homes_[id].kind = kind;
+    homes_[id].at = at;
+  };
+  for (int64_t i = std::ssize(outputs_) - 1; i >= 0; --i) {
+    if (!homes_[outputs_[i]].value.constant) settle(outputs_[i], Home::kOutput, i);
+  }
+  for (int64_t i = 0; i < std::ssize(inputs); ++i) settle(inputs[i], Home::kInput, i);
 
   std::vector<Block> blocks;
   for (int step = 0; step < std::ssize(steps_); ++step) {
@@ -54,8 +74,8 @@ void Program::assign_homes() {
     }
     for (const ValueId id : steps_[step].outputs) {
       if (homes_[id].kind != Home::kNowhere) continue;
-      homes_[id] = {Home::kArena, std::ssize(blocks)};
-      blocks.push_back({graph_.type(id).bytes(), step, step});
+      settle(id, Home::kArena, std::ssize(blocks));
+      blocks.push_back({homes_[id].value.type.bytes(), step, step});
     }
   }
   arena_bytes_ = place_blocks(blocks);
@@ -70,15 +90,16 @@ Tensor Program::locate(ValueId id, std::span<const Tensor> inputs, std::span<con
   switch (home.kind) {
     case Home::kInput: return borrowed(inputs[home.at]);
     case Home::kOutput: return borrowed(outputs[home.at]);
-    case Home::kArena: return Tensor::view(graph_.dtype(id), graph_.shape(id), arena + home.at);
-    default: return graph_.constant(id);
+    case Home::kArena:
+      return Tensor::view(home.value.type.dtype, home.value.type.shape, arena + home.at);
+    default: return home.value.constant;
   }
 }
 
 void Program::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                   std::vector<StepProfile>* profile) {
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Type& type = graph_.type(graph_.outputs[i]);
+    const Type& type = homes_[outputs_[i]].value.type;
     if (outputs[i] && Type::of(outputs[i]) == type) continue;
     require(outputs[i].opencl_buffer() == nullptr, "an OpenCL buffer of {} is to receive {}",
             Type::of(outputs[i]), type);
@@ -97,9 +118,9 @@ void Program::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
   }
   // What is left: outputs that turned out to be an input, a constant or another output.
   for (int64_t i = 0; i < std::ssize(outputs); ++i) {
-    const Home& home = homes_[graph_.outputs[i]];
+    const Home& home = homes_[outputs_[i]];
     if ((home.kind == Home::kOutput && home.at == i) || outputs[i].bytes() == 0) continue;
-    const Tensor source = locate(graph_.outputs[i], inputs, outputs, arena);
+    const Tensor source = locate(outputs_[i], inputs, outputs, arena);
     require_on_host(source);
     require_on_host(outputs[i]);
     std::memcpy(outputs[i].data(), source.data(), source.bytes());

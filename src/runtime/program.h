@@ -22,23 +22,29 @@ struct Machine {
   void throw_if_cancelled() const;
 };
 
+/// What a Program is planned from. It is large, so a Program does not keep it.
+struct Outline {
+  /// `inputs` are as for specialize().
+  Outline(const Graph& stage, std::span<const Value> inputs, const Machine& machine);
+
+  Graph graph;
+  Partition parts;
+};
+
 class Program {
  public:
-  /// `inputs` are as for specialize().
-  Program(const Graph& stage, std::span<const Value> inputs, Machine& machine);
+  Program(const Outline& outline, Machine& machine);
 
   /// An output of the right type is written in place, and any other is replaced by a new tensor.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
            std::vector<StepProfile>* profile);
-
-  const Graph& graph() const { return graph_; }
-  const std::vector<Placement>& placements() const { return placements_; }
 
  private:
   /// Where a tensor at the edge of a region lies.
   struct Home {
     enum Kind : uint8_t { kNowhere, kInput, kOutput, kArena } kind = kNowhere;
     int64_t at = 0;  ///< the number of the input or output, or the offset in the arena
+    Value value;
   };
 
   struct Step {
@@ -49,15 +55,14 @@ class Program {
     std::vector<Tensor> tensors;  ///< the inputs, then the outputs; kept to save allocating
   };
 
-  void assign_homes();
+  void assign_homes(const Graph& graph);
   Tensor locate(ValueId id, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
                 const std::byte* arena) const;
 
   Machine& machine_;
-  Graph graph_;
-  std::vector<Placement> placements_;
+  std::vector<ValueId> outputs_;
   std::vector<Step> steps_;
-  std::vector<Home> homes_;  ///< for each value
+  std::vector<Home> homes_;  ///< Step and outputs_ number their values by this list
   int64_t arena_bytes_ = 0;
 };
 

@@ -20,14 +20,14 @@ std::string Reporter::name_of(const Tensor& tensor) const {
   return !tensor || found == known_.end() ? "" : found->second.name;
 }
 
-void Reporter::add_program(const Program& program, std::span<const Device> devices,
+void Reporter::add_program(const Outline& outline, std::span<const Device> devices,
                            std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  const Graph& graph = program.graph();
+  const Graph& graph = outline.graph;
   std::vector<std::string> names(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) names[graph.inputs[i]] = name_of(inputs[i]);
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const Placement& placement = program.placements()[index];
+    const Placement& placement = outline.parts.placements[index];
     NodeReport& entry =
         report_.nodes.emplace_back(NodeReport{.name = node.name,
                                               .op = std::string(info(node.op).name),

@@ -15,7 +15,7 @@ class Reporter {
  public:
   explicit Reporter(const NamedTensors& inputs);
 
-  void add_program(const Program& program, std::span<const Device> devices,
+  void add_program(const Outline& outline, std::span<const Device> devices,
                    std::span<const Tensor> inputs, std::span<const Tensor> outputs);
   void add_dynamic(const Node& node, std::span<const Tensor> operands,
                    std::span<const Tensor> results);
