@@ -16,10 +16,15 @@ struct Run {
   int64_t step;
 };
 
+/// What negative pads leave of an axis.
+int64_t kept_of(int64_t size, int64_t begin, int64_t end) {
+  return size + std::min<int64_t>(begin, 0) + std::min<int64_t>(end, 0);
+}
+
 /// The runs that fill one axis of a Pad that repeats its input.
 std::vector<Run> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin, int64_t end) {
   const int64_t first = std::max<int64_t>(-begin, 0);
-  const int64_t kept = size - first + std::min<int64_t>(end, 0);
+  const int64_t kept = kept_of(size, begin, end);
   const auto source = [&](int64_t to) {
     const int64_t at = to - std::max<int64_t>(begin, 0);
     if (mode == op::Pad::Mode::kEdge || kept == 1) return std::clamp<int64_t>(at, 0, kept - 1);
@@ -28,17 +33,15 @@ std::vector<Run> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin,
     return phase < kept ? phase : period - phase;
   };
   std::vector<Run> runs;
-  for (int64_t to = 0; to < size + begin + end; ++to) {
-    const int64_t from = first + source(to);
-    Run* run = runs.empty() ? nullptr : &runs.back();
-    if (run != nullptr && run->count == 1 && std::abs(from - run->from) <= 1) {
-      run->step = from - run->from;
-    }
-    if (run != nullptr && from == run->from + run->count * run->step) {
-      ++run->count;
-    } else {
-      runs.push_back({to, 1, from, 1});
-    }
+  const int64_t length = size + begin + end;
+  for (int64_t to = 0; to < length; to += runs.back().count) {
+    const int64_t from = source(to);
+    const int64_t step = source(to + 1) - from;
+    // A run goes on to either end of the input; one that stands still, to where the input begins.
+    int64_t count = step == 1 ? kept - from : step == -1 ? from + 1 : 1;
+    if (step == 0) count = kept > 1 && to < begin ? begin - to : length;
+    runs.push_back(
+        {to, std::min(count, length - to), first + from, std::abs(step) <= 1 ? step : 1});
   }
   return runs;
 }
@@ -124,9 +127,22 @@ void read_as_view(const Graph& graph, const Node& node, StridedCopy& copy) {
 
 }  // namespace
 
-bool is_strided_movement(const Node& node) {
-  return node.is<op::Reshape>() || node.is<op::Transpose>() || node.is<op::Slice>() ||
-         node.is<op::Concat>() || node.is<op::Pad>() || node.is<op::Expand>();
+const char* refuses_pad(const Graph& graph, const Node& node) {
+  constexpr double kMaxCopies = 4096;
+  const op::Pad::Mode mode = node.as<op::Pad>()->mode;
+  if (mode == op::Pad::Mode::kConstant) return nullptr;
+  const Shape& input = graph.shape(node.inputs[0]);
+  const PadAmounts pads = pad_amounts(graph, node);
+  double copies = 1;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const int64_t kept = kept_of(input[axis], pads.begin[axis], pads.end[axis]);
+    const auto runs = [&](int64_t pad) -> int64_t {
+      if (pad <= 0) return 0;
+      return mode == op::Pad::Mode::kEdge || kept <= 1 ? 1 : ceil_div(pad, kept - 1);
+    };
+    copies *= static_cast<double>(1 + runs(pads.begin[axis]) + runs(pads.end[axis]));
+  }
+  return copies > kMaxCopies ? "the padding repeats its input too often" : nullptr;
 }
 
 std::vector<StridedCopy> strided_copies(const Graph& graph, const Node& node,

@@ -26,8 +26,9 @@ struct StridedCopy {
   Strided to;
 };
 
-/// Whether strided_copies can express the node.
-bool is_strided_movement(const Node& node);
+/// Why a Pad is no job for strided_copies, or null: it may repeat its input so often that the list
+/// would be longer than is worth planning.
+const char* refuses_pad(const Graph& graph, const Node& node);
 
 /// Copies that write each element of the node's output exactly once. `inputs` gives the placement
 /// of each operand that is copied from, by slot; the input of a Reshape must be dense.

@@ -1,5 +1,6 @@
 #include "cpu/kernel_table.h"
 
+#include "backend/movement.h"
 #include "base/error.h"
 #include "cpu/ops/ops.h"
 

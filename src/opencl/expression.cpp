@@ -122,9 +122,10 @@ std::string print_expression(const Expr& expr) {
   std::string text;
   for (size_t i = 0; i < expr.terms.size(); ++i) {
     const Term& term = expr.terms[i];
-    text += skiff::format(statement_pattern(expr, term), name(term.args[0]), name(term.args[1]),
-                          name(term.args[2]), size_of(term.dtype) == 8 ? "ulong" : "uint",
-                          value_type(term.dtype), name(i));
+    text +=
+        skiff::format(statement_pattern(expr, term).c_str(), name(term.args[0]), name(term.args[1]),
+                      name(term.args[2]), size_of(term.dtype) == 8 ? "ulong" : "uint",
+                      value_type(term.dtype), name(i));
   }
   return text + skiff::format("return {};\n", name(expr.terms.size() - 1));
 }

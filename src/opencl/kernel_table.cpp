@@ -43,8 +43,9 @@ std::string_view refuse_pool(const Graph& graph, const Node& node) {
                                       : refuse_conv<op::Pool>(graph, node);
 }
 
-std::string_view refuse_pad(const Graph& /*graph*/, const Node& node) {
-  return is_strided_movement(node) ? "" : "it is not a list of strided copies";
+std::string_view refuse_pad(const Graph& graph, const Node& node) {
+  const char* reason = refuses_pad(graph, node);
+  return reason != nullptr ? reason : "";
 }
 
 std::string_view refuse_scatter(const Graph& /*graph*/, const Node& node) {

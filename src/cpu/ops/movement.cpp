@@ -88,10 +88,6 @@ void plan_concat(Planner& planner, const Node& node) {
   }
 }
 
-const char* refuses_pad(const Graph& /*graph*/, const Node& node) {
-  return is_strided_movement(node) ? nullptr : "this padding is not a list of strided copies";
-}
-
 void plan_pad(Planner& planner, const Node& node) {
   const View input = planner.view(node.inputs[0]);
   const Shape& shape = planner.graph.shape(node.output());

@@ -15,7 +15,6 @@ const char* refuses_convolution(const Graph& graph, const Node& node);
 const char* refuses_epilogue(const Graph& graph, const Node& node);
 const char* refuses_gather(const Graph& graph, const Node& node);
 const char* refuses_map(const Graph& graph, const Node& node);
-const char* refuses_pad(const Graph& graph, const Node& node);
 const char* refuses_pool(const Graph& graph, const Node& node);
 const char* refuses_reduce(const Graph& graph, const Node& node);
 const char* refuses_resize(const Graph& graph, const Node& node);
