@@ -9,6 +9,7 @@
 
 #include "base/convert.h"
 #include "base/math.h"
+#include "base/memory.h"
 
 namespace skiff::onnx {
 namespace {
@@ -65,6 +66,7 @@ void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
   constexpr size_t kPiece = size_t{4} << 20;
   for (size_t done = 0; done < from.size(); done += kPiece) {
     const Bytes piece = from.subspan(done, std::min(kPiece, from.size() - done));
+    prefault(to + done, piece.size());
     std::memcpy(to + done, piece.data(), piece.size());
     if (file != nullptr) file->evict(piece);
   }
