@@ -45,8 +45,8 @@ constexpr bool may_equal(int64_t a, int64_t b) { return a == kFree || b == kFree
 /// `rank` free sizes; an unknown rank if that is kFree.
 Type free_type(DType dtype, int64_t rank);
 
-/// Checks the operands from kBiasSlot on, and returns `output`.
-Types with_bias_and_epilogue(const Operands& in, const Type& output, int64_t channels);
+/// Checks the operands from kBiasSlot on, and returns `output` with the result's element type.
+Types with_bias_and_epilogue(const Operands& in, Type output, int64_t channels);
 
 // rules_spatial.cpp
 Types infer(const op::Conv& conv, const Operands& in);
@@ -69,6 +69,10 @@ Types infer(const op::TopK& top, const Operands& in);
 Types infer(const op::Rnn& rnn, const Operands& in);
 
 // rules_integer.cpp
+/// Checks the `integers` of a Conv, ConvTranspose or MatMul, and returns the type of its result.
+DType integer_product(const IntegerMath& math, const Operands& in, int64_t channels);
+/// Checks the `integers` of a Pool, Reduce or Resize, whose sums have so many terms.
+void check_integer_average(const IntegerMath& math, const Operands& in, int64_t cells);
 Types infer(const op::Combine& combine, const Operands& in);
 Types infer(const op::Lookup& lookup, const Operands& in);
 

@@ -33,10 +33,22 @@ Type retyped(Type type, DType dtype) {
   return type;
 }
 
+/// How many cells a Reduce makes one of, or kFree.
+int64_t reduced_cells(const Operands& in) {
+  if (!in[0].ranked || !in.decided()) return kFree;
+  Shape sizes = reduced_axes(in.graph, in.node);
+  for (int axis = 0; axis < sizes.rank(); ++axis) {
+    sizes[axis] = sizes[axis] != 0 ? in[0].shape[axis] : 1;
+  }
+  return sizes.elements();
+}
+
 }  // namespace
 
-Types with_bias_and_epilogue(const Operands& in, const Type& output, int64_t channels) {
-  in.expect(op::kBiasSlot, output.dtype, {channels}, "a bias");
+Types with_bias_and_epilogue(const Operands& in, Type output, int64_t channels) {
+  const IntegerMath* math = integers_of(in.node.op);
+  if (math != nullptr) output.dtype = integer_product(*math, in, channels);
+  in.expect(op::kBiasSlot, math != nullptr ? DType::kInt32 : output.dtype, {channels}, "a bias");
   for (size_t slot = op::kBiasSlot + 1; slot < in.count(); ++slot) {
     in.expect_broadcast(slot, retyped(output, in[slot].dtype), "an epilogue operand");
   }
@@ -52,7 +64,10 @@ Types infer(const op::MatMul& /*product*/, const Operands& in) {
   const Type& a = in[0];
   const Type& b = in[1];
   require(a.dtype == b.dtype, "cannot multiply {} by {}", a, b);
-  if (!a.ranked || !b.ranked) return with_bias_and_epilogue(in, Type::unranked(a.dtype), kFree);
+  if (!a.ranked || !b.ranked) {
+    return with_bias_and_epilogue(in, Type::unranked(a.dtype),
+                                  b.shape.rank() > 1 ? b.shape.back() : kFree);
+  }
   const int a_rank = a.shape.rank();
   const int b_rank = b.shape.rank();
   require(a_rank > 0 && b_rank > 0 && may_equal(a.shape.back(), b.shape[std::max(b_rank - 2, 0)]),
@@ -67,6 +82,10 @@ Types infer(const op::MatMul& /*product*/, const Operands& in) {
 Types infer(const op::Reduce& reduce, const Operands& in) {
   const bool finds_index = reduce.kind >= op::Reduce::Kind::kArgMax;
   const DType dtype = finds_index ? DType::kInt64 : in[0].dtype;
+  if (reduce.integers) {
+    require(reduce.kind == op::Reduce::Kind::kMean, "only a mean computes in integers");
+    check_integer_average(*reduce.integers, in, reduced_cells(in));
+  }
   if (finds_index) {
     require(in.has(1), "the axis is missing");
     in.expect_single(1, "the axis");

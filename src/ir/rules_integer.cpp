@@ -1,4 +1,5 @@
-// Shape rules of the operators that exist only for quantised tensors.
+// Shape rules of the operators that compute on quantised tensors.
+#include "ir/integer_limits.h"
 #include "ir/rules.h"
 
 namespace skiff::rules {
@@ -8,9 +9,38 @@ void expect_int8(const Operands& in, size_t slot) {
   require(in[slot].dtype == DType::kInt8, "expected int8, found {}", in[slot]);
 }
 
+void check_levels(const Levels& levels) {
+  require(levels.min <= levels.max, "the range from {} to {} is empty", int{levels.min},
+          int{levels.max});
+}
+
+void check_math(const IntegerMath& math, const Operands& in, int64_t channels) {
+  expect_int8(in, 0);
+  check_levels(math.levels);
+  const int64_t count = std::ssize(math.factors);
+  require(count == 1 || count == channels, "expected 1 or {} factors, found {}", channels, count);
+}
+
 }  // namespace
 
-Types infer(const op::Combine& /*combine*/, const Operands& in) {
+DType integer_product(const IntegerMath& math, const Operands& in, int64_t channels) {
+  check_math(math, in, channels);
+  require(math.result == DType::kFloat32 ||
+              (math.result == DType::kInt8 && epilogue_of(in.node.op)->empty()),
+          "integer sums give float32, or int8 without an epilogue");
+  return math.result;
+}
+
+void check_integer_average(const IntegerMath& math, const Operands& in, int64_t cells) {
+  check_math(math, in, 1);
+  require(math.result == DType::kInt8, "an average of integers gives int8");
+  require(cells <= kMaxAveragedCells, "a sum of {} cells could leave int32", cells);
+}
+
+Types infer(const op::Combine& combine, const Operands& in) {
+  check_levels(combine.levels);
+  require(combine.scale.shift >= Scale::kMinShift && combine.scale.shift <= Scale::kMaxShift,
+          "cannot shift by {}", combine.scale.shift);
   expect_int8(in, 0);
   expect_int8(in, 1);
   if (!in[0].ranked || !in[1].ranked) return {Type::unranked(DType::kInt8)};

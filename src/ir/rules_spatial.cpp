@@ -107,6 +107,11 @@ Types infer(const op::ConvTranspose& conv, const Operands& in) {
 Types infer(const op::Pool& pool, const Operands& in) {
   check_window(pool.window, 0);
   Shape output = in.shape(0, pool.window.rank() + 2, "an input");
+  if (pool.integers) {
+    require(pool.kind == op::Pool::Kind::kAverage, "only an average computes in integers");
+    const Shape cells = pool.adaptive ? output.slice(2, output.rank()) : pool.window.kernel;
+    check_integer_average(*pool.integers, in, cells.elements());
+  }
   if (pool.adaptive) {
     std::copy(pool.window.kernel.begin(), pool.window.kernel.end(), output.begin() + 2);
   } else {
@@ -120,6 +125,12 @@ Types infer(const op::Pool& pool, const Operands& in) {
 
 Types infer(const op::Resize& resize, const Operands& in) {
   require(in.has(1) != in.has(2), "expected either sizes or scales");
+  if (resize.integers) {
+    require(resize.mode == op::Resize::Mode::kLinear && !resize.antialias &&
+                resize.transform != op::Resize::Transform::kCropAndResize,
+            "only plain linear resizing computes in integers");
+    check_integer_average(*resize.integers, in, 1);
+  }
   if (!in[0].ranked) return {in[0]};
   Type output = in[0];
   if (in.decided()) {

@@ -101,6 +101,32 @@ std::string attributes(const op::If& branch) {
 }
 std::string attributes(const op::Loop& loop) { return indented(*loop.body); }
 
+std::string attributes(const Levels& levels) {
+  return flag(levels.zero != 0, format("zero={}", int{levels.zero})) +
+         flag(levels.min != INT8_MIN, format("min={}", int{levels.min})) +
+         flag(levels.max != INT8_MAX, format("max={}", int{levels.max}));
+}
+std::string attributes(const IntegerMath& math) {
+  const size_t count = math.factors.size();
+  return " integers" + flag(math.zero != 0, format("x_zero={}", int{math.zero})) +
+         flag(math.second_zero != 0, format("b_zero={}", int{math.second_zero})) +
+         format(" factor={:g}", math.factors[0]) + (count > 1 ? ",..." : "") +
+         (math.result == DType::kInt8 ? attributes(math.levels) : "");
+}
+std::string attributes(const op::Combine& combine) {
+  const bool adds = combine.kind == op::Combine::Kind::kAdd;
+  return choice(combine.kind, {"add", "mul"}) +
+         unless_all(0, "zeros", {combine.zeros[0], combine.zeros[1]}) +
+         flag(adds, "weights=" + list({combine.weights[0], combine.weights[1]})) +
+         format(" scale={}/2^{}", combine.scale.multiplier, combine.scale.shift) +
+         attributes(combine.levels);
+}
+std::string attributes(const op::Quantize& quantize) {
+  return flag(quantize.min != INT8_MIN, format("min={}", quantize.min)) +
+         flag(quantize.max != INT8_MAX, format("max={}", quantize.max)) +
+         flag(quantize.ties_away, "ties_away");
+}
+
 /// The rest have no attributes, or none that a reader of the graph needs.
 template <class Other>
 std::string attributes(const Other& /*op*/) {
@@ -137,9 +163,11 @@ class Printer {
     results.reserve(node.outputs.size());
     for (const ValueId id : node.outputs) results.push_back(define(id));
     const Expr* epilogue = epilogue_of(node.op);
+    const IntegerMath* math = integers_of(node.op);
     return skiff::format(
-        "{} = {}({}){}{}\n", join(results, ", "), row.name, join(operands, ", "),
+        "{} = {}({}){}{}{}\n", join(results, ", "), row.name, join(operands, ", "),
         std::visit([](const auto& op) { return attributes(op); }, node.op),
+        math != nullptr ? attributes(*math) : "",
         epilogue != nullptr && !epilogue->empty() ? " then " + to_string(*epilogue) : "");
   }
 

@@ -94,7 +94,7 @@ void fuse_epilogues(Graph& graph) {
   for (Node& map : graph.nodes) {
     if (!map.is<op::Map>()) continue;
     const Type& type = graph.type(map.output());
-    if (!stays_in(type.dtype, map.as<op::Map>()->expr)) continue;
+    if (type.dtype == DType::kInt8 || !stays_in(type.dtype, map.as<op::Map>()->expr)) continue;
     // Of several candidates, as at the end of a residual block, the latest has the hottest input.
     int latest = -1;
     for (const ValueId id : map.inputs) {

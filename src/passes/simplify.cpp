@@ -83,7 +83,7 @@ bool does_nothing(const Graph& graph, const Node& node) {
     return order.rank() > 0 && order[0] == 0 && std::is_sorted(order.begin(), order.end());
   }
   if (node.is<op::Concat>()) return node.inputs.size() == 1;
-  if (!node.has(0) || node.outputs.size() != 1) return false;
+  if (!node.has(0) || node.outputs.size() != 1 || integers_of(node.op) != nullptr) return false;
   const Type& output = graph.type(node.output());
   if (!output.is_fixed() || output != graph.type(node.inputs[0])) return false;
   const auto* reduce = node.as<op::Reduce>();
@@ -114,12 +114,15 @@ void join_transposes(Node& node, Shape& order, const Node& first) {
 }
 
 void absorb_padding(const Graph& graph, Node& node, Window& window, const Node& pad) {
+  const IntegerMath* math = integers_of(node.op);
+  const double zero = math != nullptr ? math->zero : 0;
   const auto is_zero = [&](ValueId id) {
-    return graph.is_constant(id) && to_doubles(graph.constant(id))[0] == 0;
+    if (id == kNone) return zero == 0;
+    return graph.is_constant(id) && to_doubles(graph.constant(id))[0] == zero;
   };
   if (window.padding != Window::Padding::kExplicit ||
       pad.as<op::Pad>()->mode != op::Pad::Mode::kConstant || !graph.type(pad.inputs[0]).ranked ||
-      !graph.is_constant(pad.inputs[1]) || (pad.has(2) && !is_zero(pad.inputs[2])) ||
+      !graph.is_constant(pad.inputs[1]) || !is_zero(pad.inputs[2]) ||
       (pad.has(3) && !graph.is_constant(pad.inputs[3]))) {
     return;
   }

@@ -82,7 +82,10 @@ void simplify_pool(Graph& graph, Node& node, op::Pool& pool) {
       if (image[axis] % pool.window.kernel[axis] != 0) return;
       tile[axis] /= pool.window.kernel[axis];
     }
-    pool = {.kind = pool.kind, .window = Window::of(tile), .indices = pool.indices};
+    pool = {.kind = pool.kind,
+            .window = Window::of(tile),
+            .indices = pool.indices,
+            .integers = pool.integers};
     pool.window.strides = tile;
   }
   const Window whole = Window::of(image);
@@ -94,7 +97,8 @@ void simplify_pool(Graph& graph, Node& node, op::Pool& pool) {
   std::iota(axes.begin(), axes.end(), 2);
   node.inputs.push_back(graph.add_constant(Tensor::copy_of({image.rank()}, axes)));
   const bool is_max = pool.kind == op::Pool::Kind::kMax;
-  node.op = op::Reduce{is_max ? op::Reduce::Kind::kMax : op::Reduce::Kind::kMean};
+  node.op = op::Reduce{.kind = is_max ? op::Reduce::Kind::kMax : op::Reduce::Kind::kMean,
+                       .integers = pool.integers};
 }
 
 void spell_out_attributes(Graph& graph, Node& node) {

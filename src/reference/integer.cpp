@@ -1,8 +1,42 @@
-// The operators that exist only for quantised tensors.
+// The operators that exist only for quantised tensors, and how the others finish an integer sum.
+#include "reference/integer.h"
+
+#include "base/error.h"
 #include "base/math.h"
-#include "reference/kernels.h"
 
 namespace skiff::reference {
+namespace {
+
+int32_t checked_sum(int64_t sum) {
+  require(sum >= INT32_MIN && sum <= INT32_MAX, "the sum {} leaves int32", sum);
+  return static_cast<int32_t>(sum);
+}
+
+}  // namespace
+
+Tensor from_sums(const IntegerMath& math, const Shape& shape, std::span<const int64_t> sums,
+                 int64_t run) {
+  Tensor result(math.result, shape);
+  auto* bytes = static_cast<int8_t*>(result.data());
+  auto* floats = static_cast<float*>(result.data());
+  for (int64_t first = 0; first < std::ssize(sums); first += run) {
+    const float factor = math.factors[first / run % std::ssize(math.factors)];
+    const Scale scale = Scale::of(factor);
+    for (int64_t i = first; i < first + run; ++i) {
+      if (math.result == DType::kInt8) {
+        bytes[i] = rescale(checked_sum(sums[i]), scale, math.levels);
+      } else {
+        floats[i] = static_cast<float>(checked_sum(sums[i])) * factor;
+      }
+    }
+  }
+  return result;
+}
+
+int8_t from_sum(const IntegerMath& math, int64_t sum, double divisor) {
+  return rescale(checked_sum(sum), Scale::of(math.factors[0] / std::max(divisor, 1.0)),
+                 math.levels);
+}
 
 Tensor compute(const op::Combine& combine, const Call& call) {
   const Shape& shape = call.output().shape;

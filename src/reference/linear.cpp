@@ -1,8 +1,7 @@
 // Conv, ConvTranspose and MatMul. A convolution is one matrix product for each tap of its window.
 #include "base/math.h"
 #include "ir/geometry.h"
-#include "reference/kernels.h"
-#include "reference/numbers.h"
+#include "reference/integer.h"
 #include "reference/views.h"
 
 namespace skiff::reference {
@@ -63,7 +62,7 @@ Tensor weights_at(const Shape& tap, const Tensor& weights, const Convolution& co
 
 template <class T>
 std::vector<T> convolve(const Convolution& conv, const Call& call) {
-  const std::vector<T> x = widen<T>(call.input(0));
+  const std::vector<T> x = centred<T>(call, 0);
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
@@ -88,7 +87,7 @@ std::vector<T> convolve(const Convolution& conv, const Call& call) {
 
 template <class T>
 std::vector<T> convolve_transposed(const Convolution& conv, const Call& call) {
-  const std::vector<T> x = widen<T>(call.input(0));
+  const std::vector<T> x = centred<T>(call, 0);
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
@@ -127,8 +126,8 @@ std::vector<T> multiply(const Call& call) {
   const Shape a_strides = broadcast_strides(batch_of(a_shape), batch);
   const Shape b_strides = broadcast_strides(batch_of(b_shape), batch);
 
-  const std::vector<T> a = widen<T>(call.input(0));
-  const std::vector<T> b = widen<T>(call.input(1));
+  const std::vector<T> a = centred<T>(call, 0);
+  const std::vector<T> b = centred<T>(call, 1);
   std::vector<T> y(call.output().shape.elements());
   Shape index = Shape::filled(batch.rank(), 0);
   T* next = y.data();
@@ -138,6 +137,15 @@ std::vector<T> multiply(const Call& call) {
     next += m * n;
   } while (advance(index, batch));
   return y;
+}
+
+template <class T>
+Tensor result_of(const std::vector<T>& sums, int64_t run, const Call& call) {
+  if constexpr (std::is_integral_v<T>) {
+    const IntegerMath* math = integers_of(call.node.op);
+    if (math != nullptr) return from_sums(*math, call.output().shape, sums, run);
+  }
+  return narrow(call.output(), sums);
 }
 
 /// Adds the bias, each of whose values serves `run` sums in a row, and applies the epilogue.
@@ -151,7 +159,7 @@ Tensor finish(std::vector<T> sums, int64_t run, const Call& call) {
       }
     }
   }
-  std::vector<Tensor> operands{narrow(call.output(), sums)};
+  std::vector<Tensor> operands{result_of(sums, run, call)};
   const Expr& epilogue = *epilogue_of(call.node.op);
   if (epilogue.empty()) return operands[0];
   for (size_t slot = op::kBiasSlot + 1; slot < call.node.inputs.size(); ++slot) {
@@ -164,20 +172,20 @@ Tensor finish(std::vector<T> sums, int64_t run, const Call& call) {
 
 Tensor compute(const op::Conv& conv, const Call& call) {
   const Convolution sizes(call, conv.groups);
-  return with_sum_type(call.output().dtype, [&]<class T>(T) {
+  return with_sum_type(call.input(0).dtype(), [&]<class T>(T) {
     return finish(convolve<T>(sizes, call), sizes.output.elements(), call);
   });
 }
 
 Tensor compute(const op::ConvTranspose& conv, const Call& call) {
   const Convolution sizes(call, conv.groups);
-  return with_sum_type(call.output().dtype, [&]<class T>(T) {
+  return with_sum_type(call.input(0).dtype(), [&]<class T>(T) {
     return finish(convolve_transposed<T>(sizes, call), sizes.output.elements(), call);
   });
 }
 
 Tensor compute(const op::MatMul& /*matmul*/, const Call& call) {
-  return with_sum_type(call.output().dtype,
+  return with_sum_type(call.input(0).dtype(),
                        [&]<class T>(T) { return finish(multiply<T>(call), 1, call); });
 }
 

@@ -1,8 +1,7 @@
 // Max and average pooling, over any number of spatial axes.
 #include "base/math.h"
 #include "ir/geometry.h"
-#include "reference/kernels.h"
-#include "reference/numbers.h"
+#include "reference/integer.h"
 #include "reference/views.h"
 
 namespace skiff::reference {
@@ -59,9 +58,10 @@ Patch patch_at(const op::Pool& pool, const Window& window, const Shape& position
 }
 
 template <class T>
-T average(const T* channel, const Patch& patch) {
+T average(const op::Pool& pool, const T* channel, const Patch& patch) {
   double sum = 0;
   for (const int64_t cell : patch.cells) sum += static_cast<double>(channel[cell]);
+  if (pool.integers) return from_sum(*pool.integers, static_cast<int64_t>(sum), patch.divisor);
   return static_cast<T>(sum / patch.divisor);
 }
 
@@ -83,18 +83,18 @@ std::vector<Tensor> pool_as(const op::Pool& pool, const Call& call) {
   const int64_t input_cells = input.elements();
   const int64_t output_cells = output.elements();
 
-  const std::vector<T> x = widen<T>(call.input(0));
+  const std::vector<T> x = centred<T>(call, 0);
   std::vector<T> y(call.output().shape.elements());
   std::vector<int64_t> indices(y.size());
   Shape position = Shape::filled(output.rank(), 0);
   for (int64_t cell = 0; cell < output_cells; ++cell, advance(position, output)) {
     const Patch patch = patch_at(pool, window, position, input, output);
-    if (patch.cells.empty()) continue;
+    if (patch.cells.empty() && !pool.integers) continue;
     for (int64_t channel = 0; channel < shape[0] * shape[1]; ++channel) {
       const int64_t from = channel * input_cells;
       const int64_t to = channel * output_cells + cell;
       if (pool.kind == op::Pool::Kind::kAverage) {
-        y[to] = average(&x[from], patch);
+        y[to] = average(pool, x.data() + from, patch);
       } else {
         indices[to] = from + largest_cell(&x[from], patch);
         y[to] = x[indices[to]];

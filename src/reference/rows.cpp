@@ -4,8 +4,7 @@
 
 #include "base/math.h"
 #include "ir/geometry.h"
-#include "reference/kernels.h"
-#include "reference/numbers.h"
+#include "reference/integer.h"
 #include "reference/views.h"
 
 namespace skiff::reference {
@@ -65,6 +64,19 @@ Tensor reduced_axes_last(const Call& call) {
   return transposed(call.input(0), permutation);
 }
 
+Tensor integer_means(const IntegerMath& math, const Tensor& rows, const Type& type) {
+  const std::vector<int64_t> x = to_integers(rows);
+  std::vector<int64_t> y(type.shape.elements());
+  const int64_t length = std::ssize(x) / std::ssize(y);
+  auto row = x.begin();
+  for (int64_t& mean : y) {
+    const int64_t sum = std::accumulate(row, row + length, -length * math.zero);
+    mean = from_sum(math, sum, static_cast<double>(length));
+    row += length;
+  }
+  return narrow(type, y);
+}
+
 void normalize(const op::Norm& norm, std::span<double> row) {
   const auto count = static_cast<double>(row.size());
   const double mean = norm.center ? std::accumulate(row.begin(), row.end(), 0.0) / count : 0;
@@ -93,6 +105,7 @@ Tensor compute(const op::Reduce& reduce, const Call& call) {
   const Tensor rows = reduced_axes_last(call);
   const size_t count = call.output().shape.elements();
   const size_t length = rows.elements() / count;
+  if (reduce.integers) return integer_means(*reduce.integers, rows, call.output());
   return with_wide_type(rows.dtype(), [&]<class T>(T) {
     const std::vector<T> x = widen<T>(rows);
     const auto row = [&](size_t i) { return std::span(x).subspan(i * length, length); };

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "base/math.h"
+#include "ir/integer_limits.h"
 #include "ir/resize.h"
-#include "reference/kernels.h"
-#include "reference/numbers.h"
+#include "reference/integer.h"
 #include "reference/views.h"
 
 namespace skiff::reference {
@@ -43,6 +43,29 @@ Tensor interpolate_axis(const Tensor& image, int axis, const ResizeTaps& table) 
     }
   }
   return result;
+}
+
+/// Weights in steps of 1/128 keep every product exact in a double.
+Tensor interpolate_integers(const IntegerMath& math, std::vector<ResizeTaps> tables,
+                            const Call& call) {
+  constexpr double kUnit = kResizeUnit;
+  Tensor image = from_doubles(DType::kFloat64, call.input(0).shape(), centred<double>(call, 0));
+  int axes = 0;
+  for (int axis = 0; axis < std::ssize(tables); ++axis) {
+    if (tables[axis].identity) continue;
+    require(++axes <= 2, "integers are resized along two axes at most");
+    std::vector<ResizeTap>& taps = tables[axis].taps;
+    for (size_t i = 0; i < taps.size(); i += 2) {
+      taps[i + 1].weight = std::nearbyint(kUnit * taps[i + 1].weight) / kUnit;
+      taps[i].weight = 1 - taps[i + 1].weight;
+    }
+    image = interpolate_axis(image, axis, tables[axis]);
+  }
+  std::vector<double> y = to_doubles(image);
+  for (double& value : y) {
+    value = from_sum(math, static_cast<int64_t>(value * kUnit * kUnit), kUnit * kUnit);
+  }
+  return narrow(call.output(), y);
 }
 
 /// Each tap of the axes so far, with each tap of one more axis.
@@ -152,6 +175,7 @@ double pool_bin(op::Pool::Kind kind, const double* channel, const Taps& taps) {
 
 Tensor compute(const op::Resize& resize, const Call& call) {
   const std::vector<ResizeTaps> tables = resize_taps(call.graph, call.node);
+  if (resize.integers) return interpolate_integers(*resize.integers, tables, call);
   const bool nearest = resize.mode == Mode::kNearest;
   Tensor y = call.input(0);
   for (int axis = 0; axis < std::ssize(tables) && !nearest; ++axis) {

@@ -17,12 +17,6 @@ Shape per_channel(Var x) {
   return shape;
 }
 
-Shape filter_shape(int64_t first, int64_t second, const Window& window) {
-  Shape shape{first, second};
-  for (const int64_t size : window.kernel) shape.push_back(size);
-  return shape;
-}
-
 }  // namespace
 
 Window square(int64_t kernel, int64_t stride) {
@@ -30,6 +24,18 @@ Window square(int64_t kernel, int64_t stride) {
   window.strides = {stride, stride};
   window.pads_begin = Shape::filled(2, (kernel - 1) / 2);
   window.pads_end = Shape::filled(2, kernel / 2);
+  return window;
+}
+
+Shape spatial_sizes(Var x) { return x.type().shape.slice(2, x.rank()); }
+
+Window usual_window(Maker& m, int64_t kernel, int64_t stride) {
+  Window window = square(kernel, stride);
+  if (m.chance(0.15)) window.pads_begin = {0, 0};
+  if (m.chance(0.15)) window.pads_end = {0, 0};
+  if (m.chance(0.1)) {
+    window.padding = m.pick({Window::Padding::kSameUpper, Window::Padding::kSameLower});
+  }
   return window;
 }
 
@@ -45,6 +51,26 @@ Window any_window(Maker& m, const Shape& sizes, int64_t most_kernel) {
         std::max(m.integer(0, extent / 2 + 1), extent - sizes[axis] - window.pads_begin[axis]);
   }
   return window;
+}
+
+Window transposed_window(Maker& m, const Shape& sizes) {
+  Window window = Window::of({2, 2});
+  window.strides = {2, 2};
+  if (m.chance(0.7)) {
+    window = any_window(m, sizes, 4);
+    for (int axis = 0; axis < 2; ++axis) {
+      const int64_t most = (window.extent(axis) - 1) / 2;
+      window.pads_begin[axis] = m.integer(0, most);
+      window.pads_end[axis] = m.integer(1 - window.strides[axis], most);
+    }
+  }
+  return window;
+}
+
+Shape filter_shape(int64_t first, int64_t second, const Window& window) {
+  Shape shape{first, second};
+  for (const int64_t size : window.kernel) shape.push_back(size);
+  return shape;
 }
 
 Var weights(Maker& m, const Shape& shape, int64_t terms_in_sum) {
@@ -120,6 +146,20 @@ Var pool(op::Pool::Kind kind, Var x, const Window& window) {
 }
 
 Var global_average(Var x) { return reduce(op::Reduce::Kind::kMean, x, {2, 3}, true); }
+
+op::Resize any_resize(Maker& m, op::Resize::Mode mode) {
+  using Nearest = op::Resize::Nearest;
+  using Transform = op::Resize::Transform;
+  op::Resize resize{
+      .mode = mode,
+      .transform = m.pick({Transform::kHalfPixel, Transform::kAlignCorners, Transform::kAsymmetric,
+                           Transform::kPytorchHalfPixel, Transform::kHalfPixelSymmetric}),
+      .nearest = m.pick({Nearest::kRoundPreferFloor, Nearest::kRoundPreferCeil, Nearest::kFloor,
+                         Nearest::kCeil})};
+  resize.float_ratio = resize.transform != Transform::kHalfPixelSymmetric && m.chance(0.3);
+  if (mode == op::Resize::Mode::kNearest) m.problem().accuracy = Accuracy::kExact;
+  return resize;
+}
 
 Var resize_to(const op::Resize& resize, Var x, const Shape& sizes) {
   op::Resize spatial = resize;

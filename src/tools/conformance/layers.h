@@ -7,9 +7,15 @@ namespace skiff::conformance {
 
 /// A square window, padded so that the output is the input over the stride.
 Window square(int64_t kernel, int64_t stride = 1);
+Shape spatial_sizes(Var x);
+/// A usual square window, whose padding may be missing, uneven or automatic.
+Window usual_window(Maker& m, int64_t kernel, int64_t stride);
 /// Any window that fits an image with these spatial sizes.
 Window any_window(Maker& m, const Shape& sizes, int64_t most_kernel);
+/// The same for a ConvTranspose of an image.
+Window transposed_window(Maker& m, const Shape& sizes);
 
+Shape filter_shape(int64_t first, int64_t second, const Window& window);
 Var weights(Maker& m, const Shape& shape, int64_t terms_in_sum);
 Var conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups = 1);
 Var pointwise(Maker& m, Var x, int64_t outputs);
@@ -31,6 +37,7 @@ Var any_epilogue(Maker& m, Var x);
 
 Var pool(op::Pool::Kind kind, Var x, const Window& window);
 Var global_average(Var x);
+op::Resize any_resize(Maker& m, op::Resize::Mode mode);
 Var resize_to(const op::Resize& resize, Var x, const Shape& sizes);
 Var resize_by(op::Resize resize, Var x, float rows, float columns);
 Var squeeze_excite(Maker& m, Var x);

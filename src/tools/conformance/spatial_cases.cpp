@@ -6,22 +6,8 @@ namespace skiff::conformance {
 namespace {
 
 using Mode = op::Resize::Mode;
-using Nearest = op::Resize::Nearest;
 using PoolKind = op::Pool::Kind;
 using Transform = op::Resize::Transform;
-
-Shape spatial_sizes(Var x) { return x.type().shape.slice(2, x.rank()); }
-
-/// A usual square window, whose padding may be missing, uneven or automatic.
-Window usual_window(Maker& m, int64_t kernel, int64_t stride) {
-  Window window = square(kernel, stride);
-  if (m.chance(0.15)) window.pads_begin = {0, 0};
-  if (m.chance(0.15)) window.pads_end = {0, 0};
-  if (m.chance(0.1)) {
-    window.padding = m.pick({Window::Padding::kSameUpper, Window::Padding::kSameLower});
-  }
-  return window;
-}
 
 Vars conv_any(Maker& m) {
   const Var x = m.image(m.channels(24));
@@ -109,16 +95,7 @@ Vars conv_transposed(Maker& m) {
   const int64_t groups = m.pick({1, 1, 1, 2, 5});
   const int64_t most_channels = groups == 1 ? 32 : 4;
   const Var x = m.image(groups * m.channels(most_channels), 1, 12);
-  Window window = Window::of({2, 2});
-  window.strides = {2, 2};
-  if (m.chance(0.7)) {
-    window = any_window(m, spatial_sizes(x), 4);
-    for (int axis = 0; axis < 2; ++axis) {
-      const int64_t most = (window.extent(axis) - 1) / 2;
-      window.pads_begin[axis] = m.integer(0, most);
-      window.pads_end[axis] = m.integer(1 - window.strides[axis], most);
-    }
-  }
+  const Window window = transposed_window(m, spatial_sizes(x));
   return {
       any_epilogue(m, conv_transpose(m, x, groups * m.channels(most_channels), window, groups))};
 }
@@ -151,18 +128,6 @@ Vars pool_with_indices(Maker& m) {
   const Var x = m.image(m.channels(8), 2, 10);
   m.problem().accuracy = Accuracy::kExact;
   return m.builder().add_multi(op::Pool{.window = square(2, 2), .indices = true}, Vars{x});
-}
-
-op::Resize any_resize(Maker& m, Mode mode) {
-  op::Resize resize{
-      .mode = mode,
-      .transform = m.pick({Transform::kHalfPixel, Transform::kAlignCorners, Transform::kAsymmetric,
-                           Transform::kPytorchHalfPixel, Transform::kHalfPixelSymmetric}),
-      .nearest = m.pick({Nearest::kRoundPreferFloor, Nearest::kRoundPreferCeil, Nearest::kFloor,
-                         Nearest::kCeil})};
-  resize.float_ratio = resize.transform != Transform::kHalfPixelSymmetric && m.chance(0.3);
-  if (mode == Mode::kNearest) m.problem().accuracy = Accuracy::kExact;
-  return resize;
 }
 
 Vars resizes(Maker& m) {

@@ -167,7 +167,7 @@ std::string describe_inputs(const std::vector<Tensor>& inputs) {
 std::vector<Family> families() {
   std::vector<Family> all;
   for (const std::span table : {spatial_families(), arithmetic_families(), movement_families(),
-                                network_families(), named_families()}) {
+                                network_families(), integer_families(), named_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -37,6 +37,9 @@ struct Family {
   Vars (*make)(Maker&);  ///< returns the outputs
   Native native = kOnAll;
   Kind kind = kRandom;
+
+  /// Such a family asks for precision "int8", and is not for OpenCL.
+  bool is_int8() const { return name.starts_with("int8_"); }
 };
 
 std::vector<Family> families();

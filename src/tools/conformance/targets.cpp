@@ -75,6 +75,7 @@ std::vector<Family> share_of(const Target& target) {
   std::vector<Family> share;
   size_t turn = 0;
   for (const Family& family : families()) {
+    if (family.is_int8()) continue;
     const size_t variant = family.kind == Family::kRandom ? turn++ % std::size(kOpenClVariants) : 0;
     if (variant == target.variant) share.push_back(family);
   }

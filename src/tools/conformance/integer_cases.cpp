@@ -1,0 +1,342 @@
+// Single operators on int8, which must give the reference's very bits.
+#include <cmath>
+
+#include "builder/axes.h"
+#include "ir/integer_limits.h"
+#include "tools/conformance/families.h"
+#include "tools/conformance/layers.h"
+
+namespace skiff::conformance {
+namespace {
+
+constexpr Values kAnyByte{INT8_MIN, INT8_MAX, DType::kInt8};
+
+/// Any bytes; or all -128 or all 127, where narrow partial sums would saturate.
+Values some_bytes(Maker& m) {
+  if (m.chance(0.8)) return kAnyByte;
+  const double end = m.pick({INT8_MIN, INT8_MAX});
+  return {end, end, DType::kInt8};
+}
+
+int8_t any_byte(Maker& m) { return static_cast<int8_t>(m.integer(INT8_MIN, INT8_MAX)); }
+
+int8_t any_zero(Maker& m) {
+  return m.pick<int8_t>({0, INT8_MIN, INT8_MAX, any_byte(m), any_byte(m)});
+}
+
+Levels any_levels(Maker& m) {
+  Levels levels{.zero = m.pick<int8_t>({0, INT8_MIN, any_byte(m), any_byte(m)})};
+  if (m.chance(0.4)) levels.min = m.pick<int8_t>({levels.zero, -INT8_MAX});
+  if (m.chance(0.2)) levels.max = static_cast<int8_t>(m.integer(levels.min, INT8_MAX));
+  return levels;
+}
+
+/// About `usual`. A power of two makes many ties.
+float factor_near(Maker& m, double usual) {
+  const double factor = usual * m.real(0.5, 2);
+  return static_cast<float>(m.chance(0.2) ? std::exp2(std::round(std::log2(factor))) : factor);
+}
+
+Var byte_input(Maker& m, const Shape& shape) {
+  m.problem().accuracy = Accuracy::kExact;
+  return m.input(shape, some_bytes(m));
+}
+
+Var byte_image(Maker& m, int64_t channels, int64_t least_side = 1, int64_t most_side = 20) {
+  return byte_input(
+      m, {m.batch(), channels, m.size(least_side, most_side), m.size(least_side, most_side)});
+}
+
+/// What a product has beside its two operands.
+struct Scaling {
+  std::shared_ptr<IntegerMath> math;
+  Var bias;
+};
+
+/// Keeps most results between the clamps, whatever the weights and the zero point. Some channels
+/// have a huge bias and so the early shift, a negative factor, or one that only clamps.
+Scaling any_scaling(Maker& m, int64_t channels, int64_t terms, const Values& weights) {
+  auto math = std::make_shared<IntegerMath>();
+  math->zero = any_zero(m);
+  math->levels = any_levels(m);
+  math->result = m.chance(0.3) ? DType::kFloat32 : DType::kInt8;
+  const auto count = static_cast<double>(terms);
+  const double usual_sum = 1e4 * (weights.low == weights.high ? 2 * count : std::sqrt(count));
+  const double room = INT32_MAX - count * kMaxCentred * kMaxCentred;
+  const bool has_bias = m.chance(0.85);
+  std::vector<int32_t> bias;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double size = has_bias && m.chance(0.1) ? room : usual_sum;
+    bias.push_back(static_cast<int32_t>(m.real(-size, size)));
+    float factor = factor_near(m, (math->result == DType::kInt8 ? 50 : 1) / size);
+    if (m.chance(0.1)) factor = -factor;
+    if (math->result == DType::kInt8 && m.chance(0.05)) factor = m.pick({0.0F, 3.0F, 600.0F});
+    math->factors.push_back(factor);
+  }
+  return {math, has_bias ? m.builder().constant(Tensor::copy_of({channels}, bias)) : Var()};
+}
+
+/// What may follow a float32 result. A sum and a clamp round alike everywhere.
+Vars after_product(Maker& m, Var y) {
+  if (y.dtype() != DType::kFloat32) return {y};
+  if (m.chance(0.4)) {
+    m.problem().accuracy = Accuracy::kScaled;
+    return {any_epilogue(m, y)};
+  }
+  if (m.chance()) y = y + m.input(y.type().shape);
+  return {m.chance() ? clamp(y, 0, 1.5) : y};
+}
+
+Vars byte_conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups = 1) {
+  const int64_t inputs = x.size(1) / groups;
+  const Values values = some_bytes(m);
+  const Var filter = m.constant(filter_shape(outputs, inputs, window), values);
+  const auto [math, bias] = any_scaling(m, outputs, inputs * window.kernel.elements(), values);
+  return after_product(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
+}
+
+Vars int8_conv_any(Maker& m) {
+  const Var x = byte_image(m, m.channels(24));
+  const Window window = any_window(m, spatial_sizes(x), 5);
+  return byte_conv(m, x, m.channels(40), window);
+}
+
+Vars int8_conv_pointwise(Maker& m) {
+  const Var x = byte_image(m, m.channels(130));
+  const Window window = square(1, m.pick({1, 1, 1, 2}));
+  return byte_conv(m, x, m.channels(150), window);
+}
+
+Vars int8_conv_3x3(Maker& m) {
+  const Var x = byte_image(m, m.channels(40), 3);
+  const Window window = usual_window(m, 3, m.pick({1, 2}));
+  return byte_conv(m, x, m.channels(70), window);
+}
+
+Vars int8_conv_deep(Maker& m) {
+  const Var x = byte_image(m, m.channels(600), 1, 7);
+  const Window window = square(m.pick({1, 1, 3}));
+  return byte_conv(m, x, m.channels(130), window);
+}
+
+Vars int8_conv_stem(Maker& m) {
+  const Var x = byte_image(m, m.pick({3, 3, 1, 4}), 7, 50);
+  const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
+                                   usual_window(m, 5, 1), usual_window(m, 4, 4)});
+  return byte_conv(m, x, m.channels(64), window);
+}
+
+Vars int8_conv_depthwise(Maker& m) {
+  const int64_t kernel = m.in_turn({3, 5, 3, 7});
+  const Var x = byte_image(m, m.channels(80), m.chance() ? kernel : 1, 24);
+  const int64_t stride = m.pick({1, 2});
+  const bool fits = std::min(x.size(2), x.size(3)) >= kernel;
+  Window window = fits ? usual_window(m, kernel, stride) : square(kernel, stride);
+  if (m.chance(0.15)) window.strides = {2, 1};
+  if (m.chance(0.2)) window = any_window(m, spatial_sizes(x), 7);
+  return byte_conv(m, x, x.size(1), window, x.size(1));
+}
+
+Vars int8_conv_grouped(Maker& m) {
+  const int64_t groups = m.size(2, 8);
+  const Var x = byte_image(m, groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
+  const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
+  return byte_conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups);
+}
+
+Vars int8_conv_1d(Maker& m) {
+  const Var x = byte_input(m, {m.batch(), m.channels(24), m.size(1, 100)});
+  const Window window = any_window(m, spatial_sizes(x), 7);
+  if (m.chance()) return byte_conv(m, x, x.size(1), window, x.size(1));
+  return byte_conv(m, x, m.channels(24), window);
+}
+
+Vars int8_conv_transposed(Maker& m) {
+  const int64_t groups = m.pick({1, 1, 1, 2, 5});
+  const int64_t most_channels = groups == 1 ? 32 : 4;
+  const Var x = byte_image(m, groups * m.channels(most_channels), 1, 12);
+  const Window window = transposed_window(m, spatial_sizes(x));
+  const int64_t outputs = m.channels(most_channels);
+  const Values values = some_bytes(m);
+  const Var filter = m.constant(filter_shape(x.size(1), outputs, window), values);
+  const auto [math, bias] =
+      any_scaling(m, groups * outputs, x.size(1) / groups * window.kernel.elements(), values);
+  return after_product(m,
+                       m.add(op::ConvTranspose{window, groups, {}, {}, math}, {x, filter, bias}));
+}
+
+Vars int8_matmul_dense(Maker& m) {
+  Shape shape = m.pick({Shape{1}, Shape{m.size(1, 40)}, Shape{m.batch(), m.size(1, 40)}});
+  shape.push_back(m.channels(300));
+  const Var x = byte_input(m, shape);
+  const Values values = some_bytes(m);
+  const Var matrix = m.constant({x.size(-1), m.channels(200)}, values);
+  const auto [math, bias] = any_scaling(m, matrix.size(1), x.size(-1), values);
+  return after_product(m, m.add(op::MatMul{{}, math}, {x, matrix, bias}));
+}
+
+/// Neither operand is constant, and both have zero points.
+Vars int8_matmul_batched(Maker& m) {
+  const Shape batch = m.pick({Shape{}, Shape{m.size(1, 4)}, Shape{m.size(1, 3), m.size(1, 4)}});
+  const int64_t depth = m.channels(70);
+  const auto operand = [&](int64_t rows, int64_t columns) {
+    const bool swapped = m.chance(0.3);
+    Shape shape = m.chance() ? batch : m.broadcastable(batch);
+    shape.push_back(swapped ? columns : rows);
+    shape.push_back(swapped ? rows : columns);
+    const Var matrix = byte_input(m, shape);
+    return swapped ? move_axis(matrix, -1, -2) : matrix;
+  };
+  const Var a = operand(m.size(1, 40), depth);
+  const Var b = operand(depth, m.channels(70));
+  const std::shared_ptr<IntegerMath> math = any_scaling(m, 1, depth, kAnyByte).math;
+  math->second_zero = any_zero(m);
+  return after_product(m, m.add(op::MatMul{{}, math}, {a, b}));
+}
+
+MaybeIntegerMath any_average(Maker& m) {
+  IntegerMath math{.zero = any_zero(m), .factors = {factor_near(m, 1)}, .levels = any_levels(m)};
+  if (m.chance(0.3)) math = {.zero = math.zero, .factors = {1}, .levels = {math.zero}};
+  return std::make_shared<IntegerMath>(math);
+}
+
+/// A maximum only picks elements, so it has no `integers`.
+Vars byte_pool(Maker& m, Var x, op::Pool pool) {
+  pool.kind = m.in_turn({op::Pool::Kind::kMax, op::Pool::Kind::kAverage});
+  if (pool.kind == op::Pool::Kind::kAverage) pool.integers = any_average(m);
+  return {m.add(pool, {x})};
+}
+
+Vars int8_pool(Maker& m) {
+  using Rounding = op::Pool::Rounding;
+  const Var x = byte_image(m, m.channels(80), 3);
+  const int64_t kernel = m.integer(2, 3);
+  return byte_pool(m, x,
+                   {.window = m.chance() ? usual_window(m, kernel, m.integer(1, 2))
+                                         : any_window(m, spatial_sizes(x), 5),
+                    .rounding = m.pick({Rounding::kFloor, Rounding::kCeil, Rounding::kCeilInside}),
+                    .count_padding = m.chance()});
+}
+
+Vars int8_pool_adaptive(Maker& m) {
+  const Var x = byte_image(m, m.channels(70), 1, 30);
+  const Shape output = m.chance() ? Shape{1, 1} : Shape{m.size(1, 7), m.size(1, 7)};
+  return byte_pool(m, x, {.window = Window::of(output), .adaptive = true});
+}
+
+/// Some images are so large that the divisor needs the early shift.
+Vars int8_mean(Maker& m) {
+  const Var x =
+      m.chance(0.2) ? byte_image(m, m.channels(4), 190, 200) : byte_image(m, m.channels(130));
+  const op::Reduce mean{
+      .kind = op::Reduce::Kind::kMean, .keep_dims = m.chance(), .integers = any_average(m)};
+  return {m.add(mean, {x, m.builder().integers({2, 3})})};
+}
+
+Vars int8_mean_of_any_axis(Maker& m) {
+  const Var x = byte_input(m, m.shape(1, 4));
+  const op::Reduce mean{
+      .kind = op::Reduce::Kind::kMean, .keep_dims = m.chance(), .integers = any_average(m)};
+  return {m.add(mean, {x, m.builder().integers({m.integer(0, x.rank() - 1)})})};
+}
+
+Vars int8_resize(Maker& m) {
+  const Var x = byte_image(m, m.channels(70), 2, 16);
+  op::Resize resize =
+      any_resize(m, m.in_turn({op::Resize::Mode::kNearest, op::Resize::Mode::kLinear}));
+  if (resize.mode == op::Resize::Mode::kLinear) resize.integers = any_average(m);
+  if (m.chance(0.4)) return {resize_to(resize, x, {m.size(1, 40), m.size(1, 40)})};
+  const float scale = m.pick({2.0F, 2.0F, 4.0F, 1.5F, 0.5F, 0.7F});
+  return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
+}
+
+Vars byte_combine(Maker& m, op::Combine::Kind kind) {
+  const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  Shape shape = a.type().shape;
+  if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
+  if (m.chance(0.25)) shape = m.broadcastable(shape);
+  const Var b = m.chance(0.8) ? byte_input(m, shape) : m.constant(shape, some_bytes(m));
+  op::Combine combine{.kind = kind, .zeros = {any_zero(m), any_zero(m)}, .levels = any_levels(m)};
+  if (kind == op::Combine::Kind::kAdd) {
+    for (int16_t& weight : combine.weights) {
+      weight = static_cast<int16_t>(m.pick<int64_t>(
+          {INT16_MAX, 1 << 14, m.integer(1, INT16_MAX), m.integer(-INT16_MAX, INT16_MAX)}));
+    }
+    combine.scale = Scale::of(std::exp2(-m.pick({15, 15, 14, 16, 12, 20})));
+  } else {
+    combine.scale = Scale::of(factor_near(m, m.pick({0.005, 0.005, 0.1})));
+  }
+  return {m.chance() ? m.add(combine, {a, b}) : m.add(combine, {b, a})};
+}
+
+Vars int8_lookup(Maker& m) {
+  const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  return {m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)})};
+}
+
+/// Some inputs are all ties, next to ties, or far past the clamps.
+Vars int8_quantize(Maker& m) {
+  m.problem().accuracy = Accuracy::kExact;
+  const float step = factor_near(m, 0.06);
+  const Shape shape =
+      m.chance() ? Shape{m.batch(), m.channels(40), m.size(1, 20), m.size(1, 20)} : m.shape(0, 4);
+  std::vector<double> edges{1e30, -1e30, INFINITY, -INFINITY, 0, 0.49999997 * step};
+  for (int i = 0; i < 100; ++i) {
+    const float tie = (static_cast<float>(any_byte(m)) + 0.5F) * step;
+    edges.push_back(m.pick({tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}));
+  }
+  const Var x = m.chance() ? m.input_of(shape, edges) : m.input(shape, {-10, 10});
+  const Levels levels = any_levels(m);
+  const op::Quantize quantize{.min = levels.min, .max = levels.max, .ties_away = m.chance()};
+  Builder& b = m.builder();
+  return {m.add(quantize, {x, b.scalar(step), b.scalar(levels.zero, DType::kInt8)})};
+}
+
+Vars int8_dequantize(Maker& m) {
+  const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  Builder& b = m.builder();
+  return {m.add(op::Dequantize{},
+                {x, b.scalar(factor_near(m, 0.06)), b.scalar(any_zero(m), DType::kInt8)})};
+}
+
+/// ShuffleNet's split, join and shuffle, and padding with a zero point.
+Vars int8_movement(Maker& m) {
+  const int64_t half = m.channels(60);
+  const Var x = byte_image(m, 2 * half, 1, 12);
+  const Var other = byte_input(m, {x.size(0), half, x.size(2), x.size(3)});
+  const Var joined = shuffle_channels(concat({channel_range(x, 0, half), other}, 1), 2);
+  const Var pads = m.builder().integers({0, 0, m.integer(0, 2), 1, 0, 0, 2, m.integer(0, 2)});
+  return {joined, transpose(x, {0, 2, 3, 1}),
+          m.add(op::Pad{}, {x, pads, m.constant({}, kAnyByte)})};
+}
+
+constexpr Family kIntegerFamilies[] = {
+    {"int8_conv_any", int8_conv_any, kOnCpu},
+    {"int8_conv_pointwise", int8_conv_pointwise, kOnCpu},
+    {"int8_conv_3x3", int8_conv_3x3, kOnCpu},
+    {"int8_conv_deep", int8_conv_deep, kOnCpu},
+    {"int8_conv_stem", int8_conv_stem, kOnCpu},
+    {"int8_conv_depthwise", int8_conv_depthwise, kOnCpu},
+    {"int8_conv_grouped", int8_conv_grouped, kOnCpu},
+    {"int8_conv_1d", int8_conv_1d, kOnCpu},
+    {"int8_conv_transposed", int8_conv_transposed, kOnCpu},
+    {"int8_matmul_dense", int8_matmul_dense, kOnCpu},
+    {"int8_matmul_batched", int8_matmul_batched, kOnCpu},
+    {"int8_pool", int8_pool, kOnCpu},
+    {"int8_pool_adaptive", int8_pool_adaptive, kOnCpu},
+    {"int8_mean", int8_mean, kOnCpu},
+    {"int8_mean_of_any_axis", int8_mean_of_any_axis, kOnNone},
+    {"int8_resize", int8_resize, kOnCpu},
+    {"int8_add", [](Maker& m) { return byte_combine(m, op::Combine::Kind::kAdd); }, kOnCpu},
+    {"int8_mul", [](Maker& m) { return byte_combine(m, op::Combine::Kind::kMul); }, kOnCpu},
+    {"int8_lookup", int8_lookup, kOnCpu},
+    {"int8_quantize", int8_quantize, kOnCpu},
+    {"int8_dequantize", int8_dequantize, kOnCpu},
+    {"int8_movement", int8_movement, kOnCpu},
+};
+
+}  // namespace
+
+std::span<const Family> integer_families() { return kIntegerFamilies; }
+
+}  // namespace skiff::conformance
