@@ -3,8 +3,9 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# These two layers define the public classes; the linker takes what they need from the rest.
-add_library(skiff SHARED $<TARGET_OBJECTS:skiff_base> $<TARGET_OBJECTS:skiff_runtime>)
+# These layers define what is public; the linker takes what they need from the rest.
+add_library(skiff SHARED
+  $<TARGET_OBJECTS:skiff_base> $<TARGET_OBJECTS:skiff_runtime> $<TARGET_OBJECTS:skiff_c_api>)
 add_library(skiff::skiff ALIAS skiff)
 set_target_properties(skiff PROPERTIES
   LINKER_LANGUAGE CXX

@@ -16,6 +16,7 @@ LEVELS = [
     ["formats"],
     ["cpu", "opencl", "fpga"],
     ["runtime"],
+    ["c_api"],
     ["vision", "tools"],
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}

@@ -2,7 +2,7 @@
 
 import ml_dtypes
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 NUMPY_DTYPES = [
     *("float16", "float32", "float64", "bool"),
@@ -60,6 +60,25 @@ def sum_and_difference():
         helper.make_node("Sub", ["a", "b"], ["difference"]),
     ]
     return make_model(nodes, {"a": [2], "b": [2]}, {"sum": [2], "difference": [2]})
+
+
+def counting_loop():
+    """Adds 1 to 0, as often as its int64 input says."""
+    value = helper.make_tensor_value_info
+    go, again = (value(name, TensorProto.BOOL, []) for name in ("go", "again"))
+    a, b, y = (value(name, TensorProto.FLOAT, [1]) for name in "aby")
+    trip, trips = (value(name, TensorProto.INT64, []) for name in ("trip", "trips"))
+    nodes = [
+        helper.make_node("Identity", ["go"], ["again"]),
+        helper.make_node("Add", ["a", "one"], ["b"]),
+    ]
+    body = helper.make_graph(nodes, "body", [trip, go, a], [again, b])
+    loop = helper.make_node("Loop", ["trips", "true", "zero"], ["y"], body=body)
+    constants = {"true": np.array(True), "zero": np.float32([0]), "one": np.float32([1])}
+    model = make_model([loop], {}, {}, constants)
+    model.graph.input.append(trips)
+    model.graph.output.append(y)
+    return model
 
 
 def unknown_operators():

@@ -1,0 +1,1 @@
+skiff_layer(c_api USES runtime)
