@@ -4,7 +4,9 @@ A program is written once, with the operators of Paddle 1 and 2. Paddle's own tr
 into a Paddle 3 program, so each encoding is held to what Paddle computes from that very program.
 """
 
+import faulthandler
 import struct
+import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -18,6 +20,12 @@ from paddle.pir_utils import IrGuard, OldIrGuard
 import skiff
 
 VarType = core.VarDesc.VarType
+
+# An oracle should not depend on the timing of threads, nor hide where a crash happened.
+paddle.set_flags({"FLAGS_enable_pir_in_executor_trace_run": True})
+paddle.set_flags({"FLAGS_new_executor_serial_run": True})
+paddle.disable_signal_handler()
+faulthandler.enable(sys.__stderr__)
 
 
 @dataclass

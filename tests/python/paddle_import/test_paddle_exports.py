@@ -80,7 +80,7 @@ def collect(x, count):
 def take_back(x, count):
     pieces = []
     for i in range(count + 1):
-        pieces.append(x + i.astype("float32"))
+        pieces.append(x + paddle.to_tensor(i).astype("float32"))
     last = pieces.pop()
     return last, paddle.concat(pieces, axis=1)
 
@@ -88,7 +88,7 @@ def take_back(x, count):
 def drop_first(x, count):
     pieces = []
     for i in range(count + 1):
-        pieces.append(x * i.astype("float32"))
+        pieces.append(x * paddle.to_tensor(i).astype("float32"))
     return (paddle.stack(pieces[1:]),)
 
 
@@ -111,24 +111,22 @@ FUNCTIONS = [
 ]
 
 
-def export(model, folder, *inputs):
-    """Returns the model in Skiff, and Paddle's own loading of the same files."""
+def check_export(model, folder, inputs, calls):
+    """The exported file gives in Skiff what the model itself gives for each of `calls`."""
+    answers = [paddle.utils.flatten(model(*map(paddle.to_tensor, arrays))) for arrays in calls]
     specs = [paddle.static.InputSpec(shape, dtype) for shape, dtype in inputs]
     paddle.jit.save(paddle.jit.to_static(model, specs, full_graph=True), str(folder / "inference"))
-    return skiff.Predictor(folder / "inference.json"), paddle.jit.load(str(folder / "inference"))
-
-
-def compare(predictor, loaded, *arrays, tolerance=1e-5):
-    expected = paddle.utils.flatten(loaded(*map(paddle.to_tensor, arrays)))
-    feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
-    assert_same(list(predictor.run(feeds).values()), [e.numpy() for e in expected], tolerance)
+    predictor = skiff.Predictor(folder / "inference.json")
+    for arrays, expected in zip(calls, answers, strict=True):
+        feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
+        assert_same(list(predictor.run(feeds).values()), [e.numpy() for e in expected])
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_function(function, tmp_path):
-    predictor, loaded = export(function, tmp_path, ([None, None], "float32"), ([], "int64"))
-    for count, shape in ((1, (4, 3)), (2, (5, 6)), (3, (4, 3))):
-        compare(predictor, loaded, real(*shape), i64(count).reshape(()))
+    sizes = ((1, (4, 3)), (2, (5, 6)), (3, (4, 3)))
+    calls = [(real(*shape), i64(count).reshape(())) for count, shape in sizes]
+    check_export(function, tmp_path, [([None, None], "float32"), ([], "int64")], calls)
 
 
 class Encoder(paddle.nn.Layer):
@@ -154,6 +152,5 @@ def test_encoder(tmp_path):
     paddle.seed(0)
     encoder = Encoder()
     encoder.eval()
-    predictor, loaded = export(encoder, tmp_path, ([None, None], "int64"))
-    compare(predictor, loaded, i64(3, 7, 19, 0, 5, 1, 0, 0).reshape(2, 4))
-    compare(predictor, loaded, i64(1, 2, 3, 4, 5).reshape(1, 5))
+    calls = [[i64(3, 7, 19, 0, 5, 1, 0, 0).reshape(2, 4)], [i64(1, 2, 3, 4, 5).reshape(1, 5)]]
+    check_export(encoder, tmp_path, [([None, None], "int64")], calls)
