@@ -1,0 +1,136 @@
+// The AXI4-Lite registers. docs/fpga-hardware.md lists them.
+module skiff_registers
+  import skiff_pkg::*;
+#(
+    parameter logic [5:0][31:0] GEOMETRY = '0
+) (
+    input logic clk,
+    input logic reset,
+
+    input  logic [ 7:0] awaddr,
+    input  logic        awvalid,
+    output logic        awready,
+    input  logic [31:0] wdata,
+    input  logic [ 3:0] wstrb,
+    input  logic        wvalid,
+    output logic        wready,
+    output logic [ 1:0] bresp,
+    output logic        bvalid,
+    input  logic        bready,
+    input  logic [ 7:0] araddr,
+    input  logic        arvalid,
+    output logic        arready,
+    output logic [31:0] rdata,
+    output logic [ 1:0] rresp,
+    output logic        rvalid,
+    input  logic        rready,
+
+    output logic [BUS_ADDRESS_BITS-1:0] base,
+    output logic [31:0] size, ring_address, ring_entries, ring_head, ring_tail, timeout,
+    output logic [8:0] stamp_index,
+    output logic doorbell, acknowledge, aborted, irq,
+
+    input logic running, bus_idle, done,
+    input logic [3:0] error,
+    input logic [31:0] counts[8],
+    input logic [31:0] stamps,
+    input logic [3:0][31:0] stamped
+);
+  localparam logic [31:0] VERSION = 32'h534B4601;
+  localparam logic [1:0] OKAY = 0, SLVERR = 2;
+  localparam logic [7:0]
+      ID = 8'h00, FIRST_PARAMETER = 8'h04, CONTROL = 8'h20, STATUS = 8'h24, IRQ_ENABLE = 8'h28,
+      TIMEOUT = 8'h2C, BASE_LOW = 8'h30, BASE_HIGH = 8'h34, SIZE = 8'h38, RING_ADDRESS = 8'h3C,
+      RING_ENTRIES = 8'h40, RING_HEAD = 8'h44, RING_TAIL = 8'h48, FIRST_COUNTER = 8'h50,
+      STAMPS = 8'h70, STAMP_INDEX = 8'h74, FIRST_STAMP = 8'h80;
+
+  logic irq_enable, was_running;
+  wire busy = running || !bus_idle;
+
+  // A write is acted on in the cycle after its handshake, from these registers.
+  logic write;
+  logic [7:0] address;
+  logic [31:0] value;
+  wire configure = write && !busy;
+
+  assign wready = awready;
+  assign doorbell = configure && address == RING_TAIL;
+  assign acknowledge = write && address == CONTROL && value[0];
+  assign aborted = write && address == CONTROL && value[1];
+
+  always_ff @(posedge clk) begin
+    awready <= awvalid && wvalid && !awready && !bvalid;
+    write <= awready && &wstrb;
+    if (awready) begin
+      address <= awaddr;
+      value <= wdata;
+      bresp <= &wstrb ? OKAY : SLVERR;
+    end
+    bvalid <= awready || (bvalid && !bready);
+    if (reset) {awready, write, bvalid} <= '0;
+  end
+
+  always_ff @(posedge clk) begin
+    was_running <= running;
+    if (was_running && !running) ring_head <= ring_tail;
+    irq <= done && irq_enable;
+    if (write) begin
+      if (address == IRQ_ENABLE) irq_enable <= value[0];
+      if (address == TIMEOUT) timeout <= value;
+      if (address == STAMP_INDEX) stamp_index <= value[8:0];
+    end
+    if (configure) begin
+      if (address == BASE_LOW) base[31:0] <= {value[31:12], 12'b0};
+      if (address == BASE_HIGH) base[BUS_ADDRESS_BITS-1:32] <= value[BUS_ADDRESS_BITS-33:0];
+      if (address == SIZE) size <= value;
+      if (address == RING_ADDRESS) ring_address <= value;
+      if (address == RING_ENTRIES) ring_entries <= value;
+      if (address == RING_HEAD) ring_head <= value;
+      if (address == RING_TAIL) ring_tail <= value;
+    end
+    if (reset) begin
+      {irq, irq_enable, was_running, stamp_index} <= '0;
+      {base, size, ring_address, ring_entries, ring_head, ring_tail} <= '0;
+      timeout <= 1 << 20;
+    end
+  end
+
+  function automatic logic [31:0] register_at(logic [7:0] at);
+    logic [31:0] found;
+    case (at)
+      ID: found = VERSION;
+      STATUS: found = 32'({error, 6'b0, done, busy});
+      IRQ_ENABLE: found = 32'(irq_enable);
+      TIMEOUT: found = timeout;
+      BASE_LOW: found = base[31:0];
+      BASE_HIGH: found = 32'(base[BUS_ADDRESS_BITS-1:32]);
+      SIZE: found = size;
+      RING_ADDRESS: found = ring_address;
+      RING_ENTRIES: found = ring_entries;
+      RING_HEAD: found = ring_head;
+      RING_TAIL: found = ring_tail;
+      STAMPS: found = stamps;
+      STAMP_INDEX: found = 32'(stamp_index);
+      default: found = '0;
+    endcase
+    for (int k = 0; k < 6; k++) if (at == FIRST_PARAMETER + 8'(4 * k)) found |= GEOMETRY[k];
+    for (int k = 0; k < 8; k++) if (at == FIRST_COUNTER + 8'(4 * k)) found |= counts[k];
+    for (int k = 0; k < 4; k++) if (at == FIRST_STAMP + 8'(4 * k)) found |= stamped[k];
+    return found;
+  endfunction
+
+  // A read takes long enough to see all that an answered write has caused, a stamp included.
+  logic read;
+  logic [7:0] read_address;
+
+  always_ff @(posedge clk) begin
+    arready <= arvalid && !arready && !read && !rvalid;
+    read <= arready;
+    if (arready) read_address <= araddr;
+    if (read) rdata <= register_at(read_address);
+    rvalid <= read || (rvalid && !rready);
+    if (reset) {arready, read, rvalid} <= '0;
+  end
+
+  assign rresp = OKAY;
+endmodule

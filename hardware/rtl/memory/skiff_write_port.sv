@@ -1,0 +1,64 @@
+// The AXI4 write port: sends bursts, and splits words into beats.
+//
+// `clear` does not abandon the bus. A burst that has begun is finished with empty strobes.
+module skiff_write_port
+  import skiff_pkg::*;
+#(
+    parameter int LANES = 32
+) (
+    input logic                        clk,
+    input logic                        reset,
+    input logic                        clear,
+    input logic [BUS_ADDRESS_BITS-1:0] base,
+
+    input  logic   asking,
+    input  burst_t burst,
+    output logic   granted,
+
+    input  logic               valid,
+    input  logic [LANES*8-1:0] word,
+    output logic               pop,
+
+    output logic idle,
+    output logic failed,
+
+    output logic [BUS_ADDRESS_BITS-1:0] awaddr,
+    output logic [                 7:0] awlen,
+    output logic                        awvalid,
+    input  logic                        awready,
+    output logic [         LANES*4-1:0] wdata,
+    output logic [         LANES/2-1:0] wstrb,
+    output logic                        wlast,
+    output logic                        wvalid,
+    input  logic                        wready,
+    input  logic [                 1:0] bresp,
+    input  logic                        bvalid
+);
+  logic [4:0] beats;  // left in this burst
+  logic [3:0] in_flight;
+  wire second_half = beats[0];
+  wire beat = beats != 0 && (valid || clear) && (!wvalid || wready);
+
+  assign granted = asking && !awvalid && beats == 0 && in_flight != '1 && !clear;
+  assign pop = beat && second_half && valid;
+  assign idle = in_flight == 0;
+
+  always_ff @(posedge clk) begin
+    if (granted) begin
+      awaddr <= base + BUS_ADDRESS_BITS'(burst.address);
+      awlen  <= 8'({burst.words, 1'b0}) - 1'b1;
+      beats  <= {burst.words, 1'b0};
+    end
+    if (beat) begin
+      wdata <= second_half ? word[LANES*8-1:LANES*4] : word[LANES*4-1:0];
+      wstrb <= clear ? '0 : '1;
+      wlast <= beats == 1;
+      beats <= beats - 1'b1;
+    end
+    awvalid <= granted || (awvalid && !awready);
+    wvalid <= beat || (wvalid && !wready);
+    in_flight <= in_flight + 4'(granted) - 4'(bvalid);
+    failed <= bvalid && bresp != 0 && !clear;
+    if (reset) {awvalid, wvalid, beats, in_flight} <= '0;
+  end
+endmodule

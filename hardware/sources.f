@@ -1,0 +1,27 @@
+// The accelerator's sources, relative to this file. The package comes first.
+rtl/skiff_pkg.sv
+rtl/common/skiff_fifo.sv
+rtl/common/skiff_loops.sv
+rtl/common/skiff_stepper.sv
+rtl/compute/skiff_column.sv
+rtl/compute/skiff_compute.sv
+rtl/compute/skiff_lane.sv
+rtl/compute/skiff_loader.sv
+rtl/compute/skiff_output.sv
+rtl/compute/skiff_rescale.sv
+rtl/compute/skiff_walker.sv
+rtl/compute/skiff_window.sv
+rtl/control/skiff_counters.sv
+rtl/control/skiff_fetch.sv
+rtl/control/skiff_queue.sv
+rtl/control/skiff_registers.sv
+rtl/control/skiff_run.sv
+rtl/memory/skiff_bank.sv
+rtl/memory/skiff_bursts.sv
+rtl/memory/skiff_filter_buffer.sv
+rtl/memory/skiff_read_port.sv
+rtl/memory/skiff_reader.sv
+rtl/memory/skiff_scratchpad.sv
+rtl/memory/skiff_transfer.sv
+rtl/memory/skiff_write_port.sv
+rtl/skiff_accelerator.sv
