@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "cpu/integer_kernels/layers.h"
+#include "cpu/integer_kernels/products.h"
 
 namespace skiff::cpu {
 
@@ -14,6 +15,7 @@ struct IntegerKernels {
   const char* name;
   /// The int32 sums in a vector, which holds four times as many bytes.
   int lanes;
+  const ProductKernels& products;
   const ByteKernels& bytes;
   const ByteWindowKernels& window;
   const DepthwiseKernels& depthwise;

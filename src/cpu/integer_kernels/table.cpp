@@ -4,12 +4,13 @@
 
 namespace skiff::cpu::SKIFF_ISA {
 
+extern const ProductKernels kProducts;
 extern const ByteKernels kBytes;
 extern const ByteWindowKernels kByteWindow;
 extern const DepthwiseKernels kDepthwise;
 
 extern const IntegerKernels kIntegerKernels;
-constinit const IntegerKernels kIntegerKernels{SKIFF_ISA_NAME, kLanes, kBytes, kByteWindow,
-                                               kDepthwise};
+constinit const IntegerKernels kIntegerKernels{SKIFF_ISA_NAME, kLanes,      kProducts,
+                                               kBytes,         kByteWindow, kDepthwise};
 
 }  // namespace skiff::cpu::SKIFF_ISA

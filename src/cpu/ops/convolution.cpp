@@ -38,18 +38,8 @@ void point_at_windows(const ConvSizes& sizes, Range pixels, const float* image, 
 
 void plan_gemm(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const bool pointwise = sizes.is_pointwise();
-  Folding folding = Folding::images(planner.graph.shape(node.output()));
-  const Shape& input_shape = planner.graph.shape(node.inputs[0]);
-  if (pointwise && sizes.images > 1) {
-    // All the images as one matrix, so that small ones share a pass over the weights.
-    Folding joined = folding;
-    joined.first_row_axis = 0;
-    if (planner.folds(node.inputs[0], joined.of(input_shape)) &&
-        Epilogue::folds(planner, node, joined)) {
-      folding = joined;
-    }
-  }
-  const Grid input = planner.read(node.inputs[0], folding.of(input_shape));
+  const Folding folding = fold_pixels(planner, node, sizes);
+  const Grid input = planner.read(node.inputs[0], folding.of(planner.graph.shape(node.inputs[0])));
   const PackedMatrices filters = pack_filters(planner, node, sizes);
   const Address zeros = pointwise ? Address{} : planner.zeros(sizes.inputs);
   const Tiling tiling =
@@ -90,16 +80,39 @@ ConvSizes::ConvSizes(const Graph& graph, const Node& node)
       inputs(graph.shape(node.inputs[0])[1] / groups),
       outputs(graph.shape(node.output())[1] / groups) {}
 
+ConvSizes::ConvSizes(const Folding& result, int64_t group_count, int64_t depth)
+    : y(1, 1),
+      x(result.rows(), result.rows()),
+      images(result.batches()),
+      groups(group_count),
+      inputs(depth),
+      outputs(result.columns() / group_count) {}
+
+Folding fold_pixels(Planner& planner, const Node& node, const ConvSizes& sizes) {
+  const Folding images = Folding::images(planner.graph.shape(node.output()));
+  Folding joined = images;
+  joined.first_row_axis = 0;
+  const bool joins =
+      sizes.is_pointwise() && sizes.images > 1 &&
+      planner.folds(node.inputs[0], joined.of(planner.graph.shape(node.inputs[0]))) &&
+      Epilogue::folds(planner, node, joined);
+  return joins ? joined : images;
+}
+
+std::pair<MatrixSource, Grid> filter_source(Planner& planner, const Node& node,
+                                            const ConvSizes& sizes) {
+  const Shape strides = planner.strides(node.inputs[1]);
+  return {{{sizes.y.kernel, sizes.x.kernel, sizes.inputs},
+           {strides[2], strides[3], strides[1]},
+           strides[0]},
+          {.batch_sizes = {sizes.groups}, .batch_strides = {sizes.outputs * strides[0]}}};
+}
+
 PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  const ValueId id = node.inputs[1];
-  const Shape strides = planner.strides(id);
   const PanelShape shape(planner.kernels(), sizes.taps() * sizes.inputs, sizes.outputs,
                          sizes.inputs);
-  const MatrixSource layout{{sizes.y.kernel, sizes.x.kernel, sizes.inputs},
-                            {strides[2], strides[3], strides[1]},
-                            strides[0]};
-  const Grid groups{.batch_sizes = {sizes.groups}, .batch_strides = {sizes.outputs * strides[0]}};
-  return {planner, id, "filters", shape, layout, groups};
+  const auto [layout, groups] = filter_source(planner, node, sizes);
+  return {planner, node.inputs[1], "filters", shape, layout, groups};
 }
 
 const char* refuses_convolution(const Graph& graph, const Node& node) {

@@ -22,6 +22,9 @@ struct Sliding {
         stride(window.strides[axis]),
         dilation(window.dilations[axis]),
         pad(window.pads_begin[axis]) {}
+  /// At stride 1.
+  Sliding(int64_t from, int64_t to, int64_t taps = 1, int64_t apart = 1, int64_t before = 0)
+      : input(from), output(to), kernel(taps), stride(1), dilation(apart), pad(before) {}
 
   /// The input position under a tap, which may be in the padding.
   int64_t source(int64_t position, int64_t tap) const {
@@ -34,6 +37,8 @@ struct Sliding {
 /// The sizes of a two-dimensional Conv or ConvTranspose.
 struct ConvSizes {
   ConvSizes(const Graph& graph, const Node& node);
+  /// A product whose result is folded like this, as a 1 x 1 convolution of images with one row.
+  ConvSizes(const Folding& result, int64_t group_count, int64_t depth);
 
   int64_t pixels() const { return y.output * x.output; }
   bool is_pointwise() const { return y.is_identity() && x.is_identity(); }
@@ -58,7 +63,13 @@ inline Output write_images(Planner& planner, const Node& node,
   return {planner, node, Folding::images(planner.graph.shape(node.output())), fused};
 }
 
+/// The folding of a Conv's result: images, or where it is 1 x 1 and that needs no copy, all of them
+/// as one matrix, so that small ones share a pass over the weights.
+Folding fold_pixels(Planner& planner, const Node& node, const ConvSizes& sizes);
+
 /// One matrix for each group, whose depth runs through the taps and, within each, the channels.
+std::pair<MatrixSource, Grid> filter_source(Planner& planner, const Node& node,
+                                            const ConvSizes& sizes);
 PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes);
 
 /// A depthwise convolution with its weights packed.

@@ -1,5 +1,7 @@
 // MatMul, and attention: softmax(Q K) V, in which the scores never leave a core's cache.
 // The right operand is packed from wherever it lies, so a Transpose before it is free.
+#include "cpu/ops/matmul.h"
+
 #include "cpu/ops/epilogue.h"
 #include "cpu/ops/ops.h"
 #include "cpu/ops/product.h"
@@ -13,12 +15,10 @@ Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
   return shape;
 }
 
-/// The right operand of a MatMul. Matrices that its batch only repeats are packed once.
 class RightOperand {
  public:
   RightOperand(Planner& planner, const Node& node)
-      : RightOperand(planner, node.inputs[1], planner.graph.shape(node.inputs[1]),
-                     planner.strides(node.inputs[1]), planner.graph.shape(node.output())) {}
+      : RightOperand(planner, node.inputs[1], RightMatrices(planner, node)) {}
 
   const PanelShape& shape() const { return matrices_.shape; }
   const float* at(const Task& task, int64_t batch) const {
@@ -26,47 +26,46 @@ class RightOperand {
   }
 
  private:
-  RightOperand(Planner& planner, ValueId id, const Shape& own, const Shape& strides,
-               const Shape& result)
-      : matrices_(pack(planner, id, own, strides)) {
-    const Shape batch = with_matrix(own, 1, 1);
-    numbers_ =
-        *fold({{}, {}, batch, dense_strides(batch)}, Folding::matrices(with_matrix(result, 1, 1)));
-  }
-
-  static PackedMatrices pack(Planner& planner, ValueId id, const Shape& own, const Shape& strides) {
-    const Grid grid = *fold({{}, {}, own, strides}, Folding::matrices(own));
-    const int64_t depth = own[own.rank() - 2];
-    return {planner,
-            id,
-            "matrix",
-            {planner.kernels(), depth, own.back(), depth},
-            {{depth}, {grid.row_stride}, grid.column_stride},
-            grid};
-  }
+  RightOperand(Planner& planner, ValueId id, const RightMatrices& own)
+      : matrices_(planner, id, "matrix",
+                  {planner.kernels(), own.depth, planner.graph.shape(id).back(), own.depth},
+                  {{own.depth}, {own.grid.row_stride}, own.grid.column_stride}, own.grid),
+        numbers_(own.numbers) {}
 
   PackedMatrices matrices_;
-  Grid numbers_;  // its offset for a batch is the number of the packed matrix
+  Grid numbers_;
 };
+
+}  // namespace
 
 Folding left_folding(const Graph& graph, const Node& node, const Folding& result) {
   const Shape& left = graph.shape(node.inputs[0]);
   return result.of(with_matrix(result.shape, left[left.rank() - 2], left.back()));
 }
 
-}  // namespace
+Folding fold_matrices(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph;
+  const Folding matrices = Folding::matrices(graph.shape(node.output()));
+  Folding joined = matrices;
+  joined.first_row_axis = 0;
+  const bool joins = with_matrix(graph.shape(node.inputs[1]), 1, 1).elements() == 1 &&
+                     planner.folds(node.inputs[0], left_folding(graph, node, joined)) &&
+                     Epilogue::folds(planner, node, joined);
+  return joins ? joined : matrices;
+}
+
+RightMatrices::RightMatrices(Planner& planner, const Node& node) {
+  const Shape& own = planner.graph.shape(node.inputs[1]);
+  const Shape batch = with_matrix(own, 1, 1);
+  depth = own[own.rank() - 2];
+  grid = *fold({{}, {}, own, planner.strides(node.inputs[1])}, Folding::matrices(own));
+  numbers = *fold({{}, {}, batch, dense_strides(batch)},
+                  Folding::matrices(with_matrix(planner.graph.shape(node.output()), 1, 1)));
+}
 
 void plan_matmul(Planner& planner, const Node& node) {
   const Graph& graph = planner.graph;
-  Folding folding = Folding::matrices(graph.shape(node.output()));
-  if (with_matrix(graph.shape(node.inputs[1]), 1, 1).elements() == 1) {
-    Folding joined = folding;
-    joined.first_row_axis = 0;
-    if (planner.folds(node.inputs[0], left_folding(graph, node, joined)) &&
-        Epilogue::folds(planner, node, joined)) {
-      folding = joined;
-    }
-  }
+  const Folding folding = fold_matrices(planner, node);
   const Grid left = planner.read(node.inputs[0], left_folding(graph, node, folding));
   const RightOperand right(planner, node);
   const Tiling tiling = tile_product(planner, right.shape(), folding.batches(), folding.rows());

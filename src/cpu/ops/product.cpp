@@ -11,8 +11,6 @@ namespace {
 constexpr int64_t kBlockRows = 96;
 /// With fewer rows than this, a thread would spend its time fetching weights.
 constexpr int64_t kMinThreadRows = 20;
-/// The floats of weights that stay in L2 from one task to the next.
-constexpr int64_t kCachedWeights = 80 << 10;
 
 /// The time for one row and one step of depth, in FMAs. A tile also loads a vector for each of its
 /// columns and a scalar for each of its rows, which starts to tell when it is narrow.
@@ -108,6 +106,25 @@ PackedMatrices::PackedMatrices(Planner& planner, ValueId id, const char* purpose
                          });
 }
 
+void share_product(const Planner& planner, Tiling& tiling, int64_t cycles, int64_t weights) {
+  const int64_t batches = tiling.batches;
+  const int64_t rows = tiling.rows.size;
+  const int64_t wanted = planner.tasks_for(batches * cycles);
+  if (wanted == 1) return;
+
+  // A thread that keeps its rows from layer to layer finds its input in its own cache, but has to
+  // fetch all the weights. That pays if they are small, or at least smaller than its input.
+  const int64_t sharers = ceil_div(std::min<int64_t>(planner.threads(), wanted), batches);
+  const bool cached = weights <= kCachedWeights;
+  tiling.by_columns = rows < kMinThreadRows * sharers || (!cached && tiling.columns.size > rows);
+  if (tiling.by_columns) {
+    tiling.refine(wanted);
+  } else {
+    const int64_t parts = std::min(ceil_div(wanted, batches), rows / (cached ? 12 : 48));
+    tiling.rows.refine(round_up(std::max(parts, tiling.rows.parts), sharers));
+  }
+}
+
 Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t batches,
                     int64_t rows) {
   Tiling tiling{batches, {rows, shape.tile_rows()}, {shape.columns, shape.width}};
@@ -115,18 +132,13 @@ Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t bat
   const int64_t block = std::max(kBlockRows, 4096 / std::max(shape.depth, shape.columns));
   tiling.rows.refine((rows + block / 4) / block);
   // Streaming a weight costs as much as using it for a few rows.
-  const int64_t wanted = planner.tasks_for(batches * shape.cycles(rows + 8));
-  if (wanted == 1) return tiling;
-
-  // A thread that keeps its rows from layer to layer finds its input in its own cache, but has to
-  // fetch all the weights. That pays if they are small, or at least smaller than its input.
-  const int64_t sharers = ceil_div(std::min<int64_t>(planner.threads(), wanted), batches);
-  const bool cached = shape.floats() <= kCachedWeights;
-  tiling.by_columns = rows < kMinThreadRows * sharers || (!cached && shape.columns > rows);
-  if (tiling.by_columns) return tiling.refine(wanted);
-  const int64_t parts = std::min(ceil_div(wanted, batches), rows / (cached ? 12 : 48));
-  tiling.rows.refine(round_up(std::max(parts, tiling.rows.parts), sharers));
+  share_product(planner, tiling, shape.cycles(rows + 8), shape.floats());
   return tiling;
+}
+
+double overlapped_cycles(int64_t arithmetic, int64_t streamed) {
+  const auto [shorter, longer] = std::minmax(arithmetic, streamed);
+  return static_cast<double>(longer) + 0.25 * static_cast<double>(shorter);
 }
 
 }  // namespace skiff::cpu

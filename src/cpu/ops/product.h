@@ -59,6 +59,16 @@ struct PackedMatrices {
   Address address;
 };
 
+/// The weights that stay in L2 from one task to the next. Here and below, weights count 4 bytes.
+inline constexpr int64_t kCachedWeights = 80 << 10;
+
+/// Cuts a tiling further for the threads. `cycles` and `weights` are those of one of its batch.
+void share_product(const Planner& planner, Tiling& tiling, int64_t cycles, int64_t weights);
+
+/// A core streams about one weight in a cycle from beyond L2, and prefetching hides most of the
+/// shorter activity.
+double overlapped_cycles(int64_t arithmetic, int64_t streamed);
+
 /// Tasks for `batches` products of `rows` rows, each with a block of rows that stays in L2.
 Tiling tile_product(const Planner& planner, const PanelShape& shape, int64_t batches, int64_t rows);
 

@@ -15,6 +15,8 @@ struct Tiling {
 
     /// At least so many parts, or as many as there can be.
     void refine(int64_t wanted) { parts = std::min(std::max(parts, wanted), ceil_div(size, unit)); }
+    /// The size of the largest part.
+    int64_t most() const { return std::min(size, ceil_div(ceil_div(size, unit), parts) * unit); }
     Range at(int64_t index) const { return part_of(size, parts, index, unit); }
   };
 

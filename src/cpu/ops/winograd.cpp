@@ -4,30 +4,21 @@
 // Tiles of the input are transformed, each of the 36 (or 16) positions is one GEMM over the
 // channels, and the sums are transformed back. A large image goes through all three stages a block
 // of tiles at a time, in cache. A small one is a single block, and threads then share each stage.
-#include "cpu/ops/convolution.h"
 #include "cpu/ops/copy.h"
 #include "cpu/ops/product.h"
+#include "cpu/ops/winograd_tiles.h"
 
 namespace skiff::cpu {
 namespace {
 
-/// What one core streams from beyond L2 in a cycle, and what it can keep in L2, in floats.
-constexpr double kStreamedPerCycle = 1;
+/// What one core can keep in L2.
 constexpr int64_t kCachedFloats = 48 * 1024;
 /// The input channels whose filters are transformed at once.
 constexpr int64_t kPackedChannels = 32;
 
-struct Winograd {
+struct Winograd : WinogradTiles {
   Winograd(const WinogradKernels& variant, const PanelShape& panels, const ConvSizes& conv)
-      : transforms(&variant),
-        shape(panels),
-        sizes(conv),
-        tile(variant.tile),
-        positions((tile + 2) * (tile + 2)),
-        across(ceil_div(conv.x.output, tile)),
-        per_image(across * ceil_div(conv.y.output, tile)) {}
-
-  int64_t tiles() const { return sizes.images * per_image; }
+      : WinogradTiles(conv, variant.tile), transforms(&variant), shape(panels) {}
 
   /// Large weights come from memory for each block, which then needs more tiles to pay for them.
   int64_t block_tiles() const {
@@ -40,19 +31,12 @@ struct Winograd {
 
   double cycles() const {
     const int64_t lanes = shape.kernels->lanes;
-    const auto arithmetic = static_cast<double>(positions * shape.cycles(tiles()));
-    const auto streaming = static_cast<double>(blocks() * positions * shape.floats());
+    // Most cores start two FMAs in a cycle.
     // A transform is bound by its stores: about 5 cycles for each position of each vector.
     const int64_t vectors = ceil_div(sizes.inputs, lanes) + ceil_div(sizes.outputs, lanes);
-    return overlapped(arithmetic, streaming) +
+    return overlapped_cycles(positions * shape.cycles(tiles()) / 2,
+                             blocks() * positions * shape.floats()) +
            static_cast<double>(5 * positions * tiles() * vectors);
-  }
-
-  /// Most cores start two FMAs in a cycle, and prefetching hides most of the shorter activity.
-  static double overlapped(double fmas, double streamed_floats) {
-    const double arithmetic = fmas / 2;
-    const double streaming = streamed_floats / kStreamedPerCycle;
-    return std::max(arithmetic, streaming) + 0.25 * std::min(arithmetic, streaming);
   }
 
   /// An odd number of cache lines, so that a tile's planes fall into different sets.
@@ -77,31 +61,14 @@ struct Winograd {
     }
   }
 
-  struct Corner {
-    int64_t image;
-    int64_t y;
-    int64_t x;
-  };
-  Corner corner(int64_t index) const {
-    const int64_t within = index % per_image;
-    return {index / per_image, within / across * tile, within % across * tile};
-  }
-
   /// The three stages, for a range of tiles whose first is at `out` or `sums`.
   void transform_input(const Task& task, Range range, Range channels, float* out,
                        int64_t stride) const {
-    const float* pixels[36];
     for (int64_t index = range.first; index < range.end(); ++index, out += sizes.inputs) {
-      const auto [image, top, left] = corner(index);
-      const float* origin = input.at(task, image, 0, channels.first);
-      const float** pixel = pixels;
-      for (int64_t y = top - sizes.y.pad; y < top - sizes.y.pad + tile + 2; ++y) {
-        for (int64_t x = left - sizes.x.pad; x < left - sizes.x.pad + tile + 2; ++x) {
-          const bool inside = sizes.y.holds(y) && sizes.x.holds(x);
-          *pixel++ = inside ? origin + (y * sizes.x.input + x) * input.row_stride : task.at(zeros);
-        }
-      }
-      transforms->input(pixels, channels.count, out + channels.first, stride);
+      const Corner at = corner(index);
+      const auto pixels = patch<float>(at, input.at(task, at.image, 0, channels.first),
+                                       input.row_stride, task.at(zeros));
+      transforms->input(pixels.data(), channels.count, out + channels.first, stride);
     }
   }
 
@@ -130,11 +97,6 @@ struct Winograd {
 
   const WinogradKernels* transforms;
   PanelShape shape;
-  ConvSizes sizes;
-  int64_t tile;
-  int64_t positions;
-  int64_t across;
-  int64_t per_image;
   Grid input;
   Address weights;
   Address zeros;
@@ -197,15 +159,11 @@ void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, c
                }});
 }
 
-bool is_plain_3(const Sliding& axis) {
-  return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
-}
-
 }  // namespace
 
 bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const Kernels& kernels = planner.kernels(std::min(sizes.inputs, sizes.outputs));
-  if (!is_plain_3(sizes.y) || !is_plain_3(sizes.x) || sizes.groups != 1 ||
+  if (!WinogradTiles::suits(sizes) ||
       std::min(sizes.inputs, sizes.outputs) < std::max(kernels.lanes, 8) ||
       !planner.graph.is_constant(node.inputs[1])) {
     return false;
@@ -216,8 +174,7 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
   Winograd w = small.cycles() < large.cycles() ? small : large;
   const PanelShape direct(planner.kernels(), 9 * sizes.inputs, sizes.outputs, sizes.inputs);
   if (w.cycles() >=
-      Winograd::overlapped(static_cast<double>(direct.cycles(sizes.images * sizes.pixels())),
-                           static_cast<double>(direct.floats()))) {
+      overlapped_cycles(direct.cycles(sizes.images * sizes.pixels()) / 2, direct.floats())) {
     return false;
   }
 
@@ -232,7 +189,7 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const Output output = write_images(
       planner, node, overlaps ? Epilogue::Fused::kResidual : Epilogue::Fused::kResidualInPlace);
 
-  const char* kernel = w.tile == 2 ? "conv_winograd_2" : "conv_winograd_4";
+  const char* kernel = w.kernel_name();
   const int64_t threads = planner.threads();
   const int64_t blocks = round_up(w.blocks(), threads);
   if (threads == 1 || w.tiles() >= blocks * w.block_tiles() / 2) {

@@ -32,20 +32,20 @@ SKIFF_INLINE Vec round_product(Vec a, Vec b) { return fma(a, b, splat(kRounder))
 // their additions, until a tile spills.
 #if defined(SKIFF_ISA_avx_vnni)
 SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
-  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "xm"(b));
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
   return sums;
 }
 
 #define SKIFF_HAS_QUADS 1
 inline constexpr int8_t kQuadFlip = -128;
 SKIFF_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
-  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "xm"(b));
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
   return sums;
 }
 #else
 SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   Ints products;
-  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "xm"(b));
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
   return sums;
 }
 

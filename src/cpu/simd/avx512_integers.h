@@ -28,14 +28,14 @@ SKIFF_INLINE Vec round_product(Vec a, Vec b) { return fma(a, b, splat(kRounder))
 
 // The dot products are assembly, because GCC copies the sums around each intrinsic.
 SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
-  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "vm"(b));
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;
 }
 
 #define SKIFF_HAS_QUADS 1
 inline constexpr int8_t kQuadFlip = -128;
 SKIFF_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "vm"(b));
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;
 }
 

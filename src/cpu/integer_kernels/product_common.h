@@ -1,0 +1,26 @@
+// What the product kernels of one instruction set share.
+#pragma once
+
+#include "cpu/integer_kernels/products.h"
+#include "cpu/simd/integers.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+
+extern const ProductKernels kProducts;
+extern const IntegerWinogradKernels kIntegerWinograd[2];
+extern const SumKernels kSums;
+
+void stage_bytes(const PixelRun& pixels, std::byte* out, int64_t stride);
+void stage_words(const PixelRun& pixels, std::byte* out, int64_t stride);
+void interleave_planes(const int8_t* planes, int64_t stride, int64_t count, int64_t length,
+                       int8_t* out);
+
+/// For the vector that starts at `column`, of so many `columns` in all.
+SKIFF_INLINE Bits load_start(const SumStarts& starts, int64_t column, int64_t columns) {
+  Bits start = starts.corrections != nullptr ? load_as<Bits>(starts.corrections + column) : Bits{};
+  if (starts.bias == nullptr) return start;
+  const auto* bias = reinterpret_cast<const int8_t*>(starts.bias + column);
+  return start + as<Bits>(load(bias, 4 * (columns - column)));
+}
+
+}  // namespace skiff::cpu::SKIFF_ISA

@@ -1,0 +1,78 @@
+// How an integer GEMM tile multiplies a vector of cells by one cell of a row. See
+// integer_kernels/products.h. Each kind of cell has:
+//
+//   kCells            how many cells of a row left() loads
+//   right()           loads a vector of cells
+//   add<i>(s, a, b)   s plus the dot products of cell i of a with each cell of b
+#pragma once
+
+#include "cpu/simd/integers.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+
+#if defined(SKIFF_ISA_neon)
+
+// A product can take its factor from any lane. Loads of 64 bits issue beside arithmetic on the
+// small in-order cores.
+inline constexpr int kCellTileRows[] = {8, 8};
+
+struct PairCells {
+  static constexpr int kCells = 2;
+  static constexpr int kInstructions = 2;
+  SKIFF_INLINE static int16x4_t left(const void* from) { return load_as<int16x4_t>(from); }
+  SKIFF_INLINE static int16x4x2_t right(const void* from) {
+    return vld2_s16(static_cast<const int16_t*>(from));
+  }
+  template <int kCell>
+  SKIFF_INLINE static Ints add(Ints sums, int16x4_t a, int16x4x2_t b) {
+    const int32x4_t first = vmlal_lane_s16(as<int32x4_t>(sums), b.val[0], a, 2 * kCell);
+    return as<Ints>(vmlal_lane_s16(first, b.val[1], a, 2 * kCell + 1));
+  }
+};
+
+#if SKIFF_HAS_QUADS
+struct QuadCells {
+  static constexpr int kCells = 2;
+  static constexpr int kInstructions = 1;
+  SKIFF_INLINE static int8x8_t left(const void* from) { return load_as<int8x8_t>(from); }
+  SKIFF_INLINE static int8x16_t right(const void* from) { return load_as<int8x16_t>(from); }
+  template <int kCell>
+  SKIFF_INLINE static Ints add(Ints sums, int8x8_t a, int8x16_t b) {
+    return as<Ints>(vdotq_lane_s32(as<int32x4_t>(sums), b, a, kCell));
+  }
+};
+#endif
+
+#else
+
+#if defined(SKIFF_ISA_avx512)
+inline constexpr int kCellTileRows[] = {8, 8, 8, 6};
+#elif defined(SKIFF_ISA_avx2)
+// Twelve sums, a row of B, a broadcast and a product fill the registers.
+inline constexpr int kCellTileRows[] = {8, 6};
+#else
+inline constexpr int kCellTileRows[] = {4, 4};
+#endif
+
+template <class Elements, Ints (*kDot)(Ints, Elements, Elements), int kDotInstructions>
+struct BroadcastCells {
+  static constexpr int kCells = 1;
+  static constexpr int kInstructions = kDotInstructions;
+  SKIFF_INLINE static Elements left(const void* from) {
+    return as<Elements>(load_as<int32_t>(from) + Ints{});
+  }
+  SKIFF_INLINE static Elements right(const void* from) { return load_as<Elements>(from); }
+  template <int kCell>
+  SKIFF_INLINE static Ints add(Ints sums, Elements a, Elements b) {
+    return kDot(sums, a, b);
+  }
+};
+
+using PairCells = BroadcastCells<Words, dot_pairs, SKIFF_HAS_QUADS ? 1 : 2>;
+#if SKIFF_HAS_QUADS
+using QuadCells = BroadcastCells<Bytes, dot_quads, 1>;
+#endif
+
+#endif
+
+}  // namespace skiff::cpu::SKIFF_ISA
