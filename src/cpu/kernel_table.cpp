@@ -7,8 +7,9 @@
 namespace skiff::cpu {
 namespace {
 
-/// The element types that a row computes on. Its first operand decides.
-enum class Precision : uint8_t { kFloat32, kAny };
+/// The element types that a row computes on. Its first operand decides, but for a conversion from
+/// or to bytes.
+enum class Precision : uint8_t { kFloat32, kInt8, kAny };
 
 struct Row {
   size_t op;
@@ -28,17 +29,25 @@ constexpr Row kTable[] = {
     {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention},
     {kOpIndex<op::Conv>, kFloat32, nullptr, plan_block, match_block},
     {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle},
+    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_byte_shuffle, match_shuffle},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map},
 
     {kOpIndex<op::Conv>, kFloat32, refuses_convolution, plan_convolution},
     {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_conv_transpose},
     {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_matmul},
     {kOpIndex<op::Pool>, kFloat32, refuses_pool, plan_pool},
+    {kOpIndex<op::Pool>, kInt8, refuses_byte_pool, plan_byte_pool},
     {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_resize},
+    {kOpIndex<op::Resize>, kInt8, refuses_byte_resize, plan_byte_resize},
     {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_reduce},
+    {kOpIndex<op::Reduce>, kInt8, refuses_byte_reduce, plan_byte_reduce},
     {kOpIndex<op::Softmax>, kFloat32, nullptr, plan_softmax},
     {kOpIndex<op::Norm>, kFloat32, nullptr, plan_norm},
     {kOpIndex<op::Rnn>, kFloat32, refuses_rnn, plan_rnn},
+    {kOpIndex<op::Combine>, kInt8, nullptr, plan_combine},
+    {kOpIndex<op::Lookup>, kInt8, nullptr, plan_lookup},
+    {kOpIndex<op::Quantize>, kInt8, refuses_quantization, plan_quantize},
+    {kOpIndex<op::Dequantize>, kInt8, refuses_quantization, plan_dequantize},
     {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
     {kOpIndex<op::Gather>, kAny, refuses_gather, plan_gather},
     {kOpIndex<op::Reshape>, kAny, nullptr, plan_reshape},
@@ -50,7 +59,8 @@ constexpr Row kTable[] = {
 };
 
 bool has_precision(const Row& row, const Graph& graph, const Node& node) {
-  return row.precision == kAny || graph.dtype(node.inputs[0]) == DType::kFloat32;
+  if (row.precision == kAny || node.is<op::Quantize>() || node.is<op::Dequantize>()) return true;
+  return graph.dtype(node.inputs[0]) == (row.precision == kInt8 ? DType::kInt8 : DType::kFloat32);
 }
 
 bool has_empty_operand(const Graph& graph, const Node& node) {

@@ -4,7 +4,6 @@
 // input row is first rearranged into bundles, in which a lane holds four taps of one channel, or
 // two where the set multiplies only words. What is left is a plain sum over bundles, for any
 // window.
-#include "cpu/kernels/common.h"
 #include "cpu/simd/bytes.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -97,14 +96,19 @@ void bundle_row(const int8_t* row, const Bundling& given, void* out) {
 
 /// Calls finish(sums, pixel) for each strip of a row, in one vector of channels.
 template <int kPhases, class Finish>
-SKIFF_INLINE void for_strips(const BundledRow& row, int64_t channel, int64_t width, Finish finish) {
+SKIFF_INLINE void for_strips(const BundledRow& row, int64_t channel, int64_t channels,
+                             int64_t width, Finish finish) {
   const int64_t vector = channel / kLanes;
   const Bytes* input = static_cast<const Bytes*>(row.input) + vector * row.plane;
-  const Bytes* weights = static_cast<const Bytes*>(row.weights) + vector * kPhases * row.taps;
-  const auto bias = load_as<Ints>(row.bias + channel);
+  const Bytes* weights = static_cast<const Bytes*>(row.weights) + vector * (1 + kPhases * row.taps);
+  auto start = as<Bits>(*weights++);
+  if (row.bias != nullptr) {
+    start += as<Bits>(
+        load(reinterpret_cast<const int8_t*>(row.bias + channel), 4 * (channels - channel)));
+  }
   for (int64_t x = 0; x < width; x += kStripPixels, input += kStripPixels / kPhases) {
     Ints sums[kStripPixels];
-    SKIFF_UNROLL for (Ints& sum : sums) sum = bias;
+    SKIFF_UNROLL for (Ints& sum : sums) sum = as<Ints>(start);
     int64_t tap = 0;
     do {
       const Bytes* bundles = opaque(input + row.offsets[tap]);
@@ -166,24 +170,25 @@ void strips_to_bytes(BundledRow row, const Levels& levels, BytePatch patch) {
         store_pixels(first, second, out, patch.stride, patch.rows - x);
       }
     };
-    for_strips<kPhases>(row, channel, patch.rows, finish);
+    for_strips<kPhases>(row, channel, patch.columns, patch.rows, finish);
   }
 }
 
 template <int kPhases>
-void strips_to_floats(BundledRow row, const Activation& activation, Patch patch) {
+void strips_to_floats(BundledRow row, Patch patch) {
   for (int64_t channel = 0; channel < patch.columns; channel += kLanes) {
     const Vec factors = load(row.factors + channel);
     const auto finish = [&](Ints(&sums)[kStripPixels], int64_t x) SKIFF_LAMBDA {
-      Vec values[kStripPixels];
-      SKIFF_UNROLL for (int i = 0; i < kStripPixels; ++i) values[i] = to_floats(sums[i]) * factors;
-      activate(values, activation);
       float* out = patch.out + x * patch.stride + channel;
-      for (int64_t i = 0; i < lesser(patch.rows - x, kStripPixels); ++i, out += patch.stride) {
-        store(out, values[i], patch.columns - channel);
-      }
+      const auto store_all = [&](int64_t lanes) SKIFF_LAMBDA {
+        SKIFF_UNROLL for (int i = 0; i < kStripPixels; ++i, out += patch.stride) {
+          if (x + i < patch.rows) store(out, to_floats(sums[i]) * factors, lanes);
+        }
+      };
+      const int64_t left = patch.columns - channel;
+      left >= kLanes ? store_all(kLanes) : store_all(left & (kLanes - 1));
     };
-    for_strips<kPhases>(row, channel, patch.rows, finish);
+    for_strips<kPhases>(row, channel, patch.columns, patch.rows, finish);
   }
 }
 
@@ -191,8 +196,8 @@ void row_to_bytes(const BundledRow& row, const Levels& levels, const BytePatch& 
   (row.phases == 1 ? strips_to_bytes<1> : strips_to_bytes<2>)(row, levels, patch);
 }
 
-void row_to_floats(const BundledRow& row, const Activation& activation, const Patch& patch) {
-  (row.phases == 1 ? strips_to_floats<1> : strips_to_floats<2>)(row, activation, patch);
+void row_to_floats(const BundledRow& row, const Patch& patch) {
+  (row.phases == 1 ? strips_to_floats<1> : strips_to_floats<2>)(row, patch);
 }
 
 }  // namespace

@@ -105,10 +105,11 @@ struct BundledRow {
   int64_t plane;
   const int32_t* offsets;
   int64_t taps;
-  const void* weights;  ///< [vector][phase][tap]
+  /// For each vector of channels: what the sums start from, and then [phase][tap].
+  const void* weights;
   int64_t phases;       ///< 1 or 2
-  /// These have an entry for each channel, and are padded to whole vectors.
-  const int32_t* bias;
+  const int32_t* bias;  ///< optional
+  /// These two are padded to whole vectors.
   const float* factors;
   const int32_t* early_shifts;  ///< null if all are 0
 };
@@ -122,7 +123,7 @@ struct DepthwiseKernels {
   int input_offset;
   void (*bundle)(const int8_t* row, const Bundling& how, void* out);
   void (*to_bytes)(const BundledRow& row, const Levels& levels, const BytePatch& patch);
-  void (*to_floats)(const BundledRow& row, const Activation& activation, const Patch& patch);
+  void (*to_floats)(const BundledRow& row, const Patch& patch);
 };
 
 }  // namespace skiff::cpu

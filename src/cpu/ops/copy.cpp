@@ -1,6 +1,8 @@
-// Copies are bound by memory, so these use four lanes of the baseline instruction set.
+// Copies are bound by memory, so these use 16-byte vectors of the baseline instruction set.
 #include "cpu/ops/copy.h"
 
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "backend/movement.h"
@@ -52,6 +54,41 @@ void interleave_rows(RowAt row_at, int64_t count, int64_t length, float* out, in
   }
 }
 
+using Sixteen = int8_t __attribute__((vector_size(16)));
+using TwoHalves = int64_t __attribute__((vector_size(16)));
+
+Sixteen zip_low(Sixteen a, Sixteen b) {
+  return __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+}
+Sixteen zip_high(Sixteen a, Sixteen b) {
+  return __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15,
+                                 31);
+}
+Sixteen load_eight(const int8_t* from) {
+  int64_t bytes = 0;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return std::bit_cast<Sixteen>(TwoHalves{bytes, 0});
+}
+
+/// Three rounds of zipping the first half with the second.
+void transpose_8x8(const int8_t* input, int64_t input_stride, int8_t* out, int64_t stride) {
+  const auto pair = [=](int64_t r) {
+    return zip_low(load_eight(input + r * input_stride),
+                   load_eight(input + (r + 4) * input_stride));
+  };
+  const auto store_four = [=](int64_t first, Sixteen even, Sixteen odd) {
+    const auto low = std::bit_cast<std::array<int64_t, 2>>(zip_low(even, odd));
+    const auto high = std::bit_cast<std::array<int64_t, 2>>(zip_high(even, odd));
+    std::memcpy(out + first * stride, low.data(), 8);
+    std::memcpy(out + (first + 1) * stride, &low[1], 8);
+    std::memcpy(out + (first + 2) * stride, high.data(), 8);
+    std::memcpy(out + (first + 3) * stride, &high[1], 8);
+  };
+  const Sixteen pairs[] = {pair(0), pair(1), pair(2), pair(3)};
+  store_four(0, zip_low(pairs[0], pairs[2]), zip_low(pairs[1], pairs[3]));
+  store_four(4, zip_high(pairs[0], pairs[2]), zip_high(pairs[1], pairs[3]));
+}
+
 struct Axis {
   int64_t size = 1;
   int64_t from = 0;  // strides in bytes
@@ -75,6 +112,9 @@ void copy_matrix(const std::byte* from, std::byte* to, Axis rows, Axis columns, 
   } else if (element == 4 && rows.from == 4 && columns.to == 4) {
     transpose(reinterpret_cast<const float*>(from), columns.from / 4, columns.size, rows.size,
               reinterpret_cast<float*>(to), rows.to / 4);
+  } else if (element == 1 && rows.from == 1 && columns.to == 1) {
+    transpose(reinterpret_cast<const int8_t*>(from), columns.from, columns.size, rows.size,
+              reinterpret_cast<int8_t*>(to), rows.to);
   } else {
     const auto copy = element == 1   ? copy_elements<1>
                       : element == 2 ? copy_elements<2>
@@ -94,6 +134,40 @@ void interleave(const float* const* rows, int64_t count, int64_t length, float* 
 void transpose(const float* input, int64_t input_stride, int64_t count, int64_t length, float* out,
                int64_t stride) {
   interleave_rows([=](int64_t r) { return input + r * input_stride; }, count, length, out, stride);
+}
+
+/// In bands and overlapping blocks, as for floats.
+void transpose(const int8_t* input, int64_t input_stride, int64_t count, int64_t length,
+               int8_t* out, int64_t stride) {
+  if (count < 8 || length < 8) {
+    const Axis across{count, input_stride, 1};
+    const Axis along{length, 1, stride};
+    return copy_elements<1>(reinterpret_cast<const std::byte*>(input),
+                            reinterpret_cast<std::byte*>(out), count < 8 ? across : along,
+                            count < 8 ? along : across);
+  }
+  constexpr int64_t kBand = 64;
+  for (int64_t band = 0; band < length; band += kBand) {
+    for (int64_t next = 0; next < count; next += 8) {
+      const int64_t r = std::min(next, count - 8);
+      for (int64_t start = band; start < std::min(band + kBand, length); start += 8) {
+        const int64_t i = std::min(start, length - 8);
+        transpose_8x8(input + r * input_stride + i, input_stride, out + i * stride + r, stride);
+      }
+    }
+  }
+}
+
+void zip(const int8_t* first, const int8_t* second, int64_t length, int8_t* out) {
+  for (int64_t i = 0; i < length && length < 8; ++i) {
+    out[2 * i] = first[i];
+    out[2 * i + 1] = second[i];
+  }
+  for (int64_t next = 0; next < length && length >= 8; next += 8) {
+    const int64_t i = std::min(next, length - 8);
+    const Sixteen both = zip_low(load_eight(first + i), load_eight(second + i));
+    std::memcpy(out + 2 * i, &both, sizeof both);
+  }
 }
 
 void zip(const float* first, const float* second, int64_t length, float* out) {
@@ -156,8 +230,11 @@ void add_copy(Planner& planner, const View& from, const View& to) {
       copy_matrix(input, out, piece_rows, piece_columns, element);
     }
   };
-  planner.add(
-      {.kernel = "copy", .tasks = tasks, .body = body, .bytes = 2 * element * to.shape.elements()});
+  planner.add({.kernel = "copy",
+               .tasks = tasks,
+               .body = body,
+               .precision = to.dtype == DType::kInt8 ? "int8" : "fp32",
+               .bytes = 2 * element * to.shape.elements()});
 }
 
 }  // namespace skiff::cpu

@@ -15,8 +15,11 @@ void interleave(const float* const* rows, int64_t count, int64_t length, float* 
 /// The same for evenly spaced rows.
 void transpose(const float* input, int64_t input_stride, int64_t count, int64_t length, float* out,
                int64_t stride);
+void transpose(const int8_t* input, int64_t input_stride, int64_t count, int64_t length,
+               int8_t* out, int64_t stride);
 
 /// first[0], second[0], first[1], ...
 void zip(const float* first, const float* second, int64_t length, float* out);
+void zip(const int8_t* first, const int8_t* second, int64_t length, int8_t* out);
 
 }  // namespace skiff::cpu

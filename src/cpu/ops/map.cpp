@@ -1,17 +1,16 @@
-// Map: the result takes the layout of its largest operand, and the axes are folded as far as all
-// the operands allow. Equal layouts become one long row; a scale for each channel leaves rows of
-// pixels.
+// Map, and the layout that it shares with the other element-wise nodes.
+#include "cpu/ops/map.h"
+
 #include "cpu/ops/ops.h"
 #include "cpu/ops/program.h"
-#include "cpu/ops/tiling.h"
 
 namespace skiff::cpu {
 namespace {
 
 /// An operand as large as the result, which the layout follows; else kNone.
-ValueId leading_operand(const Graph& graph, const Node& node) {
-  const int64_t elements = graph.shape(node.output()).elements();
-  for (const ValueId id : node.inputs) {
+ValueId leading_operand(const Graph& graph, ValueId result, std::span<const ValueId> inputs) {
+  const int64_t elements = graph.shape(result).elements();
+  for (const ValueId id : inputs) {
     if (graph.shape(id).elements() == elements && !graph.is_constant(id)) return id;
   }
   return kNone;
@@ -32,21 +31,17 @@ void extend(Folding& folding, std::span<const View> views, bool columns) {
 
 }  // namespace
 
-const char* refuses_map(const Graph& /*graph*/, const Node& node) {
-  if (node.inputs.size() > Expr::kMaxOperands) return "the expression has too many operands";
-  return Program::refuses(node.as<op::Map>()->expr);
-}
-
-void plan_map(Planner& planner, const Node& node) {
-  const Shape& shape = planner.graph.shape(node.output());
+Elementwise::Elementwise(Planner& planner, ValueId result, std::span<const ValueId> inputs,
+                         bool dense) {
+  const Shape& shape = planner.graph.shape(result);
   const int last = std::max(shape.rank() - 1, 0);
-  const ValueId leader = leading_operand(planner.graph, node);
+  const ValueId leader = dense ? kNone : leading_operand(planner.graph, result, inputs);
   const View layout = leader != kNone ? planner.view(leader).broadcast(shape)
                                       : View{{}, {}, shape, dense_strides(shape)};
-  Folding folding{shape, layout.order(), last, last};
+  folding = {shape, layout.order(), last, last};
 
-  std::vector<View> views{planner.place(node.output(), folding, leader)};
-  for (const ValueId id : node.inputs) {
+  std::vector<View> views{planner.place(result, folding, leader)};
+  for (const ValueId id : inputs) {
     // An operand that lies the other way is copied by read_broadcast, and then folds any way.
     const View view = planner.view(id);
     const int64_t stride = fold(view, folding)->column_stride;
@@ -55,20 +50,31 @@ void plan_map(Planner& planner, const Node& node) {
   extend(folding, views, true);
   extend(folding, views, false);
 
-  const Grid out = *fold(views[0], folding);
-  std::vector<Grid> operands;
-  operands.reserve(node.inputs.size());
-  for (const ValueId id : node.inputs) operands.push_back(planner.read_broadcast(id, folding));
+  out = *fold(views[0], folding);
+  operands.reserve(inputs.size());
+  for (const ValueId id : inputs) operands.push_back(planner.read_broadcast(id, folding));
+}
+
+const char* refuses_map(const Graph& /*graph*/, const Node& node) {
+  if (node.inputs.size() > Expr::kMaxOperands) return "the expression has too many operands";
+  return Program::refuses(node.as<op::Map>()->expr);
+}
+
+void plan_map(Planner& planner, const Node& node) {
+  Elementwise layout(planner, node.output(), node.inputs);
+  const Folding& folding = layout.folding;
+  const Grid out = layout.out;
 
   // Working in place, a load would wait for the masked store that ends the row before it.
   const Kernels& kernels =
       planner.kernels(folding.rows() > 1 && folding.columns() % 16 == 8 ? 8 : kMaxLanes);
   Program program(node.as<op::Map>()->expr, kernels);
-  Tiling tiling{folding.batches(), {folding.rows()}, {folding.columns(), 4 * kMaxLanes}};
-  tiling.refine(planner.tasks_for(shape.elements() * program.cycles() / kernels.lanes));
+  const Tiling tiling =
+      layout.tiling(planner, folding.shape.elements() * program.cycles() / kernels.lanes);
   const auto element = static_cast<int64_t>(size_of(out.dtype));
 
-  auto body = [=, program = std::move(program), operands = std::move(operands)](const Task& task) {
+  auto body = [=, program = std::move(program),
+               operands = std::move(layout.operands)](const Task& task) {
     const Area area = tiling.area(task.index);
     const int64_t offset = out.offset(area.batch, area.rows.first, area.columns.first);
     program.run(task, operands, area, task.at<std::byte>(out.origin) + offset * element,

@@ -24,6 +24,32 @@ int64_t wrapped_index(int64_t index, const Shape& shape, int64_t axis, std::stri
   return index < 0 ? index + shape[axis] : index;
 }
 
+template <class T>
+void add_shuffle(Planner& planner, const Node& node, const char* precision) {
+  const Node& concat = *match_shuffle(planner, node).back();
+  const Folding half = Folding::images(planner.graph.shape(concat.inputs[0]));
+  const Grid first = planner.read(concat.inputs[0], half);
+  const Grid second = planner.read(concat.inputs[1], half);
+  const Grid out = planner.write(node.output(), half.of(planner.graph.shape(node.output())));
+  const int64_t pixels = half.rows();
+  const int64_t channels = half.columns();
+  const int64_t bands =
+      std::min(pixels, planner.tasks_for(pixels * channels * int64_t{sizeof(T)} / 4));
+
+  const auto body = [=](const Task& task) {
+    const int64_t image = task.index / bands;
+    const Range band = part_of(pixels, bands, task.index % bands);
+    const T* a = first.at<T>(task, image, band.first);
+    const T* b = second.at<T>(task, image, band.first);
+    T* to = out.at<T>(task, image, band.first);
+    for (int64_t i = 0; i < band.count; ++i) {
+      zip(a + i * first.row_stride, b + i * second.row_stride, channels, to + i * out.row_stride);
+    }
+  };
+  planner.add(
+      {.kernel = "shuffle", .tasks = half.batches() * bands, .body = body, .precision = precision});
+}
+
 }  // namespace
 
 void plan_transpose(Planner& planner, const Node& node) {
@@ -126,27 +152,10 @@ Nodes match_shuffle(const Region& region, const Node& node) {
   return matches ? chain : Nodes{};
 }
 
-void plan_shuffle(Planner& planner, const Node& node) {
-  const Node& concat = *match_shuffle(planner, node).back();
-  const Folding half = Folding::images(planner.graph.shape(concat.inputs[0]));
-  const Grid first = planner.read(concat.inputs[0], half);
-  const Grid second = planner.read(concat.inputs[1], half);
-  const Grid out = planner.write(node.output(), half.of(planner.graph.shape(node.output())));
-  const int64_t pixels = half.rows();
-  const int64_t channels = half.columns();
-  const int64_t bands = std::min(pixels, planner.tasks_for(pixels * channels));
+void plan_shuffle(Planner& planner, const Node& node) { add_shuffle<float>(planner, node, "fp32"); }
 
-  const auto body = [=](const Task& task) {
-    const int64_t image = task.index / bands;
-    const Range band = part_of(pixels, bands, task.index % bands);
-    const float* a = first.at(task, image, band.first);
-    const float* b = second.at(task, image, band.first);
-    float* to = out.at(task, image, band.first);
-    for (int64_t i = 0; i < band.count; ++i) {
-      zip(a + i * first.row_stride, b + i * second.row_stride, channels, to + i * out.row_stride);
-    }
-  };
-  planner.add({.kernel = "shuffle", .tasks = half.batches() * bands, .body = body});
+void plan_byte_shuffle(Planner& planner, const Node& node) {
+  add_shuffle<int8_t>(planner, node, "int8");
 }
 
 const char* refuses_gather(const Graph& graph, const Node& node) {

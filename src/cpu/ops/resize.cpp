@@ -99,6 +99,7 @@ Nodes match_resize_and_map(const Region& region, const Node& node) {
   for (const ValueId id : node.inputs) {
     const Node* resize = region.private_producer(id);
     if (resize != nullptr && resize->is<op::Resize>() &&
+        region.graph.dtype(id) == DType::kFloat32 &&
         region.graph.type(id) == region.graph.type(node.output())) {
       return {resize};
     }

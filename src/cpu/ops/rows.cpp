@@ -1,5 +1,7 @@
 // Operators that look along some axes: Reduce, Softmax and Norm. Where those axes are innermost in
 // memory the lanes go along them, and otherwise across them.
+#include "cpu/ops/rows.h"
+
 #include <cmath>
 
 #include "cpu/ops/ops.h"
@@ -33,17 +35,6 @@ Folding along(const Shape& shape, const Shape& order, const Shape& marks) {
   return folding;
 }
 
-/// The other axes | the marked axes | the run of unmarked axes at the end of `order`.
-Folding across(const Shape& shape, const Shape& order, const Shape& marks) {
-  int split = order.rank();
-  while (split > 0 && marks[order[split - 1]] == 0) --split;
-  Folding folding = along(shape, order.slice(0, split), marks);
-  folding.first_row_axis = folding.first_column_axis;
-  folding.first_column_axis = split;
-  for (const int64_t axis : order.slice(split, order.rank())) folding.order.push_back(axis);
-  return folding;
-}
-
 /// Adds a step that calls body(task, batch, range of rows) for all the rows.
 template <class Body>
 void add_row_step(Planner& planner, const char* kernel, const Folding& folding,
@@ -56,24 +47,6 @@ void add_row_step(Planner& planner, const char* kernel, const Folding& folding,
                  const Area area = tiling.area(task.index);
                  body(task, area.batch, area.rows);
                }});
-}
-
-/// The result of a Reduce, seen with its reduced axes kept.
-Grid write_reduced(Planner& planner, const Node& node, const Folding& input, const Shape& marks) {
-  Folding kept = input;
-  for (int axis = 0; axis < marks.rank(); ++axis) {
-    if (marks[axis] != 0) kept.shape[axis] = 1;
-  }
-  const Shape& shape = planner.graph.shape(node.output());
-  if (shape == kept.shape) return planner.write(node.output(), kept);
-
-  Shape order;
-  for (const int64_t axis : filtered(input.order, marks, false)) {
-    order.push_back(axis - std::count(marks.begin(), marks.begin() + axis, 1));
-  }
-  const Address origin = planner.write(node.output(), {shape, order, 0, 0}).origin;
-  const DType dtype = planner.graph.dtype(node.output());
-  return *fold({origin, dtype, kept.shape, strides_in_order(kept.shape, kept.order)}, kept);
 }
 
 void plan_arg_extreme(Planner& planner, const Node& node, const Folding& folding,
@@ -120,6 +93,33 @@ void add_column_reduction(Planner& planner, Reduction kind, Tiling tiling, const
 }
 
 }  // namespace
+
+Folding across(const Shape& shape, const Shape& order, const Shape& marks) {
+  int split = order.rank();
+  while (split > 0 && marks[order[split - 1]] == 0) --split;
+  Folding folding = along(shape, order.slice(0, split), marks);
+  folding.first_row_axis = folding.first_column_axis;
+  folding.first_column_axis = split;
+  for (const int64_t axis : order.slice(split, order.rank())) folding.order.push_back(axis);
+  return folding;
+}
+
+Grid write_reduced(Planner& planner, const Node& node, const Folding& input, const Shape& marks) {
+  Folding kept = input;
+  for (int axis = 0; axis < marks.rank(); ++axis) {
+    if (marks[axis] != 0) kept.shape[axis] = 1;
+  }
+  const Shape& shape = planner.graph.shape(node.output());
+  if (shape == kept.shape) return planner.write(node.output(), kept);
+
+  Shape order;
+  for (const int64_t axis : filtered(input.order, marks, false)) {
+    order.push_back(axis - std::count(marks.begin(), marks.begin() + axis, 1));
+  }
+  const Address origin = planner.write(node.output(), {shape, order, 0, 0}).origin;
+  const DType dtype = planner.graph.dtype(node.output());
+  return *fold({origin, dtype, kept.shape, strides_in_order(kept.shape, kept.order)}, kept);
+}
 
 const char* refuses_reduce(const Graph& /*graph*/, const Node& node) {
   return node.as<op::Reduce>()->kind == Kind::kProduct ? "no CPU kernel for a product" : nullptr;
