@@ -1,6 +1,7 @@
 #include "opencl/driver.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <map>
@@ -86,6 +87,10 @@ Driver bind_functions(void* library) {
 }  // namespace
 
 const Driver& load_driver() {
+  static const pid_t first_user = getpid();
+  require(getpid() == first_user,
+          "OpenCL cannot be used in a process forked from one that had used it: start workers "
+          "with spawn, or fork before the first use of OpenCL or of the list of devices");
   static std::mutex mutex;
   static auto& loaded = *new std::map<std::string, Driver>;  // outlives every static predictor
   const char* override = std::getenv("SKIFF_OPENCL_LIBRARY");

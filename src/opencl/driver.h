@@ -56,7 +56,8 @@ struct Driver {
 };
 
 /// The library that $SKIFF_OPENCL_LIBRARY names, or else the system's. It is never unloaded, as
-/// drivers keep threads of their own. Throws Error, with the cause, if there is none.
+/// drivers keep threads of their own. Throws Error, with the cause, if there is none, and in a
+/// forked child, where those threads are gone.
 const Driver& load_driver();
 
 /// Throws Error unless `status` is CL_SUCCESS. `action` completes "OpenCL failed to".

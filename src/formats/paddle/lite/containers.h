@@ -64,6 +64,9 @@ Program read_sequential(Bytes program, Bytes parameters);
 /// Containers 1 and 2: FlatBuffers.
 Program read_flat(int container, Bytes program, Bytes parameters);
 
+/// Whether the optimiser chose any OpenCL kernel.
+bool is_made_for_opencl(const Program& program);
+
 /// Replaces Paddle-Lite's own operators and attributes with Paddle's.
 void unfuse(Program& program);
 

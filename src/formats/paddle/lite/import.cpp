@@ -45,9 +45,12 @@ Network import_lite(Bytes bytes) {
   Program program = container == 0 ? lite::read_sequential(graph, file.rest())
                                    : lite::read_flat(container, graph, file.rest());
   program.format = "paddle-lite";
+  const bool opencl = lite::is_made_for_opencl(program);
   lite::unfuse(program);
   lite::infer_input_types(program);
-  return lower(program);
+  Network network = lower(program);
+  network.metadata["paddle_lite.target"] = opencl ? "opencl" : "cpu";
+  return network;
 }
 
 }  // namespace skiff::paddle

@@ -65,10 +65,12 @@ struct Kernel {
     for (const char c : text) c == '/' ? void(parts.emplace_back()) : parts.back().push_back(c);
     parts.resize(5);
     alias = parts[1];
+    is_opencl = parts[2] == "5";
     is_int8 = parts[3] == "2";
   }
 
   std::string alias;
+  bool is_opencl;
   bool is_int8;
 };
 
@@ -258,6 +260,15 @@ class Unfuser {
 };
 
 }  // namespace
+
+bool is_made_for_opencl(const Program& program) {
+  for (const Block& block : program.blocks) {
+    for (const Operator& op : block.operators) {
+      if (Kernel(op).is_opencl) return true;
+    }
+  }
+  return false;
+}
 
 void unfuse(Program& program) {
   Unfuser unfuser(program);
