@@ -95,6 +95,10 @@ void print_measurements(const CheckReport& report) {
 
 void print_verdict(const CheckReport& report) {
   const Measurement* first = report.first_departure();
+  if (first == nullptr && report.precision == "int8") {
+    print_line("On {} in int8, no layer or output departs from the reference.", report.device);
+    return;
+  }
   if (first == nullptr) {
     print_line("On {} in {}, every layer and output is within {} of the reference.", report.device,
                report.precision, report.tolerance);
@@ -102,7 +106,7 @@ void print_verdict(const CheckReport& report) {
   }
   print_line("On {} in {}, the first to depart is {} '{}': its error of {:.1e} is above {}.",
              report.device, report.precision, first->op.empty() ? "output" : first->op,
-             visible(first->name), first->error, report.tolerance);
+             visible(first->name), first->error, std::max(report.tolerance, first->allowance));
   if (report.precision == "fp16") print_line("--repair finds the layers to keep in fp32.");
 }
 

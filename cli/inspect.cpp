@@ -44,6 +44,7 @@ Json node_json(const NodeReport& node) {
   return Json::object({{"name", node.name},
                        {"op", node.op},
                        {"device", node.device},
+                       {"precision", node.precision},
                        {"reason", node.reason},
                        {"inputs", Json::array_of(node.inputs)},
                        {"outputs", Json::array_of(node.outputs, describe)},
@@ -96,32 +97,33 @@ void print_operators(const Inspection& plan) {
     int nodes = 0;
     double macs = 0;
   };
-  std::map<std::pair<std::string, std::string>, Total> totals;
+  std::map<Row, Total> totals;
   for (const NodeReport& node : plan.report.nodes) {
-    Total& total = totals[{node.op, node.device}];
+    Total& total = totals[{node.op, node.device, node.precision}];
     total.nodes += 1;
     total.macs += static_cast<double>(node.macs);
   }
-  std::vector<Row> rows = {{"operator", "device", "nodes", "MACs", "share"}};
+  std::vector<Row> rows = {{"operator", "device", "precision", "nodes", "MACs", "share"}};
   for (const auto& [key, total] : totals) {
-    rows.push_back({key.first, key.second, std::to_string(total.nodes), count_text(total.macs),
+    rows.push_back({key[0], key[1], key[2], std::to_string(total.nodes), count_text(total.macs),
                     share_text(total.macs, static_cast<double>(plan.macs))});
   }
   print_line();
-  print_table("llrrr", rows);
+  print_table("lllrrr", rows);
 }
 
 /// All nodes, or only those that left the chosen device.
 void print_nodes(const Inspection& plan, bool all) {
-  std::vector<Row> rows = {{"node", "operator", "output", "MACs", "device", "reason"}};
+  std::vector<Row> rows = {{"node", "operator", "output", "MACs", "device", "precision", "reason"}};
   for (const NodeReport& node : plan.report.nodes) {
     if (!all && node.reason.empty()) continue;
     rows.push_back({node.name, node.op, node.outputs.empty() ? "" : type_text(node.outputs[0]),
-                    count_text(static_cast<double>(node.macs)), node.device, node.reason});
+                    count_text(static_cast<double>(node.macs)), node.device, node.precision,
+                    node.reason});
   }
   if (rows.size() == 1) return;
   print_line();
-  print_table("lllrll", rows);
+  print_table("lllrlll", rows);
 }
 
 void print_plan(const Inspection& plan, bool all_nodes) {

@@ -13,6 +13,7 @@
 #include "opencl/opencl_backend.h"
 #include "passes/optimize.h"
 #include "passes/specialize.h"
+#include "runtime/model_form.h"
 
 namespace skiff {
 namespace {
@@ -114,16 +115,18 @@ constexpr Sample kSamples[] = {
 };
 // clang-format on
 
-Graph specialized_graph(const Sample& sample) {
+Graph specialized_graph(const Sample& sample, const Backend& backend) {
   Sketch sketch;
-  const Graph graph = optimize(sketch.finish({sample.make(sketch)}));
+  const Graph graph =
+      lowered(optimize(sketch.finish({sample.make(sketch)})), backend.form().quantized);
   std::vector<Value> inputs;
   inputs.reserve(graph.inputs.size());
   for (const ValueId input : graph.inputs) inputs.push_back(graph.values[input]);
   return specialize(graph, inputs);
 }
 
-const char* verdict(const Backend& backend, const Graph& graph) {
+const char* verdict(const Backend& backend, const Sample& sample) {
+  const Graph graph = specialized_graph(sample, backend);
   for (const Node& node : graph.nodes) {
     if (!backend.supports(graph, node)) return "no";
   }
@@ -140,9 +143,8 @@ std::string device_rows() {
 
   std::string rows;
   for (const Sample& sample : kSamples) {
-    const Graph graph = specialized_graph(sample);
     rows += skiff::format("| {} | {} | {} | {} |\n", sample.op, sample.form,
-                          verdict(*on_cpu, graph), verdict(*on_opencl, graph));
+                          verdict(*on_cpu, sample), verdict(*on_opencl, sample));
   }
   return rows;
 }
@@ -171,6 +173,7 @@ Importers lower those operators to the few below. A node that the chosen device 
 and one that the CPU's fast kernels lack goes to the slow reference kernels, which have them all.
 `strict` makes an error of that. Each row is the back ends' answer for a typical node, in float32 unless
 it says otherwise; `skiff inspect MODEL --device NAME` gives the answer, and the reason, for your own.
+[The int8 page](int8.md) says which of them compute in integers in a quantised model.
 
 | Operator | Form | `cpu` | `opencl` |
 |---|---|---|---|

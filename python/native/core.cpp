@@ -94,7 +94,7 @@ nb::tuple tensor_tuple(const TensorInfo& tensor) {
 nb::tuple node_tuple(const NodeReport& node) {
   return nb::make_tuple(to_python(node.name), node.op, node.device, to_python(node.reason),
                         list_of(node.inputs, to_python), list_of(node.outputs, tensor_tuple),
-                        node.macs);
+                        node.macs, node.precision);
 }
 
 nb::tuple step_tuple(const StepProfile& step) {

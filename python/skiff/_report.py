@@ -33,7 +33,10 @@ class DeviceInfo:
 
 @dataclass(frozen=True)
 class NodeReport:
-    """One node of the optimised graph. `reason` says why it left the chosen device, if it did."""
+    """One node of the optimised graph. `reason` says why it left the chosen device, if it did.
+
+    `precision` is what it computes in, such as "int8".
+    """
 
     name: str
     op: str
@@ -42,6 +45,7 @@ class NodeReport:
     inputs: list[str]
     outputs: list[TensorInfo]
     macs: int
+    precision: str = ""
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ def tensor_infos(tensors: "list[_native.TensorTuple]") -> list[TensorInfo]:
 def plan_report(plan: "_native.PlanTuple") -> PlanReport:
     nodes, outputs, weight_bytes, activation_bytes = plan
     reports = [
-        NodeReport(name, op, device, reason, inputs, tensor_infos(results), macs)
-        for name, op, device, reason, inputs, results, macs in nodes
+        NodeReport(name, op, device, reason, inputs, tensor_infos(results), macs, precision)
+        for name, op, device, reason, inputs, results, macs, precision in nodes
     ]
     return PlanReport(reports, tensor_infos(outputs), weight_bytes, activation_bytes)

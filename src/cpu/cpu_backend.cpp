@@ -22,14 +22,21 @@ ThreadPool make_pool(int threads) {
   return {threads > 0 ? threads : cores.count, std::move(cores.fast)};
 }
 
+GraphForm form_for(std::string_view precision) {
+  using enum GraphForm::Quantized;
+  return {precision.empty() ? kFaster : precision == "int8" ? kIntegers : kFloats};
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendContext& context)
       : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
-                   context.weights, context.cancelled} {}
+                   context.weights, context.cancelled},
+        form_(form_for(context.options.precision)) {}
 
   std::string device() const override { return "cpu"; }
   std::string precision() const override { return "fp32"; }
+  GraphForm form() const override { return form_; }
 
   Support supports(const Graph& graph, const Node& node) const override {
     // A core of about 2.5 GHz, with one FMA in each cycle and 10 GB/s.
@@ -58,6 +65,7 @@ class CpuBackend final : public Backend {
   }
 
   Resources resources_;
+  GraphForm form_;
 };
 
 }  // namespace

@@ -6,40 +6,13 @@
 #include <optional>
 
 #include "base/math.h"
+#include "passes/affine.h"
 #include "passes/passes.h"
 
 namespace skiff::passes {
 namespace {
 
-/// scale * x + shift, for one channel.
-struct Line {
-  double scale = 0;
-  double shift = 0;
-};
-
-/// A layer with constant float32 weights, in the terms that the three operators share.
-struct Layer {
-  int64_t channels;
-  int axes_after_channels;  ///< in the output
-};
-
-std::optional<Layer> foldable_layer(const Graph& graph, const Node& node) {
-  const Expr* epilogue = epilogue_of(node.op);
-  if (epilogue == nullptr || !epilogue->empty() || !graph.is_constant(node.inputs[1]) ||
-      graph.dtype(node.inputs[1]) != DType::kFloat32 ||
-      (node.has(op::kBiasSlot) && !graph.is_constant(node.inputs[op::kBiasSlot]))) {
-    return std::nullopt;
-  }
-  const Shape& weights = graph.shape(node.inputs[1]);
-  if (weights.elements() == 0) return std::nullopt;
-  if (node.is<op::Conv>()) return Layer{weights[0], weights.rank() - 2};
-  if (const auto* conv = node.as<op::ConvTranspose>()) {
-    return Layer{weights[1] * conv->groups, weights.rank() - 2};
-  }
-  return weights.rank() == 2 ? std::optional(Layer{weights[1], 0}) : std::nullopt;
-}
-
-bool is_per_channel(const Graph& graph, ValueId id, const Type& output, const Layer& layer) {
+bool is_per_channel(const Graph& graph, ValueId id, const Type& output, const Filters& layer) {
   if (!graph.is_constant(id)) return false;
   const Shape& shape = graph.shape(id);
   if (shape.rank() > (output.ranked ? output.shape.rank() : 1)) return false;
@@ -60,7 +33,7 @@ std::optional<Line> combine(Fn fn, const Line& a, const Line& b) {
 
 /// Applies a Map to `lines`, which stand for its operand `x`. False, with `lines` as they were, if
 /// the result is not affine.
-bool apply_map(const Graph& graph, const Node& map, ValueId x, const Layer& layer,
+bool apply_map(const Graph& graph, const Node& map, ValueId x, const Filters& layer,
                std::vector<Line>& lines) {
   for (const ValueId id : map.inputs) {
     if (graph.dtype(id) != DType::kFloat32) return false;
@@ -93,23 +66,15 @@ bool apply_map(const Graph& graph, const Node& map, ValueId x, const Layer& laye
   return true;
 }
 
-Tensor scaled_weights(const Node& node, const Tensor& weights, const std::vector<Line>& lines) {
-  // The weights are [groups, repeats, channels of a group, run], whichever the operator.
-  const Shape& shape = weights.shape();
-  const auto* transposed = node.as<op::ConvTranspose>();
-  const int64_t groups = transposed != nullptr ? transposed->groups : 1;
-  const int64_t repeats = node.is<op::Conv>() ? 1 : shape[0] / groups;
-  const int64_t channels = std::ssize(lines) / groups;
-  const int64_t run = weights.elements() / (groups * repeats * channels);
-  Tensor result(DType::kFloat32, shape);
+Tensor scaled_weights(const Filters& filters, const Tensor& weights,
+                      const std::vector<Line>& lines) {
+  Tensor result(DType::kFloat32, weights.shape());
   const float* from = weights.values<float>().data();
   float* to = result.values<float>().data();
-  for (int64_t row = 0; row < groups * repeats; ++row) {
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      const auto scale = static_cast<float>(lines[row / repeats * channels + channel].scale);
-      for (int64_t i = 0; i < run; ++i) *to++ = *from++ * scale;
-    }
-  }
+  filters.for_each_run([&](int64_t channel, int64_t first) {
+    const auto scale = static_cast<float>(lines[channel].scale);
+    for (int64_t i = first; i < first + filters.run; ++i) to[i] = from[i] * scale;
+  });
   return result;
 }
 
@@ -126,26 +91,51 @@ Tensor shifted_bias(const Graph& graph, const Node& node, const std::vector<Line
 
 }  // namespace
 
+std::optional<Filters> Filters::of(const Graph& graph, const Node& node) {
+  const Expr* epilogue = epilogue_of(node.op);
+  if (epilogue == nullptr || !epilogue->empty() || graph.dtype(node.inputs[1]) != DType::kFloat32 ||
+      (node.has(op::kBiasSlot) && !graph.is_constant(node.inputs[op::kBiasSlot]))) {
+    return std::nullopt;
+  }
+  const Shape& weights = graph.shape(node.inputs[1]);
+  const int rank = weights.rank();
+  if (weights.elements() <= 0 || rank < 2 || (node.is<op::MatMul>() && rank > 2))
+    return std::nullopt;
+  if (node.is<op::Conv>()) {
+    return Filters{1, 1, weights[0], weights.elements() / weights[0], rank - 2};
+  }
+  const auto* transposed = node.as<op::ConvTranspose>();
+  const int64_t groups = transposed != nullptr ? transposed->groups : 1;
+  return Filters{groups, weights[0] / groups, weights[1] * groups,
+                 weights.slice(2, rank).elements(), rank - 2};
+}
+
+AffineTail affine_tail(const Graph& graph, const Uses& uses, const Node& layer,
+                       const Filters& filters) {
+  AffineTail tail{std::vector<Line>(filters.channels, {1, 0})};
+  ValueId end = layer.output();
+  while (uses.count[end] == 1 && uses.last[end] < std::ssize(graph.nodes)) {
+    const Node& reader = graph.nodes[uses.last[end]];
+    if (!reader.is<op::Map>() || !apply_map(graph, reader, end, filters, tail.lines)) break;
+    tail.last_map = uses.last[end];
+    end = reader.output();
+  }
+  return tail;
+}
+
 void fold_affine(Graph& graph) {
   const Uses uses(graph);
   for (Node& node : graph.nodes) {
-    const std::optional<Layer> layer = foldable_layer(graph, node);
-    if (!layer) continue;
-    std::vector<Line> lines(layer->channels, {1, 0});
-    ValueId end = node.output();
-    Node* last_map = nullptr;
-    while (uses.count[end] == 1 && uses.last[end] < std::ssize(graph.nodes)) {
-      Node& reader = graph.nodes[uses.last[end]];
-      if (!reader.is<op::Map>() || !apply_map(graph, reader, end, *layer, lines)) break;
-      last_map = &reader;
-      end = reader.output();
-    }
-    if (last_map == nullptr) continue;
+    const std::optional<Filters> filters = Filters::of(graph, node);
+    if (!filters || !graph.is_constant(node.inputs[1])) continue;
+    const AffineTail tail = affine_tail(graph, uses, node, *filters);
+    if (tail.last_map < 0) continue;
 
+    const std::vector<Line>& lines = tail.lines;
     const auto any = [&](auto test) { return std::any_of(lines.begin(), lines.end(), test); };
     if (any([](const Line& line) { return line.scale != 1; })) {
       const ValueId old = node.inputs[1];
-      node.inputs[1] = graph.add_constant(scaled_weights(node, graph.constant(old), lines));
+      node.inputs[1] = graph.add_constant(scaled_weights(*filters, graph.constant(old), lines));
       // Freed now, so that loading never holds two copies of the whole model.
       if (uses.count[old] == 1) graph.values[old].constant = {};
     }
@@ -153,7 +143,7 @@ void fold_affine(Graph& graph) {
       node.inputs[op::kBiasSlot] = graph.add_constant(shifted_bias(graph, node, lines));
     }
     // The layer now makes the chain's result, and the chain is left to make a value that is dead.
-    std::swap(node.outputs[0], last_map->outputs[0]);
+    std::swap(node.outputs[0], graph.nodes[tail.last_map].outputs[0]);
   }
 }
 

@@ -1,28 +1,19 @@
-// Runs a quantised model in floats. A quantised tensor gets a float twin that holds the same whole
+// Runs quantised layers in floats. A quantised tensor gets a float twin that holds the same whole
 // numbers; readers take the twin, so the integer form is computed only where it is an output.
 #include <map>
 
 #include "builder/arithmetic.h"
 #include "passes/passes.h"
+#include "passes/quantized.h"
 
 namespace skiff::passes {
 namespace {
-
-/// Whether the node's result holds only elements of its first operand, or for a Concat of any.
-bool only_picks_elements(const Node& node) {
-  const auto* pool = node.as<op::Pool>();
-  return node.is<op::Reshape>() || node.is<op::Transpose>() || node.is<op::Slice>() ||
-         node.is<op::Concat>() ||
-         (pool != nullptr && pool->kind == op::Pool::Kind::kMax && !pool->indices);
-}
 
 class Lowering {
  public:
   explicit Lowering(Builder& builder) : builder_(builder) {}
 
   std::optional<Vars> operator()(const Node& node, const Vars& in) {
-    // Sub-graphs have a turn of their own.
-    if (node.is<op::If>() || node.is<op::Loop>()) return builder_.add_multi(node.op, in);
     if (const auto* quantize = node.as<op::Quantize>()) {
       const Var scaled = cast(in[0], in[1].dtype()) / in[1];
       Var steps = quantize->ties_away ? round_away(scaled) : apply(Fn::kRound, scaled);
@@ -35,10 +26,10 @@ class Lowering {
       if (is_offset(in[2])) steps = steps - cast(twin_of(in[2]), steps.dtype());
       return Vars{steps * in[1]};
     }
-    if (!only_picks_elements(node) || !twins_.contains(in[0])) return std::nullopt;
+    if (!picks_elements(node) || !twins_.contains(in[0])) return std::nullopt;
     Vars twins = in;
     twins[0] = twin_of(in[0]);
-    for (size_t slot = 1; node.is<op::Concat>() && slot < in.size(); ++slot) {
+    for (size_t slot = 1; slot < picked_operands(node); ++slot) {
       twins[slot] = cast(twin_of(in[slot]), twins[0].dtype());
     }
     return twinned(builder_.add_multi(node.op, in)[0], builder_.add_multi(node.op, twins)[0]);
@@ -74,18 +65,26 @@ class Lowering {
   std::map<Var, Var> twins_;
 };
 
+bool is_kept(const Graph& graph, const Uses& uses, const Node& node, Keep keep) {
+  if (keep == Keep::kNothing) return false;
+  if (node.is<op::Quantize>()) return standard_rounding(graph, node).has_value();
+  if (!standard_steps(graph, node)) return false;
+  if (!graph.is_constant(node.inputs[0])) return true;
+  const size_t reader = uses.last[node.output()];
+  return keep == Keep::kOperands && reader < graph.nodes.size() &&
+         epilogue_of(graph.nodes[reader].op) == nullptr;
+}
+
 }  // namespace
 
-void lower_quantization(Graph& graph) {
-  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
-        return node.is<op::Quantize>() || node.is<op::Dequantize>();
-      })) {
-    return;
-  }
+void lower_quantization(Graph& graph, Keep keep) {
+  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_quantization)) return;
+  const Uses uses(graph);
   Builder b;
-  Vars inputs;
-  for (const ValueId id : graph.inputs) inputs.push_back(b.input(graph.type(id)));
-  graph = b.finish(b.replay(graph, inputs, Lowering(b)));
+  Lowering lowering(b);
+  rewrite(graph, b, [&](const Node& node, const Vars& in) {
+    return is_kept(graph, uses, node, keep) ? std::nullopt : lowering(node, in);
+  });
 }
 
 }  // namespace skiff::passes

@@ -1,17 +1,52 @@
 #include "passes/optimize.h"
 
+#include "ir/nested.h"
 #include "passes/passes.h"
 
 namespace skiff {
 namespace {
 
-void optimize_widened(Graph& graph) {
-  for (const auto pass : {passes::lower_quantization, passes::simplify, passes::recognize_norms,
-                          passes::fold_affine, passes::fuse_maps}) {
+void run_passes(Graph& graph, std::initializer_list<void (*)(Graph&)> list) {
+  for (const auto pass : list) {
     pass(graph);
     remove_dead_code(graph);
   }
-  for (Node& node : graph.nodes) passes::change_subgraphs(node, optimize_widened);
+}
+
+void optimize_floats(Graph& graph) {
+  run_passes(graph,
+             {passes::simplify, passes::recognize_norms, passes::fold_affine, passes::fuse_maps});
+}
+
+void optimize_float_graphs(Graph& graph) {
+  optimize_floats(graph);
+  for (Node& node : graph.nodes) passes::change_subgraphs(node, optimize_float_graphs);
+}
+
+bool has_node(const Graph& whole, bool (*test)(const Node&)) {
+  bool found = false;
+  for_each_graph(whole, [&](const Graph& graph) {
+    found = found || std::any_of(graph.nodes.begin(), graph.nodes.end(), test);
+  });
+  return found;
+}
+
+void sum_in_integers(Graph& graph, passes::ProductChoice choose) {
+  run_passes(graph, {passes::simplify, passes::standardize_quantization, passes::simplify});
+  passes::lower_products(graph, choose);
+}
+
+void round_in_integers(Graph& graph) {
+  passes::lower_quantization(graph, passes::Keep::kOperands);
+  optimize_floats(graph);
+  passes::lower_roundings(graph);
+  passes::lower_quantization(graph, passes::Keep::kComputed);
+  optimize_floats(graph);
+}
+
+void round_in_floats(Graph& graph) {
+  passes::lower_quantization(graph, passes::Keep::kNothing);
+  optimize_floats(graph);
 }
 
 }  // namespace
@@ -33,8 +68,41 @@ void passes::change_subgraphs(Node& node, void (*change)(Graph&)) {
 Graph optimize(Graph graph) {
   remove_dead_code(graph);
   passes::widen_halves(graph);
-  optimize_widened(graph);
+  if (!is_quantized(graph)) optimize_float_graphs(graph);
   return graph;
+}
+
+bool is_quantized(const Graph& graph) { return has_node(graph, passes::is_quantization); }
+
+bool has_integers(const Graph& graph) { return has_node(graph, computes_in_integers); }
+
+void lower_to_floats(Graph& graph) {
+  round_in_floats(graph);
+  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_floats);
+}
+
+void lower_to_integers(Graph& graph) {
+  sum_in_integers(graph, [](const Graph&, const Node&, bool) { return true; });
+  round_in_integers(graph);
+  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_integers);
+}
+
+void lower_to_faster(Graph& graph) {
+  Graph summed = graph;
+  sum_in_integers(summed, passes::faster_in_integers);
+  const auto is_product = [](const Node& node) { return integers_of(node.op) != nullptr; };
+  if (std::any_of(summed.nodes.begin(), summed.nodes.end(), is_product)) {
+    graph = std::move(summed);
+    round_in_integers(graph);
+  } else {
+    round_in_floats(graph);
+  }
+  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_faster);
+}
+
+bool computes_in_integers(const Node& node) {
+  return integers_of(node.op) != nullptr || node.is<op::Combine>() || node.is<op::Lookup>() ||
+         passes::is_quantization(node);
 }
 
 }  // namespace skiff

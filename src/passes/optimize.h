@@ -1,11 +1,28 @@
+// The passes that run once for a model, whatever its input shapes: all that rewrite weights.
+// Inputs and outputs keep their order and their types.
 #pragma once
 
 #include "ir/graph.h"
 
 namespace skiff {
 
-/// The passes that run once for a model, whatever its input shapes: all that rewrite weights.
-/// Inputs and outputs keep their order and their types.
+/// Gives the device-neutral graph. A float graph is then ready to be specialised. A quantised one
+/// keeps its Quantize and Dequantize nodes, and needs one of the three functions at the end.
 Graph optimize(Graph graph);
+
+/// Whether the graph, or one within it, has a Quantize or a Dequantize.
+bool is_quantized(const Graph& graph);
+
+/// Whether the node is an operator of ir/integers.h, a Quantize or a Dequantize.
+bool computes_in_integers(const Node& node);
+/// Whether the graph, or one within it, has such a node.
+bool has_integers(const Graph& graph);
+
+/// Quantised layers compute in floats, with the file's rounding and clamping.
+void lower_to_floats(Graph& graph);
+/// They compute in integers. The result is the same for every device.
+void lower_to_integers(Graph& graph);
+/// The same, but for those that a CPU computes faster in floats.
+void lower_to_faster(Graph& graph);
 
 }  // namespace skiff

@@ -12,8 +12,33 @@ void change_subgraphs(Node& node, void (*change)(Graph&));
 /// Makes float32 of every float16 and bfloat16 value, converting at the graph's edges.
 void widen_halves(Graph& graph);
 
+inline bool is_quantization(const Node& node) {
+  return node.is<op::Quantize>() || node.is<op::Dequantize>();
+}
+
+/// Which Quantize and Dequantize nodes in the standard form of passes/quantized.h stay nodes.
+enum class Keep : uint8_t {
+  kNothing,
+  kComputed,  ///< those of tensors that are not constant
+  kOperands,  ///< also those of constants that are not a layer's weights
+};
+
 /// Turns Quantize and Dequantize into float arithmetic, and folds quantised weights.
-void lower_quantization(Graph& graph);
+void lower_quantization(Graph& graph, Keep keep);
+
+/// Puts Quantize and Dequantize in the standard form, next to the layers that they belong to.
+void standardize_quantization(Graph& graph);
+
+/// Whether a product that can compute in integers is to. It is `doubled` if its weights need nine
+/// bits, and so twice the work.
+using ProductChoice = bool (*)(const Graph& graph, const Node& layer, bool doubled);
+bool faster_in_integers(const Graph& graph, const Node& layer, bool doubled);
+
+/// Gives `integers` to each Conv, ConvTranspose and MatMul of dequantised operands.
+void lower_products(Graph& graph, ProductChoice choose);
+
+/// Replaces each Quantize, with the float nodes that lead to it, by integer operators.
+void lower_roundings(Graph& graph);
 
 /// Removes nodes that do nothing, joins Reshapes and Transposes, moves zero padding into a Conv,
 /// and makes terms of a Map's single-element constants.

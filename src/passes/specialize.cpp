@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "base/math.h"
+#include "builder/arithmetic.h"
 #include "builder/shaping.h"
 #include "ir/geometry.h"
 #include "passes/passes.h"
+#include "passes/quantized.h"
 
 namespace skiff {
 namespace {
@@ -71,6 +73,14 @@ std::optional<Vars> raise_rank(const Node& node, const Vars& in) {
   return std::nullopt;
 }
 
+std::optional<Vars> fit_to_shapes(const Node& node, const Vars& in) {
+  if (node.is<op::Dequantize>() && in[0].constant() && in[2]) {
+    return Vars{(cast(in[0], in[1].dtype()) - cast(in[2], in[1].dtype())) * in[1]};
+  }
+  std::optional<Vars> results = passes::past_integer_limits(node.op, in);
+  return results ? results : raise_rank(node, in);
+}
+
 /// An adaptive Pool whose windows tile the image is a plain one, and one window is a Reduce.
 void simplify_pool(Graph& graph, Node& node, op::Pool& pool) {
   const Shape input = graph.shape(node.inputs[0]);
@@ -123,14 +133,14 @@ void spell_out_attributes(Graph& graph, Node& node) {
 
 }  // namespace
 
-Graph specialize(const Graph& general, std::span<const Value> inputs) {
+Graph specialize(const Graph& general, std::span<const Value> inputs, bool epilogues) {
   Builder b;
   Vars arguments;
   for (const Value& input : inputs) {
     const Var var = b.input(input.type);
     arguments.push_back(input.constant ? b.constant(input.constant) : var);
   }
-  Graph graph = b.finish(b.replay(general, arguments, raise_rank));
+  Graph graph = b.finish(b.replay(general, arguments, fit_to_shapes));
   for (Node& node : graph.nodes) {
     for (const ValueId id : node.outputs) {
       if (!graph.type(id).is_fixed()) fail("{}: its size cannot be worked out", describe(node));
@@ -138,6 +148,7 @@ Graph specialize(const Graph& general, std::span<const Value> inputs) {
     spell_out_attributes(graph, node);
   }
   for (const auto pass : {passes::simplify, passes::fuse_maps, passes::fuse_epilogues}) {
+    if (pass == passes::fuse_epilogues && !epilogues) break;
     pass(graph);
     remove_dead_code(graph);
   }

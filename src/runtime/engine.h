@@ -13,9 +13,9 @@ namespace skiff {
 class Engine {
  public:
   Engine(const Model::State& model, const std::string& device, const BackendContext& context)
-      : schedule_(model.schedule),
-        machine_{context.options, context.cancelled, context.weights,
-                 open_devices(device, context)} {}
+      : machine_{context.options, context.cancelled, context.weights,
+                 open_devices(device, context)},
+        form_(model.form(chosen().form().quantized)) {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() {
@@ -24,12 +24,13 @@ class Engine {
   }
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace = {}) {
-    if (!executor_) executor_.emplace(schedule_, machine_);
+    if (!executor_) executor_.emplace(form_.schedule, machine_);
     machine_.trips = 0;
     executor_->run(inputs, outputs, trace);
   }
 
   Backend& chosen() const { return *machine_.devices[0].backend; }
+  const ModelForm& form() const { return form_; }
 
   int64_t activation_bytes() const {
     int64_t bytes = machine_.arena.size();
@@ -45,8 +46,8 @@ class Engine {
   }
 
  private:
-  const Schedule& schedule_;
   Machine machine_;
+  const ModelForm& form_;
   std::optional<Executor> executor_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "formats/open.h"
+#include "ir/nested.h"
 #include "passes/optimize.h"
 #include "runtime/guard.h"
 #include "runtime/model_state.h"
@@ -10,37 +11,12 @@
 namespace skiff {
 namespace {
 
-/// Calls `visit` on the graph and on all that are nested in it.
-template <class Visitor>
-void for_each_graph(const Graph& graph, const Visitor& visit) {
-  visit(graph);
-  for (const Node& node : graph.nodes) {
-    if (const auto* branch = node.as<op::If>()) {
-      for_each_graph(*branch->then_branch, visit);
-      for_each_graph(*branch->else_branch, visit);
-    } else if (const auto* loop = node.as<op::Loop>()) {
-      for_each_graph(*loop->body, visit);
-    }
-  }
-}
-
 std::vector<std::string> names_in(const Graph& whole) {
   std::set<std::string> names{"input", "output"};  // the conversions that passes add
   for_each_graph(whole, [&](const Graph& graph) {
     for (const Node& node : graph.nodes) names.insert(node.name);
   });
   return {names.begin(), names.end()};
-}
-
-int64_t constant_bytes(const Graph& whole) {
-  std::set<const void*> seen;
-  int64_t bytes = 0;
-  for_each_graph(whole, [&](const Graph& graph) {
-    for (const Value& value : graph.values) {
-      if (value.constant && seen.insert(value.constant.data()).second) bytes += value.type.bytes();
-    }
-  });
-  return bytes;
 }
 
 void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vector<ValueId>& ids,
@@ -53,23 +29,31 @@ void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vect
   }
 }
 
-Network optimized(Network network) {
+Network optimized(Network network, Progress progress) {
   fill_in(network.inputs, network.graph, network.graph.inputs, "input");
   fill_in(network.outputs, network.graph, network.graph.outputs, "output");
-  network.graph = optimize(std::move(network.graph));
+  if (progress == Progress::kImported) network.graph = optimize(std::move(network.graph));
   return network;
 }
 
 }  // namespace
 
-Model::State::State(Network imported)
-    : layer_names(names_in(imported.graph)),
-      network(optimized(std::move(imported))),
-      schedule(network.graph),
-      weight_bytes(constant_bytes(network.graph)) {}
+Model::State::State(Network given, Progress progress)
+    : layer_names(names_in(given.graph)),
+      network(optimized(std::move(given), progress)),
+      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)) {}
 
-Model make_model(Network network) {
-  return Model(std::make_shared<Model::State>(std::move(network)));
+const ModelForm& Model::State::form(GraphForm::Quantized quantized) const {
+  const std::lock_guard lock(mutex_);
+  std::optional<ModelForm>& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
+  if (!made) {
+    made.emplace(network.graph, has_forms_ ? lowered(network.graph, quantized) : network.graph);
+  }
+  return *made;
+}
+
+Model make_model(Network network, Progress progress) {
+  return Model(std::make_shared<Model::State>(std::move(network), progress));
 }
 
 Model Model::load(const std::string& path) { return load(path, Limits()); }

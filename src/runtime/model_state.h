@@ -1,30 +1,46 @@
 // What a Model holds, and how tools and tests make one from a graph of their own.
 #pragma once
 
+#include <array>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "backend/weight_cache.h"
 #include "base/limits.h"
 #include "ir/network.h"
-#include "runtime/schedule.h"
+#include "runtime/model_form.h"
 #include "skiff/model.h"
 
 namespace skiff {
 
-struct Model::State {
-  explicit State(Network imported);
-
-  std::vector<std::string> layer_names;  ///< sorted; from before any layers were fused
-  Network network;                       ///< optimised
-  Schedule schedule;
-  int64_t weight_bytes;  ///< of the network's constants
-  WeightCache packed_weights;
-  Limits limits = skiff::limits();  ///< those in force when it was loaded
+/// How far a network's graph has come.
+enum class Progress : uint8_t {
+  kImported,
+  kOptimized,  ///< it is device-neutral, as passes/optimize.h gives it
+  kLowered,    ///< it is in one form, and every back end gets that
 };
 
-/// Optimises the graph. Where the network lists no inputs or no outputs, they are taken from the
-/// graph and named input0, input1, ... and output0, output1, ...
-Model make_model(Network network);
+struct Model::State {
+  State(Network given, Progress progress);
+
+  /// Made on the first request, from any thread. A float model has one form.
+  const ModelForm& form(GraphForm::Quantized quantized) const;
+
+  std::vector<std::string> layer_names;  ///< sorted; from before any layers were fused
+  Network network;                       ///< device-neutral
+  WeightCache packed_weights;
+  Limits limits = skiff::limits();  ///< those in force when it was loaded
+
+ private:
+  bool has_forms_;
+  mutable std::mutex mutex_;
+  mutable std::array<std::optional<ModelForm>, 3> forms_;
+};
+
+/// Optimises an imported graph. Where the network lists no inputs or no outputs, they are taken
+/// from the graph and named input0, input1, ... and output0, output1, ...
+Model make_model(Network network, Progress progress = Progress::kImported);
 
 }  // namespace skiff

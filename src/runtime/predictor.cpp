@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "ir/nested.h"
 #include "runtime/engine.h"
 #include "runtime/guard.h"
 #include "runtime/precision_plan.h"
@@ -75,6 +76,20 @@ void check_input(const std::string& name, const Type& expected, const Tensor& in
           "input '{}' must have shape {}, found {}", name, expected.shape, input.shape());
   require(reinterpret_cast<uintptr_t>(input.data()) % size_of(input.dtype()) == 0,
           "input '{}' is not aligned to the size of its elements", name);
+}
+
+/// A device in half precision keeps some layers in fp32, and only its steps tell which.
+void mark_fp32_nodes(PlanReport& report, const std::string& half,
+                     const std::vector<StepProfile>& steps) {
+  for (NodeReport& node : report.nodes) {
+    const auto has_step_in = [&](std::string_view precision) {
+      return std::any_of(steps.begin(), steps.end(), [&](const StepProfile& step) {
+        return step.name == node.name && step.precision == precision;
+      });
+    };
+    if (node.precision == half && has_step_in("fp32") && !has_step_in(half))
+      node.precision = "fp32";
+  }
 }
 
 bool overlap(const Tensor& a, const Tensor& b) {
@@ -184,7 +199,10 @@ std::vector<StepProfile> Predictor::profile(const NamedTensors& inputs) {
 PlanReport Predictor::inspect(const NamedTensors& inputs) {
   Reporter reporter(inputs);
   PlanReport report = reporter.finish(state_->run(inputs, {.reporter = &reporter}));
-  report.weight_bytes = model().state().weight_bytes;
+  if (const std::string own = precision(); own == "fp16" || own == "bf16") {
+    mark_fp32_nodes(report, own, profile(inputs));
+  }
+  report.weight_bytes = state_->engine->form().weight_bytes;
   report.activation_bytes = memory().activations;
   return report;
 }
@@ -194,14 +212,30 @@ std::string Predictor::device() const {
 }
 
 std::string Predictor::precision() const {
-  return state_->engine ? state_->engine->chosen().precision() : state_->options.precision;
+  const Engine* engine = state_->engine.get();
+  if (engine == nullptr) return state_->options.precision;
+  const bool in_integers = engine->form().has_integers &&
+                           engine->chosen().form().quantized != GraphForm::Quantized::kFloats;
+  return in_integers ? "int8" : engine->chosen().precision();
 }
 
 std::vector<std::string> Predictor::warnings() const {
   if (!state_->engine) return {};
   std::vector<std::string> warnings = state_->engine->chosen().warnings();
   const std::string& asked = state_->options.precision;
-  if (!asked.empty() && asked != precision()) {
+  const ModelForm& form = state_->engine->form();
+  const bool all_in_integers =
+      state_->engine->chosen().form().quantized == GraphForm::Quantized::kIntegers;
+  if (all_in_integers && !form.float_layers.empty()) {
+    warnings.push_back(skiff::format(
+        "these quantised layers have steps or sizes that int8 cannot take, and use floats: {}",
+        join(form.float_layers, ", ")));
+  } else if (all_in_integers && asked == "int8" && asked != precision()) {
+    warnings.push_back(
+        skiff::format("the model has no layer with quantised inputs, so it uses {}; `skiff "
+                      "quantize` makes one that has",
+                      precision()));
+  } else if (!asked.empty() && asked != precision()) {
     warnings.insert(warnings.begin(), skiff::format("{} does not compute in {}; it uses {}",
                                                     device(), asked, precision()));
   }
@@ -214,8 +248,10 @@ PeakRates Predictor::peak_rates() {
 
 MemoryUse Predictor::memory() const {
   const Model::State& shared = model().state();
-  return {shared.weight_bytes + shared.packed_weights.bytes(),
-          state_->engine ? state_->engine->activation_bytes() : 0};
+  const Engine* engine = state_->engine.get();
+  if (engine == nullptr)
+    return {constant_bytes({&shared.network.graph}) + shared.packed_weights.bytes()};
+  return {engine->form().weight_bytes + shared.packed_weights.bytes(), engine->activation_bytes()};
 }
 
 void Predictor::trim() {

@@ -26,7 +26,8 @@ void require_on_host(const Tensor& tensor) {
 void Machine::throw_if_cancelled() const { require(!cancelled, "the run was cancelled"); }
 
 Outline::Outline(const Graph& stage, std::span<const Value> inputs, const Machine& machine)
-    : graph(specialize(stage, inputs)), parts(partition(graph, machine.devices, machine.options)) {}
+    : graph(specialize(stage, inputs, machine.devices[0].backend->form().epilogues)),
+      parts(partition(graph, machine.devices, machine.options)) {}
 
 Program::Program(const Outline& outline, Machine& machine)
     : machine_(machine), outputs_(outline.graph.outputs) {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "ir/cost.h"
+#include "passes/optimize.h"
 #include "reference/evaluate.h"
 #include "runtime/backends.h"
 
@@ -28,7 +29,8 @@ class ReferencePlan final : public Plan {
         if (id != kNone && uses_.last[id] == index) values[id] = {};
       }
       if (profile == nullptr) continue;
-      profile->push_back({node.name, std::string(info(node.op).name), "reference", "fp32", start,
+      profile->push_back({node.name, std::string(info(node.op).name), "reference",
+                          computes_in_integers(node) ? "int8" : "fp32", start,
                           now_seconds() - start, count_macs(graph_, node),
                           count_bytes(graph_, node)});
     }
@@ -60,10 +62,14 @@ class ReferencePlan final : public Plan {
 
 class ReferenceBackend final : public Backend {
  public:
-  explicit ReferenceBackend(const std::atomic<bool>& cancelled) : cancelled_(cancelled) {}
+  explicit ReferenceBackend(const BackendContext& context)
+      : cancelled_(context.cancelled), in_integers_(context.options.precision == "int8") {}
 
   std::string device() const override { return "reference"; }
   std::string precision() const override { return "fp32"; }
+  GraphForm form() const override {
+    return {in_integers_ ? GraphForm::Quantized::kIntegers : GraphForm::Quantized::kFloats};
+  }
 
   Support supports(const Graph& graph, const Node& node) const override {
     // About a nanosecond for each multiply or byte.
@@ -78,12 +84,13 @@ class ReferenceBackend final : public Backend {
 
  private:
   const std::atomic<bool>& cancelled_;
+  bool in_integers_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_reference_backend(const BackendContext& context) {
-  return std::make_unique<ReferenceBackend>(context.cancelled);
+  return std::make_unique<ReferenceBackend>(context);
 }
 
 }  // namespace skiff

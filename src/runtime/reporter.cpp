@@ -2,8 +2,22 @@
 
 #include "base/error.h"
 #include "ir/cost.h"
+#include "passes/optimize.h"
 
 namespace skiff {
+namespace {
+
+/// A node that has floats computes in its device's; any other in the type of its first operand.
+std::string precision_of(const Graph& graph, const Node& node, const Backend& device) {
+  if (computes_in_integers(node)) return "int8";
+  const DType operand = graph.dtype(node.inputs[0]);
+  if (operand != DType::kFloat32 && graph.dtype(node.output()) != DType::kFloat32) {
+    return std::string(to_string(operand));
+  }
+  return device.precision();
+}
+
+}  // namespace
 
 Reporter::Reporter(const NamedTensors& inputs) {
   for (const NamedTensor& input : inputs) remember(input.tensor, input.name);
@@ -28,12 +42,13 @@ void Reporter::add_program(const Outline& outline, std::span<const Device> devic
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
     const Placement& placement = outline.parts.placements[index];
-    NodeReport& entry =
-        report_.nodes.emplace_back(NodeReport{.name = node.name,
-                                              .op = std::string(info(node.op).name),
-                                              .device = devices[placement.device].backend->device(),
-                                              .reason = placement.reason,
-                                              .macs = count_macs(graph, node)});
+    NodeReport& entry = report_.nodes.emplace_back(
+        NodeReport{.name = node.name,
+                   .op = std::string(info(node.op).name),
+                   .device = devices[placement.device].backend->device(),
+                   .reason = placement.reason,
+                   .macs = count_macs(graph, node),
+                   .precision = precision_of(graph, node, *devices[placement.device].backend)});
     for (const ValueId id : node.inputs) {
       if (id != kNone && !names[id].empty()) entry.inputs.push_back(names[id]);
     }
@@ -52,7 +67,8 @@ void Reporter::add_dynamic(const Node& node, std::span<const Tensor> operands,
       .name = node.name,
       .op = std::string(info(node.op).name),
       .device = "reference",
-      .reason = is_control ? "the host steers control flow" : "its size depends on the data"});
+      .reason = is_control ? "the host steers control flow" : "its size depends on the data",
+      .precision = "fp32"});
   for (const auto& tensors : {operands, results}) {
     for (const Tensor& tensor : tensors) {
       if (std::string name = name_of(tensor); !name.empty())

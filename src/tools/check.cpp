@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
+#include "passes/optimize.h"
 #include "runtime/model_state.h"
 #include "tools/compare.h"
 
@@ -13,6 +15,7 @@ constexpr double kFullTolerance = 1e-3;
 constexpr double kReducedTolerance = 3e-2;
 /// Against this scale, flushing fp16's subnormal numbers to zero is within the tolerance.
 constexpr double kLeastHalfScale = 0x1p-8;
+constexpr double kSteps = 255;
 
 /// The Conv or MatMul that will take a Map as its epilogue, or null.
 const Node* host_of(const Graph& graph, const Uses& uses, const Node& map) {
@@ -37,6 +40,29 @@ double error_of(const Tensor& found, const Tensor& expected, double scale) {
   return scale > 0 ? difference.error / scale : difference.error;
 }
 
+std::string rounding_name(size_t output) { return skiff::format("/rounded/{}", output); }
+
+/// What reads a Quantize reads a new input instead. Returns the output that each is to be fed from.
+std::vector<size_t> cut_at_roundings(Network& network) {
+  Graph& graph = network.graph;
+  const Uses uses(graph);
+  std::vector<ValueId> fresh(graph.values.size(), kNone);
+  std::vector<size_t> fed;
+  for (size_t output = 0; output < graph.outputs.size(); ++output) {
+    const ValueId id = graph.outputs[output];
+    if (!graph.nodes[uses.producer[id]].is<op::Quantize>()) continue;
+    fresh[id] = graph.add_input(Type(graph.type(id)));
+    network.inputs.push_back({rounding_name(output), DType::kInt8});
+    fed.push_back(output);
+  }
+  for (Node& node : graph.nodes) {
+    for (ValueId& id : node.inputs) {
+      if (id != kNone && fresh[id] != kNone) id = fresh[id];
+    }
+  }
+  return fed;
+}
+
 void add_new(std::vector<std::string>& list, const std::string& item) {
   if (std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
 }
@@ -53,8 +79,7 @@ const Measurement* CheckReport::first_departure() const {
 }
 
 /// A layer is read after its epilogue, so that the kernel under test is the one that really runs.
-Checker::Subject Checker::with_every_layer(const Model& model) {
-  Network network = model.state().network;
+Checker::Subject Checker::with_every_layer(Network network) const {
   Graph& graph = network.graph;
   const Uses uses(graph);
   std::vector<const Node*> layer_of(graph.values.size());
@@ -64,40 +89,79 @@ Checker::Subject Checker::with_every_layer(const Model& model) {
     for (const ValueId id : node.outputs) layer_of[id] = host != nullptr ? host : &node;
   }
 
+  const bool in_integers = has_integers(graph);
   std::vector<Measurement> tensors;
   graph.outputs.clear();
   network.outputs.clear();
   for (const Node& node : graph.nodes) {
     for (const ValueId id : node.outputs) {
       const Node* layer = layer_of[id];
-      if (layer == nullptr || node.is<op::Reshape>() || !is_float(graph.dtype(id))) continue;
-      tensors.push_back({layer->name, std::string(info(layer->op).name)});
+      const bool has_levels = in_integers && graph.dtype(id) == DType::kInt8;
+      if (layer == nullptr || node.is<op::Reshape>() || !(is_float(graph.dtype(id)) || has_levels))
+        continue;
+      // The last bit of a float decides which way a tie goes.
+      const double allowance = node.is<op::Quantize>() ? 1 / kSteps : 0;
+      tensors.push_back(
+          {.name = layer->name, .op = std::string(info(layer->op).name), .allowance = allowance});
       graph.outputs.push_back(id);
     }
   }
-  const Model layered = make_model(std::move(network));
-  layered.state().layer_names = model.state().layer_names;  // which a precision plan may name
-  return {layered, std::move(tensors)};
+  Subject subject = with_answers(network, std::move(tensors));
+  const std::vector<size_t> fed = cut_at_roundings(network);
+  subject.model = make_model(std::move(network), Progress::kLowered);
+  subject.model.state().layer_names =
+      model_.state().layer_names;  // which a precision plan may name
+  for (size_t sample = 0; sample < samples_.size(); ++sample) {
+    for (const size_t output : fed) {
+      subject.inputs[sample].push_back(
+          {rounding_name(output), subject.expected[sample][output].tensor});
+    }
+  }
+  return subject;
 }
 
-Checker::Checker(const Model& model, std::vector<NamedTensors> samples)
-    : samples_(std::move(samples)), whole_{model}, layered_(with_every_layer(model)) {
-  for (const TensorInfo& output : model.outputs()) whole_.tensors.push_back({output.name});
-  for (Subject* subject : {&whole_, &layered_}) {
-    Predictor reference(subject->model, {.device = "reference"});
-    for (const NamedTensors& sample : samples_) subject->expected.push_back(reference.run(sample));
+Checker::Subject Checker::with_answers(Network network, std::vector<Measurement> tensors) const {
+  Subject subject{make_model(std::move(network), Progress::kLowered), std::move(tensors), samples_};
+  Predictor reference(subject.model, {.device = "reference"});
+  for (const NamedTensors& sample : samples_) subject.expected.push_back(reference.run(sample));
+  return subject;
+}
+
+Checker::Checker(Model model, std::vector<NamedTensors> samples)
+    : model_(std::move(model)), samples_(std::move(samples)) {}
+
+const Checker::Subjects& Checker::subjects_for(const Predictor& predictor,
+                                               const Options& options) const {
+  using enum GraphForm::Quantized;
+  const bool chooses = options.precision.empty() && predictor.device() == "cpu";
+  const GraphForm::Quantized form = predictor.precision() != "int8" ? kFloats
+                                    : chooses                       ? kFaster
+                                                                    : kIntegers;
+  if (const auto found = subjects_.find(form); found != subjects_.end()) return found->second;
+  Network network = model_.state().network;
+  network.graph = lowered(std::move(network.graph), form);
+  // One rounding that goes the other way sets off more, so an output cannot be held to the bit.
+  const double allowance = has_integers(network.graph) ? kReducedTolerance : 0;
+  std::vector<Measurement> outputs;
+  for (const TensorInfo& output : model_.outputs()) {
+    outputs.push_back({.name = output.name, .allowance = allowance});
   }
+  Subjects made{with_answers(network, std::move(outputs)), with_every_layer(network)};
+  return subjects_.emplace(form, std::move(made)).first->second;
 }
 
 std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& predictor,
-                                          double least_scale) const {
+                                          double least_scale) {
   std::vector<Measurement> tensors = subject.tensors;
-  for (size_t sample = 0; sample < samples_.size(); ++sample) {
-    const NamedTensors found = predictor.run(samples_[sample]);
+  for (size_t sample = 0; sample < subject.inputs.size(); ++sample) {
+    const NamedTensors found = predictor.run(subject.inputs[sample]);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Tensor& expected = subject.expected[sample][i].tensor;
       const double largest = largest_magnitude(expected);
-      const double error = error_of(found[i].tensor, expected, std::max(largest, least_scale));
+      const bool has_levels = expected.dtype() == DType::kInt8 && !tensors[i].op.empty();
+      const double error =
+          has_levels ? compare(found[i].tensor, expected).error / kSteps
+                     : error_of(found[i].tensor, expected, std::max(largest, least_scale));
       if (error < tensors[i].error) continue;
       tensors[i].shape = expected.shape();
       tensors[i].largest = largest;
@@ -108,29 +172,36 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
 }
 
 CheckReport Checker::check(const Options& options, double tolerance) const {
-  Predictor whole(whole_.model, options);
-  CheckReport report{.outputs = measure(whole_, whole, 0)};
+  Predictor whole(model_, options);
+  if (options.device == "auto") whole.run(samples_[0]);
+  const Subjects& subjects = subjects_for(whole, options);
+  CheckReport report{.outputs = measure(subjects.whole, whole, 0)};
   report.device = whole.device();
   report.precision = whole.precision();
   report.warnings = whole.warnings();
-  const double usual = report.precision == "fp32" ? kFullTolerance : kReducedTolerance;
+  const double usual =
+      report.precision == "fp32" || report.precision == "int8" ? kFullTolerance : kReducedTolerance;
   report.tolerance = tolerance > 0 ? tolerance : usual;
 
   Options settled = options;
   settled.device = report.device;  // "auto" must not choose anew
-  Predictor layered(layered_.model, settled);
-  report.layers = measure(layered_, layered, report.precision == "fp16" ? kLeastHalfScale : 0);
+  Predictor layered(subjects.layered.model, settled);
+  report.layers =
+      measure(subjects.layered, layered, report.precision == "fp16" ? kLeastHalfScale : 0);
   for (const std::string& warning : layered.warnings()) add_new(report.warnings, warning);
   return report;
 }
 
 std::vector<std::string> Checker::layer_names(const Options& options) const {
   std::vector<std::string> names;
-  for (const Subject* subject : {&whole_, &layered_}) {
-    for (const NodeReport& node : Predictor(subject->model, options).inspect(samples_[0]).nodes) {
-      add_new(names, node.name);
-    }
-  }
+  const auto add_names = [&](Predictor& predictor, const NamedTensors& inputs) {
+    for (const NodeReport& node : predictor.inspect(inputs).nodes) add_new(names, node.name);
+  };
+  Predictor whole(model_, options);
+  add_names(whole, samples_[0]);
+  const Subject& layers = subjects_for(whole, options).layered;
+  Predictor layered(layers.model, options);
+  add_names(layered, layers.inputs[0]);
   return names;
 }
 

@@ -1,9 +1,13 @@
 // Runs a model beside the reference kernels, and measures the error of each layer.
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "backend/backend.h"
+#include "ir/network.h"
 #include "skiff/predictor.h"
 
 namespace skiff::tools {
@@ -14,9 +18,12 @@ struct Measurement {
   std::string op;  ///< empty for an output of the model
   Shape shape;
   double largest = 0;  ///< the largest finite magnitude that the reference gives
-  /// The largest error over `largest`. For integers, the share of elements that differ. Infinite
-  /// for another shape, and for a NaN or an infinity on one side only.
+  /// The largest error over `largest`. For a layer in int8, over its 255 steps. For other integers,
+  /// the share of elements that differ. Infinite for another shape, and for a NaN or an infinity on
+  /// one side only.
   double error = 0;
+  /// The error that is allowed, where that is more than the report's tolerance.
+  double allowance = 0;
 };
 
 struct CheckReport {
@@ -24,20 +31,24 @@ struct CheckReport {
   std::string precision;
   double tolerance = 0;
   /// In running order. Errors accumulate: each layer reads what the device made of those before it.
+  /// In int8 they start afresh at each Quantize, so that integer layers can be held to every bit.
   std::vector<Measurement> layers;
   /// From a run of the model as it is, with the fusions that reading each layer undoes.
   std::vector<Measurement> outputs;
   std::vector<std::string> warnings;
 
-  bool departs(const Measurement& measurement) const { return measurement.error > tolerance; }
+  bool departs(const Measurement& measurement) const {
+    return measurement.error > std::max(tolerance, measurement.allowance);
+  }
   /// The first layer that departs, else the first output that does, else null.
   const Measurement* first_departure() const;
 };
 
-/// Runs the reference once, and keeps every layer of every sample for any number of checks.
+/// Runs the reference once for each form of the model, and keeps every layer of every sample for
+/// any number of checks.
 class Checker {
  public:
-  Checker(const Model& model, std::vector<NamedTensors> samples);
+  Checker(Model model, std::vector<NamedTensors> samples);
 
   /// A `tolerance` of 0 takes the default for the precision in use.
   CheckReport check(const Options& options, double tolerance) const;
@@ -50,16 +61,24 @@ class Checker {
   struct Subject {
     Model model;
     std::vector<Measurement> tensors;  ///< one for each output of `model`
+    std::vector<NamedTensors> inputs;
     std::vector<NamedTensors> expected;
   };
 
-  static Subject with_every_layer(const Model& model);
-  std::vector<Measurement> measure(const Subject& subject, Predictor& predictor,
-                                   double least_scale) const;
+  struct Subjects {
+    Subject whole;
+    Subject layered;
+  };
 
+  const Subjects& subjects_for(const Predictor& predictor, const Options& options) const;
+  Subject with_answers(Network network, std::vector<Measurement> tensors) const;
+  Subject with_every_layer(Network network) const;
+  static std::vector<Measurement> measure(const Subject& subject, Predictor& predictor,
+                                          double least_scale);
+
+  Model model_;
   std::vector<NamedTensors> samples_;
-  Subject whole_;
-  Subject layered_;
+  mutable std::map<GraphForm::Quantized, Subjects> subjects_;
 };
 
 }  // namespace skiff::tools

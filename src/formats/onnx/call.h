@@ -20,6 +20,8 @@ struct Item {
   std::shared_ptr<const Vars> sequence;
   /// The tensor is int4 or uint4 in the file, and has been widened to bytes.
   bool four_bits = false;
+  /// For the int32 sums of quantised operands: the same sums made in float32, for a Cast to take.
+  Var in_floats;
 
   static Item of_sequence(Vars tensors) {
     return {.sequence = std::make_shared<const Vars>(std::move(tensors))};

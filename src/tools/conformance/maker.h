@@ -31,6 +31,8 @@ struct Problem {
   Accuracy accuracy = Accuracy::kScaled;
   /// Some value passes the range of fp16, so a back end has reason to fall back to fp32.
   bool overflows_half = false;
+  /// Quantised layers are to compute in integers.
+  bool in_integers = false;
   /// Limits that the problem is about. 0 keeps the target's.
   int64_t max_image_size = 0;
   int64_t max_work_group_size = 0;

@@ -5,6 +5,7 @@
 #include "base/convert.h"
 #include "base/error.h"
 #include "ir/text.h"
+#include "passes/optimize.h"
 #include "reference/evaluate.h"
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
@@ -144,6 +145,9 @@ Predictor predictor_for(const Problem& problem, const Target& target, bool must_
   if (problem.max_work_group_size > 0) {
     options.opencl.max_work_group_size = problem.max_work_group_size;
   }
+  if (problem.in_integers && !options.device.starts_with("opencl") && is_quantized(problem.graph)) {
+    options.precision = "int8";
+  }
   const Model model = make_model({.graph = problem.graph});
   options.strict = true;
   Predictor strict(model, options);
@@ -179,6 +183,7 @@ Outcome run(const Family& family, uint64_t seed, Size size, const Target& target
   try {
     Maker maker(family.name, seed, size, target.options.precision == "fp16");
     problem = maker.finish(family.make(maker));
+    problem.in_integers = family.is_int8();
     Predictor predictor = predictor_for(problem, target, must_stay);
     check_results(predictor, problem);
     const std::string fallback = find_fallback(predictor, problem);

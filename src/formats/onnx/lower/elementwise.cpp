@@ -103,6 +103,12 @@ constexpr NamedActivation kActivations[] = {
      [](Var x, float alpha, float) { return thresholded_relu(x, alpha); }},
 };
 
+Var cast_to(const Call& node) {
+  const DType dtype = element_type(node.integer("to"));
+  const Var in_floats = node.item(0).in_floats;
+  return in_floats && dtype == DType::kFloat32 ? in_floats : cast(node[0], dtype);
+}
+
 constexpr Lowering kElementwise[] = {
     {"Abs", unary<Fn::kAbs>},
     {"Acos", unary<Fn::kAcos>},
@@ -122,7 +128,7 @@ constexpr Lowering kElementwise[] = {
     {"BitwiseNot", unary<Fn::kNot>},
     {"BitwiseOr", binary<Fn::kOr>},
     {"BitwiseXor", binary<Fn::kXor>},
-    {"Cast", [](const Call& n) { return cast(n[0], element_type(n.integer("to"))); }},
+    {"Cast", cast_to},
     {"CastLike", [](const Call& n) { return cast(n[0], n[1].dtype()); }},
     {"Ceil", unary<Fn::kCeil>},
     {"Celu", [](const Call& n) { return celu(n[0], n.number("alpha", 1)); }},

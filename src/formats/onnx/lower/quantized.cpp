@@ -118,15 +118,25 @@ Var centred(const Call& node, size_t slot, int64_t axis, DType dtype) {
   return zero_point ? x - cast(zero_point, dtype) : x;
 }
 
-// These two promise exact int32 sums, which float32 cannot hold.
-Var conv_integer(const Call& node) {
-  const DType exact = DType::kFloat64;
-  return cast(convolve(node, centred(node, 0, 1, exact), centred(node, 1, 0, exact), Var()),
-              DType::kInt32);
+/// The same in float32, with weights that stay bytes until the model is lowered.
+Var centred_floats(const Call& node, size_t slot, int64_t axis) {
+  return dequantize(node[slot], node.builder().scalar(1), node.optional(slot + 2), axis);
 }
 
-Var matmul_integer(const Call& node) {
-  return matmul(centred(node, 0, -2, DType::kInt32), centred(node, 1, -1, DType::kInt32));
+// These two promise exact int32 sums, which float32 cannot hold. But dynamic quantisation casts
+// them to float32 at once, and then the fast kernels can make them.
+Items conv_integer(const Call& node) {
+  const DType exact = DType::kFloat64;
+  const Var sums = convolve(node, centred(node, 0, 1, exact), centred(node, 1, 0, exact), Var());
+  return {
+      {.tensor = cast(sums, DType::kInt32),
+       .in_floats = convolve(node, centred_floats(node, 0, 1), centred_floats(node, 1, 0), Var())}};
+}
+
+Items matmul_integer(const Call& node) {
+  return {
+      {.tensor = matmul(centred(node, 0, -2, DType::kInt32), centred(node, 1, -1, DType::kInt32)),
+       .in_floats = matmul(centred_floats(node, 0, -2), centred_floats(node, 1, -1))}};
 }
 
 Var matmul_integer_to_float(const Call& node) {

@@ -1,0 +1,55 @@
+#include "runtime/model_form.h"
+
+#include <algorithm>
+
+#include "ir/nested.h"
+#include "passes/optimize.h"
+
+namespace skiff {
+namespace {
+
+std::vector<std::string> quantized_layers_in_floats(const Graph& neutral, const Graph& graph) {
+  const Uses uses(neutral);
+  const auto is_dequantized = [&](ValueId id) {
+    while (uses.producer[id] >= 0) {
+      const Node& source = neutral.nodes[uses.producer[id]];
+      if (info(source.op).kind != OpInfo::kMovement) return source.is<op::Dequantize>();
+      id = source.inputs[0];
+    }
+    return false;
+  };
+  std::vector<std::string> names;
+  for (const Node& layer : neutral.nodes) {
+    if (epilogue_of(layer.op) == nullptr || !is_dequantized(layer.inputs[0]) ||
+        !is_dequantized(layer.inputs[1])) {
+      continue;
+    }
+    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+          return node.op.index() == layer.op.index() && node.name == layer.name &&
+                 integers_of(node.op) == nullptr;
+        })) {
+      names.push_back(layer.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Graph lowered(Graph neutral, GraphForm::Quantized form) {
+  if (!is_quantized(neutral)) return neutral;
+  switch (form) {
+    case GraphForm::Quantized::kFloats: lower_to_floats(neutral); break;
+    case GraphForm::Quantized::kFaster: lower_to_faster(neutral); break;
+    case GraphForm::Quantized::kIntegers: lower_to_integers(neutral); break;
+  }
+  return neutral;
+}
+
+ModelForm::ModelForm(const Graph& neutral, const Graph& graph)
+    : schedule(graph),
+      weight_bytes(constant_bytes({&neutral, &graph})),
+      float_layers(quantized_layers_in_floats(neutral, graph)),
+      has_integers(skiff::has_integers(graph)) {}
+
+}  // namespace skiff

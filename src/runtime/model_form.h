@@ -1,0 +1,25 @@
+// A model's graph in the form that a back end asks for, ready to be planned.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "runtime/schedule.h"
+
+namespace skiff {
+
+/// The device-neutral graph with its quantised layers in that form.
+Graph lowered(Graph neutral, GraphForm::Quantized form);
+
+struct ModelForm {
+  ModelForm(const Graph& neutral, const Graph& graph);
+
+  Schedule schedule;
+  int64_t weight_bytes;  ///< of the constants of both graphs
+  /// The layers that have quantised operands and yet compute in floats.
+  std::vector<std::string> float_layers;
+  bool has_integers;
+};
+
+}  // namespace skiff
