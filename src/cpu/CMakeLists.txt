@@ -1,8 +1,9 @@
-# The files in kernels/ and integer_kernels/ are compiled once for each instruction set. All else is
-# baseline code, so the library starts on any CPU of its architecture.
+#The files in the three folders of kernels are compiled once for each instruction set.All else is
+#baseline code, so the library starts on any CPU of its architecture.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
 file(GLOB floats CONFIGURE_DEPENDS kernels/*.cpp)
 file(GLOB integers CONFIGURE_DEPENDS integer_kernels/*.cpp)
+file(GLOB halves CONFIGURE_DEPENDS half_kernels/*.cpp)
 skiff_layer(cpu FOR_SPEED SOURCES ${sources} USES backend)
 
 # skiff_instruction_set(NAME [EXTENDS set] SOURCES file... [FLAGS flag...])
@@ -30,10 +31,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   skiff_instruction_set(avx512 SOURCES ${floats} FLAGS ${flags_avx512})
   skiff_instruction_set(avx512_vnni EXTENDS avx512 SOURCES ${integers}
     FLAGS ${flags_avx512} -mavx512vnni)
+  skiff_instruction_set(avx512_bf16 EXTENDS avx512 SOURCES ${halves}
+    FLAGS ${flags_avx512} -mavx512bf16)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC's first scheduling pass hoists loads until the tile spills.
   set(flags_neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   skiff_instruction_set(neon SOURCES ${floats} ${integers} FLAGS ${flags_neon})
   skiff_instruction_set(neon_dot EXTENDS neon SOURCES ${integers}
     FLAGS ${flags_neon} -march=armv8.2-a+dotprod)
+  skiff_instruction_set(neon_fp16 EXTENDS neon SOURCES ${halves}
+    FLAGS ${flags_neon} -march=armv8.2-a+fp16)
 endif()

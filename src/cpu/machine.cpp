@@ -24,8 +24,10 @@ namespace avx2 { extern const Kernels kKernels; extern const IntegerKernels kInt
 namespace avx_vnni { extern const IntegerKernels kIntegerKernels; }
 namespace avx512 { extern const Kernels kKernels; }
 namespace avx512_vnni { extern const IntegerKernels kIntegerKernels; }
+namespace avx512_bf16 { extern const HalfKernels kHalfKernels; }
 namespace neon { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
 namespace neon_dot { extern const IntegerKernels kIntegerKernels; }
+namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
 // clang-format on
 
 namespace {
@@ -46,13 +48,18 @@ bool has_avx512() {
 }
 
 bool has_avx512_vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
+bool has_avx512_bf16() { return has_avx512() && __builtin_cpu_supports("avx512bf16"); }
 #elif defined(__aarch64__)
 bool has_neon_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+bool has_neon_fp16() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0; }
 #endif
 
 bool always() { return true; }
 
 constexpr InstructionSet kInstructionSets[] = {
+#ifdef SKIFF_HAS_avx512_bf16
+    {"avx512_bf16", has_avx512_bf16, nullptr, nullptr, &avx512_bf16::kHalfKernels},
+#endif
 #ifdef SKIFF_HAS_avx512_vnni
     {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kIntegerKernels},
 #endif
@@ -64,6 +71,9 @@ constexpr InstructionSet kInstructionSets[] = {
 #endif
 #ifdef SKIFF_HAS_avx2
     {"avx2", has_avx2, &avx2::kKernels, &avx2::kIntegerKernels},
+#endif
+#ifdef SKIFF_HAS_neon_fp16
+    {"neon_fp16", has_neon_fp16, nullptr, nullptr, &neon_fp16::kHalfKernels},
 #endif
 #ifdef SKIFF_HAS_neon_dot
     {"neon_dot", has_neon_dot, nullptr, &neon_dot::kIntegerKernels},

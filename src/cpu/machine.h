@@ -9,6 +9,7 @@
 
 namespace skiff::cpu {
 
+struct HalfKernels;
 struct IntegerKernels;
 
 /// A name for max_isa, and the tables of kernels that it adds to those of the sets below it.
@@ -17,6 +18,7 @@ struct InstructionSet {
   bool (*runs_here)();
   const Kernels* floats = nullptr;
   const IntegerKernels* integers = nullptr;
+  const HalfKernels* halves = nullptr;
 };
 using InstructionSets = std::vector<const InstructionSet*>;
 

@@ -70,6 +70,11 @@ void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
   std::vector<Step>& steps = schedule_->steps;
   const auto first = std::ssize(steps);
   touched_.clear();
+  const auto is_kept = [this](const Node* layer) {
+    return std::ranges::count(resources_.fp32_layers, layer->name) > 0;
+  };
+  halves_ = is_kept(&node) || std::ranges::any_of(absorbed, is_kept) ? nullptr : resources_.halves;
+  precision_ = nullptr;
   make(*this, node);
 
   // A profile shows the node's work beside the step that does the most of it.
@@ -317,6 +322,7 @@ void Planner::add(Step step) {
     block.first_step = std::min(block.first_step, index);
     block.last_step = index;
   }
+  if (step.multiplies && precision_ != nullptr) step.precision = precision_;
   schedule_->steps.push_back(std::move(step));
 }
 

@@ -16,6 +16,7 @@
 
 namespace skiff::cpu {
 
+struct HalfKernels;
 struct IntegerKernels;
 struct Resources;
 struct Schedule;
@@ -50,6 +51,10 @@ class Planner : public Region {
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
   const Kernels& kernels(int64_t lanes = kMaxLanes) const;
   const IntegerKernels& integer_kernels(int64_t lanes = kMaxLanes) const;
+  /// Null unless the current node may compute in 16 bits.
+  const HalfKernels* half_kernels() const { return halves_; }
+  /// Says that it does, so that a profile shows it beside the steps that multiply.
+  void note_precision(const char* precision) { precision_ = precision; }
   /// Into how many tasks to cut work that takes one core about this many cycles.
   int64_t tasks_for(int64_t cycles) const;
 
@@ -116,6 +121,8 @@ class Planner : public Region {
   std::vector<int> concat_of_;   // by value: a Concat that reads it, or -1
   std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
   std::vector<int> touched_;     // the buffers that the current node uses
+  const HalfKernels* halves_ = nullptr;
+  const char* precision_ = nullptr;
 };
 
 }  // namespace skiff::cpu

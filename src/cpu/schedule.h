@@ -18,6 +18,9 @@ struct Resources {
   ThreadPool pool;
   WeightCache& weights;
   const std::atomic<bool>& cancelled;
+  /// Null unless their precision was asked for. The layers named here do not use them.
+  const HalfKernels* halves = nullptr;
+  std::vector<std::string> fp32_layers;
   Slabs slabs;
   /// Only grows, so any number of cached plans cost the memory of the largest.
   std::shared_ptr<std::byte> arena;

@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kBlockRows = 96;
 /// With fewer rows than this, a thread would spend its time fetching weights.
 constexpr int64_t kMinThreadRows = 20;
+/// With fewer columns or less depth, rounding A and storing the sums cost what 16 bits save.
+constexpr int64_t kMinHalfSide = 32;
 
 /// The time for one row and one step of depth, in FMAs. A tile also loads a vector for each of its
 /// columns and a scalar for each of its rows, which starts to tell when it is narrow.
@@ -21,42 +23,31 @@ double panel_cost(const GemmKernels& gemm, int64_t vectors) {
   return std::max(width, 1.25 * loads) + 0.1 * loads;
 }
 
+int64_t cheapest_width(const GemmKernels& gemm, int64_t lanes, int64_t columns) {
+  const int64_t vectors = ceil_div(columns, lanes);
+  int64_t width = 0;
+  double least = 0;
+  for (int64_t wide = 1; wide <= std::min<int64_t>(vectors, gemm.max_vectors); ++wide) {
+    const int64_t whole = vectors / wide;
+    const double cost =
+        static_cast<double>(whole) * panel_cost(gemm, wide) + panel_cost(gemm, vectors % wide);
+    if (wide > 1 && cost >= least) continue;
+    least = cost;
+    width = wide * lanes;
+  }
+  return width;
+}
+
 bool has_contiguous_taps(const MatrixSource& layout) {
   const Shape& sizes = layout.depth_sizes;
   return sizes[0] * sizes[1] >= 4 && layout.depth_strides[0] == sizes[1] &&
          layout.depth_strides[1] == 1;
 }
 
-}  // namespace
-
-PanelShape::PanelShape(const Kernels& set, int64_t depth_, int64_t columns_, int64_t run)
-    : kernels(&set), depth(depth_), columns(columns_) {
-  const int64_t vectors = ceil_div(columns, set.lanes);
-  double least = 0;
-  for (int64_t wide = 1; wide <= std::min<int64_t>(vectors, set.gemm.max_vectors); ++wide) {
-    const int64_t whole = vectors / wide;
-    const double cost = static_cast<double>(whole) * panel_cost(set.gemm, wide) +
-                        panel_cost(set.gemm, vectors % wide);
-    if (wide > 1 && cost >= least) continue;
-    least = cost;
-    width = wide * set.lanes;
-  }
-  // A dot product takes a load for each FMA, and about 4 cycles more to add up its lanes.
-  const int64_t dot_cycles = columns * (depth / run * ceil_div(run, set.lanes) * 5 / 4 + 4);
-  if (vectors == 1 && dot_cycles < depth) width = 1;
-}
-
-int64_t PanelShape::tile_rows() const {
-  return width == 1 ? 8 : kernels->gemm.tile_rows[width / kernels->lanes - 1];
-}
-
-void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
-                const MatrixSource& layout, float* packed) {
-  const int64_t first = panel * shape.width;
-  const int64_t count = std::min(shape.width, shape.columns - first);
+/// `count` columns from `source` on, as [depth][width].
+void gather_panel(const PanelShape& shape, const float* source, const MatrixSource& layout,
+                  int64_t count, float* packed) {
   const int64_t width = shape.padded(count);
-  source += layout.offset + first * layout.column_stride;
-  packed += first * shape.depth;
   if (count < width) std::fill_n(packed, width * shape.depth, 0.0F);
 
   const int last = layout.depth_sizes.rank() - 1;
@@ -90,19 +81,64 @@ void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
   } while (advance(index, outer));
 }
 
+}  // namespace
+
+PanelShape::PanelShape(const Kernels& set, int64_t depth_, int64_t columns_, int64_t run)
+    : kernels(&set),
+      gemm(&set.gemm),
+      lanes(set.lanes),
+      depth(depth_),
+      columns(columns_),
+      width(cheapest_width(*gemm, lanes, columns)),
+      column_floats(depth) {
+  // A dot product takes a load for each FMA, and about 4 cycles more to add up its lanes.
+  const int64_t dot_cycles = columns * (depth / run * ceil_div(run, set.lanes) * 5 / 4 + 4);
+  if (columns <= lanes && dot_cycles < depth) width = 1;
+}
+
+PanelShape PanelShape::narrowed(const Planner& planner) const {
+  const HalfKernels* set = planner.half_kernels();
+  if (set == nullptr || std::min(depth, columns) < kMinHalfSide) return *this;
+  PanelShape narrow = *this;
+  narrow.halves = set;
+  narrow.gemm = &set->gemm;
+  narrow.lanes = set->lanes;
+  narrow.width = cheapest_width(set->gemm, set->lanes, columns);
+  narrow.column_floats = set->column_floats(depth);
+  return narrow;
+}
+
+int64_t PanelShape::tile_rows() const {
+  return width == 1 ? 8 : gemm->tile_rows[width / lanes - 1];
+}
+
+void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
+                const MatrixSource& layout, float* packed) {
+  const int64_t first = panel * shape.width;
+  const int64_t count = std::min(shape.width, shape.columns - first);
+  source += layout.offset + first * layout.column_stride;
+  packed += first * shape.column_floats;
+  if (shape.halves == nullptr) return gather_panel(shape, source, layout, count, packed);
+  std::vector<float> floats(shape.depth * shape.padded(count));
+  gather_panel(shape, source, layout, count, floats.data());
+  shape.halves->pack(floats.data(), shape.depth, shape.padded(count), packed);
+}
+
 PackedMatrices::PackedMatrices(Planner& planner, ValueId id, const char* purpose,
                                const PanelShape& panel_shape, const MatrixSource& layout,
                                const Grid& batch)
-    : shape(panel_shape) {
+    : shape(planner.graph.is_constant(id) ? panel_shape.narrowed(planner) : panel_shape) {
+  const char* precision = shape.halves != nullptr ? shape.halves->precision : "fp32";
+  if (shape.halves != nullptr) planner.note_precision(precision);
   const int64_t count = batch.batch_sizes.elements();
   const int64_t panels = shape.panels();
-  const std::string form = format("cpu {} {}x{} by {}/{}", purpose, count, shape.depth, shape.width,
-                                  shape.kernels->lanes);
+  const std::string form = format("cpu {} {}x{} by {}/{} in {}", purpose, count, shape.depth,
+                                  shape.width, shape.lanes, precision);
   address = planner.pack(id, form, checked_mul(count, shape.floats()), count * panels,
-                         [=](const float* source, float* packed, int64_t task) {
+                         [=, own = shape](const float* source, float* packed, int64_t task) {
                            const int64_t matrix = task / panels;
-                           pack_panel(panel_shape, task % panels, source + batch.offset(matrix),
-                                      layout, packed + matrix * panel_shape.floats());
+                           pack_panel(own, task % panels, source + batch.offset(matrix), layout,
+                                      packed + matrix * own.floats());
                          });
 }
 

@@ -1,6 +1,7 @@
 // The right operand of a GEMM, packed into panels, and the cutting of a product into tasks.
 #pragma once
 
+#include "cpu/half_kernels/kernels.h"
 #include "cpu/ops/tiling.h"
 #include "cpu/planner.h"
 
@@ -12,11 +13,12 @@ struct PanelShape {
   PanelShape(const Kernels& set, int64_t depth, int64_t columns, int64_t run);
   PanelShape() = default;
 
+  /// The same matrix in 16 bits, if the node may have that and it pays; else unchanged.
+  PanelShape narrowed(const Planner& planner) const;
+
   int64_t panels() const { return ceil_div(columns, width); }
-  int64_t floats() const { return depth * padded(columns); }
-  int64_t padded(int64_t count) const {
-    return width == 1 ? count : round_up(count, kernels->lanes);
-  }
+  int64_t floats() const { return column_floats * padded(columns); }
+  int64_t padded(int64_t count) const { return width == 1 ? count : round_up(count, lanes); }
   int64_t tile_rows() const;
   /// One core's time for the product with so many rows, if all were in cache.
   int64_t cycles(int64_t rows) const { return rows * floats() / kernels->lanes; }
@@ -24,14 +26,19 @@ struct PanelShape {
   /// c = a * (the columns `range` of the packed matrix). The range starts at a panel.
   void multiply(const LeftRows& a, int64_t rows, const float* packed, Range range,
                 const Destination& c, bool has_next = false) const {
-    const Panels b{packed + range.first * depth, width, depth, has_next || range.end() < columns};
-    kernels->gemm.multiply(a, b, c, rows, range.count);
+    const Panels b{packed + range.first * column_floats, width, column_floats,
+                   has_next || range.end() < columns};
+    gemm->multiply(a, b, c, rows, range.count);
   }
 
   const Kernels* kernels = nullptr;
+  const HalfKernels* halves = nullptr;  ///< null for floats
+  const GemmKernels* gemm = nullptr;
+  int64_t lanes = 0;
   int64_t depth = 0;
   int64_t columns = 0;
   int64_t width = 0;
+  int64_t column_floats = 0;  ///< the room for one column
 };
 
 /// Where a matrix lies in its operand. The depth may run through several axes.
@@ -48,6 +55,7 @@ void pack_panel(const PanelShape& shape, int64_t panel, const float* source,
 /// Matrices of one shape, packed one after another.
 struct PackedMatrices {
   /// `batch` gives each matrix's offset in the operand. `purpose` names the order of the depth.
+  /// Constants are narrowed, so `shape` may differ from `panel_shape`.
   PackedMatrices(Planner& planner, ValueId id, const char* purpose, const PanelShape& panel_shape,
                  const MatrixSource& layout, const Grid& batch = {});
 

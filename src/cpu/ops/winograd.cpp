@@ -172,7 +172,10 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const Winograd small(kernels.winograd[0], shape, sizes);
   const Winograd large(kernels.winograd[1], shape, sizes);
   Winograd w = small.cycles() < large.cycles() ? small : large;
-  const PanelShape direct(planner.kernels(), 9 * sizes.inputs, sizes.outputs, sizes.inputs);
+  // The transforms amplify rounding too much for 16 bits, so only the direct product may have them.
+  const PanelShape direct =
+      PanelShape(planner.kernels(), 9 * sizes.inputs, sizes.outputs, sizes.inputs)
+          .narrowed(planner);
   if (w.cycles() >=
       overlapped_cycles(direct.cycles(sizes.images * sizes.pixels()) / 2, direct.floats())) {
     return false;
