@@ -38,11 +38,12 @@ SKIFF_INLINE void add_cells(Ints (&sums)[kRows * kVectors], Left left, const int
 }
 
 template <class Cells, int kRows, int kVectors>
-void multiply_cell_tiles(CellPass& pass, int64_t tiles) {
+[[gnu::noinline]] void multiply_cell_tiles(CellPass& pass, int64_t tiles) {
   const std::byte* prefetch = pass.prefetch;
   for (; tiles > 0; --tiles, pass.a.rows += kRows) {
     Ints sums[kRows * kVectors];
-    SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) sums[i] = pass.starts[i % kVectors];
+    const Ints* starts = opaque(&pass.starts[0]);
+    SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) sums[i] = starts[i % kVectors];
     const std::byte* a[kRows];
     SKIFF_UNROLL for (int r = 0; r < kRows; ++r) a[r] = opaque(pass.a.data + pass.a.rows[r]);
 
@@ -53,10 +54,10 @@ void multiply_cell_tiles(CellPass& pass, int64_t tiles) {
       const int64_t end = k + pass.a.run_bytes;
       do {
         __builtin_prefetch(prefetch, 0, 2);
-        prefetch += pass.prefetch_step;
+        prefetch = opaque(prefetch + pass.prefetch_step);
         const auto left = [&](int r) SKIFF_LAMBDA { return Cells::left(a[r] + k); };
         add_cells<Cells, 0, kRows, kVectors>(sums, left, b);
-        b += Cells::kCells * kVectors * kLanes;
+        b = opaque(b + Cells::kCells * kVectors * kLanes);
         k += Cells::kCells * kCellBytes;
       } while (k < end);
     } while (++run < pass.a.run_count);
@@ -84,7 +85,7 @@ void multiply_cell_panel(CellPass& pass, int64_t rows, int64_t vectors) {
   const int64_t missing = tiles * kRows - rows;
   const int64_t shorter = missing <= tiles ? missing : 0;
   const int64_t whole = (rows - shorter * (kRows - 1)) / kRows;
-  multiply_cell_tiles<Cells, kRows, kVectors>(pass, whole);
+  if (whole > 0) multiply_cell_tiles<Cells, kRows, kVectors>(pass, whole);
   if (shorter > 0) {
     multiply_cell_tiles<Cells, kRows - 1, kVectors>(pass, shorter);
   } else if (missing > 0) {

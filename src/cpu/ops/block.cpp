@@ -27,13 +27,17 @@ struct Parts {
   const Node* project = nullptr;
 };
 
+bool is_float_conv(const Node* node) {
+  return node != nullptr && node->is<op::Conv>() && integers_of(node->op) == nullptr;
+}
+
 bool is_depthwise(const Graph& graph, const Node* node) {
-  return node != nullptr && node->is<op::Conv>() && ConvSizes(graph, *node).is_depthwise();
+  return is_float_conv(node) && ConvSizes(graph, *node).is_depthwise();
 }
 
 /// Whether a node is a 1 x 1 convolution that gains from being joined at the value `inner`.
 bool joins(const Region& region, const Node* node, ValueId inner) {
-  if (node == nullptr || !node->is<op::Conv>()) return false;
+  if (!is_float_conv(node)) return false;
   const ConvSizes sizes(region.graph, *node);
   return sizes.is_pointwise() && sizes.groups == 1 && sizes.x.output >= kMinWidth &&
          sizes.inputs * sizes.outputs <= kMaxWeights &&

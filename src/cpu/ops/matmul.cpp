@@ -85,7 +85,8 @@ Nodes match_attention(const Region& region, const Node& node) {
   const Node* softmax = region.private_producer(node.inputs[0]);
   if (softmax == nullptr || !softmax->is<op::Softmax>()) return {};
   const Node* scores = region.private_producer(softmax->inputs[0]);
-  if (scores == nullptr || !scores->is<op::MatMul>()) return {};
+  if (scores == nullptr || !scores->is<op::MatMul>() || integers_of(scores->op) != nullptr)
+    return {};
   const Shape& shape = region.graph.shape(scores->output());
   const auto [axis, log] = *softmax->as<op::Softmax>();
   const bool same_batch =

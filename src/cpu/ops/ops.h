@@ -17,6 +17,7 @@ const char* refuses_conv_transpose(const Graph& graph, const Node& node);
 const char* refuses_convolution(const Graph& graph, const Node& node);
 const char* refuses_epilogue(const Graph& graph, const Node& node);
 const char* refuses_gather(const Graph& graph, const Node& node);
+const char* refuses_integer_product(const Graph& graph, const Node& node);
 const char* refuses_map(const Graph& graph, const Node& node);
 const char* refuses_pool(const Graph& graph, const Node& node);
 const char* refuses_quantization(const Graph& graph, const Node& node);
@@ -26,6 +27,7 @@ const char* refuses_rnn(const Graph& graph, const Node& node);
 
 Nodes match_attention(const Region& region, const Node& node);
 Nodes match_block(const Region& region, const Node& node);
+Nodes match_integer_product(const Region& region, const Node& node);
 Nodes match_resize_and_map(const Region& region, const Node& node);
 Nodes match_shuffle(const Region& region, const Node& node);
 
@@ -42,6 +44,7 @@ void plan_convolution(Planner& planner, const Node& node);
 void plan_dequantize(Planner& planner, const Node& node);
 void plan_expand(Planner& planner, const Node& node);
 void plan_gather(Planner& planner, const Node& node);
+void plan_integer_product(Planner& planner, const Node& node);
 void plan_lookup(Planner& planner, const Node& node);
 void plan_map(Planner& planner, const Node& node);
 void plan_matmul(Planner& planner, const Node& node);

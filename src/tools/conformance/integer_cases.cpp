@@ -250,12 +250,7 @@ Vars int8_resize(Maker& m) {
   return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
 }
 
-Vars byte_combine(Maker& m, op::Combine::Kind kind) {
-  const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
-  Shape shape = a.type().shape;
-  if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
-  if (m.chance(0.25)) shape = m.broadcastable(shape);
-  const Var b = m.chance(0.8) ? byte_input(m, shape) : m.constant(shape, some_bytes(m));
+Var any_combine(Maker& m, op::Combine::Kind kind, Var a, Var b) {
   op::Combine combine{.kind = kind, .zeros = {any_zero(m), any_zero(m)}, .levels = any_levels(m)};
   if (kind == op::Combine::Kind::kAdd) {
     for (int16_t& weight : combine.weights) {
@@ -266,12 +261,28 @@ Vars byte_combine(Maker& m, op::Combine::Kind kind) {
   } else {
     combine.scale = Scale::of(factor_near(m, m.pick({0.005, 0.005, 0.1})));
   }
-  return {m.chance() ? m.add(combine, {a, b}) : m.add(combine, {b, a})};
+  return m.chance() ? m.add(combine, {a, b}) : m.add(combine, {b, a});
+}
+
+Vars byte_combine(Maker& m, op::Combine::Kind kind) {
+  const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  Shape shape = a.type().shape;
+  if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
+  if (m.chance(0.25)) shape = m.broadcastable(shape);
+  const Var b = m.chance(0.8) ? byte_input(m, shape) : m.constant(shape, some_bytes(m));
+  return {any_combine(m, kind, a, b)};
 }
 
 Vars int8_lookup(Maker& m) {
   const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
   return {m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)})};
+}
+
+Var quantized(Maker& m, Var x, float step) {
+  const Levels levels = any_levels(m);
+  const op::Quantize quantize{.min = levels.min, .max = levels.max, .ties_away = m.chance()};
+  Builder& b = m.builder();
+  return m.add(quantize, {x, b.scalar(step), b.scalar(levels.zero, DType::kInt8)});
 }
 
 /// Some inputs are all ties, next to ties, or far past the clamps.
@@ -286,10 +297,47 @@ Vars int8_quantize(Maker& m) {
     edges.push_back(m.pick({tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}));
   }
   const Var x = m.chance() ? m.input_of(shape, edges) : m.input(shape, {-10, 10});
-  const Levels levels = any_levels(m);
-  const op::Quantize quantize{.min = levels.min, .max = levels.max, .ties_away = m.chance()};
-  Builder& b = m.builder();
-  return {m.add(quantize, {x, b.scalar(step), b.scalar(levels.zero, DType::kInt8)})};
+  return {quantized(m, x, step)};
+}
+
+/// A picture in floats, as planes or as pixels, which the convolution may quantise as it reads.
+Vars int8_conv_of_floats(Maker& m) {
+  m.problem().accuracy = Accuracy::kExact;
+  const int64_t channels = m.pick({3, 3, 3, 1, 2, 4});
+  const Shape sides{m.size(7, 40), m.size(7, 70)};
+  const Var x = m.chance(0.7) ? m.input({m.batch(), channels, sides[0], sides[1]})
+                              : move_axis(m.input({m.batch(), sides[0], sides[1], channels}), 3, 1);
+  const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(1),
+                                   any_window(m, spatial_sizes(x), 5)});
+  return byte_conv(m, quantized(m, x, factor_near(m, 0.01)), m.channels(40), window);
+}
+
+/// Images and channels enough for Winograd's algorithm to pay.
+Vars int8_conv_winograd(Maker& m) {
+  const int64_t channels = m.integer(32, 50);
+  const Var x = byte_input(m, {m.batch(), channels, m.size(2, 18), m.size(14, 40)});
+  const Window window = usual_window(m, 3, 1);
+  return byte_conv(m, x, m.size(32, 80), window);
+}
+
+/// A product, and then the element-wise nodes that a back end may compute with it.
+Vars int8_product_and_followers(Maker& m) {
+  const auto make = m.in_turn({int8_conv_pointwise, int8_conv_winograd, int8_matmul_dense,
+                               int8_conv_transposed, int8_conv_depthwise, int8_conv_grouped});
+  Var y = make(m)[0];
+  if (m.problem().accuracy != Accuracy::kExact) return {y};
+  if (y.dtype() == DType::kFloat32) y = quantized(m, y, factor_near(m, 0.02));
+  const auto look_up = [&](Var x) {
+    return m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)});
+  };
+  if (m.chance()) y = look_up(y);
+  if (m.chance(0.7)) {
+    // Only a tensor that the back end made itself may be overwritten.
+    const Var given = byte_input(m, y.type().shape);
+    const Var other = m.chance() ? look_up(given) : given;
+    y = any_combine(m, m.pick({op::Combine::Kind::kAdd, op::Combine::Kind::kMul}), y, other);
+  }
+  return {m.chance() ? look_up(y) : y};
 }
 
 Vars int8_dequantize(Maker& m) {
@@ -320,6 +368,9 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_conv_grouped", int8_conv_grouped, kOnCpu},
     {"int8_conv_1d", int8_conv_1d, kOnCpu},
     {"int8_conv_transposed", int8_conv_transposed, kOnCpu},
+    {"int8_conv_of_floats", int8_conv_of_floats, kOnCpu},
+    {"int8_conv_winograd", int8_conv_winograd, kOnCpu},
+    {"int8_product_and_followers", int8_product_and_followers, kOnCpu},
     {"int8_matmul_dense", int8_matmul_dense, kOnCpu},
     {"int8_matmul_batched", int8_matmul_batched, kOnCpu},
     {"int8_pool", int8_pool, kOnCpu},
