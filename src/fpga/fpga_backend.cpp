@@ -1,0 +1,118 @@
+#include "fpga/fpga_backend.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "fpga/board.h"
+#include "fpga/plan.h"
+#include "fpga/simulator.h"
+#include "fpga/support.h"
+#include "ir/cost.h"
+
+namespace skiff::fpga {
+namespace {
+
+/// The driver that the process already has for this device, or a new one.
+std::shared_ptr<Driver> shared_driver(const Options& options) {
+  std::string configuration;
+  std::string memory;
+  if (options.device == kSimulatorName) {
+    configuration = options.fpga.configuration;
+    if (configuration.empty()) configuration = find_simulators()[0];
+    memory = options.fpga.memory.empty() ? "kv260" : options.fpga.memory;
+  }
+  static std::mutex mutex;
+  // It outlives every static predictor.
+  static auto& drivers = *new std::vector<std::pair<std::string, std::weak_ptr<Driver>>>;
+  const std::lock_guard lock(mutex);
+  std::erase_if(drivers, [](const auto& entry) { return entry.second.expired(); });
+  const std::string key = configuration + " " + memory;
+  for (const auto& [name, known] : drivers) {
+    std::shared_ptr<Driver> driver = known.lock();
+    if (name == key && driver) return driver;
+  }
+  auto driver = std::make_shared<Driver>(memory.empty() ? open_board(find_board())
+                                                        : open_simulator(configuration, memory));
+  drivers.emplace_back(key, driver);
+  return driver;
+}
+
+class FpgaBackend final : public Backend {
+ public:
+  FpgaBackend(std::shared_ptr<Driver> driver, const BackendContext& context)
+      : accelerator_{std::move(driver), "fpga", context.options.device == kSimulatorName,
+                     context.cancelled} {
+    if (accelerator_.simulated) accelerator_.name = kSimulatorName;
+  }
+
+  std::string device() const override { return accelerator_.name; }
+  std::string precision() const override { return "int8"; }
+  GraphForm form() const override { return {GraphForm::Quantized::kIntegers, false}; }
+
+  Support supports(const Graph& graph, const Node& node) const override {
+    const Geometry& geometry = accelerator_.driver->geometry();
+    std::string cause = refusal(geometry, graph, node);
+    if (!cause.empty() || info(node.op).kind == OpInfo::kMovement) return {std::move(cause)};
+    // Products are what the device was chosen for: no transfer is to outweigh one.
+    if (is_product(node)) return {{}, -HUGE_VAL};
+    const auto bytes = static_cast<double>(count_bytes(graph, node));
+    return {{}, bytes / static_cast<double>(geometry.lanes) / kAssumedHertz};
+  }
+
+  std::unique_ptr<Plan> plan(const Graph& region) override {
+    return make_plan(accelerator_, region);
+  }
+
+  double transfer_seconds(int64_t bytes) const override {
+    constexpr double kInterruptSeconds = 20e-6;
+    constexpr double kBytesPerSecond = 0.5e9;  // the host changes the layout
+    return kInterruptSeconds + static_cast<double>(bytes) / kBytesPerSecond;
+  }
+  int64_t activation_bytes() const override {
+    return accelerator_.arena_bytes + accelerator_.staging.size();
+  }
+  void trim() override {
+    accelerator_.staging.release();
+    accelerator_.arena_bytes = 0;
+  }
+
+ private:
+  Accelerator accelerator_;
+};
+
+DeviceInfo describe_board() {
+  const BoardFiles files = find_board();
+  return {"fpga", "Skiff's accelerator at " + files.registers, true, {{"buffer", files.buffer}}};
+}
+
+DeviceInfo describe_simulator() {
+  return {std::string(kSimulatorName),
+          "the accelerator's RTL under Verilator; slow, for testing and counting cycles",
+          true,
+          {{"configurations", join(find_simulators(), ", ")}}};
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend_on(std::shared_ptr<Driver> driver,
+                                         const BackendContext& context) {
+  return std::make_unique<FpgaBackend>(std::move(driver), context);
+}
+
+std::unique_ptr<Backend> make_backend(const BackendContext& context) {
+  return make_backend_on(shared_driver(context.options), context);
+}
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> list;
+  for (const bool simulated : {false, true}) {
+    try {
+      list.push_back(simulated ? describe_simulator() : describe_board());
+    } catch (const Error& error) {
+      list.push_back({std::string(simulated ? kSimulatorName : "fpga"), error.what(), false});
+    }
+  }
+  return list;
+}
+
+}  // namespace skiff::fpga

@@ -1,0 +1,77 @@
+#include "fpga/host.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "fpga/filters.h"
+
+namespace skiff::fpga {
+namespace {
+
+void copy_strided(const int8_t* from, int64_t from_step, int8_t* to, int64_t to_step,
+                  int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+}
+
+void scale_sums(const int8_t* from, int64_t pitch, float factor, const float* bias, float* to,
+                int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    int32_t sum = 0;
+    std::memcpy(&sum, from + i * pitch, sizeof sum);
+    to[i] = static_cast<float>(sum) * factor;
+    if (bias != nullptr) to[i] += *bias;
+  }
+}
+
+}  // namespace
+
+void quantize_import(const Import& import, const float* from, int8_t* to, std::span<float> steps) {
+  const int64_t length = import.form.channels / import.groups * import.form.plane();
+  for (int64_t i = 0; i < std::ssize(steps); ++i) {
+    steps[i] = quantize_by_maximum(from + i * length, to + i * length, length);
+  }
+}
+
+void write_import(const Import& import, const Buffer& buffer, const int8_t* from, int8_t* to) {
+  std::memset(to, import.pad, buffer.bytes);
+  const Form& form = import.form;
+  const Axis& y = import.y;
+  const int64_t cropped = std::max<int64_t>(-import.left, 0);
+  const int64_t count = std::min(form.width, import.row_pixels - import.left) - cropped;
+  if (count <= 0) return;
+  for (int64_t row = 0; row < form.images * y.results; ++row) {
+    int8_t* pixels = to + (row * import.row_pixels + import.left + cropped) * buffer.pitch;
+    const int8_t* image = from + row / y.results * form.channels * form.plane() + cropped;
+    for (int64_t tap = 0; tap < y.taps; ++tap) {
+      const int64_t source = y.origin + row % y.results * y.stride + tap * y.dilation;
+      if (source < 0 || source >= form.height) continue;
+      for (int64_t channel = 0; channel < std::ssize(import.lanes); ++channel) {
+        copy_strided(image + channel % form.channels * form.plane() + source * form.width, 1,
+                     pixels + tap * form.channels + import.lanes[channel], buffer.pitch, count);
+      }
+    }
+  }
+}
+
+void read_export(const Export& result, int64_t pitch, const int8_t* from,
+                 std::span<const float> steps, void* to) {
+  const Form& form = result.form;
+  const int64_t planes = form.images * form.channels;
+  const int64_t pixel = pitch * result.pixel_step;
+  for (int64_t plane = 0; plane < planes; ++plane) {
+    const int64_t channel = plane % form.channels;
+    const int8_t* image = from + plane / form.channels * form.plane() * pixel;
+    if (result.factors.empty()) {
+      copy_strided(image + result.lanes[channel], pixel,
+                   static_cast<int8_t*>(to) + plane * form.plane(), 1, form.plane());
+      continue;
+    }
+    float factor = result.factors[channel % std::ssize(result.factors)];
+    if (!steps.empty()) factor *= steps[plane / (planes / std::ssize(steps))];
+    scale_sums(image + result.lanes[channel] * kWideWords, pixel, factor,
+               result.biases.empty() ? nullptr : &result.biases[channel],
+               static_cast<float*>(to) + plane * form.plane(), form.plane());
+  }
+}
+
+}  // namespace skiff::fpga

@@ -1,0 +1,180 @@
+// One configuration of the RTL under Verilator, with DDR memory and an AXI4-Lite master around it.
+//
+// The CPU and the device have a copy of the buffer each, as a cache that is not coherent would
+// give them, so a missing to_device() or from_device() gives wrong results here too.
+#include <Vaccelerator.h>
+#include <sys/mman.h>
+#include <verilated.h>
+
+#include <cstring>
+#include <new>
+
+#include "fpga/sim/ddr.h"
+
+namespace skiff::fpga {
+namespace {
+
+/// Only the pages that are used take memory.
+constexpr size_t kBufferBytes = size_t{1} << 30;
+/// Above 4 GiB, where a Zynq has its upper memory.
+constexpr uint64_t kBusAddress = 0x8'4000'0000;
+constexpr int kResetCycles = 4;
+/// A register that takes longer reads as all ones, as on a bus that gives up.
+constexpr int kRegisterPatience = 1000;
+
+class Pages {
+ public:
+  Pages()
+      : start_(mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+    if (start_ == MAP_FAILED) throw std::bad_alloc();
+  }
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+  ~Pages() { munmap(start_, kBufferBytes); }
+
+  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(start_), kBufferBytes}; }
+
+ private:
+  void* start_;
+};
+
+void copy_lines(const Pages& from, const Pages& to, Extent extent) {
+  const int64_t first = extent.offset / kCacheLine * kCacheLine;
+  const int64_t end = (extent.offset + extent.bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+  std::memcpy(&to.bytes()[first], &from.bytes()[first], end - first);
+}
+
+/// Registers and memories start with arbitrary bits, which no result may depend on.
+VerilatedContext* scrambled(VerilatedContext& context) {
+  context.threads(1);
+  context.randReset(2);
+  context.randSeed(1);
+  return &context;
+}
+
+class VerilatedSimulator final : public Simulator {
+ public:
+  explicit VerilatedSimulator(const MemoryProfile& profile)
+      : top_(scrambled(context_)),
+        ddr_(profile, sizeof top_.m_axi0_rdata, device_.bytes(), kBusAddress) {
+    top_.s_axil_awvalid = top_.s_axil_wvalid = top_.s_axil_arvalid = 0;
+    top_.s_axil_bready = top_.s_axil_rready = 1;
+    top_.s_axil_wstrb = 0xF;
+    top_.m_axi0_rid = top_.m_axi1_rid = top_.m_axi0_bid = 0;
+    top_.aresetn = 0;
+    for (int cycle = 0; cycle < kResetCycles; ++cycle) {
+      settle();
+      rise();
+    }
+    top_.aresetn = 1;
+  }
+  ~VerilatedSimulator() override { top_.final(); }
+
+  uint32_t read(uint32_t address) override {
+    top_.s_axil_araddr = address;
+    top_.s_axil_arvalid = 1;
+    for (int cycle = 0; cycle < kRegisterPatience; ++cycle) {
+      settle();
+      const bool taken = top_.s_axil_arready != 0;
+      const bool answered = top_.s_axil_rvalid != 0;
+      const uint32_t value = top_.s_axil_rdata;
+      clock();
+      if (taken) top_.s_axil_arvalid = 0;
+      if (answered) return value;
+    }
+    return UINT32_MAX;
+  }
+
+  void write(uint32_t address, uint32_t value) override {
+    top_.s_axil_awaddr = address;
+    top_.s_axil_wdata = value;
+    top_.s_axil_awvalid = top_.s_axil_wvalid = 1;
+    for (int cycle = 0; cycle < kRegisterPatience; ++cycle) {
+      settle();
+      const bool address_taken = top_.s_axil_awready != 0;
+      const bool data_taken = top_.s_axil_wready != 0;
+      const bool answered = top_.s_axil_bvalid != 0;
+      clock();
+      if (address_taken) top_.s_axil_awvalid = 0;
+      if (data_taken) top_.s_axil_wvalid = 0;
+      if (answered) return;
+    }
+  }
+
+  void wait(int64_t cycles) override {
+    for (; cycles > 0 && top_.irq == 0; --cycles) {
+      settle();
+      clock();
+    }
+  }
+
+  std::span<std::byte> buffer() override { return host_.bytes(); }
+  uint64_t bus_address() const override { return kBusAddress; }
+  void to_device(Extent extent) override { copy_lines(host_, device_, extent); }
+  void from_device(Extent extent) override { copy_lines(device_, host_, extent); }
+
+  int64_t stray_bursts() const override { return ddr_.stray_bursts(); }
+  void fail_burst(int64_t nth) override { ddr_.fail_burst(nth); }
+  void freeze_memory(int64_t cycles) override { ddr_.freeze(cycles); }
+
+ private:
+  /// The first half of a cycle: the accelerator sees the memory's signals.
+  void settle() {
+    const SlaveSignals& first = ddr_.signals(0);
+    const SlaveSignals& second = ddr_.signals(1);
+    top_.m_axi0_arready = first.read_ready;
+    top_.m_axi0_rvalid = first.read_data_valid;
+    std::memcpy(static_cast<void*>(&top_.m_axi0_rdata), &first.read_data, sizeof top_.m_axi0_rdata);
+    top_.m_axi0_rlast = first.read_last;
+    top_.m_axi0_rresp = first.read_response;
+    top_.m_axi0_awready = first.write_ready;
+    top_.m_axi0_wready = first.write_data_ready;
+    top_.m_axi0_bvalid = first.response_valid;
+    top_.m_axi0_bresp = first.write_response;
+    top_.m_axi1_arready = second.read_ready;
+    top_.m_axi1_rvalid = second.read_data_valid;
+    std::memcpy(static_cast<void*>(&top_.m_axi1_rdata), &second.read_data, sizeof top_.m_axi1_rdata);
+    top_.m_axi1_rlast = second.read_last;
+    top_.m_axi1_rresp = second.read_response;
+    top_.aclk = 0;
+    top_.eval();
+  }
+
+  void rise() {
+    top_.aclk = 1;
+    top_.eval();
+  }
+
+  /// The second half: both sides take the edge.
+  void clock() {
+    std::array<MasterSignals, Ddr::kPorts> masters{
+        {{.read = {top_.m_axi0_arvalid != 0, top_.m_axi0_araddr, top_.m_axi0_arlen + 1},
+          .write = {top_.m_axi0_awvalid != 0, top_.m_axi0_awaddr, top_.m_axi0_awlen + 1},
+          .read_data_ready = top_.m_axi0_rready != 0,
+          .write_data_valid = top_.m_axi0_wvalid != 0,
+          .strobes = top_.m_axi0_wstrb,
+          .write_last = top_.m_axi0_wlast != 0,
+          .response_ready = top_.m_axi0_bready != 0},
+         {.read = {top_.m_axi1_arvalid != 0, top_.m_axi1_araddr, top_.m_axi1_arlen + 1},
+          .read_data_ready = top_.m_axi1_rready != 0}}};
+    std::memcpy(&masters[0].write_data, &top_.m_axi0_wdata, sizeof top_.m_axi0_wdata);
+    rise();
+    ddr_.clock(masters);
+  }
+
+  Pages host_;
+  Pages device_;
+  VerilatedContext context_;
+  Vaccelerator top_;
+  Ddr ddr_;
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] Simulator* SKIFF_MAKE_SIMULATOR(
+    const MemoryProfile& profile) {
+  return new VerilatedSimulator(profile);
+}
+
+}  // namespace skiff::fpga
