@@ -139,6 +139,9 @@ int bench(const BenchSettings& settings, bool json) {
     profile = measure_profile(predictor, inputs, static_cast<int>(runs));
   }
   print_warnings(predictor.warnings());
+  if (predictor.device() == "fpga:sim") {
+    print_warnings({"the latency is the time that simulating took; --profile gives the cycles"});
+  }
 
   if (json) {
     Json result = measurements_json(predictor, inputs, measured);

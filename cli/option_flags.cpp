@@ -6,7 +6,8 @@ namespace skiff::cli {
 Flags option_flags(Options& options) {
   OpenClOptions& opencl = options.opencl;
   return {
-      {"--device", "NAME", "cpu, opencl, opencl:N, reference or auto", &options.device},
+      {"--device", "NAME", "cpu, opencl, opencl:N, fpga, fpga:sim, reference or auto",
+       &options.device},
       {.names = "--precision",
        .value_name = "TYPE",
        .help = "The default is fp32 on the CPU and fp16 on OpenCL",
@@ -37,6 +38,13 @@ Flags option_flags(Options& options) {
       {"--opencl-portable", "", "Use only kernels in plain OpenCL C", &opencl.portable},
       {"--opencl-smooth-ui", "", "Submit small batches, so that the screen gets its turn",
        &opencl.smooth_ui},
+      {"--fpga-configuration", "NAME",
+       "The hardware that fpga:sim loads; the default is the largest", &options.fpga.configuration},
+      {.names = "--fpga-memory",
+       .value_name = "MODEL",
+       .help = "The memory behind fpga:sim; the default is kv260",
+       .target = &options.fpga.memory,
+       .choices = {"kv260", "half-bandwidth", "ultra96", "stress"}},
   };
 }
 

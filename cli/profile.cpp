@@ -1,6 +1,7 @@
 #include "cli/profile.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -69,8 +70,54 @@ std::vector<StepProfile> sum_by_kernel(const std::vector<StepProfile>& steps) {
   return sums;
 }
 
+/// 0 where the step has no such counter.
+double counter(const StepProfile& step, std::string_view name) {
+  for (const auto& [known, value] : step.counters) {
+    if (known == name) return value;
+  }
+  return 0;
+}
+
+/// The steps that an FPGA counted, and their sum.
+void print_cycles(const std::vector<StepProfile>& steps) {
+  constexpr std::array kColumns{"cycles", "array_cycles", "filter_stalls", "queue_stalls"};
+  using Counts = std::array<double, kColumns.size()>;
+  std::vector<Row> rows = {
+      {"kernel", "cycles", "array busy", "filter stalls", "queue stalls", "utilisation", "node"}};
+  Counts totals{};
+  double macs = 0;
+  double peak = 0;
+  double megahertz = 0;
+  const auto add_row = [&](const std::string& kernel, const Counts& counts, double done,
+                           const std::string& name) {
+    Row& row = rows.emplace_back(Row{kernel});
+    for (const double count : counts) row.push_back(skiff::format("{:.0f}", count));
+    row.insert(row.end(), {share_text(done, counts[0] * peak), name});
+  };
+  for (const StepProfile& step : steps) {
+    if (counter(step, "cycles") == 0) continue;
+    peak = counter(step, "macs_per_cycle");
+    megahertz = counter(step, "simulated_mhz");
+    Counts counts{};
+    for (size_t i = 0; i < counts.size(); ++i) totals[i] += counts[i] = counter(step, kColumns[i]);
+    macs += static_cast<double>(step.macs);
+    add_row(step.kernel, counts, static_cast<double>(step.macs), step.name);
+  }
+  if (peak == 0) return;
+  add_row("all", totals, macs, "");
+  print_line();
+  print_table("lrrrrrl", rows);
+  print_line("\nUtilisation is the model's MACs over {:.0f} for each cycle.", peak);
+  if (megahertz > 0) {
+    print_line("The FPGA's steps are in simulated ms, {:.0f} MHz assumed: {:.3f} ms in all.",
+               megahertz, totals[0] / megahertz / 1e3);
+  }
+}
+
 Json step_json(const StepProfile& step, const Profile& profile) {
   const Shares shares = shares_of_peak(step, profile);
+  Json counters = Json::object();
+  for (const auto& [name, value] : step.counters) counters.set(name, value);
   return Json::object({{"name", step.name},
                        {"kernel", step.kernel},
                        {"device", step.device},
@@ -80,7 +127,8 @@ Json step_json(const StepProfile& step, const Profile& profile) {
                        {"macs", step.macs},
                        {"bytes", step.bytes},
                        {"arithmetic_share", shares.arithmetic},
-                       {"bandwidth_share", shares.bandwidth}});
+                       {"bandwidth_share", shares.bandwidth},
+                       {"counters", counters}});
 }
 
 }  // namespace
@@ -99,6 +147,7 @@ Profile measure_profile(Predictor& predictor, const NamedTensors& inputs, int ru
 void print_profile(const Profile& profile) {
   print_steps("node", profile.steps, profile);
   print_steps("steps", sum_by_kernel(profile.steps), profile);
+  print_cycles(profile.steps);
   if (profile.peak.macs_per_second > 0 || profile.peak.bytes_per_second > 0) {
     print_line("\nArithmetic and bandwidth are shares of {}'s measured peak: {}MAC/s, {}/s.",
                profile.device, count_text(profile.peak.macs_per_second),

@@ -63,8 +63,8 @@ class Packer {
                                 : pack_weights(layer, channel, first_word, column);
         const int64_t bias = weights_.biases != nullptr ? weights_.biases[channel] : 0;
         const Scale scale = weights_.scales[channel % std::ssize(weights_.scales)];
-        parameters =
-            static_cast<uint32_t>(bias - weights_.zero * sum) | uint64_t{pack_scale(scale)} << 32;
+        parameters = static_cast<uint32_t>(bias - weights_.zero * sum) | uint64_t{pack_scale(scale)}
+                                                                             << 32;
       }
       for (int64_t byte = 0; byte < kParameterWords; ++byte) {
         column[(words + byte) * lanes_] = static_cast<int8_t>(parameters >> 8 * byte);

@@ -37,8 +37,8 @@ std::vector<float> quantize_weights(const Weights& layout, const Tensor& floats,
   for (int64_t group = 0; group < layout.groups; ++group) {
     for (int64_t output = 0; output < layout.group_outputs; ++output) {
       const int64_t first = group * layout.group_step + output * layout.output_step;
-      steps.push_back(quantize_by_maximum(floats.values<float>().data() + first, bytes + first, taps,
-                                          layout.group_inputs, layout.input_step));
+      steps.push_back(quantize_by_maximum(floats.values<float>().data() + first, bytes + first,
+                                          taps, layout.group_inputs, layout.input_step));
     }
   }
   return steps;
@@ -257,7 +257,8 @@ class Lowering {
     const ValueId id = node.inputs[slot];
     const Form form = Form::of(aligned_shape(graph_, node, slot));
     const View& view = views_[id];
-    if (view.buffer >= 0 && view.form == form && maps_.shift_between(view.lanes, lanes)) return view;
+    if (view.buffer >= 0 && view.form == form && maps_.shift_between(view.lanes, lanes))
+      return view;
     return is_on_host(id) ? maps_.import(source_of(id), form, lanes) : maps_.gather(view, lanes);
   }
 

@@ -18,7 +18,9 @@ Windows pointwise(const Form& form) {
 }  // namespace
 
 Access View::access() const {
-  const auto step = [&](int64_t size, int64_t pixels) { return size > 1 ? pixels * pixel_step : 0; };
+  const auto step = [&](int64_t size, int64_t pixels) {
+    return size > 1 ? pixels * pixel_step : 0;
+  };
   return {buffer, 0, step(form.images, form.plane()), step(form.height, form.width),
           step(form.width, 1)};
 }

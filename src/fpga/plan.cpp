@@ -86,7 +86,8 @@ class FpgaPlan final : public Plan {
       program.kernels[layer.step] = kernel_name(layer);
     }
     const std::vector<Descriptor> ring = emit(geometry, segment, placement, streams);
-    if (!ring.empty()) program.ring = {lease_.store(std::as_bytes(std::span(ring))), std::ssize(ring)};
+    if (!ring.empty())
+      program.ring = {lease_.store(std::as_bytes(std::span(ring))), std::ssize(ring)};
     for (const Import& import : segment.imports) {
       program.steps.emplace_back(import.form.images * import.groups);
     }
@@ -151,9 +152,9 @@ class FpgaPlan final : public Plan {
     for (int64_t i = 0; i <= last; ++i) {
       const Counters after = i < last ? driver_.stamp(i) : totals;
       const double cycles = after.cycles - before.cycles;
-      StepProfile& step = profile.emplace_back(
-          StepProfile{steps[i].name, program.kernels[i], accelerator_.name, "int8",
-                      start + before.cycles * cycle, cycles * cycle});
+      StepProfile& step =
+          profile.emplace_back(StepProfile{steps[i].name, program.kernels[i], accelerator_.name,
+                                           "int8", start + before.cycles * cycle, cycles * cycle});
       for (int64_t j = i; j < (i < last ? i + 1 : std::ssize(steps)); ++j) {
         step.macs += steps[j].macs;
         step.bytes += steps[j].bytes;

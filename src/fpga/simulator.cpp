@@ -31,7 +31,8 @@ std::string own_path() {
   Dl_info own{};
   Dl_info program{};
   dladdr(kMemoryProfiles, &own);
-  dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program);  // NOLINT(performance-no-int-to-ptr)
+  dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)),
+         &program);  // NOLINT(performance-no-int-to-ptr)
   char path[PATH_MAX];
   const char* name = own.dli_fbase == program.dli_fbase ? "/proc/self/exe" : own.dli_fname;
   return realpath(name, path) != nullptr ? path : "/";
@@ -75,7 +76,8 @@ std::vector<std::string> find_simulators() {
   for (const char* name : kConfigurations) {
     if (!folder.empty() && is_file(module_path(folder, name))) built.emplace_back(name);
   }
-  require(!built.empty(), "the FPGA simulator is not built: install Verilator and build Skiff again");
+  require(!built.empty(),
+          "the FPGA simulator is not built: install Verilator and build Skiff again");
   return built;
 }
 

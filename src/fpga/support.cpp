@@ -14,7 +14,8 @@ constexpr int64_t kMostFloatTerms = INT32_MAX / (127 * 127);
 /// The inputs of one result must fit in the scratchpad twice, and sparse lanes may double them.
 const char* check_footprint(const Geometry& geometry, int64_t cells, int64_t channels) {
   const int64_t bytes = cells * round_up(channels, geometry.lanes);
-  const bool fits = bytes <= geometry.scratch_bytes / 5 && 2 * channels / geometry.lanes < kMaxCount;
+  const bool fits =
+      bytes <= geometry.scratch_bytes / 5 && 2 * channels / geometry.lanes < kMaxCount;
   return fits ? "" : "the inputs of one result exceed a fifth of the FPGA's scratchpad";
 }
 

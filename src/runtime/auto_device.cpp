@@ -52,8 +52,10 @@ double time_runs(Engine& engine, std::span<const Tensor> inputs, size_t output_c
 std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendContext& context,
                                        std::span<const Tensor> inputs) {
   std::vector<DeviceInfo> candidates = devices();
-  std::erase_if(candidates, [](const DeviceInfo& device) {
-    return !device.available || device.name == "reference";
+  std::erase_if(candidates, [&](const DeviceInfo& device) {
+    // An FPGA rounds even a float model to int8, so that must have been asked for.
+    return !device.available || device.name == "reference" || device.name == "fpga:sim" ||
+           (device.name == "fpga" && context.options.precision != "int8");
   });
   const std::string path = choice_path(model, context.options, candidates, inputs);
   try {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cpu/cpu_backend.h"
+#include "fpga/fpga_backend.h"
 #include "opencl/opencl_backend.h"
 
 namespace skiff {
@@ -14,6 +15,7 @@ struct BackendRow {
   std::unique_ptr<Backend> (*make)(const BackendContext&);
   std::vector<DeviceInfo> (*list)();
   bool is_host;
+  std::string_view suffix;  ///< of its other name; ":N" stands for any number
 };
 
 std::vector<DeviceInfo> list_reference() {
@@ -24,7 +26,8 @@ std::vector<DeviceInfo> list_reference() {
 constexpr auto kBackends = std::to_array<BackendRow>({
     {"cpu", cpu::make_backend, cpu::list_devices, true},
     {"reference", make_reference_backend, list_reference, true},
-    {"opencl", opencl::make_backend, opencl::list_devices, false},
+    {"opencl", opencl::make_backend, opencl::list_devices, false, ":N"},
+    {"fpga", fpga::make_backend, fpga::list_devices, false, ":sim"},
 });
 
 /// The row for "opencl:1", and the 1.
@@ -36,9 +39,10 @@ std::pair<const BackendRow*, int> find_backend(std::string_view name) {
   const bool numbered = std::from_chars(number.data(), end, index).ptr == end && index >= 0;
   std::vector<std::string> names;
   for (const BackendRow& row : kBackends) {
-    if (row.name == name || (row.name == stem && numbered && !row.is_host)) return {&row, index};
+    const bool suffixed = row.suffix == ":N" ? numbered : name.substr(stem.size()) == row.suffix;
+    if (row.name == name || (row.name == stem && suffixed)) return {&row, index};
     names.emplace_back(row.name);
-    if (!row.is_host) names.push_back(std::string(row.name) + ":N");
+    if (!row.is_host) names.push_back(std::string(row.name).append(row.suffix));
   }
   fail("there is no device '{}': choose {} or auto", name, join(names, ", "));
 }

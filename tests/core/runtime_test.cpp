@@ -188,7 +188,7 @@ TEST(Predictor, AutoRemembersItsChoice) {
   for (const DeviceInfo& device : devices()) {
     if (!device.available || device.name == "reference") continue;
     write_file(note, as_bytes(device.name));
-    EXPECT_EQ(chosen(), device.name);
+    EXPECT_EQ(chosen() == device.name, !device.name.starts_with("fpga")) << device.name;
   }
   write_file(note, as_bytes("damaged"));
   const std::string measured_again = chosen();

@@ -18,7 +18,9 @@ Shape picture() { return {1, 3, 12, 12}; }
 void expect_no_device(const char* cause) {
   EXPECT_CONTAINS(error_from([] { Predictor(small_network(picture()), {.device = "opencl"}); }),
                   cause);
-  const DeviceInfo listed = devices().back();
+  const std::vector<DeviceInfo> all = devices();
+  const DeviceInfo listed = *std::find_if(
+      all.begin(), all.end(), [](const DeviceInfo& device) { return device.name == "opencl"; });
   EXPECT_FALSE(listed.available);
   EXPECT_CONTAINS(listed.description, cause);
   Predictor automatic(small_network(picture()), {.device = "auto", .cache_dir = "off"});

@@ -27,8 +27,8 @@ void Ddr::clock(std::span<const MasterSignals, kPorts> masters) {
 }
 
 bool Ddr::willing() {
-  return now_ >= frozen_until_ &&
-         (profile_.stall_percent == 0 || static_cast<int>(random_() % 100) >= profile_.stall_percent);
+  return now_ >= frozen_until_ && (profile_.stall_percent == 0 ||
+                                   static_cast<int>(random_() % 100) >= profile_.stall_percent);
 }
 
 Ddr::Burst Ddr::accept(const MasterSignals::Address& request) {

@@ -1,8 +1,8 @@
 // A model of DDR memory behind AXI4 ports of up to 128 bits.
 //
 // All bursts queue for one data bus, which costs at least 64 bytes a burst and pauses for refresh.
-// Each then waits a seeded random latency. A read takes its data as early as AXI allows, and a write
-// lands as late, so a missing wait between the two gives wrong bytes.
+// Each then waits a seeded random latency. A read takes its data as early as AXI allows, and a
+// write lands as late, so a missing wait between the two gives wrong bytes.
 #pragma once
 
 #include <array>

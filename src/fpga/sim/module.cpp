@@ -134,7 +134,8 @@ class VerilatedSimulator final : public Simulator {
     top_.m_axi0_bresp = first.write_response;
     top_.m_axi1_arready = second.read_ready;
     top_.m_axi1_rvalid = second.read_data_valid;
-    std::memcpy(static_cast<void*>(&top_.m_axi1_rdata), &second.read_data, sizeof top_.m_axi1_rdata);
+    std::memcpy(static_cast<void*>(&top_.m_axi1_rdata), &second.read_data,
+                sizeof top_.m_axi1_rdata);
     top_.m_axi1_rlast = second.read_last;
     top_.m_axi1_rresp = second.read_response;
     top_.aclk = 0;
