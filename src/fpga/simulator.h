@@ -22,7 +22,8 @@ struct MemoryProfile {
 
 class Simulator : public Transport {
  public:
-  /// The bursts so far that left the buffer or broke a rule of AXI.
+  /// The bursts so far, and those of them that left the buffer or broke a rule of AXI.
+  virtual int64_t bursts() const = 0;
   virtual int64_t stray_bursts() const = 0;
 
   /// Faults, for tests: answer the `nth` burst from now with an error, or nothing for a time.

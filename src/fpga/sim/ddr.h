@@ -59,6 +59,7 @@ class Ddr {
   void clock(std::span<const MasterSignals, kPorts> masters);
   const SlaveSignals& signals(int port) const { return ports_[port].signals; }
 
+  int64_t bursts() const { return bursts_; }
   int64_t stray_bursts() const { return stray_bursts_; }
   void fail_burst(int64_t nth) { failing_burst_ = bursts_ + nth; }
   void freeze(int64_t cycles) { frozen_until_ = now_ + cycles; }

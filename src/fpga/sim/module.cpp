@@ -114,6 +114,7 @@ class VerilatedSimulator final : public Simulator {
   void to_device(Extent extent) override { copy_lines(host_, device_, extent); }
   void from_device(Extent extent) override { copy_lines(device_, host_, extent); }
 
+  int64_t bursts() const override { return ddr_.bursts(); }
   int64_t stray_bursts() const override { return ddr_.stray_bursts(); }
   void fail_burst(int64_t nth) override { ddr_.fail_burst(nth); }
   void freeze_memory(int64_t cycles) override { ddr_.freeze(cycles); }

@@ -1,0 +1,162 @@
+// Faults end in a clear error and the next run works; and the buffer is shared out safely.
+#include <cstring>
+#include <thread>
+
+#include "core/support.h"
+#include "fpga/rig.h"
+#include "reference/evaluate.h"
+#include "runtime/model_state.h"
+#include "skiff/predictor.h"
+#include "tools/conformance/layers.h"
+
+namespace skiff::fpga {
+namespace {
+
+using namespace conformance;
+
+Problem one_conv(uint64_t seed, int64_t channels = 32) {
+  Maker m("driver", seed, Size::kNormal, false);
+  return m.finish({byte_conv(m, byte_input(m, {1, channels, 9, 9}), channels, square(3))});
+}
+
+#define EXPECT_ERROR(statement, words)                            \
+  {                                                               \
+    const std::string message = error_of([&] { statement; });     \
+    EXPECT_NE(message.find(words), std::string::npos) << message; \
+  }
+
+class Faults : public testing::Test {
+ protected:
+  int64_t wrong_in_a_run() {
+    return count_wrong(run(*plan_, problem_.inputs, expected_), expected_);
+  }
+
+  /// Runs with the first descriptor of this operation changed, and then puts it back.
+  void run_with(uint32_t operation, size_t field, uint32_t value) {
+    ASSERT_EQ(wrong_in_a_run(), 0);
+    Extent extent{tap_.read(reg::kRingAddress), sizeof(Descriptor)};
+    auto* descriptor = reinterpret_cast<Descriptor*>(&tap_.buffer()[extent.offset]);
+    for (; ((*descriptor)[0] & 0xF) != operation; ++descriptor) extent.offset += extent.bytes;
+    const uint32_t right = std::exchange((*descriptor)[field], value);
+    tap_.to_device(extent);
+    (*descriptor)[field] = right;
+    mend_ = extent;
+    wrong_in_a_run();
+  }
+
+  void TearDown() override {
+    tap_.to_device(mend_);
+    EXPECT_EQ(wrong_in_a_run(), 0);
+    EXPECT_EQ(tap_.simulator->stray_bursts(), 0);
+  }
+
+  Rig rig_{"stress"};
+  Tap& tap_ = rig_.tap;
+  Problem problem_ = one_conv(0);
+  std::vector<Tensor> expected_ = reference::evaluate(problem_.graph, problem_.inputs);
+  std::unique_ptr<Plan> plan_ = rig_.plan(problem_);
+  Extent mend_;
+};
+
+TEST_F(Faults, UnknownOperation) { EXPECT_ERROR(run_with(flag::kCompute, 0, 9), "bad descriptor"); }
+
+TEST_F(Faults, TooFewFilters) { EXPECT_ERROR(run_with(flag::kCompute, 3, 5), "bad descriptor"); }
+
+TEST_F(Faults, StoreAcrossTheEndOfTheBuffer) {
+  EXPECT_ERROR(run_with(flag::kStore, 2, tap_.buffer().size() - 64), "outside its buffer");
+}
+
+TEST_F(Faults, LoadFromBelowTheBuffer) {
+  EXPECT_ERROR(run_with(flag::kLoad, 2, 0U - 4096), "outside its buffer");
+}
+
+TEST_F(Faults, ResultOutsideTheScratchpad) {
+  EXPECT_ERROR(run_with(flag::kCompute, 17, 0xF00000), "outside its scratchpad");
+}
+
+TEST_F(Faults, BusErrorOnARead) {
+  tap_.simulator->fail_burst(7);
+  EXPECT_ERROR(wrong_in_a_run(), "a bus error on a read");
+}
+
+TEST_F(Faults, BusErrorOnAWrite) {
+  // The last burst of a run is a write.
+  const int64_t before = tap_.simulator->bursts();
+  ASSERT_EQ(wrong_in_a_run(), 0);
+  tap_.simulator->fail_burst(tap_.simulator->bursts() - before - 1);
+  EXPECT_ERROR(wrong_in_a_run(), "a bus error on a write");
+}
+
+TEST_F(Faults, MemoryThatStopsAnswering) {
+  tap_.simulator->freeze_memory(300'000);
+  EXPECT_ERROR(wrong_in_a_run(), "a hang");
+}
+
+TEST_F(Faults, AcceleratorThatDoesNotReportItsHang) {
+  tap_.clock_runs = false;
+  tap_.on_read = [](uint32_t, uint32_t) { return 0U; };
+  EXPECT_ERROR(wrong_in_a_run(), "hangs");
+  tap_.on_read = [](uint32_t, uint32_t) { return reg::kBusy; };
+  EXPECT_ERROR(wrong_in_a_run(), "does not answer");
+  tap_.clock_runs = true;
+  tap_.on_read = nullptr;
+}
+
+TEST_F(Faults, CancelledRun) {
+  rig_.cancelled = true;
+  EXPECT_GT(wrong_in_a_run(), 0);
+  rig_.cancelled = false;
+}
+
+TEST_F(Faults, MissingCacheMaintenanceShowsInTheSimulator) {
+  tap_.flushes = false;
+  EXPECT_GT(wrong_in_a_run(), 0);
+  tap_.flushes = true;
+  tap_.invalidates = false;
+  EXPECT_GT(wrong_in_a_run(), 0);
+  tap_.invalidates = true;
+}
+
+TEST(Driver, RefusesAnotherBitstream) {
+  auto tap = std::make_unique<Tap>("kv260");
+  tap->on_read = [](uint32_t, uint32_t) { return 0x1234U; };
+  EXPECT_ERROR(Driver(std::move(tap)), "ID is 0x00001234");
+}
+
+TEST(Driver, SharesEqualFiltersAndGetsItsBufferBack) {
+  auto tap = std::make_unique<Tap>("kv260");
+  tap->buffer_bytes = 72 << 10;  // the filters take 37 KB
+  Rig rig(std::move(tap));
+  const Problem second = one_conv(2, 64);
+  {
+    const std::unique_ptr<Plan> plans[] = {rig.plan(one_conv(1, 64)), rig.plan(one_conv(1, 64))};
+    EXPECT_ERROR(rig.plan(second), "no room");
+  }
+  const std::vector<Tensor> expected = reference::evaluate(second.graph, second.inputs);
+  EXPECT_EQ(count_wrong(run(*rig.plan(second), second.inputs, expected), expected), 0);
+}
+
+TEST(Driver, ServesPredictorsOnSeveralThreads) {
+  const auto work = [](uint64_t seed) {
+    const Problem problem = one_conv(seed);
+    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+    Predictor predictor(make_model({.graph = problem.graph}),
+                        {.device = "fpga:sim", .threads = 1, .fpga = {configuration()}});
+    for (int round = 0; round < 5; ++round) {
+      std::vector<Tensor> outputs(1);
+      predictor.run_into(problem.inputs, outputs);
+      EXPECT_EQ(count_wrong(outputs, expected), 0);
+    }
+  };
+  std::thread other(work, 1);
+  work(2);
+  other.join();
+}
+
+TEST(Simulator, NamesTheChoices) {
+  EXPECT_ERROR(open_simulator("huge", "kv260"), "small");
+  EXPECT_ERROR(open_simulator("small", "fast"), "kv260, half-bandwidth, ultra96, stress");
+}
+
+}  // namespace
+}  // namespace skiff::fpga

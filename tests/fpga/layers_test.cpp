@@ -1,0 +1,137 @@
+// Single layers through a Predictor, in the RTL under the stress memory model.
+#include <cmath>
+
+#include "base/convert.h"
+#include "fpga/rig.h"
+#include "ir/text.h"
+#include "reference/evaluate.h"
+#include "runtime/model_state.h"
+#include "skiff/predictor.h"
+#include "tools/compare.h"
+#include "tools/conformance/families.h"
+#include "tools/conformance/layers.h"
+
+namespace skiff::fpga {
+namespace {
+
+using namespace conformance;
+
+Options stressed() {
+  return {.device = "fpga:sim", .threads = 1, .fpga = {configuration(), "stress"}};
+}
+
+struct Result {
+  std::vector<Tensor> outputs;
+  std::vector<NodeReport> nodes;
+};
+
+Result run_stressed(const Problem& problem) {
+  Predictor predictor(make_model({.graph = problem.graph}), stressed());
+  NamedTensors named;
+  for (const Tensor& input : problem.inputs) {
+    named.push_back({predictor.inputs()[named.size()].name, input});
+  }
+  Result result{{}, predictor.inspect(named).nodes};
+  for (const NamedTensor& output : predictor.run(named)) result.outputs.push_back(output.tensor);
+  return result;
+}
+
+int count_on_device(const Result& result, std::string_view op = "") {
+  return static_cast<int>(std::count_if(result.nodes.begin(), result.nodes.end(), [&](auto& node) {
+    return node.device == "fpga:sim" && node.op.starts_with(op);
+  }));
+}
+
+class IntegerLayers : public testing::TestWithParam<const char*> {};
+
+TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
+  const std::span all = integer_families();
+  const Family& family =
+      *std::find_if(all.begin(), all.end(), [](auto& one) { return one.name == GetParam(); });
+  const bool is_product = family.name.starts_with("int8_conv") || family.name.ends_with("dense");
+  int on_device = 0;
+  for (const uint64_t seed : seeds(6)) {
+    Maker m(family.name, seed, Size::kNormal, false);
+    const Problem problem = m.finish(family.make(m));
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
+    const Result result = run_stressed(problem);
+    on_device += count_on_device(result);
+    if (is_product) {
+      ASSERT_EQ(count_on_device(result, "Conv") + count_on_device(result, "MatMul"), 1);
+    }
+    // The others end in a float activation on the CPU, where each kernel rounds in its own way.
+    if (problem.accuracy != Accuracy::kExact) continue;
+    ASSERT_EQ(count_wrong(result.outputs, reference::evaluate(problem.graph, problem.inputs)), 0);
+    ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+  }
+  EXPECT_GT(on_device, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Fpga, IntegerLayers,
+                         testing::Values("int8_conv_any", "int8_conv_pointwise", "int8_conv_3x3",
+                                         "int8_conv_deep", "int8_conv_stem", "int8_conv_depthwise",
+                                         "int8_conv_grouped", "int8_conv_1d",
+                                         "int8_conv_transposed", "int8_matmul_dense", "int8_pool",
+                                         "int8_pool_adaptive", "int8_mean", "int8_add", "int8_mul",
+                                         "int8_lookup", "int8_movement"),
+                         [](const auto& about) { return about.param; });
+
+Var any_float_product(Maker& m) {
+  const int64_t groups = m.pick({1, 1, 3});
+  const Var x = m.image(groups * m.channels(20), 1, 10);
+  switch (m.in_turn({0, 1, 2, 3, 4})) {
+    case 0: return conv(m, x, groups * m.channels(9), any_window(m, spatial_sizes(x), 3), groups);
+    case 1: return depthwise(m, x, square(m.pick({3, 5}), m.pick({1, 2})));
+    case 2: return conv_transpose(m, x, groups * 5, transposed_window(m, spatial_sizes(x)), groups);
+    case 3: return dense(m, x, m.channels(40));
+    default: return pointwise(m, conv(m, m.image(3, 8), 12, square(3, 2)), 20);
+  }
+}
+
+TEST(FloatLayers, AreAsCloseAsInt8Allows) {
+  for (const uint64_t seed : seeds(10)) {
+    Maker m("float", seed, Size::kNormal, false);
+    const Problem problem = m.finish({any_float_product(m)});
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
+    const Result result = run_stressed(problem);
+    EXPECT_EQ(count_on_device(result), std::ssize(result.nodes));
+    // Each of the two operands is off by up to 1/254 of its maximum, in each of two layers at most.
+    const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
+    EXPECT_LT(tools::compare(result.outputs[0], expected).error,
+              4.0 / 254 * tools::largest_magnitude(expected));
+  }
+}
+
+Problem three_copies(const std::vector<double>& pattern) {
+  Maker m("copies", 0, Size::kNormal, false);
+  const Var filter = m.builder().constant(Tensor::copy_of({3, 1, 1, 1}, std::vector<float>(3, 1)));
+  return m.finish({m.add(op::Conv{square(1), 3}, {m.input_of({1, 3, 1, 2}, pattern), filter})});
+}
+
+TEST(FloatLayers, ScaleEachGroupByItsOwnMaximum) {
+  const std::vector<double> values{1e-20, -1e-20, 0, 0, 127e20, 3e20};
+  const std::vector<double> found = to_doubles(run_stressed(three_copies(values)).outputs[0]);
+  for (size_t i = 0; i < values.size(); ++i) {
+    EXPECT_NEAR(found[i], values[i], 1e-6 * std::abs(values[i]));
+  }
+}
+
+TEST(FloatLayers, DoNotHideWhatIsNotFinite) {
+  const Result result = run_stressed(three_copies({NAN, 1, INFINITY, 1, 1, 1}));
+  const std::vector<double> found = to_doubles(result.outputs[0]);
+  EXPECT_TRUE(std::isnan(found[0]) && std::isnan(found[2]));
+  EXPECT_NEAR(found[4], 1, 1e-6);
+}
+
+TEST(Placement, KeepsEveryConvolutionAndExplainsTheRest) {
+  Maker m("islands", 0, Size::kNormal, false);
+  Var x = m.input({1, 2, 2, 2});
+  for (int layer = 0; layer < 3; ++layer) x = m.add(op::Softmax{1}, {pointwise(m, x, 2)});
+  const Result result = run_stressed(m.finish({x}));
+  EXPECT_EQ(count_on_device(result, "Conv"), 3);
+  EXPECT_EQ(result.nodes.back().device, "cpu");
+  EXPECT_EQ(result.nodes.back().reason, "the FPGA has no such operator");
+}
+
+}  // namespace
+}  // namespace skiff::fpga

@@ -1,0 +1,90 @@
+// The back end on a simulator that a test can watch and tamper with.
+//
+//   SKIFF_FPGA_CONFIGURATION=NAME  the hardware; the default is small
+//   SKIFF_SEED=N, SKIFF_SEEDS=N    the first seed, and how many
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "fpga/driver.h"
+#include "fpga/fpga_backend.h"
+#include "fpga/simulator.h"
+#include "tools/conformance/maker.h"
+
+namespace skiff::fpga {
+
+std::string configuration();
+/// `usual` of them, or five times as many with SKIFF_FULL=1.
+std::vector<uint64_t> seeds(int usual);
+
+/// Passes everything on to a simulator, through the hooks that are set.
+class Tap final : public Transport {
+ public:
+  explicit Tap(const std::string& memory) : simulator(open_simulator(configuration(), memory)) {}
+
+  uint32_t read(uint32_t address) override {
+    const uint32_t value = simulator->read(address);
+    return on_read ? on_read(address, value) : value;
+  }
+  void write(uint32_t address, uint32_t value) override { simulator->write(address, value); }
+  void wait(int64_t cycles) override {
+    if (clock_runs) simulator->wait(cycles);
+  }
+  std::span<std::byte> buffer() override {
+    return buffer_bytes != 0 ? simulator->buffer().first(buffer_bytes) : simulator->buffer();
+  }
+  uint64_t bus_address() const override { return simulator->bus_address(); }
+  void to_device(Extent extent) override {
+    if (flushes) simulator->to_device(extent);
+  }
+  void from_device(Extent extent) override {
+    if (invalidates) simulator->from_device(extent);
+  }
+
+  std::unique_ptr<Simulator> simulator;
+  std::function<uint32_t(uint32_t, uint32_t)> on_read;
+  size_t buffer_bytes = 0;
+  bool clock_runs = true;
+  bool flushes = true;
+  bool invalidates = true;
+};
+
+class Rig {
+ public:
+  explicit Rig(std::unique_ptr<Tap> owned);
+  explicit Rig(const std::string& memory) : Rig(std::make_unique<Tap>(memory)) {}
+
+  /// Throws Error unless the back end takes every node.
+  std::unique_ptr<Plan> plan(const conformance::Problem& problem);
+
+  Tap& tap;
+  Options options{.device = "fpga:sim"};
+  WeightCache weights;
+  std::atomic<bool> cancelled = false;
+  std::unique_ptr<Backend> backend;
+};
+
+std::vector<Tensor> run(Plan& plan, const std::vector<Tensor>& inputs,
+                        const std::vector<Tensor>& like,
+                        std::vector<StepProfile>* profile = nullptr);
+
+/// How many elements differ at all.
+int64_t count_wrong(const std::vector<Tensor>& found, const std::vector<Tensor>& expected);
+
+/// The outputs on the CPU with precision "int8".
+std::vector<Tensor> run_on_cpu(const conformance::Problem& problem);
+
+/// Layers on int8 with random weights and zero points, whose results mostly miss the clamps.
+Var byte_input(conformance::Maker& m, const Shape& shape);
+Var byte_conv(conformance::Maker& m, Var x, int64_t outputs, const Window& window,
+              int64_t groups = 1);
+Var byte_conv_transpose(conformance::Maker& m, Var x, int64_t outputs, const Window& window);
+Var byte_dense(conformance::Maker& m, Var x, int64_t outputs);
+Var byte_combine(conformance::Maker& m, Var a, Var b,
+                 op::Combine::Kind kind = op::Combine::Kind::kAdd);
+Var byte_lookup(conformance::Maker& m, Var x);
+Var byte_mean(conformance::Maker& m, Var x);
+
+}  // namespace skiff::fpga
