@@ -59,7 +59,7 @@ Rig::Rig(std::unique_ptr<Tap> owned)
 std::unique_ptr<Plan> Rig::plan(const Problem& problem) {
   std::vector<Value> inputs;
   for (const Tensor& input : problem.inputs) inputs.push_back({Type::of(input)});
-  const Graph graph = specialize(problem.graph, inputs);
+  const Graph graph = specialize(problem.graph, inputs, backend->form().epilogues);
   for (const Node& node : graph.nodes) {
     const Support support = backend->supports(graph, node);
     require(static_cast<bool>(support), "{}: {}", describe(node), support.refusal);
