@@ -1,4 +1,4 @@
-"""The command line: `python -m bench cpu`, `gpu` or `zoo`."""
+"""The command line: `python -m bench cpu`, `int8`, `gpu` or `zoo`."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 
-from bench import chart, cpu, engines, gpu, models, report, summary, zoo
+from bench import chart, cpu, engines, gpu, int8, models, report, summary, zoo
 from bench.cache import Cache
 from bench.measure import Bench
 from bench.protocol import BenchError
@@ -82,6 +82,14 @@ def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: f
     add("--chart", type=_output, metavar="FILE", help="draw the latencies as SVG")
 
 
+def _add_cpu(parser: argparse.ArgumentParser, peers: list[str], threads: list[int]) -> None:
+    add = parser.add_argument
+    add("--peers", type=_some_of(peers), default=peers, help=f"of {','.join(peers)}")
+    add("--threads", type=_counts, default=threads, metavar="1,2")
+    add("--avx2", action="store_true", help="cap each engine to AVX2, or skip it")
+    add("--driver", type=_path, help="run Skiff through skiff_bench_driver, not through Python")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m bench", description="Times Skiff beside its peers.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -89,13 +97,20 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("cpu", help="fp32 on the CPU, beside other engines")
     command.set_defaults(run=cpu.run, default_models=["zoo", *models.TRAINED])
     _add_common(command, cpu.MEASURES, seconds=60)
-    peers = list(dict.fromkeys(peer.name for peer in engines.CPU_PEERS))
+    _add_cpu(command, list(dict.fromkeys(peer.name for peer in engines.CPU_PEERS)), [1, 2])
     add = command.add_argument
-    add("--peers", type=_some_of(peers), default=peers, help=f"of {','.join(peers)}")
-    add("--threads", type=_counts, default=[1, 2], metavar="1,2")
-    add("--avx2", action="store_true", help="cap Skiff, OpenVINO and ncnn, and skip the others")
     add("--starts", type=_count, default=1, help="new processes for each start-up figure")
-    add("--driver", type=_path, help="run Skiff through skiff_bench_driver, not through Python")
+
+    command = commands.add_parser("int8", help="int8 on the CPU, beside fp32 and other engines")
+    command.set_defaults(run=int8.run, default_models=int8.MODELS)
+    _add_common(command, int8.MEASURES, seconds=24)
+    _add_cpu(command, int8.PEERS, [1])
+    add = command.add_argument
+    add(
+        "--seven-bits",
+        action="store_true",
+        help="weights that the peers' AVX2 sums cannot saturate",
+    )
 
     command = commands.add_parser("gpu", help="OpenCL, beside PyTorch with cuDNN")
     command.set_defaults(run=gpu.run, default_models=["zoo"])

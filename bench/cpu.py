@@ -14,17 +14,6 @@ from bench.protocol import Json
 MEASURES = ["latency", "startup", "planning"]
 
 
-def _entrants(arguments: argparse.Namespace, bench: Bench) -> list[Engine]:
-    peers = [peer for peer in engines.CPU_PEERS if peer.name in arguments.peers]
-    entrants = []
-    for engine in [engines.skiff(arguments.driver), *peers]:
-        if entrant := engines.capped_to_avx2(engine) if arguments.avx2 else engine:
-            entrants.append(engines.under_python(entrant, dict(arguments.python)))
-        else:
-            bench.skipped[engine.name] = "it cannot be capped to AVX2"
-    return bench.installed(entrants)
-
-
 def _startup(bench: Bench, entrants: Sequence[Engine], case: Case, repeats: int) -> Json:
     """Both engines open the same ONNX file, as it is, at one thread."""
     pair = [
@@ -53,14 +42,15 @@ def _planning(bench: Bench, entrants: Sequence[Engine], case: Case) -> Json:
 
 
 def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
-    entrants = _entrants(arguments, bench)
+    peers = [peer for peer in engines.CPU_PEERS if peer.name in arguments.peers]
+    chosen = [engines.skiff(arguments.driver), *peers]
+    entrants = bench.entrants(chosen, arguments.avx2, dict(arguments.python))
     results: Json = {"latency": []}
     if "latency" in arguments.measure:
-        seconds = arguments.seconds / (len(cases) * len(arguments.threads))
-        for threads in arguments.threads:
-            title = f"{threads} thread{'s' * (threads != 1)}{', AVX2' * arguments.avx2}"
-            table = bench.latency(entrants, cases, threads, seconds)
-            results["latency"].append({"title": f"CPU, fp32, {title}", **table})
+        title = f"CPU, fp32{', AVX2' * arguments.avx2}"
+        results["latency"] = bench.latencies(
+            title, entrants, cases, arguments.threads, arguments.seconds
+        )
     if "startup" in arguments.measure:
         results["startup"] = [_startup(bench, entrants, case, arguments.starts) for case in cases]
     if "planning" in arguments.measure:

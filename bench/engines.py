@@ -30,6 +30,7 @@ class Engine:
     settings: Json = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
     tolerance: float = 1e-3  # of the largest output
+    in_floats: bool = False  # it runs the model that a quantised one was made from
 
 
 def worker(runner: str, python: str = sys.executable) -> list[str]:
@@ -88,9 +89,10 @@ CPU_PEERS = [
 
 
 def capped_to_avx2(engine: Engine) -> Engine | None:
-    """None for an engine that has no cap."""
-    if engine.name not in {SKIFF, "openvino", "ncnn"}:
-        return None
+    """None for an engine that has no cap, on a CPU that has more."""
+    if not engine.name.startswith((SKIFF, "openvino", "ncnn")):
+        flags = Path("/proc/cpuinfo").read_text(encoding="utf-8").split()
+        return None if {"avx512f", "avx_vnni"} & set(flags) else engine
     return replace(
         engine,
         settings=engine.settings | {"max_isa": "avx2"},

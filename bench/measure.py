@@ -2,12 +2,12 @@
 
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from bench.cache import Cache
-from bench.engines import SKIFF, Engine
+from bench.engines import SKIFF, Engine, capped_to_avx2, under_python
 from bench.models import Case
 from bench.protocol import BenchError, Json
 from bench.race import Lane, race
@@ -32,6 +32,34 @@ class Bench:
                     self.skipped[engine.name] = str(error)
                     print(f"{engine.name}: skipped: {error}", file=sys.stderr)
         return [engine for engine in engines if engine.name in self.versions]
+
+    def entrants(
+        self, engines: Sequence[Engine], avx2: bool, pythons: Mapping[str, str]
+    ) -> list[Engine]:
+        """The engines that start, each under its interpreter and, if asked, capped to AVX2."""
+        able = []
+        for engine in engines:
+            if entrant := capped_to_avx2(engine) if avx2 else engine:
+                able.append(under_python(entrant, pythons))
+            else:
+                self.skipped[engine.name] = "it cannot be capped to AVX2"
+        return self.installed(able)
+
+    def latencies(
+        self,
+        title: str,
+        engines: Sequence[Engine],
+        cases: Sequence[Case],
+        thread_counts: Sequence[int],
+        seconds: float,
+    ) -> list[Json]:
+        """A table for each number of threads. They share the `seconds`."""
+        each = seconds / (len(cases) * len(thread_counts))
+        return [
+            {"title": f"{title}, {threads} thread{'s' * (threads != 1)}"}
+            | self.latency(engines, cases, threads, each)
+            for threads in thread_counts
+        ]
 
     def latency(
         self, engines: Sequence[Engine], cases: Sequence[Case], threads: int, seconds: float

@@ -24,6 +24,8 @@ class Case:
     feeds: list[Feed]  # one pass runs them all
     onnx: Path  # the same network for engines that read ONNX
     paddle: Path | None = None  # and its .pdmodel, if there is one
+    in_floats: "Case | None" = None  # what a quantised model was made from
+    tolerance: float = 0  # of the largest output, where an engine's own is too strict
 
     @cached_property
     def reference(self) -> reference.Reference:

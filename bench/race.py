@@ -84,6 +84,8 @@ class Lane:
         The last of the repeats is the one checked, since a fault may spare the first run.
         """
         self.result = Result(self.engine.variant)
+        if self.engine.in_floats and case.in_floats:
+            case = case.in_floats
         model, settings = self.engine.prepare(self._cache, case)
         answers = case.reference.answers
         with tempfile.TemporaryDirectory() as folder:
@@ -106,7 +108,7 @@ class Lane:
                 )
             )
         self.result.error = error
-        if error > self.engine.tolerance:
+        if error > max(self.engine.tolerance, case.tolerance):
             self.result.wrong = True
             self.result.failure = f"wrong output: off by {error:.1e} of the largest value"
         return reply

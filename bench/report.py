@@ -18,7 +18,11 @@ def hardware() -> str:
     if "cpu family" in facts:
         name += f" (family {facts['cpu family']}, model {facts['model']})"
     flags = facts.get("flags", facts.get("Features", "")).split()
-    vectors = [flag for flag in ("avx2", "avx512f", "asimd") if flag in flags]
+    vectors = [
+        flag
+        for flag in ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "asimd", "asimddp")
+        if flag in flags
+    ]
     return ", ".join([name, f"{len(os.sched_getaffinity(0))} logical cores", *vectors])
 
 

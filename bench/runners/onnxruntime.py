@@ -14,6 +14,8 @@ class Session:
         options.intra_op_num_threads = job.threads
         for name, size in job.settings.get("sizes", {}).items():
             options.add_free_dimension_override_by_name(name, size)
+        if job.settings.get("exact_sums"):
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(
             job.model, options, providers=["CPUExecutionProvider"]
         )

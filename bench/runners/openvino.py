@@ -1,5 +1,6 @@
 """OpenVINO's CPU plugin, set for latency and held to fp32, where it might choose bf16."""
 
+import os
 from typing import Any
 
 import openvino
@@ -24,10 +25,12 @@ class Session:
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         }
         compiled = core.compile_model(model, "CPU", config)
-        if job.settings.get("max_isa") == "avx2":
-            for step in compiled.get_runtime_model().get_ops():
-                if "avx512" in (kernel := step.get_rt_info()["primitiveType"].astype(str)):
-                    raise BenchError(f"the cap did not hold: it chose {kernel}")
+        barred = {"AVX2": "avx512", "AVX512_CORE_FP16": "amx"}.get(
+            os.getenv("ONEDNN_MAX_CPU_ISA", "")
+        )
+        for step in compiled.get_runtime_model().get_ops():
+            if barred and barred in (kernel := step.get_rt_info()["primitiveType"].astype(str)):
+                raise BenchError(f"the cap did not hold: it chose {kernel}")
         self._request = compiled.create_infer_request()
 
     def run(self, feed: Feed) -> Any:

@@ -145,3 +145,21 @@ def test_the_command_reports_what_is_missing_and_measures_the_rest(model, tmp_pa
     assert row["best_peer"] == "onnxruntime"
     assert row["engines"]["skiff"]["error"] == 0
     assert list(results["startup"][0]["engines"]) == ["skiff", "onnxruntime"]
+
+
+def test_int8_is_timed_beside_fp32_and_a_peer(tmp_path):
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        mixing (float[N, 3, 8, 8] x) => (float[N, 2, 1, 1] y)
+        <float[2, 3, 1, 1] w = {0.3, -1, 0.7, 0.2, 0.9, -0.4}>
+        { mixed = Conv(x, w)  y = ReduceMean<axes = [2, 3]>(mixed) }
+    """)
+    onnx.save(model, tmp_path / "mixing.onnx")
+    file = tmp_path / "results.json"
+    words = ["--peers=onnxruntime", "--seconds=0", f"--cache={tmp_path}", f"--json={file}"]
+    assert main(["int8", str(tmp_path / "mixing.onnx"), *words]) == 0
+    (table,) = json.loads(file.read_text())["latency"]
+    assert list(table["ratios"]) == ["skiff default", "skiff fp32", "onnxruntime"]
+    (quantized,) = tmp_path.glob("mixing-int8-*/model.onnx")
+    operators = {node.op_type for node in onnx.load(quantized).graph.node}
+    assert operators == {"Conv", "GlobalAveragePool", "QuantizeLinear", "DequantizeLinear"}

@@ -1,0 +1,74 @@
+"""The int8 command: Skiff beside its own fp32, and beside the peers on the same QDQ files."""
+
+import argparse
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import onnxruntime
+
+from bench import engines, qdq, zoo
+from bench.cache import Cache
+from bench.engines import SKIFF, Engine
+from bench.measure import Bench
+from bench.models import Case
+from bench.protocol import BenchError, Json
+from bench.reference import relative_error
+
+MEASURES = ["latency"]
+MODELS = [name for name in zoo.NETWORKS if name != "vit_tiny"]
+PEERS = ["onnxruntime", "openvino"]
+
+# One level that rounds the other way changes all later roundings. So two right engines differ
+# about as much as either differs from the float model, and one may be off by twice that.
+_LEEWAY = 2
+
+
+def _quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
+    if len(case.feeds) > 1:
+        raise BenchError(f"{case.name} has several input shapes, and the int8 files have one")
+    sources: list[Path | str] = [case.onnx, Path(qdq.__file__), onnxruntime.__version__]
+    sources.append(f"{seven_bits} {[array.shape for array in case.feeds[0].values()]}")
+
+    def make(folder: Path) -> None:
+        qdq.quantize(case.onnx, case.feeds, folder / "model.onnx", reduce_range=seven_bits)
+
+    path = cache.folder(f"{case.name}-int8", sources, make) / "model.onnx"
+    result = Case(case.name, path, case.feeds, path, in_floats=case)
+    pairs = zip(
+        result.reference.answers[0].values(), case.reference.answers[0].values(), strict=True
+    )
+    result.tolerance = _LEEWAY * max(relative_error(*pair) for pair in pairs)
+    return result
+
+
+def _skiffs(driver: Path | None) -> list[Engine]:
+    default = engines.skiff(driver)
+    return [
+        replace(default, settings={"precision": "int8"}),
+        replace(default, name=f"{SKIFF} default"),
+        replace(default, name=f"{SKIFF} fp32", in_floats=True),
+    ]
+
+
+def _peers(name: str) -> list[Engine]:
+    (peer,) = (engine for engine in engines.CPU_PEERS if engine.name == name)
+    if name == "openvino":  # all that a CPU may have but AMX
+        return [replace(peer, environment={"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_FP16"})]
+    # Without VNNI its usual kernels saturate.
+    return [peer, replace(peer, variant="exact sums", settings={"exact_sums": True})]
+
+
+def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
+    chosen = [*_skiffs(arguments.driver), *(one for x in arguments.peers for one in _peers(x))]
+    entrants = bench.entrants(chosen, arguments.avx2, dict(arguments.python))
+    cores = min(len(os.sched_getaffinity(0)), len(cases))
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+        cases = list(pool.map(partial(_quantized, bench.cache, arguments.seven_bits), cases))
+    title = f"CPU, int8{' with 7-bit weights' * arguments.seven_bits}{', AVX2' * arguments.avx2}"
+    return {
+        "latency": bench.latencies(title, entrants, cases, arguments.threads, arguments.seconds)
+    }
