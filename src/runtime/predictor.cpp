@@ -1,6 +1,8 @@
 // The public Predictor: checks what the user gives, and hands it to an Engine.
 #include "skiff/predictor.h"
 
+#include <unistd.h>
+
 #include <utility>
 
 #include "base/clock.h"
@@ -113,10 +115,26 @@ struct Predictor::State {
                 planned_fp32_layers(model.state(), options.precision_plan)},
         results(model.outputs().size()) {
     check_options(options);
-    const LimitScope scope(model.state().limits);
-    if (options.device != "auto") {
+    open_engine();
+  }
+  ~State() { forget_parents_engine(); }
+
+  /// A forked child has the parent's engine without its threads or its hold on the device, and
+  /// perhaps in mid-run. It is not safe to use, nor even to destroy.
+  void forget_parents_engine() {
+    const pid_t current = getpid();
+    if (std::exchange(process, current) == current) return;
+    [[maybe_unused]] const Engine* abandoned = engine.release();
+  }
+
+  /// Null with "auto", until the first run.
+  Engine* open_engine() {
+    forget_parents_engine();
+    if (!engine && options.device != "auto") {
+      const LimitScope scope(model.state().limits);
       engine = std::make_unique<Engine>(model.state(), options.device, context);
     }
+    return engine.get();
   }
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace) {
@@ -141,7 +159,7 @@ struct Predictor::State {
     cancelled = false;
     const LimitScope scope(model.state().limits);
     guarded([&] {
-      if (!engine) engine = fastest_engine(model.state(), context, inputs);
+      if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
       engine->run(inputs, results, trace);
     });
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
@@ -163,6 +181,7 @@ struct Predictor::State {
   BackendContext context;
   std::vector<Tensor> results;     ///< kept to save allocating
   std::unique_ptr<Engine> engine;  ///< with "auto", null until the first run
+  pid_t process = 0;               ///< the one that made the engine
 };
 
 Predictor::Predictor(const Model& model, const Options& options)
@@ -243,7 +262,8 @@ std::vector<std::string> Predictor::warnings() const {
 }
 
 PeakRates Predictor::peak_rates() {
-  return state_->engine ? state_->engine->chosen().peak_rates() : PeakRates();
+  const Engine* engine = state_->open_engine();
+  return engine != nullptr ? engine->chosen().peak_rates() : PeakRates();
 }
 
 MemoryUse Predictor::memory() const {
@@ -255,6 +275,7 @@ MemoryUse Predictor::memory() const {
 }
 
 void Predictor::trim() {
+  state_->forget_parents_engine();
   if (state_->engine) state_->engine->trim();
 }
 
