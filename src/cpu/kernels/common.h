@@ -12,6 +12,10 @@ extern const WinogradKernels kWinograd[2];
 extern const MapKernels kMap;
 extern const RowKernels kRow;
 
+/// Does the first columns of a product if enough of A is zero, and returns how many.
+int64_t multiply_sparse(const LeftRows& a, const Panels& b, const Destination& c, int64_t rows,
+                        int64_t columns);
+
 SKIFF_INLINE Vec hard_sigmoid(Vec x, const Activation& a) {
   return clamp(fma(x, splat(a.scale), splat(a.offset)), splat(a.low), splat(a.high));
 }

@@ -270,8 +270,24 @@ void multiply(const LeftRows& a, const Panels& b, const Destination& c, int64_t 
   (b.width == 1 ? multiply_dots : multiply_panels)(a, b, c, rows, columns);
 }
 
+#ifdef SKIFF_SKIPS_ZEROS
+void multiply_either(const LeftRows& a, const Panels& b, const Destination& c, int64_t rows,
+                     int64_t columns) {
+  const int64_t done = multiply_sparse(a, b, c, rows, columns);
+  if (done == columns) return;
+  Destination rest = c;
+  rest.out += done;
+  if (c.bias != nullptr) rest.bias += done;
+  if (c.residual != nullptr) rest.residual += done;
+  multiply(a, {b.data + done * b.depth, b.width, b.depth, b.has_next}, rest, rows, columns - done);
+}
+constexpr GemmKernels kProducts{kTileRows, kMaxVectors, multiply_either, kSparseVectors* kLanes};
+#else
+constexpr GemmKernels kProducts{kTileRows, kMaxVectors, multiply};
+#endif
+
 }  // namespace
 
-constinit const GemmKernels kGemm{kTileRows, kMaxVectors, multiply};
+constinit const GemmKernels kGemm = kProducts;
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -60,7 +60,12 @@ struct GemmKernels {
   /// The residual may be the output itself.
   void (*multiply)(const LeftRows& a, const Panels& b, const Destination& c, int64_t rows,
                    int64_t columns);
+  /// The panel width at which `multiply` skips A's zeros where they are many; 0 if it never does.
+  int sparse_width = 0;
 };
+
+/// Shorter runs of A are never searched for zeros.
+inline constexpr int64_t kShortestSparseRun = 32;
 
 /// One output row of a depthwise convolution, over at least one vector of channels.
 struct DepthwiseRow {

@@ -36,6 +36,27 @@ void point_at_windows(const ConvSizes& sizes, Range pixels, const float* image, 
   }
 }
 
+/// Whether an expression is max(x, 0), with or without an upper bound.
+bool ends_in_relu(const Expr& expr) {
+  const Term* term = &expr.terms.back();
+  if (term->fn == Fn::kMin) term = &expr.terms[term->args[0]];
+  const Term& bound = expr.terms[term->args[1]];
+  return term->fn == Fn::kMax && bound.fn == Fn::kConstant && bound.value == 0;
+}
+
+/// Whether a value is likely to hold many zeros: it comes from a ReLU, and was at most moved since.
+bool is_rectified(const Region& region, ValueId id) {
+  // A channel shuffle and a split are five moves.
+  for (int moves = 0; moves < 6 && region.uses.producer[id] >= 0; ++moves) {
+    const Node& node = region.graph.nodes[region.uses.producer[id]];
+    const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
+    if (expr != nullptr) return !expr->empty() && ends_in_relu(*expr);
+    if (info(node.op).kind != OpInfo::kMovement) return false;
+    id = node.is<op::Concat>() ? node.inputs.back() : node.inputs[0];
+  }
+  return false;
+}
+
 void plan_gemm(Planner& planner, const Node& node, const ConvSizes& sizes) {
   const bool pointwise = sizes.is_pointwise();
   const Folding folding = fold_pixels(planner, node, sizes);
@@ -109,8 +130,8 @@ std::pair<MatrixSource, Grid> filter_source(Planner& planner, const Node& node,
 }
 
 PackedMatrices pack_filters(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  const PanelShape shape(planner.kernels(), sizes.taps() * sizes.inputs, sizes.outputs,
-                         sizes.inputs);
+  PanelShape shape(planner.kernels(), sizes.taps() * sizes.inputs, sizes.outputs, sizes.inputs);
+  if (is_rectified(planner, node.inputs[0])) shape.expect_zeros(sizes.inputs);
   const auto [layout, groups] = filter_source(planner, node, sizes);
   return {planner, node.inputs[1], "filters", shape, layout, groups};
 }

@@ -108,6 +108,11 @@ PanelShape PanelShape::narrowed(const Planner& planner) const {
   return narrow;
 }
 
+void PanelShape::expect_zeros(int64_t run) {
+  const int64_t sparse = gemm->sparse_width;
+  if (sparse > 0 && run >= kShortestSparseRun && padded(columns) >= 3 * sparse) width = sparse;
+}
+
 int64_t PanelShape::tile_rows() const {
   return width == 1 ? 8 : gemm->tile_rows[width / lanes - 1];
 }

@@ -15,6 +15,8 @@ struct PanelShape {
 
   /// The same matrix in 16 bits, if the node may have that and it pays; else unchanged.
   PanelShape narrowed(const Planner& planner) const;
+  /// For a left operand that may be full of zeros: takes the width at which they can be skipped.
+  void expect_zeros(int64_t run);
 
   int64_t panels() const { return ceil_div(columns, width); }
   int64_t floats() const { return column_floats * padded(columns); }

@@ -41,6 +41,14 @@ SKIFF_INLINE void store_part(float* to, Vec x, int count) {
   if ((count & 1) != 0) _mm_store_ss(to, rest);
 }
 
+// For sparse_gemm.cpp, which only this set has been timed with.
+#define SKIFF_SKIPS_ZEROS
+inline constexpr int kSparseVectors = 2;
+/// A bit for each lane that is not zero, a NaN included.
+SKIFF_INLINE uint64_t nonzero_lanes(Vec x) {
+  return static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(x, Vec{}, _CMP_NEQ_UQ)));
+}
+
 using Quad = const float*;
 SKIFF_INLINE Quad load_quad(const float* from) { return from; }
 template <int kIndex>
