@@ -77,7 +77,7 @@ void plan_combine(Planner& planner, const Node& node) {
   const Combination how = combination_of(*node.as<op::Combine>());
   const auto combine = planner.integer_kernels().bytes.combine;
   add_byte_map(
-      planner, how.multiplies ? "multiply_int8" : "add_int8", layout, 4,
+      planner, how.multiplies ? "multiply" : "add", layout, 4,
       [=](const Task& task, const Area& area) {
         const auto source = [&](const Grid& grid) {
           return ByteSource{grid.at<int8_t>(task, area), grid.row_stride, grid.column_stride};

@@ -84,8 +84,7 @@ void plan_byte_pool(Planner& planner, const Node& node) {
       }
     }
   };
-  add_int8_step(planner, math ? "average_pool_int8" : "max_pool_int8", tiling.tasks(),
-                std::move(body));
+  add_int8_step(planner, math ? "average_pool" : "max_pool", tiling.tasks(), std::move(body));
 }
 
 const char* refuses_byte_reduce(const Graph& /*graph*/, const Node& node) {
@@ -121,7 +120,7 @@ void plan_byte_reduce(Planner& planner, const Node& node) {
     math ? kernels->window.average_pool(row, math->zero, &factor, math->levels, patch)
          : kernels->window.max_pool(row, patch);
   };
-  add_int8_step(planner, math ? "mean_int8" : "max_int8", tiling.tasks(), std::move(body));
+  add_int8_step(planner, "reduce_columns", tiling.tasks(), std::move(body));
 }
 
 const char* refuses_byte_resize(const Graph& graph, const Node& node) {
@@ -171,7 +170,7 @@ void plan_byte_resize(Planner& planner, const Node& node) {
       }
     }
   };
-  add_int8_step(planner, "resize_int8", tiling.tasks(), std::move(body),
+  add_int8_step(planner, "resize", tiling.tasks(), std::move(body),
                 linear ? input_width * channels : 0);
 }
 

@@ -202,6 +202,7 @@ class WindowProduct {
 [[gnu::cold]] void plan_integer_convolution(Planner& planner, const IntegerChain& chain) {
   const Node& node = *chain.product;
   ConvSizes sizes(planner.graph, node);
+  if (try_integer_depthwise(planner, chain, sizes)) return;
   if (try_integer_winograd(planner, chain, sizes)) return;
 
   const char* kernel = "conv_stem";
