@@ -2,6 +2,7 @@
 #include "cpu/cpu_backend.h"
 
 #include "base/error.h"
+#include "cpu/half_kernels/kernels.h"
 #include "cpu/kernel_table.h"
 #include "cpu/machine.h"
 #include "cpu/peak_rates.h"
@@ -32,10 +33,17 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(const BackendContext& context)
       : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
                    context.weights, context.cancelled},
-        form_(form_for(context.options.precision)) {}
+        form_(form_for(context.options.precision)) {
+    const HalfKernels* halves = best_table(resources_.instruction_sets, &InstructionSet::halves);
+    if (halves == nullptr || context.options.precision != halves->precision) return;
+    resources_.halves = halves;
+    resources_.fp32_layers = context.fp32_layers;
+  }
 
   std::string device() const override { return "cpu"; }
-  std::string precision() const override { return "fp32"; }
+  std::string precision() const override {
+    return resources_.halves != nullptr ? resources_.halves->precision : "fp32";
+  }
   GraphForm form() const override { return form_; }
 
   Support supports(const Graph& graph, const Node& node) const override {

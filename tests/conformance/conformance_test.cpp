@@ -76,7 +76,7 @@ void register_tests() {
     ++index;
     for (const Family& family : short_run ? share_of(target) : families()) {
       const int seeds = seed_count(family, target);
-      if (seeds == 0) continue;
+      if (seeds == 0 || !target.takes(family)) continue;
       // Each target gets other problems, so that together they try more.
       const uint64_t first = std::stoull(setting("SKIFF_SEED", std::to_string(index * seeds)));
       testing::RegisterTest(target.name.c_str(), std::string(family.name).c_str(), nullptr, nullptr,

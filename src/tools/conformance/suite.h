@@ -40,6 +40,8 @@ struct Family {
 
   /// Such a family asks for precision "int8", and is not for OpenCL.
   bool is_int8() const { return name.starts_with("int8_"); }
+  /// Such a family is for the CPU, and must use its 16-bit kernels on a target that has them.
+  bool is_half() const { return name.starts_with("half_"); }
 };
 
 std::vector<Family> families();
@@ -50,6 +52,8 @@ struct Target {
   size_t variant = 0;  ///< its place among the targets of its device
 
   bool is_cpu() const { return options.device == "cpu"; }
+  /// Whether the family has anything to say about it.
+  bool takes(const Family& family) const;
 };
 
 /// Each instruction set and some thread counts of this machine's CPU, and each storage and

@@ -38,6 +38,12 @@ void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
                      variant++});
     }
   }
+  for (const char* precision : {"bf16", "fp16"}) {
+    if (!offers(cpu, skiff::format("_{}", precision))) continue;
+    all.push_back({skiff::format("cpu_{}_threads2", precision),
+                   {.device = cpu.name, .precision = precision, .threads = 2},
+                   variant++});
+  }
 }
 
 void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
@@ -60,6 +66,16 @@ void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
 
 }  // namespace
 
+bool Target::takes(const Family& family) const {
+  if (!is_cpu()) return !family.is_half();
+  if (options.precision == "fp32") return true;
+  // On the CPU, 16 bits change only the products.
+  constexpr std::string_view kProducts[] = {"half", "conv", "matmul", "block", "lstm"};
+  return !family.is_int8() && std::ranges::any_of(kProducts, [&](std::string_view word) {
+    return family.name.find(word) != std::string_view::npos;
+  });
+}
+
 std::vector<Target> targets() {
   std::vector<Target> all;
   for (const DeviceInfo& device : devices()) {
@@ -71,13 +87,12 @@ std::vector<Target> targets() {
 }
 
 std::vector<Family> share_of(const Target& target) {
-  if (target.is_cpu()) return families();
   std::vector<Family> share;
   size_t turn = 0;
   for (const Family& family : families()) {
-    if (family.is_int8()) continue;
+    if (!target.takes(family) || (family.is_int8() && !target.is_cpu())) continue;
     const size_t variant = family.kind == Family::kRandom ? turn++ % std::size(kOpenClVariants) : 0;
-    if (variant == target.variant) share.push_back(family);
+    if (target.is_cpu() || variant == target.variant) share.push_back(family);
   }
   return share;
 }
