@@ -12,6 +12,7 @@ std::span<const Family> arithmetic_families();
 std::span<const Family> movement_families();
 std::span<const Family> network_families();
 std::span<const Family> integer_families();
+std::span<const Family> random_families();
 std::span<const Family> named_families();
 
 }  // namespace skiff::conformance

@@ -33,6 +33,8 @@ struct Problem {
   bool overflows_half = false;
   /// Quantised layers are to compute in integers.
   bool in_integers = false;
+  /// The graph is specialised as it was made, and not optimised first.
+  bool skips_passes = false;
   /// Limits that the problem is about. 0 keeps the target's.
   int64_t max_image_size = 0;
   int64_t max_work_group_size = 0;

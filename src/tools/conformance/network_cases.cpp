@@ -1,5 +1,4 @@
-// The blocks of real networks, where passes and back ends fuse, share memory and choose layouts,
-// and random networks that join layers in ways that nobody planned for.
+// The blocks of real networks, where passes and back ends fuse, share memory and choose layouts.
 #include <cmath>
 
 #include "tools/conformance/families.h"
@@ -261,62 +260,6 @@ Vars near_misses(Maker& m) {
   }
 }
 
-/// A value that was made earlier, and has x's shape on the axes from `first_axis` on.
-Var partner_of(Maker& m, Var x, const Vars& earlier, int first_axis) {
-  Vars matching;
-  for (const Var other : earlier) {
-    if (other.type().shape.slice(first_axis, 4) == x.type().shape.slice(first_axis, 4)) {
-      matching.push_back(other);
-    }
-  }
-  return matching[m.integer(0, std::ssize(matching) - 1)];
-}
-
-Var any_layer(Maker& m, Var x, const Vars& earlier) {
-  const int64_t channels = x.size(1);
-  const Shape sizes{x.size(2), x.size(3)};
-  const Window window = square(m.pick({3, 3, 5}), m.pick({1, 1, 1, 2}));
-  switch (m.integer(0, 21)) {
-    case 0:
-    case 1: return pointwise(m, x, m.chance() ? channels : m.channels(32));
-    case 2: return conv(m, x, m.chance() ? channels : m.channels(32), window);
-    case 3: return conv(m, x, 2 * m.channels(8), any_window(m, sizes, 3), 2 - channels % 2);
-    case 4: return depthwise(m, x, window);
-    case 5:
-    case 6: return activation(m, x);
-    case 7: return batch_norm(m, x);
-    case 8: return apply(m.pick({Fn::kAdd, Fn::kSub, Fn::kMax}), partner_of(m, x, earlier, 1), x);
-    case 9: return x + partner_of(m, x, earlier, 1);
-    case 10: return x * apply(Fn::kSigmoid, pointwise(m, partner_of(m, x, earlier, 2), 1));
-    case 11: return concat({partner_of(m, x, earlier, 2), x}, 1);
-    case 12: return concat({x, partner_of(m, x, earlier, 1)}, m.integer(1, 3));
-    case 13:
-      return channel_range(x, m.integer(0, channels / 2), channels - m.integer(0, channels / 3));
-    case 14: return shuffle_channels(x, channels % 3 == 0 ? 3 : 2 - channels % 2);
-    case 15: return pool(m.pick({PoolKind::kMax, PoolKind::kAverage}), x, window);
-    case 16:
-      return resize_to({.mode = op::Resize::Mode::kLinear}, x, {m.size(1, 12), m.size(1, 12)});
-    case 17: return squeeze_excite(m, x);
-    case 18: return transpose(x, m.pick({Shape{0, 1, 3, 2}, Shape{0, 2, 3, 1}, Shape{0, 3, 1, 2}}));
-    case 19: return transpose(dense(m, transpose(x, {0, 2, 3, 1}), m.channels(16)), {0, 3, 1, 2});
-    case 20: return x - reduce(op::Reduce::Kind::kMean, x, {m.integer(1, 3)}, true) * 0.5;
-    default: return slice(x, {sizes[1] / 3}, {kEnd}, {3}, {m.integer(1, 2)});
-  }
-}
-
-Vars random_network(Maker& m) {
-  Vars values{m.image(m.channels(16), 2, 12)};
-  Vars unread = values;
-  for (int64_t layers = m.size(4, 16); layers > 0; --layers) {
-    const Var x = m.chance(0.7) ? values.back() : values[m.integer(0, std::ssize(values) - 1)];
-    if (x.type().shape.elements() > 50000) continue;
-    values.push_back(any_layer(m, x, values));
-    if (m.chance(0.95)) std::erase(unread, x);
-    unread.push_back(values.back());
-  }
-  return unread;
-}
-
 constexpr Family kNetworkFamilies[] = {
     {"residual_block", residual_block},
     {"separable_block", separable_block},
@@ -334,7 +277,6 @@ constexpr Family kNetworkFamilies[] = {
     {"feed_forward_block", feed_forward_block},
     {"shared_weights", shared_weights},
     {"near_misses", near_misses},
-    {"random_network", random_network},
 };
 
 }  // namespace

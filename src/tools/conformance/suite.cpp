@@ -148,7 +148,8 @@ Predictor predictor_for(const Problem& problem, const Target& target, bool must_
   if (problem.in_integers && !options.device.starts_with("opencl") && is_quantized(problem.graph)) {
     options.precision = "int8";
   }
-  const Model model = make_model({.graph = problem.graph});
+  const Model model = make_model({.graph = problem.graph},
+                                 problem.skips_passes ? Progress::kLowered : Progress::kImported);
   options.strict = true;
   Predictor strict(model, options);
   if (must_stay) return strict;
@@ -170,8 +171,9 @@ std::string describe_inputs(const std::vector<Tensor>& inputs) {
 
 std::vector<Family> families() {
   std::vector<Family> all;
-  for (const std::span table : {spatial_families(), arithmetic_families(), movement_families(),
-                                network_families(), integer_families(), named_families()}) {
+  for (const std::span table :
+       {spatial_families(), arithmetic_families(), movement_families(), network_families(),
+        integer_families(), random_families(), named_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;
