@@ -67,6 +67,7 @@ build() {
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   (
     cd "$root" || exit
+    export CCACHE_BASEDIR=$root # so that a build from another folder finds the same objects
     cmake --preset "$1" --log-level=WARNING >/dev/null &&
       cmake --build --preset "$1" --parallel "$(nproc)" ${2+--target "${@:2}"} >&2
   )
