@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/convert.h"
+#include "base/error.h"
 #include "fpga/rig.h"
 #include "ir/text.h"
 #include "reference/evaluate.h"
@@ -59,10 +60,14 @@ TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
     if (is_product) {
       ASSERT_EQ(count_on_device(result, "Conv") + count_on_device(result, "MatMul"), 1);
     }
-    // The others end in a float activation on the CPU, where each kernel rounds in its own way.
-    if (problem.accuracy != Accuracy::kExact) continue;
-    ASSERT_EQ(count_wrong(result.outputs, reference::evaluate(problem.graph, problem.inputs)), 0);
-    ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+    if (problem.accuracy == Accuracy::kExact) {
+      ASSERT_EQ(count_wrong(result.outputs, expected), 0);
+      ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+    } else {  // the CPU goes on with a float activation
+      ASSERT_LE(tools::compare(result.outputs[0], expected[0]).error,
+                1e-4 * std::max(tools::largest_magnitude(expected[0]), 0.25));
+    }
   }
   EXPECT_GT(on_device, 0);
 }
