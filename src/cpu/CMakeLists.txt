@@ -1,5 +1,5 @@
-#The files in the three folders of kernels are compiled once for each instruction set.All else is
-#baseline code, so the library starts on any CPU of its architecture.
+# The files in the three folders of kernels are compiled once for each instruction set. All else is
+# baseline code, so the library starts on any CPU of its architecture.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
 file(GLOB floats CONFIGURE_DEPENDS kernels/*.cpp)
 file(GLOB integers CONFIGURE_DEPENDS integer_kernels/*.cpp)

@@ -113,6 +113,62 @@ TEST(CpuSteps, LowImageTakesTheSmallerWinograd) {
   });
 }
 
+constexpr Values kBytes{INT8_MIN, INT8_MAX, DType::kInt8};
+
+MaybeIntegerMath math_for(int64_t channels, DType result) {
+  return std::make_shared<IntegerMath>(
+      IntegerMath{.zero = 3, .factors = std::vector(channels, 1e-3F), .result = result});
+}
+
+Var int8_conv(Maker& m, Var x, int64_t outputs, const Window& window, DType result = DType::kInt8,
+              const Values& weights = kBytes) {
+  return m.add(op::Conv{window, 1, {}, math_for(outputs, result)},
+               {x, m.constant(filter_shape(outputs, x.size(1), window), weights)});
+}
+
+TEST(CpuSteps, Int8ProductsTakeInTheirNeighbours) {
+  expect_steps("conv_stem conv_pointwise conv_windows copy", [](Maker& m) {
+    const auto quantize = [&](Var x) {
+      return m.add(op::Quantize{},
+                   {x, m.builder().scalar(0.02), m.builder().scalar(3, DType::kInt8)});
+    };
+    const auto look_up = [&](Var x) { return m.add(op::Lookup{}, {x, m.constant({256}, kBytes)}); };
+    const Var x = look_up(int8_conv(m, quantize(m.input({2, 3, 37, 131})), 70, square(3, 2)));
+    const Var y = quantize(relu(int8_conv(m, x, 12, square(1), DType::kFloat32)));
+    const op::Combine add{.weights = {100, 200}, .scale = Scale::of(0x1p-8)};
+    return Vars{look_up(m.add(add, {x, int8_conv(m, y, 70, square(5))}))};
+  });
+}
+
+TEST(CpuSteps, FloatFusionsLeaveInt8ProductsAlone) {
+  expect_among_steps("conv_pointwise conv_depthwise", [](Maker& m) {
+    const Var wide = int8_conv(m, m.input({1, 8, 61, 59}, kBytes), 24, square(1), DType::kFloat32);
+    return Vars{depthwise(m, wide, square(3))};
+  });
+  expect_steps("pack matmul softmax_rows pack matmul", [](Maker& m) {
+    const Var scores = m.add(op::MatMul{{}, math_for(1, DType::kFloat32)},
+                             {m.input({2, 9, 4}, kBytes), m.input({2, 4, 20}, kBytes)});
+    return Vars{m.add(op::MatMul{}, {m.add(op::Softmax{}, {scores}), m.input({2, 20, 5})})};
+  });
+}
+
+/// With 227 channels, the largest sum is just within the 26 bits that F(4, 3) gives.
+template <int kChannels>
+Vars largest_sums(Maker& m) {
+  constexpr Values kLowest{INT8_MIN, INT8_MIN, DType::kInt8};
+  return {int8_conv(m, m.input({1, kChannels, 16, 16}, kLowest), 16, square(3), DType::kFloat32,
+                    kLowest)};
+}
+
+TEST(CpuSteps, Int8WinogradStopsWhereItsSumsWouldWrap) {
+  std::string steps;
+  const auto collect = [&](const std::string& kernels) { steps += kernels; };
+  check(largest_sums<228>, collect);
+  EXPECT_EQ(steps.find("conv_winograd_4"), std::string::npos) << steps;
+  check(largest_sums<227>, collect);
+  EXPECT_NE(steps.find("conv_winograd_4"), std::string::npos) << steps;
+}
+
 TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
   expect_steps("matmul matmul", [](Maker& m) {
     const Var x = m.input({29, 1301});
