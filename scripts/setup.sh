@@ -11,7 +11,7 @@ build_packages=(
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv
 )
-test_packages=(default-jdk-headless fonts-dejavu-core graphviz libgomp1 libgtest-dev)
+test_packages=(default-jdk-headless fonts-dejavu-core graphviz libgomp1 libgtest-dev make verilator)
 
 step() { printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60)) >&2; }
 

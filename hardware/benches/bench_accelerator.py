@@ -5,9 +5,10 @@ import random
 from dataclasses import replace
 
 import cocotb
-from board import ABORT, ACKNOWLEDGE, BUSY, DONE, PERIOD, Board, Error, Register
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiResp
+
+from board import ABORT, ACKNOWLEDGE, BUSY, DONE, PERIOD, Board, Error, Register
 from descriptors import Combine, Mode, Transfer
 from programs import INPUT_WORDS, Program, random_bytes
 
@@ -198,7 +199,9 @@ async def hangs(dut):
     await board.write(Register.TIMEOUT, 400)
     program = small_program(board)
     load, layer, store = program.descriptors
-    assert await board.run([layer.encode()]) == Error.TIMEOUT  # it waits for a load that never comes
+    assert (
+        await board.run([layer.encode()]) == Error.TIMEOUT
+    )  # it waits for a load that never comes
     for channel in ("ar", "r", "aw", "w", "b"):
         board.frozen = {channel}
         await ClockCycles(dut.aclk, 20)

@@ -6,6 +6,7 @@ import cocotb
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge
+
 from descriptors import join
 from programs import random_bytes
 

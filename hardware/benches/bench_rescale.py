@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import FallingEdge
+
 from descriptors import FULL_RANGE, join, scale_bits
 from expected import rescale
 from programs import random_multiplier

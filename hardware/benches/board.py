@@ -11,6 +11,7 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge, Timer, with_timeout
 from cocotbext import axi
+
 from descriptors import DESCRIPTOR_BYTES
 
 TOP = Path(__file__).parents[1] / "rtl" / "skiff_accelerator.sv"

@@ -4,6 +4,7 @@ from fractions import Fraction
 from itertools import product
 
 import numpy as np
+
 from descriptors import Combine, Compute, Levels, Mode, Transfer
 
 

@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 import numpy as np
+
 from board import Board, Error
 from descriptors import DESCRIPTOR_BYTES, Combine, Compute, Levels, Mode, Transfer, scale_bits
 from expected import Machine

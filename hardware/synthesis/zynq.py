@@ -17,12 +17,12 @@ COMMANDS = "synth_xilinx -family xcup -uram -flatten -nowidelut -noiopad -noclkb
 
 # What each cell takes. A type that is missing here is an error, so nothing goes uncounted.
 COSTS: dict[str, tuple[str, float]] = {
-    **{kind: ("LUT", 1) for kind in ("INV", "SRL16E", "SRLC32E")},
+    **dict.fromkeys(("INV", "SRL16E", "SRLC32E"), ("LUT", 1)),
     **{f"LUT{inputs}": ("LUT", 1) for inputs in range(1, 7)},
-    **{kind: ("LUT", 4) for kind in ("RAM32M", "RAM64M", "RAM128X1D", "RAM256X1S")},
-    **{kind: ("LUT", 8) for kind in ("RAM32M16", "RAM64M8", "RAM256X1D")},
-    **{kind: ("flip-flop", 1) for kind in ("FDRE", "FDSE")},
-    **{kind: ("latch", 1) for kind in ("LDCE", "LDPE")},
+    **dict.fromkeys(("RAM32M", "RAM64M", "RAM128X1D", "RAM256X1S"), ("LUT", 4)),
+    **dict.fromkeys(("RAM32M16", "RAM64M8", "RAM256X1D"), ("LUT", 8)),
+    **dict.fromkeys(("FDRE", "FDSE"), ("flip-flop", 1)),
+    **dict.fromkeys(("LDCE", "LDPE"), ("latch", 1)),
     "CARRY4": ("CARRY4", 1),
     "DSP48E2": ("DSP", 1),
     "RAMB18E2": ("block RAM", 0.5),
