@@ -27,7 +27,8 @@ PEERS = ["onnxruntime", "openvino"]
 _LEEWAY = 2
 
 
-def _quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
+def quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
+    """The same model as a QDQ file."""
     if len(case.feeds) > 1:
         raise BenchError(f"{case.name} has several input shapes, and the int8 files have one")
     sources: list[Path | str] = [case.onnx, Path(qdq.__file__), onnxruntime.__version__]
@@ -67,7 +68,7 @@ def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
     entrants = bench.entrants(chosen, arguments.avx2, dict(arguments.python))
     cores = min(len(os.sched_getaffinity(0)), len(cases))
     with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
-        cases = list(pool.map(partial(_quantized, bench.cache, arguments.seven_bits), cases))
+        cases = list(pool.map(partial(quantized, bench.cache, arguments.seven_bits), cases))
     title = f"CPU, int8{' with 7-bit weights' * arguments.seven_bits}{', AVX2' * arguments.avx2}"
     return {
         "latency": bench.latencies(title, entrants, cases, arguments.threads, arguments.seconds)

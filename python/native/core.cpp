@@ -98,8 +98,10 @@ nb::tuple node_tuple(const NodeReport& node) {
 }
 
 nb::tuple step_tuple(const StepProfile& step) {
+  nb::dict counters;
+  for (const auto& [name, value] : step.counters) counters[name.c_str()] = value;
   return nb::make_tuple(to_python(step.name), step.kernel, step.device, step.precision,
-                        step.start_seconds, step.seconds, step.macs, step.bytes);
+                        step.start_seconds, step.seconds, step.macs, step.bytes, counters);
 }
 
 template <class Pairs>

@@ -1,6 +1,6 @@
 """What Skiff tells about a model, a machine, a plan and a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,10 @@ class PlanReport:
 
 @dataclass(frozen=True)
 class StepProfile:
-    """One kernel launch or copy of a timed run. `name` is the node that it computes."""
+    """One kernel launch or copy of a timed run. `name` is the node that it computes.
+
+    `counters` are the device's own, such as an FPGA's cycles and stalls.
+    """
 
     name: str
     kernel: str
@@ -70,6 +73,7 @@ class StepProfile:
     seconds: float
     macs: int
     bytes: int
+    counters: dict[str, float] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

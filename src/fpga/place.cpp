@@ -14,8 +14,9 @@ constexpr int64_t kArenaAlignment = 256;
 /// From the hardware's manual: the cycles that a descriptor adds, and the fewest for a pass.
 constexpr int64_t kDescriptorCycles = 80;
 constexpr int64_t kShortestPass = 18;
-/// About what the KV260's memory takes for a word.
+/// About what the KV260's memory takes for a word, and for a short burst with 8 in flight.
 constexpr double kCyclesPerWord = 1.3;
+constexpr double kCyclesPerBurst = 7;
 
 /// The next smaller size that cuts `total` evenly; 0 after 1.
 int64_t smaller_share(int64_t size, int64_t total) {
@@ -81,11 +82,14 @@ class TileSearch {
     const int64_t pass = std::max(
         {walk(layer_.y, tile.rows) * walk(layer_.x, tile.cols), geometry_.lanes, kShortestPass});
     const auto computing = static_cast<double>(tile.blocks * layer_.passes() * pass);
-    const int64_t staged = slot_bytes(tile) / geometry_.lanes;
-    // Short rows make short bursts, each of which costs as much as a few words.
-    const int64_t bursts = staged > 0 && tile.blocks < layer_.blocks ? tile.rows * tile.cols : 0;
+    const Slot slot(segment_, layer_, tile, geometry_.lanes);
+    const int64_t staged = (slot.bytes() + slot.out_bytes) / geometry_.lanes;  // stores take twice
+    // A tile with only some of the blocks moves each pixel in a burst of its own.
+    const int64_t cut = slot.bytes() - (layer_.block_step == 0 ? slot.in_bytes : 0);
+    const int64_t bursts = tile.blocks < layer_.blocks ? cut / geometry_.lanes / tile.blocks : 0;
     const double moving =
-        kCyclesPerWord * static_cast<double>(staged + 2 * bursts + tile.blocks * block_words_);
+        kCyclesPerWord * static_cast<double>(staged + tile.blocks * block_words_) +
+        kCyclesPerBurst * static_cast<double>(bursts);
     // Nothing hides the first tile's load, or the last one's store.
     return tiles * (std::max(computing, moving) + kDescriptorCycles) +
            kCyclesPerWord * static_cast<double>(staged);
