@@ -71,14 +71,22 @@ std::vector<Tensor> run_guarded(Predictor& predictor, const std::vector<Tensor>&
 
 /// fp16 has steps of 1e-3, and a device may round towards zero. Sums are in float, but their terms
 /// may have been stored or multiplied in fp16, and Winograd's transforms amplify rounding tenfold.
-tools::Tolerance tolerance_for(const Tensor& expected, Accuracy accuracy, bool half) {
+/// The CPU has 16 bits only in products. Its fp16 also rounds each of a run's 64 sums, by 2^-11 at
+/// most. bf16 rounds both operands by up to 2^-8, and a problem has up to four products in a row.
+tools::Tolerance tolerance_for(const Tensor& expected, Accuracy accuracy,
+                               const Predictor& predictor) {
+  const std::string precision = predictor.precision();
   if (accuracy == Accuracy::kExact) return {};
   if (accuracy == Accuracy::kPointwise) {
+    const bool half = precision == "fp16" && predictor.device() != "cpu";
     return half ? tools::Tolerance{3e-3, 2e-4} : tools::Tolerance{2e-5, 2e-6};
   }
   // Terms are near 1, so a tensor of a few small sums says nothing of their rounding.
   const double scale = std::max(tools::largest_magnitude(expected), 0.25);
-  return {.absolute = (half ? 1e-2 : 1e-4) * scale};
+  return {.absolute = (precision == "bf16"   ? 8 * 0x1p-8
+                       : precision == "fp16" ? 1e-2
+                                             : 1e-4) *
+                      scale};
 }
 
 void expect_close(const Tensor& found, const Tensor& expected, const tools::Tolerance& tolerance,
@@ -99,13 +107,12 @@ void expect_close(const Tensor& found, const Tensor& expected, const tools::Tole
 }
 
 void check_results(Predictor& predictor, const Problem& problem) {
-  const bool half = predictor.precision() == "fp16";
   const auto run_and_compare = [&](const std::vector<Tensor>& inputs, size_t margin,
                                    std::string_view run) {
     const std::vector<Tensor> expected = reference::evaluate(problem.graph, inputs);
     std::vector<Tensor> found = run_guarded(predictor, inputs, expected, margin);
     for (size_t i = 0; i < found.size(); ++i) {
-      expect_close(found[i], expected[i], tolerance_for(expected[i], problem.accuracy, half),
+      expect_close(found[i], expected[i], tolerance_for(expected[i], problem.accuracy, predictor),
                    skiff::format("output {} of the {} run", i, run));
     }
     return found;
@@ -124,13 +131,25 @@ void check_results(Predictor& predictor, const Problem& problem) {
   }
 }
 
-/// The first node that does not run on the predictor's device, and why; empty if all do.
-std::string find_fallback(Predictor& predictor, const Problem& problem) {
+PlanReport inspect(Predictor& predictor, const Problem& problem) {
   NamedTensors inputs;
   for (const Tensor& input : problem.inputs) {
     inputs.push_back({predictor.inputs()[inputs.size()].name, input});
   }
-  for (const NodeReport& node : predictor.inspect(inputs).nodes) {
+  return predictor.inspect(inputs);
+}
+
+void expect_precision(Predictor& predictor, const Problem& problem, const std::string& precision) {
+  const auto has_it = [&](const NodeReport& node) {
+    return node.precision == precision && node.macs > 0;
+  };
+  require(std::ranges::any_of(inspect(predictor, problem).nodes, has_it), "no product ran in {}",
+          precision);
+}
+
+/// The first node that does not run on the predictor's device, and why; empty if all do.
+std::string find_fallback(Predictor& predictor, const Problem& problem) {
+  for (const NodeReport& node : inspect(predictor, problem).nodes) {
     if (node.device != predictor.device()) {
       return skiff::format("{} '{}' ran on {}: {}", node.op, node.name, node.device, node.reason);
     }
@@ -173,7 +192,7 @@ std::vector<Family> families() {
   std::vector<Family> all;
   for (const std::span table :
        {spatial_families(), arithmetic_families(), movement_families(), network_families(),
-        integer_families(), random_families(), named_families()}) {
+        integer_families(), random_families(), half_families(), named_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;
@@ -183,11 +202,12 @@ Outcome run(const Family& family, uint64_t seed, Size size, const Target& target
   const bool must_stay = (family.native & (target.is_cpu() ? kOnCpu : kOnOpenCl)) != 0;
   Problem problem;
   try {
-    Maker maker(family.name, seed, size, target.options.precision == "fp16");
+    Maker maker(family.name, seed, size, target.options.precision == "fp16" && !target.is_cpu());
     problem = maker.finish(family.make(maker));
     problem.in_integers = family.is_int8();
     Predictor predictor = predictor_for(problem, target, must_stay);
     check_results(predictor, problem);
+    if (family.is_half()) expect_precision(predictor, problem, target.options.precision);
     const std::string fallback = find_fallback(predictor, problem);
     require(fallback.empty() || !must_stay, "{}", fallback);
     return {.fell_back = !fallback.empty()};
