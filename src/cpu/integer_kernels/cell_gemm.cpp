@@ -1,6 +1,6 @@
 // The integer GEMM. A tile of sums stays in registers while it walks the depth: each step loads one
 // row of a panel, and multiplies it by one cell from each of the tile's rows.
-#include "cpu/integer_kernels/product_common.h"
+#include "cpu/integer_kernels/crossed_cells.h"
 #include "cpu/simd/cells.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -13,6 +13,7 @@ constexpr int64_t kLineBytes = 64;
 struct CellPass {
   Ints starts[kMaxCellVectors];
   StagedRows a;
+  const int32_t* row_terms;  // for crossed cells
   const int32_t* b;
   int32_t* c;
   int64_t c_stride;
@@ -20,20 +21,21 @@ struct CellPass {
   int64_t prefetch_step;
 };
 
-template <class Cells, int kCell, int kRows, int kVectors, class Left>
-SKIFF_INLINE void add_cells(Ints (&sums)[kRows * kVectors], Left left, const int32_t* panel) {
+template <class Cells, int kCell, int kRows, int kVectors>
+SKIFF_INLINE void add_cells(Ints (&sums)[kRows * kVectors], const std::byte* const (&rows)[kRows],
+                            int64_t k, const int32_t* panel) {
   decltype(Cells::right(panel)) b[kVectors];
   SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
     b[v] = Cells::right(panel + (kCell * kVectors + v) * kLanes);
   }
   SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-    const auto a = left(r);
+    const auto a = Cells::left(rows[r] + k);
     SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
       sums[r * kVectors + v] = Cells::template add<kCell>(sums[r * kVectors + v], a, b[v]);
     }
   }
   if constexpr (kCell + 1 < Cells::kCells) {
-    add_cells<Cells, kCell + 1, kRows, kVectors>(sums, left, panel);
+    add_cells<Cells, kCell + 1, kRows, kVectors>(sums, rows, k, panel);
   }
 }
 
@@ -44,6 +46,12 @@ template <class Cells, int kRows, int kVectors>
     Ints sums[kRows * kVectors];
     const Ints* starts = opaque(&pass.starts[0]);
     SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) sums[i] = starts[i % kVectors];
+    if constexpr (Crossed<Cells>) {
+      SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
+        sums[i] = as<Ints>(as<Bits>(sums[i]) - static_cast<uint32_t>(pass.row_terms[i / kVectors]));
+      }
+      pass.row_terms += kRows;
+    }
     const std::byte* a[kRows];
     SKIFF_UNROLL for (int r = 0; r < kRows; ++r) a[r] = opaque(pass.a.data + pass.a.rows[r]);
 
@@ -55,8 +63,11 @@ template <class Cells, int kRows, int kVectors>
       do {
         __builtin_prefetch(prefetch, 0, 2);
         prefetch = opaque(prefetch + pass.prefetch_step);
-        const auto left = [&](int r) SKIFF_LAMBDA { return Cells::left(a[r] + k); };
-        add_cells<Cells, 0, kRows, kVectors>(sums, left, b);
+        if constexpr (Crossed<Cells>) {
+          add_crossed_cells<Cells, kRows, kVectors>(sums, a, k, b);
+        } else {
+          add_cells<Cells, 0, kRows, kVectors>(sums, a, k, b);
+        }
         b = opaque(b + Cells::kCells * kVectors * kLanes);
         k += Cells::kCells * kCellBytes;
       } while (k < end);
@@ -100,6 +111,8 @@ void multiply_cells(const StagedRows& a, const CellPanels& b, const SumBlock& c)
   const int64_t cells = a.run_count * a.run_bytes / kCellBytes;
   const int64_t steps =
       (c.columns + kWidth - 1) / kWidth * ((c.rows + kRows - 1) / kRows) * cells / Cells::kCells;
+  int32_t row_terms[kMaxBlockRows];
+  if constexpr (Crossed<Cells>) find_crossed_row_terms(a, c.rows, row_terms);
   CellPass pass;
   pass.a = a;
   pass.c_stride = c.stride;
@@ -107,12 +120,17 @@ void multiply_cells(const StagedRows& a, const CellPanels& b, const SumBlock& c)
   pass.prefetch_step = lesser((b.next_bytes + steps - 1) / steps, kLineBytes);
   for (int64_t column = 0; column < c.columns; column += kWidth) {
     const int64_t vectors = (lesser(kWidth, c.columns - column) + kLanes - 1) / kLanes;
-    for (int64_t v = 0; v < vectors; ++v) {
-      pass.starts[v] = as<Ints>(load_start(b.starts, column + v * kLanes, c.columns));
-    }
     pass.a.rows = a.rows;
+    pass.row_terms = row_terms;
     pass.b = b.data + column * cells;
     pass.c = c.data + column;
+    for (int64_t v = 0; v < vectors; ++v) {
+      Bits start = load_start(b.starts, column + v * kLanes, c.columns);
+      if constexpr (Crossed<Cells>) {
+        start -= crossed_column_terms(pass.b + v * kLanes, vectors * kLanes, cells);
+      }
+      pass.starts[v] = as<Ints>(start);
+    }
     multiply_cell_panel<Cells, kMaxCellVectors>(pass, c.rows, vectors);
   }
 }

@@ -20,8 +20,10 @@ namespace skiff::cpu {
 inline constexpr int64_t kCellBytes = 4;
 /// The most columns in a block of sums: whole panels, and whole vectors of bytes, on every set.
 inline constexpr int64_t kBlockColumns = 64;
+inline constexpr int64_t kMaxBlockRows = 128;
 
 /// A staged left operand. Row i is made of runs, which start at data + rows[i] + runs[j].
+/// What pads a run to whole steps must be zeros or other elements. A vector after it may be read.
 struct StagedRows {
   const std::byte* data;
   const int64_t* rows;

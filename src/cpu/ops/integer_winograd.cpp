@@ -19,7 +19,8 @@ struct ExactWinograd : WinogradTiles {
       : WinogradTiles(conv, variant.tile), transforms(&variant), shape(cells) {}
 
   int64_t weights() const { return positions * shape.weights(); }
-  /// Weights that leave L2 need more tiles to pay for each pass over them.
+  /// Weights that leave L2 need more tiles to pay for each pass over them. A block has fewer than
+  /// twice as many, and so at most kMaxBlockRows.
   int64_t blocks() const {
     return std::max<int64_t>(tiles() / (weights() > kCachedWeights ? 48 : 24), 1);
   }
@@ -117,6 +118,8 @@ class WinogradProduct {
  private:
   void transform_input(const Task& task, Range tiles) const {
     auto* out = ScratchParts::at<int16_t>(task, transformed_);
+    if (w_.shape.run_bytes > 2 * w_.sizes.inputs)
+      std::fill_n(out, w_.positions * plane_bytes_ / 2, 0);
     for (int64_t index = tiles.first; index < tiles.end(); ++index, out += w_.shape.run_bytes / 2) {
       const auto corner = w_.corner(index);
       const auto pixels = w_.patch(corner, input_.at<const int8_t>(task, corner.image),

@@ -1,5 +1,7 @@
 #include "cpu/ops/staging.h"
 
+#include <cstring>
+
 #include "base/memory.h"
 
 namespace skiff::cpu {
@@ -27,8 +29,7 @@ WindowStager::WindowStager(const IntegerKernels& set, const IntegerMath& math,
       width_(width),
       pixel_bytes_(sizes.inputs * shape_.kernels->element_bytes),
       row_bytes_(checked_mul(x_.slots(width), pixel_bytes_)),
-      // The last run's padding is read too, and meets weights of zero.
-      bytes_(round_up(checked_mul(y_.slots(height), row_bytes_) + 2 * kCellBytes, kAlignment)),
+      bytes_(checked_mul(y_.slots(height), row_bytes_) + kAlignment),
       padding_(sizes.inputs, math.zero),
       windows_(height * width),
       runs_(shape_.runs) {
@@ -52,6 +53,8 @@ Range WindowStager::reach(Range columns) const {
 void WindowStager::stage_row(const int8_t* row, int64_t pixel_stride, Range columns,
                              std::byte* out) const {
   const Sliding& x = x_.axis;
+  // The last run's padding, of less than a step.
+  std::memset(out + x_.slots(columns.count) * pixel_bytes_, 0, 2 * kCellBytes);
   // A line is a series of evenly spaced slots that hold evenly spaced pixels.
   const int64_t lines = x_.gathers ? x.kernel : 1;
   const int64_t step = x_.gathers ? x.stride : 1;

@@ -45,7 +45,7 @@ SKIFF_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
 #else
 SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   Ints products;
-  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
+  asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=x"(products) : "x"(a), "x"(b));
   return sums;
 }
 

@@ -1,9 +1,10 @@
 // How an integer GEMM tile multiplies a vector of cells by one cell of a row. See
 // integer_kernels/products.h. Each kind of cell has:
 //
-//   kCells            how many cells of a row left() loads
+//   kCells            how many cells of a row one step takes
 //   right()           loads a vector of cells
 //   add<i>(s, a, b)   s plus the dot products of cell i of a with each cell of b
+//   kCrossed          if it is there: see integer_kernels/crossed_cells.h
 #pragma once
 
 #include "cpu/simd/integers.h"
@@ -47,9 +48,11 @@ struct QuadCells {
 
 #if defined(SKIFF_ISA_avx512)
 inline constexpr int kCellTileRows[] = {8, 8, 8, 6};
-#elif defined(SKIFF_ISA_avx2)
-// Twelve sums, a row of B, a broadcast and a product fill the registers.
+#elif defined(SKIFF_ISA_avx_vnni)
 inline constexpr int kCellTileRows[] = {8, 6};
+#elif defined(SKIFF_ISA_avx2)
+// Twelve sums, two broadcasts and two factors fill the registers.
+inline constexpr int kCellTileRows[] = {8, 6, 4, 3};
 #else
 inline constexpr int kCellTileRows[] = {4, 4};
 #endif
@@ -68,9 +71,16 @@ struct BroadcastCells {
   }
 };
 
-using PairCells = BroadcastCells<Words, dot_pairs, SKIFF_HAS_QUADS ? 1 : 2>;
 #if SKIFF_HAS_QUADS
+using PairCells = BroadcastCells<Words, dot_pairs, 1>;
 using QuadCells = BroadcastCells<Bytes, dot_quads, 1>;
+#elif defined(SKIFF_ISA_avx2)
+struct PairCells : BroadcastCells<Words, dot_pairs, 2> {
+  static constexpr int kCells = 2;
+  static constexpr bool kCrossed = true;
+};
+#else
+using PairCells = BroadcastCells<Words, dot_pairs, 2>;
 #endif
 
 #endif
