@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cpu/half_kernels/kernels.h"
+#include "cpu/integer_kernels/kernels.h"
 #include "cpu/kernel_table.h"
 #include "cpu/machine.h"
 #include "cpu/peak_rates.h"
@@ -23,9 +24,14 @@ ThreadPool make_pool(int threads) {
   return {threads > 0 ? threads : cores.count, std::move(cores.fast)};
 }
 
-GraphForm form_for(std::string_view precision) {
+/// With AVX-512 but no VNNI, floats have twice as wide vectors as integers, and so are the default.
+GraphForm form_for(std::string_view precision, const InstructionSets& sets) {
   using enum GraphForm::Quantized;
-  return {precision.empty() ? kFaster : precision == "int8" ? kIntegers : kFloats};
+  if (!precision.empty()) return {precision == "int8" ? kIntegers : kFloats};
+  const IntegerKernels* integers = best_table(sets, &InstructionSet::integers);
+  const bool as_wide =
+      integers != nullptr && integers->lanes >= best_table(sets, &InstructionSet::floats)->lanes;
+  return {as_wide ? kFaster : kFloats};
 }
 
 class CpuBackend final : public Backend {
@@ -33,7 +39,7 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(const BackendContext& context)
       : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
                    context.weights, context.cancelled},
-        form_(form_for(context.options.precision)) {
+        form_(form_for(context.options.precision, resources_.instruction_sets)) {
     const HalfKernels* halves = best_table(resources_.instruction_sets, &InstructionSet::halves);
     if (halves == nullptr || context.options.precision != halves->precision) return;
     resources_.halves = halves;

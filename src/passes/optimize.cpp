@@ -39,7 +39,7 @@ void sum_in_integers(Graph& graph, passes::ProductChoice choose) {
 void round_in_integers(Graph& graph) {
   passes::lower_quantization(graph, passes::Keep::kOperands);
   optimize_floats(graph);
-  passes::lower_roundings(graph);
+  run_passes(graph, {passes::lower_roundings, passes::join_lookups});
   passes::lower_quantization(graph, passes::Keep::kComputed);
   optimize_floats(graph);
 }

@@ -40,6 +40,9 @@ void lower_products(Graph& graph, ProductChoice choose);
 /// Replaces each Quantize, with the float nodes that lead to it, by integer operators.
 void lower_roundings(Graph& graph);
 
+/// Makes one Lookup of the Lookups and Combines that together are a function of one tensor.
+void join_lookups(Graph& graph);
+
 /// Removes nodes that do nothing, joins Reshapes and Transposes, moves zero padding into a Conv,
 /// and makes terms of a Map's single-element constants.
 void simplify(Graph& graph);

@@ -114,14 +114,23 @@ TEST(Integers, ALayerThatIsReadTwiceIsComputedOnce) {
             "%5 float32 = Map(%4, %2) add($0, $1)\n");
 }
 
-TEST(Integers, ElementWiseLayersBecomeTablesAndCombinations) {
+TEST(Integers, AnActivationThatIsRoundedInsideIsOneTable) {
+  EXPECT_EQ(in_integers([](Var x) {
+              const Var gate = round_trip(apply(Fn::kSigmoid, x * 3), 1.0 / 255, 0);
+              return round_trip(maximum(round_trip(x * gate, 0.008) - x, 0));
+            }),
+            "%2 int8 = Lookup(%1, const[256])\n"
+            "%3 float32 = Dequantize(%2)\n");
+}
+
+TEST(Integers, TwoTensorsMeetInACombine) {
   EXPECT_EQ(
       in_integers([](Var x) {
-        const Var gate = round_trip(apply(Fn::kSigmoid, x * 3), 1.0 / 255, 0);
-        return round_trip(maximum(round_trip(x * gate, 0.008) - x, 0));
+        const Var turned = transpose(x, {0, 1, 3, 2});
+        return round_trip(maximum(round_trip(x * turned, 0.008) - x, 0));
       }),
-      "%2 int8 = Lookup(%1, const[256])\n"
-      "%3 int8 = Combine(%1, %2) mul zeros=[-8,-128] scale=82241/2^24\n"
+      "%2 int8 = Transpose(%1) [0,1,3,2]\n"
+      "%3 int8 = Combine(%1, %2) mul zeros=[-8,-8] scale=104858/2^23\n"
       "%4 int8 = Combine(%3, %1) add zeros=[0,-8] weights=[16913,-21141] scale=65536/2^32 min=0\n"
       "%5 float32 = Dequantize(%4)\n");
 }
@@ -200,6 +209,19 @@ TEST(Integers, AMeanThatOutgrowsInt32MovesToFloatsAtThatSize) {
   };
   EXPECT_TRUE(in_integers_at(2900));
   EXPECT_FALSE(in_integers_at(2903));
+}
+
+TEST(Integers, TheFasterFormLeavesWeightsOfNineBitsInFloats) {
+  const Graph source = quantized_graph({1, 2, 4, 4}, [](Var x) {
+    const Var wide =
+        stored(x.builder(), {2, 2, 1, 1}, {255, 0, 17, 200}, {0.004}, 3, DType::kUInt8);
+    return mixed(round_trip(mixed(x)), wide);
+  });
+  std::vector<bool> have_integers;
+  for (const Node& node : lowered(optimize(source), GraphForm::Quantized::kFaster).nodes) {
+    if (node.is<op::Conv>()) have_integers.push_back(integers_of(node.op) != nullptr);
+  }
+  EXPECT_EQ(have_integers, (std::vector{true, false}));
 }
 
 TEST(Integers, PredictorsOfOneModelTellTheirOwnPrecision) {
