@@ -1,6 +1,7 @@
 #include "fpga/fpga_backend.h"
 
 #include <cmath>
+#include <list>
 
 #include "base/error.h"
 #include "fpga/board.h"
@@ -11,6 +12,12 @@
 
 namespace skiff::fpga {
 namespace {
+
+struct OpenDriver {
+  std::string key;
+  std::unique_ptr<Driver> driver;
+  int users = 0;
+};
 
 /// The driver that the process already has for this device, or a new one.
 std::shared_ptr<Driver> shared_driver(const Options& options) {
@@ -23,18 +30,22 @@ std::shared_ptr<Driver> shared_driver(const Options& options) {
   }
   static std::mutex mutex;
   // It outlives every static predictor.
-  static auto& drivers = *new std::vector<std::pair<std::string, std::weak_ptr<Driver>>>;
+  static auto& drivers = *new std::list<OpenDriver>;
   const std::lock_guard lock(mutex);
-  std::erase_if(drivers, [](const auto& entry) { return entry.second.expired(); });
   const std::string key = configuration + " " + memory;
-  for (const auto& [name, known] : drivers) {
-    std::shared_ptr<Driver> driver = known.lock();
-    if (name == key && driver) return driver;
+  auto entry = std::find_if(drivers.begin(), drivers.end(),
+                            [&](const OpenDriver& open) { return open.key == key; });
+  if (entry == drivers.end()) {
+    auto driver = std::make_unique<Driver>(memory.empty() ? open_board(find_board())
+                                                          : open_simulator(configuration, memory));
+    entry = drivers.insert(entry, {key, std::move(driver)});
   }
-  auto driver = std::make_shared<Driver>(memory.empty() ? open_board(find_board())
-                                                        : open_simulator(configuration, memory));
-  drivers.emplace_back(key, driver);
-  return driver;
+  ++entry->users;
+  // The last user closes it under the lock, so that the next finds the board free.
+  return {entry->driver.get(), [entry](Driver*) {
+            const std::lock_guard closing(mutex);
+            if (--entry->users == 0) drivers.erase(entry);
+          }};
 }
 
 class FpgaBackend final : public Backend {

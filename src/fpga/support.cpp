@@ -11,6 +11,9 @@ namespace {
 /// With more terms, a sum of products of int8 could leave int32.
 constexpr int64_t kMostFloatTerms = INT32_MAX / (127 * 127);
 
+/// Along one axis. Each pair of parts is a layer.
+constexpr size_t kMostParts = 64;
+
 /// The inputs of one result must fit in the scratchpad twice, and sparse lanes may double them.
 const char* check_footprint(const Geometry& geometry, int64_t cells, int64_t channels) {
   const int64_t bytes = cells * round_up(channels, geometry.lanes);
@@ -25,7 +28,7 @@ const char* check_windows(const Geometry& geometry, const Graph& graph, const No
   const bool depthwise = is_depthwise(graph, node);
   int64_t cells = 1;
   for (const std::vector<AxisPart>& parts : windows_of(graph, node)) {
-    if (parts.empty()) return "the FPGA has no such window";
+    if (parts.empty() || parts.size() > kMostParts) return "the FPGA has no such window";
     int64_t taps = 1;
     for (const AxisPart& part : parts) {
       const Axis& axis = part.axis;
@@ -96,7 +99,25 @@ const char* check_movement(const Geometry& geometry, const Graph& graph, const N
   return to.plane() == 1 ? check_footprint(geometry, from.plane(), from.channels) : kOnlyChannels;
 }
 
-const char* check_node(const Geometry& geometry, const Graph& graph, const Node& node) {
+const char* check_slide(const Geometry& geometry, const Graph& graph, const Node& node) {
+  const bool averages = integers_of(node.op) != nullptr;
+  if (const auto* pool = node.as<op::Pool>()) {
+    if (pool->indices) return "the FPGA gives no indices";
+    if (!averages && pool->kind != op::Pool::Kind::kMax) return "it is not quantised";
+  } else if (const auto* reduce = node.as<op::Reduce>()) {
+    if ((!averages && reduce->kind != op::Reduce::Kind::kMax) ||
+        reduced_axes(graph, node) != Shape{0, 0, 1, 1}) {
+      return "the FPGA reduces only planes, to their mean or maximum";
+    }
+  } else if (averages) {
+    return "the FPGA does not interpolate";
+  }
+  return check_windows(geometry, graph, node);
+}
+
+}  // namespace
+
+const char* refusal(const Geometry& geometry, const Graph& graph, const Node& node) {
   const bool moves = node.is<op::Reshape>() || node.is<op::Transpose>() || node.is<op::Slice>() ||
                      node.is<op::Concat>();
   const bool slides = node.is<op::Pool>() || node.is<op::Reduce>() || node.is<op::Resize>();
@@ -118,26 +139,7 @@ const char* check_node(const Geometry& geometry, const Graph& graph, const Node&
   const char* cause = check_footprint(geometry, 1, channels);
   if (*cause != '\0') return cause;
   if (node.is<op::Combine>()) return check_combine(graph, node);
-  if (moves) return check_movement(geometry, graph, node);
-  const bool averages = integers_of(node.op) != nullptr;
-  if (const auto* pool = node.as<op::Pool>()) {
-    if (pool->indices) return "the FPGA gives no indices";
-    if (!averages && pool->kind != op::Pool::Kind::kMax) return "it is not quantised";
-  } else if (const auto* reduce = node.as<op::Reduce>()) {
-    if ((!averages && reduce->kind != op::Reduce::Kind::kMax) ||
-        reduced_axes(graph, node) != Shape{0, 0, 1, 1}) {
-      return "the FPGA reduces only planes, to their mean or maximum";
-    }
-  } else if (averages) {
-    return "the FPGA does not interpolate";
-  }
-  return check_windows(geometry, graph, node);
-}
-
-}  // namespace
-
-std::string refusal(const Geometry& geometry, const Graph& graph, const Node& node) {
-  return check_node(geometry, graph, node);
+  return moves ? check_movement(geometry, graph, node) : check_slide(geometry, graph, node);
 }
 
 std::vector<int64_t> picked_channels(const Graph& graph, const Node& node) {

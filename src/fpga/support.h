@@ -1,7 +1,6 @@
 // Which nodes the accelerator runs.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "fpga/hardware.h"
@@ -13,7 +12,7 @@ namespace skiff::fpga {
 inline bool is_product(const Node& node) { return epilogue_of(node.op) != nullptr; }
 
 /// Why the accelerator cannot run the node; empty if it can.
-std::string refusal(const Geometry& geometry, const Graph& graph, const Node& node);
+const char* refusal(const Geometry& geometry, const Graph& graph, const Node& node);
 
 /// For a Slice or Transpose that only moves channels: the input's channel for each of the output's.
 /// Otherwise empty.

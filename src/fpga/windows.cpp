@@ -25,6 +25,7 @@ Parts transposed(const Window& window, int axis, int64_t inputs, int64_t results
   const int64_t stride = window.strides[axis];
   const int64_t dilation = window.dilations[axis];
   Parts parts;
+  if (stride > kMaxStride) return parts;
   for (int64_t phase = 0; phase < std::min(stride, results); ++phase) {
     AxisPart part{{inputs, ceil_div(results - phase, stride)}, {}};
     for (int64_t tap = window.kernel[axis] - 1; tap >= 0; --tap) {

@@ -32,14 +32,15 @@ foreach(name ${configurations})
   add_library(${module} MODULE EXCLUDE_FROM_ALL
     module.cpp ddr.cpp ${folder}/fast.cpp ${folder}/slow.cpp)
   set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME fpga-sim-${name} UNITY_BUILD OFF
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skiff)
+    EXPORT_COMPILE_COMMANDS OFF LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skiff)
   target_include_directories(${module} SYSTEM PRIVATE ${folder})
   target_link_libraries(${module} PRIVATE skiff_internal skiff_verilated)
   target_link_options(${module} PRIVATE LINKER:--gc-sections,--no-undefined)
 endforeach()
 
 foreach(name ${SKIFF_FPGA_SIMULATORS})
-  set_target_properties(skiff_fpga_sim_${name} PROPERTIES EXCLUDE_FROM_ALL OFF)
+  set_target_properties(skiff_fpga_sim_${name} PROPERTIES
+    EXCLUDE_FROM_ALL OFF EXPORT_COMPILE_COMMANDS "${CMAKE_EXPORT_COMPILE_COMMANDS}")
   add_dependencies(skiff_fpga_simulators skiff_fpga_sim_${name})
   if(SKBUILD)
     install(TARGETS skiff_fpga_sim_${name} DESTINATION ${SKBUILD_DATA_DIR}/lib/skiff COMPONENT python)
