@@ -9,6 +9,7 @@
 #include "skiff/error.h"
 #include "skiff/model.h"
 #include "skiff/options.h"
+#include "skiff/pack.h"
 #include "skiff/predictor.h"
 #include "skiff/report.h"
 #include "skiff/tensor.h"

@@ -4,6 +4,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,14 @@ namespace nb = nanobind;
 /// Names in model files need not be UTF-8. Python's surrogate escapes carry any bytes both ways.
 nb::str to_python(std::string_view text);
 std::string from_python(const nb::str& text);
+
+std::map<std::string, std::string> text_map(const nb::dict& texts);
+
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
 
 /// A NumPy array that shares the tensor's elements and keeps them alive.
 nb::object to_numpy(const Tensor& tensor);
@@ -32,5 +41,6 @@ nb::list list_of(const Range& items, Convert convert) {
 void bind_core(nb::module_& module);
 /// Binds images and the picture tasks.
 void bind_vision(nb::module_& module);
+void bind_pack(nb::module_& module);
 
 }  // namespace skiff::python

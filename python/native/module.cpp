@@ -49,6 +49,14 @@ std::string from_python(const nb::str& text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+std::map<std::string, std::string> text_map(const nb::dict& texts) {
+  std::map<std::string, std::string> map;
+  for (const auto [key, value] : texts) {
+    map.emplace(from_python(nb::cast<nb::str>(key)), from_python(nb::cast<nb::str>(value)));
+  }
+  return map;
+}
+
 nb::object to_numpy(const Tensor& tensor) {
   auto* kept = new Tensor(tensor);
   const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Tensor*>(held); });
@@ -71,4 +79,5 @@ NB_MODULE(_native, module) {
   module.attr("version") = skiff::version();
   bind_core(module);
   bind_vision(module);
+  bind_pack(module);
 }

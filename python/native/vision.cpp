@@ -18,20 +18,6 @@ using Corners = std::array<std::array<float, 2>, 4>;
 template <class... Constraints>
 using Levels = nb::ndarray<const uint8_t, nb::device::cpu, Constraints...>;
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
-vision::Settings settings_of(const nb::dict& given) {
-  vision::Settings settings;
-  for (const auto [name, value] : given) {
-    settings.emplace(from_python(nb::cast<nb::str>(name)), from_python(nb::cast<nb::str>(value)));
-  }
-  return settings;
-}
-
 vision::Quad quad_of(const Corners& corners) {
   vision::Quad quad;
   for (size_t i = 0; i < quad.size(); ++i) quad[i] = {corners[i][0], corners[i][1]};
@@ -59,7 +45,7 @@ struct Shared {
 
 template <class Task, class Models>
 Shared<Task>* open(const Models& models, const nb::dict& given, const Options& options) {
-  const vision::Settings settings = settings_of(given);
+  const vision::Settings settings = text_map(given);
   return without_gil([&] { return new Shared<Task>(models, settings, options); });
 }
 
@@ -120,7 +106,7 @@ void bind_tasks(nb::module_& module) {
                return open<vision::TextReader>(named, given, options);
              });
   module.def("preprocess", [](const Image& image, const nb::dict& given) {
-    const vision::Settings settings = settings_of(given);
+    const vision::Settings settings = text_map(given);
     return to_numpy(without_gil([&] { return vision::preprocess(image, settings); }));
   });
 }

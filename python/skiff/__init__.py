@@ -7,6 +7,7 @@ outputs = predictor.run({"image": image})
 from skiff import _native, vision
 from skiff._errors import Error, Unsupported
 from skiff._model import Model, load
+from skiff._pack import pack
 from skiff._predictor import Predictor
 from skiff._report import (
     DeviceInfo,
@@ -35,5 +36,6 @@ __all__ = [
     "Unsupported",
     "devices",
     "load",
+    "pack",
     "vision",
 ]

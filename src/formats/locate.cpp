@@ -40,17 +40,20 @@ bool names_a_graph(const std::string& folder, const std::string& name) {
     return as_text(file.bytes()).substr(0, 256).find("\"base_code\"") != std::string::npos ||
            !locate_parameters(path).empty();
   }
-  return is_one_of(extension_of(name), {".onnx", ".pdmodel", ".nb"}) ||
+  return is_one_of(extension_of(name), {".onnx", ".pdmodel", ".nb", ".skiff"}) ||
          is_one_of(lower_case(name), {"__model__", "model"});
 }
 
-/// The graphs in a folder; with a stem, only those that have it.
+/// The graphs in a folder; with a stem, only those that have it. A packed file counts only where
+/// there is no other, so that packing a model into its own folder changes nothing for that folder.
 Names graphs_in(const std::string& folder, const std::string& stem = "") {
   Names graphs;
+  Names packed;
   for (const std::string& name : list_folder(folder)) {
     if ((stem.empty() || stem_of(name) == stem) && names_a_graph(folder, name))
-      graphs.push_back(name);
+      (extension_of(name) == ".skiff" ? packed : graphs).push_back(name);
   }
+  if (graphs.empty()) return packed;
   // Paddle 3 may save one model in both its encodings.
   const Names all = graphs;
   std::erase_if(graphs, [&](const std::string& name) {
@@ -89,8 +92,10 @@ std::string locate_in_folder(const std::string& folder) {
     const std::string_view explanation = explain_non_model(MappedFile(path).bytes());
     require(explanation.empty(), "'{}' holds no model; its '{}' {}", folder, name, explanation);
   }
-  fail("'{}' holds no model: expected a .onnx, .pdmodel or .nb file, a Paddle .json, or __model__",
-       folder);
+  fail(
+      "'{}' holds no model: expected a .onnx, .pdmodel, .nb or .skiff file, a Paddle .json, or "
+      "__model__",
+      folder);
 }
 
 }  // namespace
@@ -110,7 +115,7 @@ std::string locate_graph(const std::string& path) {
   }
   for (const std::string& graph : graphs_in(folder)) {
     if (name_of(locate_parameters(inside(folder, graph))) == name &&
-        extension_of(graph) != ".onnx" && extension_of(graph) != ".nb") {
+        !is_one_of(extension_of(graph), {".onnx", ".nb", ".skiff"})) {
       return inside(folder, graph);
     }
   }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "formats/locate.h"
+#include "formats/native/native.h"
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
 #include "formats/paddle/lite/import.h"
@@ -14,8 +15,8 @@ namespace {
 struct Source {
   Bytes graph;
   Bytes parameters;
-  std::string path;                  ///< empty for a model from memory
-  const MappedFile* file = nullptr;  ///< that holds `graph`
+  std::string path;                        ///< empty for a model from memory
+  std::shared_ptr<const MappedFile> file;  ///< that holds `graph`
 
   std::string folder() const { return path.empty() ? "" : folder_of(path); }
 };
@@ -38,12 +39,16 @@ Network import_paddle(const Source& source) {
 }
 
 constexpr std::initializer_list<Format> kFormats{
+    {native::is_model,
+     [](const Source& source) {
+       return source.file ? native::read(source.file) : native::read(source.graph);
+     }},
     {paddle::is_lite_model, [](const Source& source) { return paddle::import_lite(source.graph); }},
     {paddle::is_json_program, import_paddle<paddle::import_json>},
     {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
     {onnx::is_model,
      [](const Source& source) {
-       return onnx::import_model(source.graph, source.path, source.file);
+       return onnx::import_model(source.graph, source.path, source.file.get());
      }},
 };
 
@@ -68,8 +73,8 @@ Network import(const Source& source) {
 
 Network open_model(const std::string& path) {
   const std::string graph = locate_graph(path);
-  const MappedFile file(graph);
-  return import({file.bytes(), {}, graph, &file});
+  const auto file = std::make_shared<const MappedFile>(graph);
+  return import({file->bytes(), {}, graph, file});
 }
 
 Network open_model(Bytes model, Bytes parameters) { return import({model, parameters}); }

@@ -1,6 +1,7 @@
 // What an importer produces: a graph, and the names by which users know it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,6 +20,15 @@ struct Network {
   std::string format;
   std::string path;
   std::map<std::string, std::string> metadata;
+
+  // Only a packed file gives the rest.
+  /// Sorted, from before any were fused.
+  std::vector<std::string> packed_layers;
+  /// Its precision plan, sorted.
+  std::vector<std::string> fp32_layers;
+  /// Throws Error if a constant is damaged. Call it before anything that was computed from them
+  /// leaves the library. Only the first call takes time.
+  std::function<void()> check_weights;
 };
 
 }  // namespace skiff

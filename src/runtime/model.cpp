@@ -1,4 +1,5 @@
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "formats/open.h"
@@ -36,10 +37,16 @@ Network optimized(Network network, Progress progress) {
   return network;
 }
 
+Model opened(Network network) {
+  const Progress progress = network.format == "skiff" ? Progress::kOptimized : Progress::kImported;
+  return make_model(std::move(network), progress);
+}
+
 }  // namespace
 
 Model::State::State(Network given, Progress progress)
-    : layer_names(names_in(given.graph)),
+    : layer_names(given.packed_layers.empty() ? names_in(given.graph)
+                                              : std::exchange(given.packed_layers, {})),
       network(optimized(std::move(given), progress)),
       has_forms_(progress != Progress::kLowered && is_quantized(network.graph)) {}
 
@@ -60,7 +67,7 @@ Model Model::load(const std::string& path) { return load(path, Limits()); }
 
 Model Model::load(const std::string& path, const Limits& limits) {
   const LimitScope scope(limits);
-  return guarded([&] { return make_model(open_model(path)); });
+  return guarded([&] { return opened(open_model(path)); });
 }
 
 Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters) {
@@ -70,7 +77,7 @@ Model Model::load(std::span<const std::byte> model, std::span<const std::byte> p
 Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters,
                   const Limits& limits) {
   const LimitScope scope(limits);
-  return guarded([&] { return make_model(open_model(model, parameters)); });
+  return guarded([&] { return opened(open_model(model, parameters)); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return state_->network.inputs; }

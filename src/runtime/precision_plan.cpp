@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "runtime/model_state.h"
 
 namespace skiff {
 namespace {
@@ -79,6 +80,17 @@ void write_precision_plan(const std::string& path, std::span<const std::string> 
     text += skiff::format("{} {}\n", kKeyword, escaped(layer));
   }
   write_file(path, as_bytes(text));
+}
+
+std::vector<std::string> planned_fp32_layers(const Model::State& model, const std::string& path) {
+  if (path.empty()) return model.network.fp32_layers;
+  std::vector<std::string> layers = read_precision_plan(path);
+  for (const std::string& layer : layers) {
+    require(std::binary_search(model.layer_names.begin(), model.layer_names.end(), layer),
+            "the precision plan '{}' is for another model: this one has no layer '{}'", path,
+            layer);
+  }
+  return layers;
 }
 
 }  // namespace skiff

@@ -27,17 +27,6 @@ void check_options(const Options& options) {
   require(options.tune_seconds >= 0, "the tuning time cannot be {}", options.tune_seconds);
 }
 
-std::vector<std::string> planned_fp32_layers(const Model::State& model, const std::string& path) {
-  if (path.empty()) return {};
-  std::vector<std::string> layers = read_precision_plan(path);
-  for (const std::string& layer : layers) {
-    require(std::binary_search(model.layer_names.begin(), model.layer_names.end(), layer),
-            "the precision plan '{}' is for another model: this one has no layer '{}'", path,
-            layer);
-  }
-  return layers;
-}
-
 bool declares_fixed_shapes(const std::vector<TensorInfo>& inputs) {
   return std::all_of(inputs.begin(), inputs.end(), [](const TensorInfo& input) {
     return input.shape &&
@@ -159,6 +148,7 @@ struct Predictor::State {
     cancelled = false;
     const LimitScope scope(model.state().limits);
     guarded([&] {
+      if (network.check_weights) network.check_weights();
       if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
       engine->run(inputs, results, trace);
     });

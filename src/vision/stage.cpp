@@ -6,6 +6,7 @@
 #include "base/convert.h"
 #include "base/limits.h"
 #include "runtime/level_input.h"
+#include "runtime/model_state.h"
 #include "vision/presets.h"
 #include "vision/recipe.h"
 #include "vision/toolkit_settings.h"
@@ -15,7 +16,10 @@ namespace {
 
 PictureInput trusted_input(const Model& model, const Role& role) {
   PictureInput input = find_picture_input(model);
-  if (!role.distrusts_size || model.format() == "onnx") return input;
+  const Graph& graph = model.state().network.graph;
+  const bool is_binding =
+      model.inputs()[input.index].shape == graph.shape(graph.inputs[input.index]);
+  if (!role.distrusts_size || is_binding) return input;
   input.width = kFree;
   if (!role.sizes_itself) input.height = kFree;
   return input;
@@ -45,11 +49,14 @@ Sheet gather_settings(const Model& model, const PictureInput& input, const Role&
   apply_preset(sheet, role.preset, "default preset");
   sheet.set_source("default");
   if (!role.defaults.empty()) sheet.set_all(role.defaults);
-  read_metadata(sheet, model.metadata());
+  sheet.set_given(given);
+  read_metadata(sheet, model.metadata(), role.post_process);
 
   sheet.set_given(given);
-  const std::string file =
-      sheet.is_given("config") ? sheet.text("config") : find_settings_file(model.path());
+  const std::string file = sheet.is_given("config") ? sheet.text("config")
+                           : model.metadata().contains(kStoredConfig)
+                               ? ""
+                               : find_settings_file(model.path());
   if (!file.empty() && file != "none") read_settings_file(sheet, file, role.post_process);
   if (sheet.is_given("preset")) apply_preset(sheet, sheet.text("preset"), "preset");
   sheet.set_given(given);

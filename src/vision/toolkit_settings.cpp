@@ -315,6 +315,20 @@ std::vector<std::string> lines_of(std::string text) {
   return split(text, '\n');
 }
 
+void read_own_keys(Sheet& sheet, const std::map<std::string, std::string>& metadata) {
+  constexpr std::string_view kOwn = "skiff.";
+  if (metadata.contains("skiff.preset")) apply_preset(sheet, metadata.at("skiff.preset"), "preset");
+  sheet.set_source("metadata");
+  if (metadata.contains("skiff.size") && sheet.peek("fit") == "none") sheet.set("fit", "stretch");
+  for (const auto& [key, value] : metadata) {
+    if (key == "skiff.labels") {
+      sheet.set_labels(lines_of(value));
+    } else if (key.starts_with(kOwn) && key != kStoredConfig) {
+      sheet.set(key.substr(kOwn.size()), value);
+    }
+  }
+}
+
 }  // namespace
 
 std::string find_settings_file(const std::string& model_path) {
@@ -337,8 +351,8 @@ void read_settings_file(Sheet& sheet, const std::string& path, std::string_view 
          [&] { read_root(sheet, YAML::Load(text), post_process); });
 }
 
-void read_metadata(Sheet& sheet, const std::map<std::string, std::string>& metadata) {
-  constexpr std::string_view kOwn = "skiff.";
+void read_metadata(Sheet& sheet, const std::map<std::string, std::string>& metadata,
+                   std::string_view post_process) {
   sheet.set_source("metadata");
   within("cannot use the model's metadata", [&] {
     if (metadata.contains("imgsz")) read_ultralytics(sheet, metadata);
@@ -346,14 +360,13 @@ void read_metadata(Sheet& sheet, const std::map<std::string, std::string>& metad
     if (names != metadata.end() && names->second.find_first_of("{[") == 0) {
       copy_labels(sheet, YAML::Load(names->second));
     }
-  });
-  for (const auto& [key, value] : metadata) {
-    if (key == "character" || key == "skiff.labels") {
-      sheet.set_labels(lines_of(value));
-    } else if (key.starts_with(kOwn)) {
-      sheet.set(key.substr(kOwn.size()), value);
+    if (metadata.contains("character")) sheet.set_labels(lines_of(metadata.at("character")));
+    const auto config = metadata.find(kStoredConfig);
+    if (config != metadata.end() && !config->second.empty() && !sheet.is_given("config")) {
+      read_root(sheet, YAML::Load(config->second), post_process);
     }
-  }
+    read_own_keys(sheet, metadata);
+  });
 }
 
 }  // namespace skiff::vision

@@ -15,7 +15,12 @@ std::string find_settings_file(const std::string& model_path);
 /// other models: the file of another kind of model is refused, and so is a step that Skiff lacks.
 void read_settings_file(Sheet& sheet, const std::string& path, std::string_view post_process);
 
-/// Ultralytics' keys, RapidOCR's dictionary, and "skiff.NAME" for any setting.
-void read_metadata(Sheet& sheet, const std::map<std::string, std::string>& metadata);
+/// The key under which metadata holds the text of such a file; empty for "none".
+inline constexpr const char* kStoredConfig = "skiff.config";
+
+/// Ultralytics' keys, RapidOCR's dictionary, the stored file unless the user names another, and
+/// "skiff.NAME" for any setting, in that order.
+void read_metadata(Sheet& sheet, const std::map<std::string, std::string>& metadata,
+                   std::string_view post_process);
 
 }  // namespace skiff::vision

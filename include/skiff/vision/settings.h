@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "skiff/model.h"
 #include "skiff/vision/image.h"
 
 namespace skiff::vision {
@@ -23,5 +24,10 @@ struct Setting {
 /// Resizes and normalises a picture for a model that you run yourself: float32 [1, 3, H, W].
 /// Without settings it gives the RGB levels divided by 255.
 SKIFF_API Tensor preprocess(const Image& image, const Settings& settings = {});
+
+/// What to add to a model's metadata, as in PackOptions, so that the tasks need no file beside it:
+/// these settings with the content of the files that they name, and the model's YAML file.
+SKIFF_API std::map<std::string, std::string> settings_as_metadata(const Model& model,
+                                                                  const Settings& given = {});
 
 }  // namespace skiff::vision

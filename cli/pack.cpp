@@ -1,0 +1,61 @@
+// skiff pack: a model with its settings, as one file in the native format.
+#include "skiff/pack.h"
+
+#include "base/file.h"
+#include "cli/pictures.h"
+
+namespace skiff::cli {
+namespace {
+
+struct PackSettings : PictureArguments {
+  std::string model;
+  std::string output;
+  PackOptions pack;
+};
+
+constexpr SettingFlag kStoredTaskSettings[] = {
+    {"dict", "FILE", "A text recogniser's characters, one on each line"},
+    {"threshold", "X", "The least score to report"},
+    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
+    {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
+};
+
+int pack_model(const PackSettings& settings, bool json) {
+  const Model model = Model::load(settings.model);
+  refuse_to_replace(model, settings.output);
+  PackOptions options = settings.pack;
+  options.metadata = vision::settings_as_metadata(model, settings.settings());
+  const std::vector<std::byte> bytes = pack(model, options);
+  write_file(settings.output, bytes);
+  if (json) {
+    print_json(Json::object({{"output", settings.output}, {"bytes", bytes.size()}}));
+  } else {
+    print_line("{}  {}", settings.output, bytes_text(std::ssize(bytes)));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command pack_command() {
+  auto settings = std::make_shared<PackSettings>();
+  Flags flags = {
+      {"model", "", "A model's file or folder", &settings->model, kRequired},
+      {"-o,--output", "FILE", "The .skiff file to write", &settings->output, kRequired},
+      {.names = "--weights",
+       .value_name = "TYPE",
+       .help = "Store large layers' weights in fewer bits; the default keeps them exactly",
+       .target = &settings->pack.weights,
+       .choices = {"fp32", "fp16", "int8"}},
+      {"--precision-plan", "FILE", "The layers to keep in fp32, from 'skiff check --repair'",
+       &settings->pack.precision_plan},
+  };
+  settings->add_input_settings(flags);
+  settings->add_settings(flags, kStoredTaskSettings);
+  return {.name = "pack",
+          .summary = "Write a model and its settings as one file that opens at once",
+          .flags = flags,
+          .run = [settings](bool json) { return pack_model(*settings, json); }};
+}
+
+}  // namespace skiff::cli

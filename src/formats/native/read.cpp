@@ -1,0 +1,183 @@
+// Opens a native file: its header, its tensors, and what surrounds the graph.
+#include <atomic>
+#include <cstring>
+
+#include "base/math.h"
+#include "formats/native/checksum.h"
+#include "formats/native/layout.h"
+#include "formats/native/narrow_weights.h"
+#include "formats/native/native.h"
+#include "formats/native/read_graph.h"
+
+namespace skiff::native {
+namespace {
+
+/// Shape rules read small tensors, and damage to one should be called by its name.
+constexpr size_t kCheckedAtOnceBytes = 256;
+
+struct Extent {
+  Bytes bytes;
+  uint64_t expected;
+
+  void check() const {
+    require(checksum(bytes) == expected,
+            "the model's file is damaged: a weight fails its checksum");
+  }
+};
+
+/// A file's bytes, which its tensors keep alive.
+struct Content {
+  Bytes bytes;
+  std::shared_ptr<const MappedFile> file;
+  Tensor copy;  ///< without a file
+  std::vector<Extent> unchecked;
+  std::atomic<bool> is_checked = false;
+
+  /// Threads that race both do the work. A lock could be held across a fork.
+  void check() {
+    if (is_checked) return;
+    for (const Extent& extent : unchecked) extent.check();
+    is_checked = true;
+  }
+};
+
+Bytes checked_index_bytes(Bytes file) {
+  Header header;
+  require(file.size() >= sizeof header, "the file is truncated");
+  std::memcpy(&header, file.data(), sizeof header);
+  require(header.magic == kMagic, "the file is damaged: its line ends were changed, as for text");
+  if (header.version != kVersion) {
+    unsupported("it has version {} of the format, and this release reads version {}",
+                header.version, kVersion);
+  }
+  require(header.file_bytes == file.size(),
+          "the file is truncated or damaged: expected {} bytes, found {}", header.file_bytes,
+          file.size());
+  const Bytes rest = file.subspan(sizeof header);
+  require(header.index_bytes <= rest.size() &&
+              checksum(rest.first(header.index_bytes)) == header.index_checksum,
+          "the file is damaged: its index fails its checksum");
+  return rest.first(header.index_bytes);
+}
+
+/// Tensors lie in order and never overlap, so a small file cannot unfold to any size.
+class TensorReader {
+ public:
+  TensorReader(const std::shared_ptr<Content>& content, size_t index_bytes)
+      : content_(content),
+        start_(round_up(static_cast<int64_t>(sizeof(Header) + index_bytes), kTensorAlignment)) {}
+
+  Tensor read(const Record& stored) {
+    const Type type = read_type(stored);
+    require(type.is_fixed(), "a tensor has type {}", type);
+    if (stored.has(TensorField::kScaleAxis)) return read_narrow(stored, type);
+    const Extent extent = locate(stored, type.bytes());
+    if (extent.bytes.size() <= kCheckedAtOnceBytes) {
+      extent.check();
+    } else {
+      content_->unchecked.push_back(extent);
+    }
+    return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
+  }
+
+ private:
+  Tensor read_narrow(const Record& stored, const Type& type) {
+    const uint64_t axis = stored.number(TensorField::kScaleAxis);
+    require(axis < static_cast<uint64_t>(type.shape.rank()) &&
+                (type.dtype == DType::kFloat16 || type.dtype == DType::kInt8),
+            "a tensor of type {} cannot have scales along axis {}", type, axis);
+    const Type scales{DType::kFloat32, {type.shape[static_cast<int>(axis)]}};
+    const Extent extent = locate(stored, scales.bytes() + type.bytes());
+    extent.check();
+    const std::byte* data = extent.bytes.data();
+    Tensor weights =
+        widen_weights({Tensor::view(type.dtype, type.shape, data + scales.bytes()),
+                       Tensor::view(scales.dtype, scales.shape, data), static_cast<int>(axis)});
+    if (content_->file) content_->file->evict(extent.bytes);
+    return weights;
+  }
+
+  Extent locate(const Record& stored, int64_t bytes) {
+    const auto offset = static_cast<int64_t>(stored.number(TensorField::kOffset));
+    require(offset >= used_ && offset % kTensorAlignment == 0 &&
+                offset <= std::ssize(content_->bytes) - start_ - bytes,
+            "a tensor is out of place");
+    used_ = offset + bytes;
+    return {content_->bytes.subspan(start_ + offset, bytes), stored.number(TensorField::kChecksum)};
+  }
+
+  const std::shared_ptr<Content>& content_;
+  int64_t start_;
+  int64_t used_ = 0;
+};
+
+std::vector<TensorInfo> read_ports(const Record& index, uint32_t field, const Graph& graph,
+                                   const std::vector<ValueId>& ids) {
+  const std::vector<std::string_view> stored = index.all(field);
+  require(stored.size() == ids.size(), "{} inputs or outputs have {} names", ids.size(),
+          stored.size());
+  std::vector<TensorInfo> ports(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const Record port(stored[i]);
+    const Type type = read_type(port);
+    ports[i].name = port.text(PortField::kName);
+    ports[i].dtype = graph.dtype(ids[i]);
+    if (type.ranked) ports[i].shape = type.shape;
+  }
+  return ports;
+}
+
+std::vector<std::string> read_names(const Record& index, uint32_t field) {
+  std::vector<std::string> names;
+  for (const std::string_view name : index.all(field)) names.emplace_back(name);
+  require(std::is_sorted(names.begin(), names.end()), "the layers' names are out of order");
+  return names;
+}
+
+Network read_content(const std::shared_ptr<Content>& content) {
+  const Bytes index_bytes = checked_index_bytes(content->bytes);
+  const Record index(as_text(index_bytes));
+  TensorReader reader(content, index_bytes.size());
+  std::vector<Tensor> tensors;
+  for (const std::string_view stored : index.all(IndexField::kTensor)) {
+    tensors.push_back(reader.read(Record(stored)));
+  }
+  Network network{.graph = read_graph(Record(index.text(IndexField::kGraph)), tensors),
+                  .format = "skiff"};
+  const Graph& graph = network.graph;
+  network.inputs = read_ports(index, IndexField::kInput, graph, graph.inputs);
+  network.outputs = read_ports(index, IndexField::kOutput, graph, graph.outputs);
+  for (const std::string_view message : index.all(IndexField::kMetadata)) {
+    const Record pair(message);
+    network.metadata.emplace(pair.text(PairField::kKey), pair.text(PairField::kValue));
+  }
+  network.packed_layers = read_names(index, IndexField::kLayer);
+  network.fp32_layers = read_names(index, IndexField::kFp32Layer);
+  network.check_weights = [content] { content->check(); };
+  return network;
+}
+
+}  // namespace
+
+bool is_model(Bytes content) {
+  // Without the line end, so that a file that a transfer has spoilt is called damaged.
+  return as_text(content).starts_with({kMagic.data(), kMagic.size() - 2});
+}
+
+Network read(const std::shared_ptr<const MappedFile>& file) {
+  const auto content = std::make_shared<Content>();
+  content->bytes = file->bytes();
+  content->file = file;
+  return read_content(content);
+}
+
+Network read(Bytes bytes) {
+  const auto content = std::make_shared<Content>();
+  content->copy = Tensor::copy_of(DType::kUInt8, {std::ssize(bytes)}, bytes);
+  content->bytes = std::as_bytes(content->copy.values<uint8_t>());
+  Network network = read_content(content);
+  content->check();
+  return network;
+}
+
+}  // namespace skiff::native

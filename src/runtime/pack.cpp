@@ -1,0 +1,39 @@
+#include "skiff/pack.h"
+
+#include "formats/native/native.h"
+#include "runtime/guard.h"
+#include "runtime/model_state.h"
+#include "runtime/precision_plan.h"
+
+namespace skiff {
+namespace {
+
+std::optional<DType> narrow_type(const std::string& weights) {
+  if (weights == "fp16") return DType::kFloat16;
+  if (weights == "int8") return DType::kInt8;
+  require(weights.empty() || weights == "fp32",
+          "weights cannot be stored as '{}': choose fp32, fp16 or int8", weights);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
+  return guarded([&] {
+    const Model::State& state = model.state();
+    Network network = state.network;
+    // Damage must not get a new checksum.
+    if (network.check_weights) network.check_weights();
+    network.packed_layers = state.layer_names;
+    network.fp32_layers = planned_fp32_layers(state, options.precision_plan);
+    std::sort(network.fp32_layers.begin(), network.fp32_layers.end());
+    for (const auto& [key, value] : options.metadata) network.metadata[key] = value;
+    return native::write(network, narrow_type(options.weights));
+  });
+}
+
+void pack(const Model& model, const std::string& path, const PackOptions& options) {
+  write_file(path, pack(model, options));
+}
+
+}  // namespace skiff
