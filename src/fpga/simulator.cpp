@@ -31,8 +31,8 @@ std::string own_path() {
   Dl_info own{};
   Dl_info program{};
   dladdr(kMemoryProfiles, &own);
-  dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)),
-         &program);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program);
   char path[PATH_MAX];
   const char* name = own.dli_fbase == program.dli_fbase ? "/proc/self/exe" : own.dli_fname;
   return realpath(name, path) != nullptr ? path : "/";
