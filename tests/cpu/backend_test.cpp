@@ -152,6 +152,17 @@ TEST(CpuSteps, FloatFusionsLeaveInt8ProductsAlone) {
   });
 }
 
+/// One phase has two taps, and the others none. Padded, their filters are of one size.
+TEST(CpuSteps, Int8PhasesKeepTheirOwnFilters) {
+  expect_among_steps("conv_transpose", [](Maker& m) {
+    Window window = Window::of({1, 2});
+    window.strides = window.dilations = {1, 3};
+    window.pads_begin = {0, 1};
+    return Vars{m.add(op::ConvTranspose{window, 1, {}, {}, math_for(5, DType::kFloat32)},
+                      {m.input({1, 1, 2, 6}, kBytes), m.constant({1, 5, 1, 2}, kBytes)})};
+  });
+}
+
 /// With 227 channels, the largest sum is just within the 26 bits that F(4, 3) gives.
 template <int kChannels>
 Vars largest_sums(Maker& m) {

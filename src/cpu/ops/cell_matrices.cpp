@@ -26,7 +26,7 @@ int64_t CellShape::tile_rows() const {
 }
 
 std::string CellShape::form() const {
-  return format("{}x{} of {} by {}/{}", runs, run_bytes, kernels->element_bytes,
+  return format("{}x{} of {} by {}/{}/{}", runs, run, kernels->element_bytes, kernels->step_cells,
                 kernels->max_vectors, lanes);
 }
 

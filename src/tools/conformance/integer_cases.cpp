@@ -326,7 +326,11 @@ Vars int8_product_and_followers(Maker& m) {
                                int8_conv_transposed, int8_conv_depthwise, int8_conv_grouped});
   Var y = make(m)[0];
   if (m.problem().accuracy != Accuracy::kExact) return {y};
-  if (y.dtype() == DType::kFloat32) y = quantized(m, y, factor_near(m, 0.02));
+  if (y.dtype() == DType::kFloat32) {
+    // Without the sum, the Quantize would become the product's own rescaling, and round as that.
+    const Var sum = y + m.input(y.type().shape);
+    y = quantized(m, sum, factor_near(m, 0.02));
+  }
   const auto look_up = [&](Var x) {
     return m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)});
   };
