@@ -165,7 +165,9 @@ def test_inspect_reports_the_plan(cli):
     plan = result["plan"]
     assert (plan["macs"], plan["outputs"][0]["shape"]) == (MACS, [1, 4, 6, 8])
     assert [(node["op"], node["device"]) for node in plan["nodes"]] == [("Conv", "cpu")]
-    assert re.search(r"Conv +cpu +1 +5.184 k +100.0%", cli("inspect", "conv.onnx", *SHAPE).stdout)
+    assert re.search(
+        r"Conv +cpu +fp32 +1 +5.184 k +100.0%", cli("inspect", "conv.onnx", *SHAPE).stdout
+    )
 
 
 def test_inspect_shows_the_interface_of_a_model_with_free_shapes(cli):

@@ -97,8 +97,14 @@ def test_the_output_of_onnx_runtimes_quantiser(exported, name, form, tmp_path):
         )
     # One level that rounds the other way spreads through the later layers. So the two engines are
     # held to differ by no more than quantising itself changed.
-    for ours, theirs, y in zip(run(target, x), run_peer(target, {"x": x}), exact, strict=True):
-        assert np.linalg.norm(ours - theirs) <= np.linalg.norm(theirs - y)
+    expected = run_peer(target, {"x": x})
+    for precision in ("fp32", None) if form == "dynamic" else ("fp32", None, "int8"):
+        predictor = skiff.Predictor(target, precision=precision)
+        for ours, theirs, y in zip(predictor.run(x).values(), expected, exact, strict=True):
+            assert np.linalg.norm(ours - theirs) <= np.linalg.norm(theirs - y)
+        products = [node for node in predictor.inspect(x).nodes if node.op in ("Conv", "MatMul")]
+        assert {node.device for node in products} == {"cpu"}
+        assert precision != "int8" or {node.precision for node in products} == {"int8"}
 
 
 @pytest.fixture(scope="module")

@@ -255,12 +255,23 @@ def test_seeded_quantized_graph(data, tmp_path):
     seed_parameters(program, 1)
     images = np.random.default_rng(1).standard_normal((7, 3, 32, 32), np.float32)
     [expected] = run_in_paddle(program, {"image": images})
-    predictor = skiff.Predictor(program)
+    predictor = skiff.Predictor(program, precision="fp32")
     scores = np.concatenate([next(iter(predictor.run(x[None]).values())) for x in images])
     errors = np.abs(scores - expected).max(1) / np.ptp(expected)
     assert np.median(errors) < 1e-5
     assert errors.max() < 0.1
     assert np.abs(expected[0] - expected[1]).max() > 1e-2 * np.ptp(expected)
+
+    # Integers also round each bias, so there every picture has such values. They may move the
+    # scores as far as a slight change to the pictures does.
+    slight = np.random.default_rng(2).standard_normal(images.shape, np.float32) / 1000
+    [moved] = predictor.run(images + slight).values()
+    predictor = skiff.Predictor(program, precision="int8")
+    [scores] = predictor.run(images).values()
+    assert np.linalg.norm(scores - expected) < 1.5 * np.linalg.norm(moved - expected)
+    # The other four are given weights that are not whole.
+    layers = [node.precision for node in predictor.inspect(images).nodes if node.macs]
+    assert (layers.count("int8"), len(layers)) == (50, 54)
 
 
 def test_seeded_tagger(data, tmp_path):
