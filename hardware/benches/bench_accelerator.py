@@ -13,8 +13,8 @@ from descriptors import Combine, Mode, Transfer
 from programs import INPUT_WORDS, Program, random_bytes
 
 ROUNDS = int(os.environ.get("SKIFF_SEEDS", "3"))
-PLAIN = dict(max=False, reduce=False, wide=False, lookup=False, load_table=False)
-ONE_PASS = dict(taps=(1, 1), depth=1, blocks=1)
+PLAIN = {"max": False, "reduce": False, "wide": False, "lookup": False, "load_table": False}
+ONE_PASS = {"taps": (1, 1), "depth": 1, "blocks": 1}
 
 TIME_LIMIT = ROUNDS * 50_000 * PERIOD
 
@@ -46,7 +46,13 @@ async def layers_at_the_limits(dut):
     board = await Board.start(dut)
     board.stall_chance = 0
     sums, line = await board.read(Register.SUMS), await board.read(Register.LINE)
-    whole = dict(width=line, height=sums, origin=(0, 0), strides=(1, 1), halve=(False, False))
+    whole = {
+        "width": line,
+        "height": sums,
+        "origin": (0, 0),
+        "strides": (1, 1),
+        "halve": (False, False),
+    }
     layer = PLAIN | ONE_PASS | whole
     program = Program(board)
     program.add_layer(mode=Mode.DENSE, cols=32, rows=sums // 32, **layer | {"depth": 2})
@@ -199,9 +205,7 @@ async def hangs(dut):
     await board.write(Register.TIMEOUT, 400)
     program = small_program(board)
     load, layer, store = program.descriptors
-    assert (
-        await board.run([layer.encode()]) == Error.TIMEOUT
-    )  # it waits for a load that never comes
+    assert await board.run([layer.encode()]) == Error.TIMEOUT  # its load never comes
     for channel in ("ar", "r", "aw", "w", "b"):
         board.frozen = {channel}
         await ClockCycles(dut.aclk, 20)

@@ -26,7 +26,14 @@ def synthesize(
     netlist = folder.resolve() / f"{top}.json"
     settings = " ".join(f"-G {name}={value}" for name, value in parameters.items())
     script = f"read_slang -F sources.f --top {top} {settings} {options}; {commands}"
-    yosys = [os.environ.get("YOSYS", "yosys"), "-q", "-l", str(netlist.with_suffix(".log"))]
+    yosys = [
+        os.environ.get("YOSYS", "yosys"),
+        "-q",
+        "-w",
+        "Resizing cell port",
+        "-l",
+        str(netlist.with_suffix(".log")),
+    ]
     subprocess.run([*yosys, "-p", script, "-o", str(netlist)], cwd=HARDWARE, check=True)
     return netlist
 

@@ -67,7 +67,8 @@ def main(folder: Path) -> int:
         synthesize(part, {name: parameters[name]}, COMMANDS, folder) for part, name in PARTS.items()
     ]
     apart = " ".join(f"--blackboxed-module {part}" for part in PARTS)
-    netlists.append(synthesize(TOP, parameters, COMMANDS, folder, apart))
+    unset = "".join(f"setparam -unset {name} t:{part}; " for part, name in PARTS.items())
+    netlists.append(synthesize(TOP, parameters, unset + COMMANDS, folder, apart))
     modules = {netlist.stem: read_module(netlist) for netlist in netlists}
     verdicts = [report_resources(modules), report_depth(modules)]
     print("Within the budget." if all(verdicts) else "Over the budget.")
