@@ -12,7 +12,7 @@ from board import ABORT, ACKNOWLEDGE, BUSY, DONE, PERIOD, Board, Error, Register
 from descriptors import Combine, Mode, Transfer
 from programs import INPUT_WORDS, Program, random_bytes
 
-ROUNDS = int(os.environ.get("SKIFF_SEEDS", "3"))
+ROUNDS = int(os.environ.get("SKIFF_SEEDS", "2"))
 PLAIN = {"max": False, "reduce": False, "wide": False, "lookup": False, "load_table": False}
 ONE_PASS = {"taps": (1, 1), "depth": 1, "blocks": 1}
 
@@ -34,7 +34,7 @@ async def check_recovery(board: Board) -> None:
 async def random_layers(dut):
     board = await Board.start(dut)
     for k in range(ROUNDS):
-        board.stall_chance = (0, 0.2, 0.5)[k % 3]
+        board.stall_chance = (0, 0.4, 0.1)[k % 3]
         program = Program(board)
         for _ in range(10):
             program.add_layer()

@@ -155,7 +155,6 @@ class Board:
         await self.write(Register.RING_TAIL, (head - 1) % entries)
 
     async def interrupt(self) -> Error:
-        await ClockCycles(self.dut.aclk, 2)
         if not self.dut.irq.value:
             await with_timeout(RisingEdge(self.dut.irq), 50_000 * PERIOD)
         return Error(await self.read(Register.STATUS) >> 8)

@@ -1,11 +1,12 @@
 """Synthesises the kv260 configuration for Zynq UltraScale+, and holds it to its budget."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 
 from depth import Paths
-from yosys import TOP, Module, configuration, read_module, synthesize
+from yosys import HARDWARE, TOP, Module, configuration, read_module, synthesize
 
 BUDGET = {"DSP": 768, "LUT": 70_000, "block RAM": 120, "UltraRAM": 56, "latch": 0}
 # 250 MHz is 4 ns. This allows a register 0.5 ns, and each LUT with its wire 0.5 ns.
@@ -14,6 +15,8 @@ MAX_LEVELS = 7
 # The blocks that repeat, with the parameter that each takes. They are synthesised once.
 PARTS = {"skiff_column": "LANES", "skiff_lane": "SUMS"}
 COMMANDS = "synth_xilinx -family xcup -uram -flatten -nowidelut -noiopad -noclkbuf; check -assert"
+# The scratchpad needs the UltraRAMs.
+FILTER_RAM = 'setattr -set ram_style "block" m:filter_buffer.far.entries; '
 
 # What each cell takes. A type that is missing here is an error, so nothing goes uncounted.
 COSTS: dict[str, tuple[str, float]] = {
@@ -61,14 +64,21 @@ def report_depth(modules: dict[str, Module]) -> bool:
     return fits
 
 
+def unset_parameters(part: str) -> str:
+    """read_slang leaves all constants of a black box on its instances, which ABC9 then refuses."""
+    source = (HARDWARE / "rtl" / "compute" / f"{part}.sv").read_text()
+    names = re.findall(r"(?:parameter +int|localparam +int|genvar) (\w+)", source)
+    return "".join(f"setparam -unset {name} t:{part}; " for name in names)
+
+
 def main(folder: Path) -> int:
     parameters = configuration("kv260")
     netlists = [
         synthesize(part, {name: parameters[name]}, COMMANDS, folder) for part, name in PARTS.items()
     ]
     apart = " ".join(f"--blackboxed-module {part}" for part in PARTS)
-    unset = "".join(f"setparam -unset {name} t:{part}; " for part, name in PARTS.items())
-    netlists.append(synthesize(TOP, parameters, unset + COMMANDS, folder, apart))
+    unset = "".join(map(unset_parameters, PARTS))
+    netlists.append(synthesize(TOP, parameters, unset + FILTER_RAM + COMMANDS, folder, apart))
     modules = {netlist.stem: read_module(netlist) for netlist in netlists}
     verdicts = [report_resources(modules), report_depth(modules)]
     print("Within the budget." if all(verdicts) else "Over the budget.")

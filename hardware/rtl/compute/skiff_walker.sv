@@ -28,22 +28,11 @@ module skiff_walker
   assign starved = free && !step;
 
   logic [LOOPS-1:0] last, moving;
-  logic [SCRATCH_BITS-1:0] in_address, operand_address;
-  logic [15:0] x, y;
-
   skiff_loops #(.LOOPS(LOOPS)) loops (
       .counts({job.blocks, job.taps_y, job.taps_x, job.depth, job.rows, job.cols}), .*);
-  skiff_stepper #(.LOOPS(LOOPS), .BITS(SCRATCH_BITS)) in_stepper (
-      .walk(job.in), .position(in_address), .*);
-  skiff_stepper #(.LOOPS(LOOPS), .BITS(16)) x_stepper (
-      .walk({STAY, STAY, 32'(job.dilation_x), STAY, STAY, 32'(job.stride_x), 32'(job.x0)}),
-      .position(x), .*);
-  skiff_stepper #(.LOOPS(LOOPS), .BITS(16)) y_stepper (
-      .walk({STAY, 32'(job.dilation_y), STAY, STAY, 32'(job.stride_y), STAY, 32'(job.y0)}),
-      .position(y), .*);
-  skiff_stepper #(.LOOPS(3), .BITS(SCRATCH_BITS)) operand_stepper (
-      .walk(job.operand), .step(operand_due), .moving(3'b1 << token.move),
-      .position(operand_address), .*);
+
+  token_t issued;  // the token, a stage before it has its address
+  logic [LOOPS-1:0] moved;
 
   // Along each axis, the cells until the window is next complete.
   logic [1:0] cols_short, rows_short;
@@ -56,20 +45,17 @@ module skiff_walker
   wire result = emit && last_pass && (pass_end || !job.reduce);
 
   always_ff @(posedge clk) begin
-    token <= '0;
+    issued <= '0;
+    issued.operand <= operand_due;
+    moved <= moving;
     operand_due <= 0;
     if (pause != 0) pause <= pause - 1'b1;
-    if (operand_due) begin
-      token.operand <= 1;
-      address <= operand_address;
-    end
     if (step) begin
-      token <= '{
-          sample: 1, operand: 0, padded: x >= job.width || y >= job.height,
+      issued <= '{
+          sample: 1, operand: 0, padded: 0,
           row_start: row_start, pass_start: pass_start, last_pass: last_pass,
           emit: emit, fresh: fresh, result: result,
           move: pass_end ? 2'd2 : 2'(last[COL]), finish: &last};
-      address <= in_address;
       operand_due <= result && job.combine != NO_COMBINE;
       if (result) pause <= job.wide ? 2'd3 : 2'(job.combine != NO_COMBINE);
 
@@ -88,6 +74,29 @@ module skiff_walker
       {active, row_start, pass_start, fresh} <= '1;
       {cols_short, rows_short} <= {2{window_short}};
     end
-    if (clear) {active, pause, operand_due, token} <= '0;
+    if (clear) {active, pause, operand_due, issued} <= '0;
+  end
+
+  logic [SCRATCH_BITS-1:0] in_address, operand_address;
+  logic [15:0] x, y;
+
+  skiff_stepper #(.LOOPS(LOOPS), .BITS(SCRATCH_BITS)) in_stepper (
+      .walk(job.in), .step(issued.sample), .moving(moved), .position(in_address), .*);
+  skiff_stepper #(.LOOPS(LOOPS), .BITS(16)) x_stepper (
+      .walk({STAY, STAY, 32'(job.dilation_x), STAY, STAY, 32'(job.stride_x), 32'(job.x0)}),
+      .step(issued.sample), .moving(moved), .position(x), .*);
+  skiff_stepper #(.LOOPS(LOOPS), .BITS(16)) y_stepper (
+      .walk({STAY, 32'(job.dilation_y), STAY, STAY, 32'(job.stride_y), STAY, 32'(job.y0)}),
+      .step(issued.sample), .moving(moved), .position(y), .*);
+  // An operand follows its result, so `token` is then that result.
+  skiff_stepper #(.LOOPS(3), .BITS(SCRATCH_BITS)) operand_stepper (
+      .walk(job.operand), .step(issued.operand), .moving(3'b1 << token.move),
+      .position(operand_address), .*);
+
+  always_ff @(posedge clk) begin
+    token <= issued;
+    token.padded <= issued.sample && (x >= job.width || y >= job.height);
+    address <= issued.operand ? operand_address : in_address;
+    if (clear) token <= '0;
   end
 endmodule

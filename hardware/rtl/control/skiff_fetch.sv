@@ -38,7 +38,7 @@ module skiff_fetch
   logic [$clog2(QUEUE):0] unfinished;
   logic checked, span_ready;
   wire at_tail = index == ring_tail[23:0];
-  wire span_valid = checked && !bad_ring && !at_tail && int'(unfinished) < QUEUE;
+  wire span_valid = checked && !bad_ring && !at_tail && !unfinished[$clog2(QUEUE)];
   wire next = span_valid && span_ready;
 
   skiff_bursts #(.LANES(LANES)) bursts (

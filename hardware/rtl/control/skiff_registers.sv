@@ -47,33 +47,36 @@ module skiff_registers
   logic irq_enable, was_running;
   wire busy = running || !bus_idle;
 
-  // A write is acted on in the cycle after its handshake, from these registers.
+  // A write is acted on in the cycle after its handshake, from these registers. It is answered
+  // when it has reached `irq`, so the host never sees the last run's interrupt after a doorbell.
   logic write;
+  logic [2:0] answering;
   logic [7:0] address;
   logic [31:0] value;
   wire configure = write && !busy;
 
   assign wready = awready;
-  assign doorbell = configure && address == RING_TAIL;
-  assign acknowledge = write && address == CONTROL && value[0];
-  assign aborted = write && address == CONTROL && value[1];
 
   always_ff @(posedge clk) begin
-    awready <= awvalid && wvalid && !awready && !bvalid;
+    awready <= awvalid && wvalid && !awready && answering == 0 && !bvalid;
+    answering <= {answering[1:0], awready};
     write <= awready && &wstrb;
     if (awready) begin
       address <= awaddr;
       value <= wdata;
       bresp <= &wstrb ? OKAY : SLVERR;
     end
-    bvalid <= awready || (bvalid && !bready);
-    if (reset) {awready, write, bvalid} <= '0;
+    bvalid <= answering[2] || (bvalid && !bready);
+    if (reset) {awready, write, answering, bvalid} <= '0;
   end
 
   always_ff @(posedge clk) begin
     was_running <= running;
     if (was_running && !running) ring_head <= ring_tail;
     irq <= done && irq_enable;
+    doorbell <= configure && address == RING_TAIL;
+    acknowledge <= write && address == CONTROL && value[0];
+    aborted <= write && address == CONTROL && value[1];
     if (write) begin
       if (address == IRQ_ENABLE) irq_enable <= value[0];
       if (address == TIMEOUT) timeout <= value;
@@ -89,45 +92,41 @@ module skiff_registers
       if (address == RING_TAIL) ring_tail <= value;
     end
     if (reset) begin
-      {irq, irq_enable, was_running, stamp_index} <= '0;
+      {doorbell, irq, irq_enable, was_running, stamp_index} <= '0;
       {base, size, ring_address, ring_entries, ring_head, ring_tail} <= '0;
       timeout <= 1 << 20;
     end
   end
 
-  function automatic logic [31:0] register_at(logic [7:0] at);
-    logic [31:0] found;
-    case (at)
-      ID: found = VERSION;
-      STATUS: found = 32'({error, 6'b0, done, busy});
-      IRQ_ENABLE: found = 32'(irq_enable);
-      TIMEOUT: found = timeout;
-      BASE_LOW: found = base[31:0];
-      BASE_HIGH: found = 32'(base[BUS_ADDRESS_BITS-1:32]);
-      SIZE: found = size;
-      RING_ADDRESS: found = ring_address;
-      RING_ENTRIES: found = ring_entries;
-      RING_HEAD: found = ring_head;
-      RING_TAIL: found = ring_tail;
-      STAMPS: found = stamps;
-      STAMP_INDEX: found = 32'(stamp_index);
-      default: found = '0;
-    endcase
-    for (int k = 0; k < 6; k++) if (at == FIRST_PARAMETER + 8'(4 * k)) found |= GEOMETRY[k];
-    for (int k = 0; k < 8; k++) if (at == FIRST_COUNTER + 8'(4 * k)) found |= counts[k];
-    for (int k = 0; k < 4; k++) if (at == FIRST_STAMP + 8'(4 * k)) found |= stamped[k];
-    return found;
+  function automatic logic [31:0] register_at(logic [5:0] index);
+    logic [63:0][31:0] all = '0;
+    all[ID/4] = VERSION;
+    all[FIRST_PARAMETER/4+:6] = GEOMETRY;
+    all[STATUS/4] = 32'({error, 6'b0, done, busy});
+    all[IRQ_ENABLE/4] = 32'(irq_enable);
+    all[TIMEOUT/4] = timeout;
+    all[BASE_LOW/4+:2] = 64'(base);
+    all[SIZE/4] = size;
+    all[RING_ADDRESS/4] = ring_address;
+    all[RING_ENTRIES/4] = ring_entries;
+    all[RING_HEAD/4] = ring_head;
+    all[RING_TAIL/4] = ring_tail;
+    for (int k = 0; k < 8; k++) all[int'(FIRST_COUNTER)/4+k] = counts[k];
+    all[STAMPS/4] = stamps;
+    all[STAMP_INDEX/4] = 32'(stamp_index);
+    all[FIRST_STAMP/4+:4] = stamped;
+    return all[index];
   endfunction
 
-  // A read takes long enough to see all that an answered write has caused, a stamp included.
   logic read;
-  logic [7:0] read_address;
+  logic [5:0] read_index;
+  wire unused_byte_in_word = ^araddr[1:0];
 
   always_ff @(posedge clk) begin
     arready <= arvalid && !arready && !read && !rvalid;
     read <= arready;
-    if (arready) read_address <= araddr;
-    if (read) rdata <= register_at(read_address);
+    if (arready) read_index <= araddr[7:2];
+    if (read) rdata <= register_at(read_index);
     rvalid <= read || (rvalid && !rready);
     if (reset) {arready, read, rvalid} <= '0;
   end

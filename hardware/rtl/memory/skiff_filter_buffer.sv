@@ -27,6 +27,7 @@ module skiff_filter_buffer
     input  logic               pop
 );
   localparam int LOW_WORDS = 256;  // more than the array takes while a burst is on its way
+  localparam int NEAR_WORDS = 16;
 
   span_t span;
   logic span_valid, span_ready, burst_valid, room;
@@ -37,14 +38,24 @@ module skiff_filter_buffer
       .push(announce), .in(filters),
       .valid(span_valid), .head(span), .pop(span_valid && span_ready), .*);
   skiff_bursts #(.LANES(LANES)) bursts (.valid(burst_valid), .taken(granted), .*);
-  skiff_fifo #(.WIDTH(LANES * 8), .DEPTH(DEPTH)) words (.push(word_arrived), .in(word), .*);
+
+  // The large queue is spread over many RAMs. A small one after it keeps `pop` away from them.
+  logic [LANES*8-1:0] far_head;
+  logic [$clog2(NEAR_WORDS):0] near_words;
+  logic far_valid;
+  wire bring_near = far_valid && !near_words[$clog2(NEAR_WORDS)];
+
+  skiff_fifo #(.WIDTH(LANES * 8), .DEPTH(DEPTH)) far (
+      .push(word_arrived), .in(word), .valid(far_valid), .head(far_head), .pop(bring_near), .*);
+  skiff_fifo #(.WIDTH(LANES * 8), .DEPTH(NEAR_WORDS)) near (.push(bring_near), .in(far_head), .*);
 
   always_ff @(posedge clk) begin
     asked <= granted ? burst.words : '0;
     reserved <= reserved + $bits(reserved)'(asked) - $bits(reserved)'(pop);
     room <= int'(reserved) <= DEPTH - 2 * BURST_WORDS;  // it lags by up to one burst
     low <= int'(reserved) < LOW_WORDS;
-    if (clear) {asked, reserved} <= '0;
+    near_words <= near_words + $bits(near_words)'(bring_near) - $bits(near_words)'(pop);
+    if (clear) {asked, reserved, near_words} <= '0;
   end
 
   assign asking = burst_valid && room;

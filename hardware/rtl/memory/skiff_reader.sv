@@ -36,7 +36,7 @@ module skiff_reader
   logic [CLIENTS-1:0] client;  // whose burst waits in port_burst
   logic [$clog2(IN_FLIGHT):0] in_flight;
   logic send_port, receive_port;
-  wire send = client != 0 && port_ready[send_port] && int'(in_flight) < IN_FLIGHT && !clear;
+  wire send = client != 0 && port_ready[send_port] && !in_flight[$clog2(IN_FLIGHT)] && !clear;
 
   always_comb begin
     granted = '0;

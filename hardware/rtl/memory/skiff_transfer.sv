@@ -57,7 +57,7 @@ module skiff_transfer
   logic [$clog2(STORE_DEPTH):0] reserved;  // words on their way to the write port
   wire next_word = (load || store) && scratch_ready;
   assign load  = word_arrived;
-  assign store = storing && words_left && int'(reserved) < STORE_DEPTH;
+  assign store = storing && words_left && !reserved[$clog2(STORE_DEPTH)];
 
   skiff_loops #(.LOOPS(3), .BITS(24)) word_loops (
       .counts({24'(job.planes), 24'(job.rows), job.words}),
