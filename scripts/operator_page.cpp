@@ -160,7 +160,7 @@ std::string name_list(const std::vector<std::string>& names) {
   return list;
 }
 
-constexpr std::string_view kPage = R"(# Operators
+constexpr const char* kPage = R"(# Operators
 
 <!-- Written by scripts/operator_page.cpp: cmake --build --preset test --target operator_page -->
 

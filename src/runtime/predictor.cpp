@@ -78,7 +78,8 @@ void mark_fp32_nodes(PlanReport& report, const std::string& half,
         return step.name == node.name && step.precision == precision;
       });
     };
-    if (node.precision == half && has_step_in("fp32") && !has_step_in(half))
+    if (node.precision == half && !has_step_in(half) &&
+        (node.device == "cpu" || has_step_in("fp32")))
       node.precision = "fp32";
   }
 }
