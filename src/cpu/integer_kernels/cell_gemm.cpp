@@ -91,6 +91,10 @@ void multiply_cell_panel(CellPass& pass, int64_t rows, int64_t vectors) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) return multiply_cell_panel<Cells, kVectors - 1>(pass, rows, vectors);
   }
+  if constexpr (Crossed<Cells>) {
+    subtract_crossed_column_terms<kVectors>(
+        pass.b, pass.a.run_count * pass.a.run_bytes / kCellBytes, pass.starts);
+  }
   constexpr int kRows = kCellTileRows[kVectors - 1];
   const int64_t tiles = (rows + kRows - 1) / kRows;
   const int64_t missing = tiles * kRows - rows;
@@ -125,11 +129,7 @@ void multiply_cells(const StagedRows& a, const CellPanels& b, const SumBlock& c)
     pass.b = b.data + column * cells;
     pass.c = c.data + column;
     for (int64_t v = 0; v < vectors; ++v) {
-      Bits start = load_start(b.starts, column + v * kLanes, c.columns);
-      if constexpr (Crossed<Cells>) {
-        start -= crossed_column_terms(pass.b + v * kLanes, vectors * kLanes, cells);
-      }
-      pass.starts[v] = as<Ints>(start);
+      pass.starts[v] = as<Ints>(load_start(b.starts, column + v * kLanes, c.columns));
     }
     multiply_cell_panel<Cells, kMaxCellVectors>(pass, c.rows, vectors);
   }

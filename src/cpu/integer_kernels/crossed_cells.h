@@ -31,13 +31,19 @@ SKIFF_INLINE void add_crossed_cells(Ints (&sums)[kRows * kVectors],
   }
 }
 
-/// The sum of b0 b1 for one vector of a panel.
-SKIFF_INLINE Bits crossed_column_terms(const int32_t* panel, int64_t width, int64_t cells) {
-  Ints terms{};
-  for (; cells > 0; cells -= 2, panel += 2 * width) {
-    terms = dot_pairs(terms, load_as<Words>(panel), load_as<Words>(panel + width));
+/// Takes the sum of b0 b1 from each column of a panel.
+template <int kVectors>
+SKIFF_INLINE void subtract_crossed_column_terms(const int32_t* panel, int64_t cells, Ints* starts) {
+  Ints terms[kVectors] = {};
+  for (; cells > 0; cells -= 2, panel += 2 * kVectors * kLanes) {
+    SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
+      terms[v] = dot_pairs(terms[v], load_as<Words>(panel + v * kLanes),
+                           load_as<Words>(panel + (kVectors + v) * kLanes));
+    }
   }
-  return as<Bits>(terms);
+  SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
+    starts[v] = as<Ints>(as<Bits>(starts[v]) - as<Bits>(terms[v]));
+  }
 }
 
 /// The sum of a0 a1 for each row. Writes whole vectors, and reads whole vectors of each run.

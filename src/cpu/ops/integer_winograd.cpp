@@ -188,7 +188,7 @@ class WinogradProduct {
   const IntegerKernels& set = planner.integer_kernels();
   const ValueId filters = chain.product->inputs[1];
   if (!WinogradTiles::suits(sizes) || sizes.inputs < 2L * set.lanes ||
-      !planner.graph.is_constant(filters)) {
+      !planner.graph.is_constant(filters) || integers_of(chain.product->op)->second_zero != 0) {
     return false;
   }
   const CellShape direct(set, false, 3, 3 * sizes.inputs, sizes.outputs);

@@ -301,10 +301,12 @@ Vars int8_quantize(Maker& m) {
 }
 
 /// A picture in floats, as planes or as pixels, which the convolution may quantise as it reads.
+/// Some are too wide to be taken in whole rows.
 Vars int8_conv_of_floats(Maker& m) {
   m.problem().accuracy = Accuracy::kExact;
   const int64_t channels = m.pick({3, 3, 3, 1, 2, 4});
-  const Shape sides{m.size(7, 40), m.size(7, 70)};
+  const Shape sides =
+      m.chance(0.15) ? Shape{m.size(7, 12), m.size(7, 2500)} : Shape{m.size(7, 40), m.size(7, 70)};
   const Var x = m.chance(0.7) ? m.input({m.batch(), channels, sides[0], sides[1]})
                               : move_axis(m.input({m.batch(), sides[0], sides[1], channels}), 3, 1);
   const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(1),
