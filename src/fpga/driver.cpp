@@ -40,7 +40,7 @@ constexpr const char* kFaults[] = {"a bad descriptor",
 Driver::Driver(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {
   const uint32_t id = transport_->read(reg::kId);
   require(id == reg::kKnownId,
-          "the FPGA's ID is {:#010x}, and not {:#010x}: load Skiff's bitstream", id, reg::kKnownId);
+          "the FPGA's ID is 0x{:08x}, and not 0x{:08x}: load Skiff's bitstream", id, reg::kKnownId);
   geometry_ = {transport_->read(reg::kLanes), transport_->read(reg::kScratchBytes),
                transport_->read(reg::kSums), transport_->read(reg::kLine)};
   require(transport_->bus_address() % kPage == 0, "the FPGA's buffer does not start on a page");

@@ -9,7 +9,6 @@
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
 #include "tools/compare.h"
-#include "tools/conformance/families.h"
 #include "tools/conformance/layers.h"
 
 namespace skiff::fpga {
@@ -46,7 +45,7 @@ int count_on_device(const Result& result, std::string_view op = "") {
 class IntegerLayers : public testing::TestWithParam<const char*> {};
 
 TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
-  const std::span all = integer_families();
+  const std::vector<Family> all = families();
   const Family& family =
       *std::find_if(all.begin(), all.end(), [](auto& one) { return one.name == GetParam(); });
   const bool is_product = family.name.starts_with("int8_conv") || family.name.ends_with("dense");
@@ -78,7 +77,7 @@ INSTANTIATE_TEST_SUITE_P(Fpga, IntegerLayers,
                                          "int8_conv_grouped", "int8_conv_1d",
                                          "int8_conv_transposed", "int8_matmul_dense", "int8_pool",
                                          "int8_pool_adaptive", "int8_mean", "int8_add", "int8_mul",
-                                         "int8_lookup", "int8_movement"),
+                                         "int8_lookup", "int8_movement", "int8_random_graph"),
                          [](const auto& about) { return about.param; });
 
 Var any_float_product(Maker& m) {
