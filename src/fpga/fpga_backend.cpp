@@ -52,7 +52,8 @@ class FpgaBackend final : public Backend {
  public:
   FpgaBackend(std::shared_ptr<Driver> driver, const BackendContext& context)
       : accelerator_{std::move(driver), "fpga", context.options.device == kSimulatorName,
-                     context.cancelled} {
+                     context.cancelled},
+        fp32_layers_(context.fp32_layers) {
     if (accelerator_.simulated) accelerator_.name = kSimulatorName;
   }
 
@@ -61,6 +62,10 @@ class FpgaBackend final : public Backend {
   GraphForm form() const override { return {GraphForm::Quantized::kIntegers, false}; }
 
   Support supports(const Graph& graph, const Node& node) const override {
+    if (integers_of(node.op) == nullptr && is_product(node) &&
+        std::find(fp32_layers_.begin(), fp32_layers_.end(), node.name) != fp32_layers_.end()) {
+      return {"the precision plan keeps it in fp32"};
+    }
     const Geometry& geometry = accelerator_.driver->geometry();
     std::string cause = refusal(geometry, graph, node);
     if (!cause.empty() || info(node.op).kind == OpInfo::kMovement) return {std::move(cause)};
@@ -89,6 +94,7 @@ class FpgaBackend final : public Backend {
 
  private:
   Accelerator accelerator_;
+  std::vector<std::string> fp32_layers_;
 };
 
 DeviceInfo describe_board() {

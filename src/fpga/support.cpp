@@ -44,6 +44,12 @@ const char* check_windows(const Geometry& geometry, const Graph& graph, const No
   return check_footprint(geometry, cells, is_product(node) && !depthwise ? input[1] : 1);
 }
 
+bool has_quantized_nodes(const Graph& graph) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) {
+    return node.is<op::Quantize>() || node.is<op::Dequantize>() || integers_of(node.op) != nullptr;
+  });
+}
+
 const char* check_product(const Geometry& geometry, const Graph& graph, const Node& node) {
   if (!graph.is_constant(node.inputs[1]) ||
       (node.has(op::kBiasSlot) && !graph.is_constant(node.inputs[op::kBiasSlot]))) {
@@ -57,6 +63,8 @@ const char* check_product(const Geometry& geometry, const Graph& graph, const No
   if (math == nullptr && graph.dtype(node.output()) != DType::kFloat32) {
     return "the FPGA multiplies only float32 and quantised tensors";
   }
+  if (math == nullptr && has_quantized_nodes(graph))
+    return "the quantised model keeps it in floats";
   if (math == nullptr && terms > kMostFloatTerms) return "its sums could leave int32";
   if (!node.is<op::MatMul>()) return check_windows(geometry, graph, node);
   if (terms != weights[weights.rank() - 2]) return "the FPGA multiplies by one matrix at a time";

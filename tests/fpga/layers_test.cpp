@@ -127,6 +127,28 @@ TEST(FloatLayers, DoNotHideWhatIsNotFinite) {
   EXPECT_NEAR(found[4], 1, 1e-6);
 }
 
+TEST(Placement, LeavesInFloatsWhatAQuantisedModelDoes) {
+  Maker m("mixed", 0, Size::kNormal, false);
+  const Var rounded = byte_conv(m, byte_input(m, {1, 4, 3, 3}), 4, square(1));
+  const Problem problem = m.finish({rounded, pointwise(m, m.input({1, 4, 3, 3}), 4)});
+  const Result result = run_stressed(problem);
+  EXPECT_EQ(count_on_device(result, "Conv"), 1);
+  EXPECT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+}
+
+TEST(Placement, FollowsAPrecisionPlan) {
+  Maker m("planned", 0, Size::kNormal, false);
+  const Problem problem = m.finish({pointwise(m, pointwise(m, m.input({1, 4, 3, 3}), 4), 4)});
+  const Options options = stressed();
+  WeightCache weights;
+  const std::atomic<bool> cancelled = false;
+  const std::unique_ptr<Backend> backend = make_backend(
+      {.options = options, .weights = weights, .cancelled = cancelled, .fp32_layers = {"layer1"}});
+  EXPECT_EQ(backend->supports(problem.graph, problem.graph.nodes[0]).refusal, "");
+  EXPECT_EQ(backend->supports(problem.graph, problem.graph.nodes[1]).refusal,
+            "the precision plan keeps it in fp32");
+}
+
 TEST(Placement, KeepsEveryConvolutionAndExplainsTheRest) {
   Maker m("islands", 0, Size::kNormal, false);
   Var x = m.input({1, 2, 2, 2});
