@@ -1,11 +1,8 @@
 // skiff check: each layer against the reference, and the precision plan that makes fp16 right.
 #include "tools/check.h"
 
-#include <strings.h>
-
 #include <cstdio>
 
-#include "base/file.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "tools/repair.h"
@@ -31,31 +28,11 @@ constexpr const char* kReasons[] = {"range", "accuracy", "earlier plan"};
 
 const char* reason_of(const KeptLayer& layer) { return kReasons[static_cast<int>(layer.reason)]; }
 
-bool is_npy(const std::string& name) {
-  return name.size() > 4 && name[0] != '.' && strcasecmp(&name[name.size() - 4], ".npy") == 0;
-}
-
-/// The -i arguments for an entry of the samples' folder: a file, or a folder of files NAME.npy.
-std::vector<std::string> files_of_sample(const std::string& path) {
-  if (!is_folder(path))
-    return is_npy(name_of(path)) ? std::vector{path} : std::vector<std::string>();
-  std::vector<std::string> files;
-  for (const std::string& name : list_folder(path)) {
-    if (is_npy(name))
-      files.push_back(skiff::format("{}={}/{}", name.substr(0, name.size() - 4), path, name));
-  }
-  return files;
-}
-
 std::vector<NamedTensors> gather_samples(const Model& model, const CheckSettings& settings) {
   if (settings.samples.empty()) return {gather_inputs(model, settings.model, Unnamed::kRefuse)};
   std::vector<NamedTensors> samples;
-  for (const std::string& name : list_folder(settings.samples)) {
-    const std::vector<std::string> files = files_of_sample(settings.samples + "/" + name);
-    if (files.empty()) continue;
-    ModelArguments arguments = settings.model;
-    arguments.files.insert(arguments.files.end(), files.begin(), files.end());
-    samples.push_back(gather_inputs(model, arguments, Unnamed::kRefuse));
+  for (const SampleFiles& sample : list_samples(settings.samples, settings.model)) {
+    samples.push_back(gather_inputs(model, sample.arguments, Unnamed::kRefuse));
   }
   require(!samples.empty(), "{} holds no .npy files", settings.samples);
   return samples;

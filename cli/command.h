@@ -75,6 +75,7 @@ Command segment_command();
 Command inspect_command();
 Command bench_command();
 Command check_command();
+Command quantize_command();
 Command pack_command();
 Command devices_command();
 

@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -98,6 +100,22 @@ Tensor make_input(const TensorInfo& input, const std::optional<std::string>& fil
       skiff::format("input '{}' is missing; give -i {}=FILE.npy", input.name, input.name));
 }
 
+bool is_npy(const std::string& name) {
+  return name.size() > 4 && name[0] != '.' && strcasecmp(&name[name.size() - 4], ".npy") == 0;
+}
+
+/// The -i arguments for an entry of the samples' folder: a file, or a folder of files NAME.npy.
+std::vector<std::string> files_of_sample(const std::string& path) {
+  if (!is_folder(path))
+    return is_npy(name_of(path)) ? std::vector{path} : std::vector<std::string>();
+  std::vector<std::string> files;
+  for (const std::string& name : list_folder(path)) {
+    if (is_npy(name))
+      files.push_back(skiff::format("{}={}/{}", name.substr(0, name.size() - 4), path, name));
+  }
+  return files;
+}
+
 }  // namespace
 
 Flags model_flags(ModelArguments& arguments, const Flags& more) {
@@ -121,6 +139,17 @@ NamedTensors gather_inputs(const Model& model, const ModelArguments& arguments, 
         {inputs[index].name, make_input(inputs[index], files[index], shapes[index], unnamed)});
   }
   return tensors;
+}
+
+std::vector<SampleFiles> list_samples(const std::string& folder, const ModelArguments& shared) {
+  std::vector<SampleFiles> samples;
+  for (const std::string& name : list_folder(folder)) {
+    SampleFiles sample{folder + "/" + name, shared};
+    const std::vector<std::string> files = files_of_sample(sample.path);
+    sample.arguments.files.insert(sample.arguments.files.end(), files.begin(), files.end());
+    if (!files.empty()) samples.push_back(sample);
+  }
+  return samples;
 }
 
 }  // namespace skiff::cli

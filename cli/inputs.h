@@ -34,4 +34,11 @@ enum class Unnamed {
 /// in [0, 1), or zeros if it holds integers, which may be indices.
 NamedTensors gather_inputs(const Model& model, const ModelArguments& arguments, Unnamed unnamed);
 
+/// One set of inputs in a folder of them: a .npy file, or a folder of NAME.npy files.
+struct SampleFiles {
+  std::string path;
+  ModelArguments arguments;  ///< with what all samples share
+};
+std::vector<SampleFiles> list_samples(const std::string& folder, const ModelArguments& shared);
+
 }  // namespace skiff::cli

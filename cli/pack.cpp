@@ -13,13 +13,6 @@ struct PackSettings : PictureArguments {
   PackOptions pack;
 };
 
-constexpr SettingFlag kStoredTaskSettings[] = {
-    {"dict", "FILE", "A text recogniser's characters, one on each line"},
-    {"threshold", "X", "The least score to report"},
-    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
-    {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
-};
-
 int pack_model(const PackSettings& settings, bool json) {
   const Model model = Model::load(settings.model);
   refuse_to_replace(model, settings.output);
@@ -50,8 +43,7 @@ Command pack_command() {
       {"--precision-plan", "FILE", "The layers to keep in fp32, from 'skiff check --repair'",
        &settings->pack.precision_plan},
   };
-  settings->add_input_settings(flags);
-  settings->add_settings(flags, kStoredTaskSettings);
+  settings->add_stored_settings(flags);
   return {.name = "pack",
           .summary = "Write a model and its settings as one file that opens at once",
           .flags = flags,

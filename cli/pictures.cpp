@@ -30,6 +30,13 @@ constexpr SettingFlag kInputSettings[] = {
     {"std", "A,B,C", "The same"},
 };
 
+constexpr SettingFlag kStoredTaskSettings[] = {
+    {"dict", "FILE", "A text recogniser's characters, one on each line"},
+    {"threshold", "X", "The least score to report"},
+    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
+    {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
+};
+
 void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 /// One line on a terminal, which is wiped before anything else is printed.
@@ -47,12 +54,6 @@ class Progress {
  private:
   bool shown_;
 };
-
-void print_settings(const vision::Task& task) {
-  for (const auto& [name, value, source] : task.settings()) {
-    print_to_stderr(visible(skiff::format("--{:<18} {:<20} ({})", name, value, source)) + "\n");
-  }
-}
 
 class PictureLoop {
  public:
@@ -148,6 +149,11 @@ void PictureArguments::add_settings(Flags& flags, std::span<const SettingFlag> s
 
 void PictureArguments::add_input_settings(Flags& flags) { add_settings(flags, kInputSettings); }
 
+void PictureArguments::add_stored_settings(Flags& flags) {
+  add_input_settings(flags);
+  add_settings(flags, kStoredTaskSettings);
+}
+
 vision::Settings PictureArguments::settings() const {
   vision::Settings given;
   for (const auto& [flag, value] : values) {
@@ -156,9 +162,15 @@ vision::Settings PictureArguments::settings() const {
   return given;
 }
 
+void print_settings(const std::vector<vision::Setting>& settings) {
+  for (const auto& [name, value, source] : settings) {
+    print_to_stderr(visible(skiff::format("--{:<18} {:<20} ({})", name, value, source)) + "\n");
+  }
+}
+
 int answer_pictures(const PictureArguments& arguments, const vision::Task& task, bool json,
                     const std::function<Answer(const vision::Image&)>& answer) {
-  if (arguments.verbose) print_settings(task);
+  if (arguments.verbose) print_settings(task.settings());
   const int status = PictureLoop(arguments, task, json, answer).run();
   print_warnings(task.warnings());
   return status;

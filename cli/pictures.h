@@ -36,8 +36,13 @@ struct PictureArguments {
   void add_settings(Flags& flags, std::span<const SettingFlag> settings);
   /// The flags of a task with one model.
   void add_input_settings(Flags& flags);
+  /// The flags of a command that stores the settings with a model, for whichever task.
+  void add_stored_settings(Flags& flags);
   vision::Settings settings() const;
 };
+
+/// On stderr, each with where it came from.
+void print_settings(const std::vector<vision::Setting>& settings);
 
 /// What a task found in one picture.
 struct Answer {

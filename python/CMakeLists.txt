@@ -9,7 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(skiff_python NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(skiff_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(skiff_python PRIVATE skiff_runtime skiff_vision)
+target_link_libraries(skiff_python PRIVATE skiff_runtime skiff_tools skiff_vision)
 target_link_options(skiff_python PRIVATE LINKER:--exclude-libs,ALL)
 
 file(MAKE_DIRECTORY ${package})

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "skiff/tensor.h"
+#include "skiff/predictor.h"
 
 namespace skiff::python {
 
@@ -29,6 +29,9 @@ auto without_gil(const Work& work) {
 /// A NumPy array that shares the tensor's elements and keeps them alive.
 nb::object to_numpy(const Tensor& tensor);
 
+/// Copies a list of (name, dtype's name, contiguous array).
+NamedTensors copy_inputs(const nb::list& items);
+
 /// A list of `convert(item)` for each item.
 template <class Range, class Convert>
 nb::list list_of(const Range& items, Convert convert) {
@@ -42,5 +45,6 @@ void bind_core(nb::module_& module);
 /// Binds images and the picture tasks.
 void bind_vision(nb::module_& module);
 void bind_pack(nb::module_& module);
+void bind_quantize(nb::module_& module);
 
 }  // namespace skiff::python

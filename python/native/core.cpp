@@ -213,6 +213,13 @@ void bind_predictor(nb::module_& module) {
 
 }  // namespace
 
+NamedTensors copy_inputs(const nb::list& items) {
+  const Inputs inputs(items);
+  NamedTensors copies;
+  for (const auto& [name, tensor] : inputs.tensors) copies.push_back({name, tensor.clone()});
+  return copies;
+}
+
 void bind_core(nb::module_& module) {
   bind_model(module);
   bind_options(module);

@@ -80,4 +80,5 @@ NB_MODULE(_native, module) {
   bind_core(module);
   bind_vision(module);
   bind_pack(module);
+  bind_quantize(module);
 }

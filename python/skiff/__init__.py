@@ -9,6 +9,7 @@ from skiff._errors import Error, Unsupported
 from skiff._model import Model, load
 from skiff._pack import pack
 from skiff._predictor import Predictor
+from skiff._quantize import QuantizedLayer, QuantizeReport, quantize
 from skiff._report import (
     DeviceInfo,
     MemoryUse,
@@ -31,11 +32,14 @@ __all__ = [
     "PeakRates",
     "PlanReport",
     "Predictor",
+    "QuantizeReport",
+    "QuantizedLayer",
     "StepProfile",
     "TensorInfo",
     "Unsupported",
     "devices",
     "load",
     "pack",
+    "quantize",
     "vision",
 ]

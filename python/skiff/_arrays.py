@@ -1,6 +1,7 @@
 """Between NumPy's arrays and the dense tensors that the native code takes."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -35,3 +36,14 @@ def native_input(name: str, value: ArrayLike) -> "_native.Input":
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     return name, dtype, array
+
+
+def native_inputs(
+    names: list[str], inputs: Mapping[str, ArrayLike] | ArrayLike
+) -> "list[_native.Input]":
+    """Takes arrays by name, or one array where `names`, the model's inputs, are one."""
+    if isinstance(inputs, Mapping):
+        return [native_input(str(name), value) for name, value in inputs.items()]
+    if len(names) != 1:
+        raise Error(f"the model's inputs are {names}; pass a dict of name to array")
+    return [native_input(names[0], inputs)]

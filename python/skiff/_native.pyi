@@ -1,5 +1,6 @@
 """The extension module that python/native builds."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -84,6 +85,16 @@ def pack(
     settings: _Settings,
     /,
 ) -> bytes | None: ...
+def quantize(
+    model: Model,
+    count: int,
+    load: Callable[[int], list[Input]],
+    path: str,
+    options: dict[str, Any],
+    progress: Callable[[str, int, int], object],
+    /,
+) -> tuple[list[tuple[Any, ...]], float, float | None]: ...
+def write_onnx(model: Model, /) -> bytes: ...
 def read_image(path: str, /) -> Image: ...
 def decode_image(file: bytes, /) -> Image: ...
 def view_image(pixels: NDArray[Any], format: int, width: int, height: int, /) -> Image: ...

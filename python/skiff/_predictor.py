@@ -7,8 +7,7 @@ from typing import Any, TypeAlias, Unpack
 from numpy.typing import ArrayLike, NDArray
 
 from skiff import _native
-from skiff._arrays import native_input
-from skiff._errors import Error
+from skiff._arrays import native_inputs
 from skiff._model import Model, Source, as_model
 from skiff._options import ExtraOptions, native_options
 from skiff._report import MemoryUse, PeakRates, PlanReport, StepProfile, TensorInfo, plan_report
@@ -120,11 +119,7 @@ class Predictor:
         self._native.cancel()
 
     def _feed(self, inputs: Inputs) -> "list[_native.Input]":
-        if isinstance(inputs, Mapping):
-            return [native_input(str(name), value) for name, value in inputs.items()]
-        if len(self._input_names) != 1:
-            raise Error(f"the model's inputs are {self._input_names}; pass a dict of name to array")
-        return [native_input(self._input_names[0], inputs)]
+        return native_inputs(self._input_names, inputs)
 
     def _warn(self, messages: list[str]) -> None:
         for message in messages:

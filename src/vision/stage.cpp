@@ -164,15 +164,20 @@ Tensor Stage::fill_input(std::span<const Image> images, std::span<const Placemen
   return convert(input_.channels_last ? to_channels_last(planes) : planes, input_.dtype);
 }
 
-std::span<const Tensor> Stage::run(std::span<const Image> images,
-                                   std::span<const Placement> placements) {
+std::vector<Tensor> Stage::inputs(std::span<const Image> images,
+                                  std::span<const Placement> placements) {
   std::vector<Tensor> inputs;
   for (const TensorInfo& input : predictor_.inputs()) {
     inputs.push_back(inputs.size() == input_.index ? fill_input(images, placements)
                                                    : size_input(input, placements[0].input));
   }
+  return inputs;
+}
+
+std::span<const Tensor> Stage::run(std::span<const Image> images,
+                                   std::span<const Placement> placements) {
   outputs_.clear();
-  predictor_.run_into(inputs, raw_outputs_);
+  predictor_.run_into(inputs(images, placements), raw_outputs_);
   for (const Tensor& output : raw_outputs_) {
     outputs_.push_back(is_float(output.dtype()) ? convert(output, DType::kFloat32) : output);
   }

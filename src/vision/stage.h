@@ -46,6 +46,8 @@ class Stage {
   const Framing& framing() const { return framing_; }
   const Predictor& predictor() const { return predictor_; }
 
+  /// The model's inputs for one batch, which last until the next call.
+  std::vector<Tensor> inputs(std::span<const Image> images, std::span<const Placement> placements);
   /// Runs one batch, whose placements all have the same input size. 16-bit floats come back as
   /// float32. The outputs last until the next run.
   std::span<const Tensor> run(std::span<const Image> images, std::span<const Placement> placements);

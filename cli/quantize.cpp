@@ -1,0 +1,154 @@
+// skiff quantize: an int8 ONNX file from a float model and a folder of samples.
+#include "tools/quantize/quantize.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/file.h"
+#include "cli/inputs.h"
+#include "cli/picture_files.h"
+#include "cli/pictures.h"
+#include "vision/feeder.h"
+
+namespace skiff::cli {
+namespace {
+
+using tools::QuantizedLayer;
+using tools::QuantizeReport;
+
+struct QuantizeSettings : PictureArguments {
+  ModelArguments model;
+  std::string folder;
+  std::string output;
+  tools::QuantizeOptions quantize;
+  bool no_equalize = false;
+  bool no_bias_correction = false;
+};
+
+tools::Samples picture_samples(const Model& model, QuantizeSettings& settings) {
+  const std::vector<std::string> files = list_pictures({settings.folder});
+  require(!is_folder(files[0]), "'{}' holds no pictures and no .npy files", settings.folder);
+  if (!settings.model.files.empty()) throw UsageError("-i goes with .npy samples, not pictures");
+  const auto feeder = std::make_shared<vision::Feeder>(model, settings.settings());
+  settings.quantize.metadata = feeder->metadata();
+  // A wrong guess would spoil the model, so the settings are always shown.
+  print_settings(feeder->settings());
+  return {files.size(), [=](size_t i) { return feeder->inputs(vision::Image::read(files[i])); },
+          [=](size_t i) { return "'" + files[i] + "'"; }};
+}
+
+tools::Samples find_samples(const Model& model, QuantizeSettings& settings) {
+  const std::vector<SampleFiles> found = list_samples(settings.folder, settings.model);
+  if (found.empty()) return picture_samples(model, settings);
+  settings.quantize.metadata = vision::settings_as_metadata(model, settings.settings());
+  return {found.size(),
+          [=](size_t i) { return gather_inputs(model, found[i].arguments, Unnamed::kRefuse); },
+          [=](size_t i) { return "'" + found[i].path + "'"; }};
+}
+
+/// A line for each stage. A terminal also sees it count.
+void show_stage(std::string_view stage, size_t done, size_t all) {
+  const bool counts = isatty(STDERR_FILENO) != 0;
+  if (!counts && done < all) return;
+  const char* end = done < all ? "\r" : "\n";
+  std::fputs(skiff::format("{}: {} of {}{}", stage, done, all, end).c_str(), stderr);
+}
+
+Json optional_json(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+Json layer_json(const QuantizedLayer& layer) {
+  const bool int8 = layer.float_reason.empty();
+  return Json::object({{"name", layer.name},
+                       {"op", layer.op},
+                       {"precision", int8 ? "int8" : "fp32"},
+                       {"reason", int8 ? Json() : Json(layer.float_reason)},
+                       {"macs", layer.macs},
+                       {"error", layer.error},
+                       {"sensitivity", optional_json(layer.sensitivity)}});
+}
+
+void print_quantized(const QuantizeReport& report, size_t samples) {
+  const bool ranked = std::ranges::any_of(
+      report.layers, [](const QuantizedLayer& layer) { return layer.sensitivity.has_value(); });
+  std::vector<Row> rows = {
+      {"layer", "op", "MACs", "error", ranked ? "sensitivity" : "", "precision"}};
+  size_t int8_layers = 0;
+  double int8_macs = 0;
+  double macs = 0;
+  for (const QuantizedLayer& layer : report.layers) {
+    const bool int8 = layer.float_reason.empty();
+    const auto work = static_cast<double>(layer.macs);
+    int8_layers += int8 ? 1 : 0;
+    int8_macs += int8 ? work : 0;
+    macs += work;
+    rows.push_back({layer.name, layer.op, count_text(work), share_text(layer.error, 1),
+                    layer.sensitivity ? share_text(*layer.sensitivity, 1) : "",
+                    int8 ? "int8" : "fp32, " + layer.float_reason});
+  }
+  print_table("llrrrl", rows);
+  print_line();
+  print_line("{} of {} layers are int8, with {} of their work.", int8_layers, report.layers.size(),
+             share_text(int8_macs, macs));
+  const auto& [error, agreement] = report.accuracy;
+  print_line("On the {} sample{}, the output's error is {}{}.", samples, samples == 1 ? "" : "s",
+             share_text(error, 1),
+             agreement ? ", and " + share_text(*agreement, 1) + " of top classes stay" : "");
+}
+
+int quantize_model(QuantizeSettings& settings, bool json) {
+  const Model model = Model::load(settings.model.path);
+  const tools::Samples samples = find_samples(model, settings);
+  settings.quantize.equalize = !settings.no_equalize;
+  settings.quantize.correct_bias = !settings.no_bias_correction;
+  settings.quantize.progress = show_stage;
+  const QuantizeReport report = tools::quantize(model, samples, settings.output, settings.quantize);
+  if (json) {
+    print_json(Json::object({{"output", settings.output},
+                             {"bytes", report.bytes},
+                             {"samples", samples.count},
+                             {"error", report.accuracy.error},
+                             {"agreement", optional_json(report.accuracy.agreement)},
+                             {"layers", Json::array_of(report.layers, layer_json)}}));
+  } else {
+    print_quantized(report, samples.count);
+    print_line("Wrote {}, {}.", visible(settings.output), bytes_text(report.bytes));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command quantize_command() {
+  auto settings = std::make_shared<QuantizeSettings>();
+  tools::QuantizeOptions& options = settings->quantize;
+  Flags flags = {
+      {"model", "PATH", "A float model's file, folder or prefix", &settings->model.path, kRequired},
+      {"--calibrate", "DIR", "Typical pictures, .npy files, or folders of NAME.npy files",
+       &settings->folder, kRequired},
+      {"-o,--output", "FILE", "The ONNX file to write", &settings->output, kRequired},
+      {"-i,--input", "NAME=FILE", "An input that all samples share", &settings->model.files},
+      {"--max-error", "SHARE", "Keep layers in floats until the outputs' error is within this",
+       &options.max_error},
+      {"--min-agreement", "SHARE", "The same, until this share of top classes stays",
+       &options.min_agreement},
+      {"--keep-float", "LAYER", "Keep this layer in floats; may repeat", &options.keep_float},
+      {.names = "--method",
+       .value_name = "HOW",
+       .help = "How to choose each tensor's range",
+       .target = &options.method,
+       .choices = {"least-error", "min-max", "percentile"}},
+      {"--percentile", "X", "For that method, the percentage of values within each end",
+       &options.percentile},
+      {"--no-equalize", "", "Do not even out channels between layers", &settings->no_equalize},
+      {"--no-bias-correction", "", "Leave the biases as they are", &settings->no_bias_correction},
+      {"--threads", "N", "0 takes the fast cores", &options.threads},
+  };
+  settings->add_stored_settings(flags);
+  return {.name = "quantize",
+          .summary = "Make an int8 ONNX file from a float model and sample inputs",
+          .flags = flags,
+          .run = [settings](bool json) { return quantize_model(*settings, json); }};
+}
+
+}  // namespace skiff::cli

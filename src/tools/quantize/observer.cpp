@@ -1,0 +1,55 @@
+#include "tools/quantize/observer.h"
+
+#include "base/error.h"
+#include "runtime/model_state.h"
+
+namespace skiff::tools::quantizer {
+
+std::vector<size_t> Observer::some_samples(size_t most) const {
+  std::vector<size_t> chosen(std::min(most, samples_.count));
+  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = i * samples_.count / chosen.size();
+  return chosen;
+}
+
+Predictor Observer::probe(const Graph& graph, std::span<const ValueId> values) const {
+  Network network{.graph = graph, .inputs = model_.inputs()};
+  network.graph.outputs.assign(values.begin(), values.end());
+  return Predictor(make_model(std::move(network)), {.threads = options_.threads});
+}
+
+Tensors Observer::run(Predictor& predictor, size_t sample) const {
+  const NamedTensors inputs = samples_.load(sample);
+  Tensors tensors;
+  try {
+    for (NamedTensor& output : predictor.run(inputs)) tensors.push_back(std::move(output.tensor));
+  } catch (const Error&) {
+    blame(sample);
+  }
+  return tensors;
+}
+
+void Observer::watch(std::string_view stage, const Graph& graph, std::span<const ValueId> values,
+                     const std::function<void(const Tensors&)>& look) const {
+  if (values.empty()) return;
+  Predictor predictor = probe(graph, values);
+  for (size_t sample = 0; sample < samples_.count; ++sample) {
+    const Tensors tensors = run(predictor, sample);
+    try {
+      look(tensors);
+    } catch (const Error&) {
+      blame(sample);
+    }
+    report(stage, sample + 1, samples_.count);
+  }
+}
+
+void Observer::report(std::string_view stage, size_t done, size_t all) const {
+  if (options_.progress) options_.progress(stage, done, all);
+}
+
+void Observer::blame(size_t sample) const {
+  rethrow_within(samples_.describe ? samples_.describe(sample)
+                                   : skiff::format("sample {}", sample));
+}
+
+}  // namespace skiff::tools::quantizer

@@ -1,0 +1,39 @@
+// Runs graphs on the samples, to look at the tensors inside them.
+#pragma once
+
+#include <span>
+
+#include "ir/network.h"
+#include "tools/quantize/quantize.h"
+
+namespace skiff::tools::quantizer {
+
+using Tensors = std::vector<Tensor>;
+
+class Observer {
+ public:
+  Observer(const Model& model, const Samples& samples, const QuantizeOptions& options)
+      : model_(model), samples_(samples), options_(options) {}
+
+  size_t sample_count() const { return samples_.count; }
+  /// At most `most` samples' numbers, evenly spread.
+  std::vector<size_t> some_samples(size_t most) const;
+
+  /// Runs a graph with the model's inputs, and gives `values` as its outputs.
+  Predictor probe(const Graph& graph, std::span<const ValueId> values) const;
+  Tensors run(Predictor& predictor, size_t sample) const;
+  /// Shows `values` to `look`, for each sample in turn.
+  void watch(std::string_view stage, const Graph& graph, std::span<const ValueId> values,
+             const std::function<void(const Tensors&)>& look) const;
+
+  void report(std::string_view stage, size_t done, size_t all) const;
+
+ private:
+  [[noreturn]] void blame(size_t sample) const;
+
+  const Model& model_;
+  const Samples& samples_;
+  const QuantizeOptions& options_;
+};
+
+}  // namespace skiff::tools::quantizer

@@ -1,0 +1,33 @@
+// Which tensors are int8, given the layers that are.
+//
+// A layer's input is. So is everything on the way from one int8 layer to another through
+// *carriers*, the operators that engines run on integers. What leads to no int8 layer stays in
+// floats, which spares a model's outputs the coarse steps.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tools/quantize/layer.h"
+
+namespace skiff::tools::quantizer {
+
+struct Placement {
+  Placement(const Graph& graph, std::span<const Layer> int8_layers);
+
+  std::vector<bool> integer_nodes;  ///< the int8 layers, and the carriers between them
+  std::vector<bool> quantized;      ///< for each value
+  std::vector<bool> made_in_integers;
+};
+
+/// The Map of one operand that alone reads a value, or null.
+const Node* only_function_of(const Graph& graph, const Uses& uses, ValueId value);
+
+/// A ReLU or another clamp is part of the node before it. For a node's result, this is the value
+/// after such a clamp, or else the result itself.
+ValueId end_of(const Graph& graph, const Uses& uses, ValueId value);
+
+/// The quantised values, in sets that share their steps: moving elements then rounds nothing.
+std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Placement& placement);
+
+}  // namespace skiff::tools::quantizer

@@ -1,0 +1,68 @@
+#include "tools/quantize/qdq.h"
+
+#include <numeric>
+
+namespace skiff::tools::quantizer {
+namespace {
+
+/// The Quantize of a value. Its Dequantize is the next node.
+ValueId add_pair(Graph& graph, ValueId value, Steps steps, const std::string& name) {
+  const ValueId size = graph.add_constant(Tensor::copy_of({}, std::span(&steps.size, 1)));
+  const ValueId zero = graph.add_constant(Tensor::copy_of({}, std::span(&steps.zero, 1)));
+  const ValueId levels =
+      graph.add_node(op::Quantize{DType::kUInt8, 0, 255}, {value, size, zero}, name);
+  graph.add_node(op::Dequantize{}, {levels, size, zero}, name);
+  return levels;
+}
+
+void use_integer_weights(Graph& graph, Node& node, const IntegerWeights& integers, Steps input) {
+  Shape along = Shape::filled(integers.weights.shape().rank(), 1);
+  along[node.is<op::Conv>() ? 0 : 1] = integers.scales.elements();
+  node.inputs[1] = graph.add_node(
+      op::Dequantize{},
+      {graph.add_constant(integers.weights), graph.add_constant(integers.scales.reshaped(along)),
+       graph.add_constant(Tensor::zeros(DType::kInt8, along))},
+      node.name);
+  Tensor bias_scales = integers.scales.clone();
+  for (float& scale : bias_scales.values<float>()) scale *= input.size;
+  node.inputs[op::kBiasSlot] = graph.add_node(
+      op::Dequantize{}, {graph.add_constant(integers.bias), graph.add_constant(bias_scales)},
+      node.name);
+}
+
+}  // namespace
+
+QdqGraph insert_qdq(const Graph& graph, const Placement& placement,
+                    const Calibration& calibration) {
+  QdqGraph result{{graph.values, {}, graph.inputs, graph.outputs},
+                  std::vector<ValueId>(graph.values.size())};
+  std::iota(result.rounded.begin(), result.rounded.end(), 0);
+  std::vector<ValueId> levels = result.rounded;
+  const auto quantize = [&](ValueId id, const std::string& name) {
+    if (!placement.quantized[id]) return;
+    levels[id] = add_pair(result.graph, id, calibration.steps[id], name);
+    result.rounded[id] = result.graph.nodes.back().output();
+  };
+  for (const ValueId id : graph.inputs) quantize(id, "input");
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    Node node = graph.nodes[index];
+    const bool is_integer = placement.integer_nodes[index];
+    if (is_integer && calibration.weights.contains(index)) {
+      use_integer_weights(result.graph, node, calibration.weights.at(index),
+                          calibration.steps[node.inputs[0]]);
+    }
+    for (ValueId& id : node.inputs) {
+      // A float node reads floats where they exist anyway.
+      if (id == kNone || id >= std::ssize(levels) ||
+          !(is_integer || placement.made_in_integers[id])) {
+        continue;
+      }
+      id = node.is<op::ShapeOf>() ? levels[id] : result.rounded[id];
+    }
+    result.graph.nodes.push_back(node);
+    for (const ValueId id : node.outputs) quantize(id, node.name);
+  }
+  return result;
+}
+
+}  // namespace skiff::tools::quantizer
