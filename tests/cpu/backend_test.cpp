@@ -192,9 +192,10 @@ TEST(CpuSteps, ProductsMaySkipTheZerosOfARelu) {
   // Each width of tile, a short last vector, a narrow last panel, and many chunks and rows.
   expect_among_steps("conv_indirect", [](Maker& m) {
     Var x = relu(m.input({1, 70, 13, 23}));
-    for (const int64_t channels : {48, 58, 80, 116, 600, 91}) x = relu(pointwise(m, x, channels));
-    const Var shortcut = conv(m, x, 64, square(3, 2));
-    return Vars{relu(conv(m, x, 64, square(3, 2)) + shortcut)};
+    for (const int64_t channels : {48, 58, 80, 116, 600, 91, 181})
+      x = relu(pointwise(m, x, channels));
+    const Var shortcut = conv(m, x, 128, square(3, 2));
+    return Vars{relu(conv(m, x, 128, square(3, 2)) + shortcut)};
   });
 }
 

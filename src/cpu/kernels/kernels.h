@@ -66,6 +66,8 @@ struct GemmKernels {
 
 /// Shorter runs of A are never searched for zeros.
 inline constexpr int64_t kShortestSparseRun = 32;
+/// Nor are they skipped for fewer vectors of columns, whose sums would wait for each other.
+inline constexpr int kFewestSparseSums = 6;
 
 /// One output row of a depthwise convolution, over at least one vector of channels.
 struct DepthwiseRow {

@@ -13,11 +13,12 @@ namespace {
 
 constexpr int kPanelWidth = kSparseVectors * kLanes;
 constexpr int kFloatsInLine = 16;
-/// The steps of depth under one mask. With the widest tile they hold 24 KiB of weights.
-constexpr int kChunk = 64;
-/// Fewer sums than three panels have would wait for each other.
-constexpr int kFewestPanels = 3;
-constexpr int kMostPanels = 6;
+/// The steps of depth under one mask.
+constexpr int kChunk = kSparseDepth;
+/// A tile has eight sums if it can, and twelve at most.
+constexpr int kFewestPanels = (kFewestSparseSums + kSparseVectors - 1) / kSparseVectors;
+constexpr int kUsualPanels = 8 / kSparseVectors;
+constexpr int kMostPanels = 12 / kSparseVectors;
 /// Masks are made for so many chunks and rows at a time, and serve all the columns.
 constexpr int kMaskedChunks = 8;
 constexpr int kMaskedRows = 128;
@@ -52,7 +53,7 @@ SKIFF_INLINE uint64_t mask_of(const float* run, int64_t length) {
 }
 
 /// Looks at a chunk each of a few rows that are spread over A. The two kernels tie where 78% of the
-/// elements count on a Zen 1; a core with twice the FMAs loses more to each loop's end.
+/// elements count on a Zen 1, and on a Sapphire Rapids 70% with AVX-512 and 60% with AVX2.
 bool is_sparse(const LeftRows& a, int64_t rows) {
   constexpr int kSamples = 8;
   int64_t seen = 0;
@@ -63,7 +64,7 @@ bool is_sparse(const LeftRows& a, int64_t rows) {
     seen += chunk.length(a);
     nonzero += __builtin_popcountll(mask_of(chunk.row(a, row), chunk.length(a)));
   }
-  return 3 * nonzero <= 2 * seen;
+  return 8 * nonzero <= 5 * seen;
 }
 
 /// One chunk of a few panels against a block of rows.
@@ -81,7 +82,7 @@ struct Sweep {
 };
 
 template <int kPanels>
-void sweep_rows(const Sweep& sweep) {
+[[gnu::noinline]] void sweep_rows(const Sweep& sweep) {
   constexpr int kSums = kPanels * kSparseVectors;
   constexpr int kLines = kChunk * kPanelWidth / kFloatsInLine;
   const Destination& c = sweep.c;
@@ -132,8 +133,13 @@ void sweep_rows(const Sweep& sweep) {
   }
 }
 
-constexpr void (*kSweeps[])(const Sweep&) = {sweep_rows<3>, sweep_rows<4>, sweep_rows<5>,
-                                             sweep_rows<6>};
+template <int kPanels = kFewestPanels>
+SKIFF_INLINE void sweep_panels(int64_t panels, const Sweep& sweep) {
+  if constexpr (kPanels < kMostPanels) {
+    if (panels > kPanels) return sweep_panels<kPanels + 1>(panels, sweep);
+  }
+  sweep_rows<kPanels>(sweep);
+}
 
 /// The destination of one chunk's sums, from `column` on.
 Destination for_chunk(Destination c, int64_t column, bool is_first, bool is_last) {
@@ -164,7 +170,8 @@ Chunk multiply_chunks(const LeftRows& a, const Panels& b, const Destination& c, 
     return b.data + panel * panel_stride + (chunk.tap < a.taps ? chunk.place(a) : 0) * kPanelWidth;
   };
   const int64_t panels = (columns + kPanelWidth - 1) / kPanelWidth;
-  const int64_t tiles = (panels + kMostPanels - 1) / kMostPanels;
+  const int64_t fewest_tiles = (panels + kMostPanels - 1) / kMostPanels;
+  const int64_t tiles = panels / kUsualPanels > fewest_tiles ? panels / kUsualPanels : fewest_tiles;
   for (int64_t tile = 0; tile < tiles; ++tile) {
     const int64_t panel = panels * tile / tiles;
     const int64_t end = panels * (tile + 1) / tiles;
@@ -174,7 +181,8 @@ Chunk multiply_chunks(const LeftRows& a, const Panels& b, const Destination& c, 
                                          : weights(0, chunks[count]);
       const Destination to =
           for_chunk(c, panel * kPanelWidth, chunks[i].place(a) == 0, chunks[i + 1].tap == a.taps);
-      kSweeps[end - panel - kFewestPanels](
+      sweep_panels(
+          end - panel,
           {a, chunks[i], first_row, rows, masks[i], weights(panel, chunks[i]), panel_stride, next,
            to, kLanes - (end * kPanelWidth - lesser(columns, end * kPanelWidth))});
     }

@@ -110,7 +110,8 @@ PanelShape PanelShape::narrowed(const Planner& planner) const {
 
 void PanelShape::expect_zeros(int64_t run) {
   const int64_t sparse = gemm->sparse_width;
-  if (sparse > 0 && run >= kShortestSparseRun && padded(columns) >= 3 * sparse) width = sparse;
+  if (sparse == 0 || run < kShortestSparseRun) return;
+  if (padded(columns) >= round_up(kFewestSparseSums * lanes, sparse)) width = sparse;
 }
 
 int64_t PanelShape::tile_rows() const {

@@ -41,9 +41,10 @@ SKIFF_INLINE void store_part(float* to, Vec x, int count) {
   if ((count & 1) != 0) _mm_store_ss(to, rest);
 }
 
-// For sparse_gemm.cpp, which only this set has been timed with.
+// For sparse_gemm.cpp: a panel's width, and the steps of depth that keep a tile's weights in L1.
 #define SKIFF_SKIPS_ZEROS
 inline constexpr int kSparseVectors = 2;
+inline constexpr int kSparseDepth = 64;
 /// A bit for each lane that is not zero, a NaN included.
 SKIFF_INLINE uint64_t nonzero_lanes(Vec x) {
   return static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(x, Vec{}, _CMP_NEQ_UQ)));

@@ -30,6 +30,12 @@ SKIFF_INLINE void store_part(float* to, Vec x, int count) {
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), x);
 }
 
+// As in avx2.h.
+#define SKIFF_SKIPS_ZEROS
+inline constexpr int kSparseVectors = 4;
+inline constexpr int kSparseDepth = 48;
+SKIFF_INLINE uint64_t nonzero_lanes(Vec x) { return _mm512_cmp_ps_mask(x, Vec{}, _CMP_NEQ_UQ); }
+
 using Quad = const float*;
 SKIFF_INLINE Quad load_quad(const float* from) { return from; }
 template <int kIndex>
