@@ -187,11 +187,13 @@ Predictor::~Predictor() = default;
 
 const Model& Predictor::model() const { return state_->model; }
 
-NamedTensors Predictor::run(const NamedTensors& inputs) { return state_->run(inputs, {}); }
+NamedTensors Predictor::run(const NamedTensors& inputs) {
+  return guarded([&] { return state_->run(inputs, {}); });
+}
 
 NamedTensors Predictor::run(const Tensor& input) {
   if (inputs().size() != 1) fail("the model takes {}: give inputs by name", names_of(inputs()));
-  return run(NamedTensors{{inputs()[0].name, input}});
+  return guarded([&] { return state_->run({{inputs()[0].name, input}}, {}); });
 }
 
 void Predictor::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
@@ -201,14 +203,16 @@ void Predictor::run_into(std::span<const Tensor> inputs, std::span<Tensor> outpu
 std::vector<StepProfile> Predictor::profile(const NamedTensors& inputs) {
   std::vector<StepProfile> steps;
   const double start = now_seconds();
-  state_->run(inputs, {.profile = &steps});
+  guarded([&] { state_->run(inputs, {.profile = &steps}); });
   for (StepProfile& step : steps) step.start_seconds -= start;
   return steps;
 }
 
 PlanReport Predictor::inspect(const NamedTensors& inputs) {
-  Reporter reporter(inputs);
-  PlanReport report = reporter.finish(state_->run(inputs, {.reporter = &reporter}));
+  PlanReport report = guarded([&] {
+    Reporter reporter(inputs);
+    return reporter.finish(state_->run(inputs, {.reporter = &reporter}));
+  });
   if (const std::string own = precision(); own == "fp16" || own == "bf16") {
     mark_fp32_nodes(report, own, profile(inputs));
   }
