@@ -1,0 +1,1 @@
+skiff_test(survival USES runtime)
