@@ -65,7 +65,31 @@ void combine_as(const Combination& how, ByteSource a, ByteSource b, BytePatch pa
 
 void combine(const Combination& how, const ByteSource& a, const ByteSource& b,
              const BytePatch& patch) {
-  (how.multiplies ? combine_as<true> : combine_as<false>)(how, a, b, patch);
+  const auto run = how.multiplies ? combine_as<true> : combine_as<false>;
+  // One operand may repeat a row, as in squeeze-excite. Written out a few times, that row ends with
+  // a whole vector, and so does each group of the other's rows.
+  constexpr int64_t kRoom = 4096;
+  const int64_t columns = patch.columns;
+  const ByteSource& repeated = a.stride == 0 ? a : b;
+  const ByteSource& other = a.stride == 0 ? b : a;
+  const int64_t group =
+      lesser(kByteLanes / lesser(columns & -columns, kByteLanes), kRoom / columns);
+  if (repeated.stride != 0 || a.advances + b.advances < 2 || !is_gapless(patch, other.stride) ||
+      group < 2 || patch.rows < 2 * group) {
+    return run(how, a, b, patch);
+  }
+  int8_t copies[kRoom];
+  for (int64_t i = 0; i < group; ++i)
+    __builtin_memcpy(copies + i * columns, repeated.data, columns);
+  const auto run_rows = [&](int64_t first, int64_t count, int64_t length) SKIFF_LAMBDA {
+    const ByteSource same{copies};
+    const ByteSource rows{other.data + first * columns, length};
+    run(how, a.stride == 0 ? same : rows, a.stride == 0 ? rows : same,
+        {patch.out + first * columns, length, count, length});
+  };
+  const int64_t left = patch.rows % group;
+  run_rows(0, patch.rows / group, group * columns);
+  if (left > 0) run_rows(patch.rows - left, 1, left * columns);
 }
 
 /// A true division, because a product with the reciprocal would move some ties.

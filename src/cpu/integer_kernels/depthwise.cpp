@@ -20,23 +20,50 @@ struct PixelPair {
 
 SKIFF_INLINE PixelPair pair_of(Bytes a, Bytes b) { return {zip<false>(a, b), zip<true>(a, b)}; }
 
+// A product of bundles takes kPasses instructions.
 #if SKIFF_HAS_QUADS
-SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
+constexpr int kPasses = 1;
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights, int /*pass*/) {
   return dot_quads(sums, x, weights);
 }
 #elif defined(SKIFF_ISA_neon)
 /// NEON multiplies and adds half a vector of words at a time, so here each half is one tap.
-SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
-  const auto a = as<int16x8_t>(x);
-  const auto b = as<int16x8_t>(weights);
-  return as<Ints>(
-      vmlal_high_s16(vmlal_s16(as<int32x4_t>(sums), vget_low_s16(a), vget_low_s16(b)), a, b));
+constexpr int kPasses = 2;
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights, int pass) {
+  if (pass == 0) {
+    asm("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums) : "w"(x), "w"(weights));
+  } else {
+    asm("smlal2 %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(x), "w"(weights));
+  }
+  return sums;
 }
 #else
-SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights) {
+constexpr int kPasses = 1;
+SKIFF_INLINE Ints dot_bundles(Ints sums, Bytes x, Bytes weights, int /*pass*/) {
   return dot_pairs(sums, as<Words>(x), as<Words>(weights));
 }
 #endif
+
+/// One tap of a strip. The weights of its phases are `spacing` apart.
+template <int kPhases>
+SKIFF_INLINE void add_tap(Ints (&sums)[kStripPixels], const Bytes* bundles, const Bytes* weights,
+                          int64_t spacing) {
+  Bytes factors[kPhases];
+  SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
+    factors[p] = as<Bytes>(in_register(as<Vec>(weights[p * spacing])));
+  }
+  Bytes values[kStripPixels / kPhases];
+  SKIFF_UNROLL for (int i = 0; i < kStripPixels / kPhases; ++i) values[i] = bundles[i];
+#if defined(SKIFF_ISA_neon)
+  // Four loads come first, for cores that run in order.
+  asm("" : "+w"(values[0]) : "w"(values[1]), "w"(values[2]), "w"(values[3]));
+#endif
+  SKIFF_UNROLL for (int pass = 0; pass < kPasses; ++pass) {
+    SKIFF_UNROLL for (int i = 0; i < kStripPixels; ++i) {
+      sums[i] = dot_bundles(sums[i], values[i / kPhases], factors[i % kPhases], pass);
+    }
+  }
+}
 
 /// Two taps, widened to words.
 SKIFF_INLINE void bundle_words(Bytes a, Bytes b, Bytes (&bundles)[4]) {
@@ -111,17 +138,7 @@ SKIFF_INLINE void for_strips(const BundledRow& row, int64_t channel, int64_t cha
     SKIFF_UNROLL for (Ints& sum : sums) sum = as<Ints>(start);
     int64_t tap = 0;
     do {
-      const Bytes* bundles = opaque(input + row.offsets[tap]);
-      Bytes factors[kPhases];
-      SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
-        factors[p] = as<Bytes>(in_register(as<Vec>(weights[p * row.taps + tap])));
-      }
-      SKIFF_UNROLL for (int i = 0; i < kStripPixels / kPhases; ++i) {
-        const Bytes values = bundles[i];
-        SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
-          sums[i * kPhases + p] = dot_bundles(sums[i * kPhases + p], values, factors[p]);
-        }
-      }
+      add_tap<kPhases>(sums, opaque(input + row.offsets[tap]), weights + tap, row.taps);
     } while (++tap < row.taps);
     finish(sums, x);
   }
