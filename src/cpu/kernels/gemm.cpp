@@ -281,13 +281,14 @@ void multiply_either(const LeftRows& a, const Panels& b, const Destination& c, i
   if (c.residual != nullptr) rest.residual += done;
   multiply(a, {b.data + done * b.depth, b.width, b.depth, b.has_next}, rest, rows, columns - done);
 }
-constexpr GemmKernels kProducts{kTileRows, kMaxVectors, multiply_either, kSparseVectors* kLanes};
+constexpr GemmKernels kFloatProducts{kTileRows, kMaxVectors, multiply_either,
+                                     kSparseVectors* kLanes};
 #else
-constexpr GemmKernels kProducts{kTileRows, kMaxVectors, multiply};
+constexpr GemmKernels kFloatProducts{kTileRows, kMaxVectors, multiply};
 #endif
 
 }  // namespace
 
-constinit const GemmKernels kGemm = kProducts;
+constinit const GemmKernels kGemm = kFloatProducts;
 
 }  // namespace skiff::cpu::SKIFF_ISA
