@@ -3,10 +3,14 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "skiff/predictor.h"
 
@@ -31,6 +35,25 @@ nb::object to_numpy(const Tensor& tensor);
 
 /// Copies a list of (name, dtype's name, contiguous array).
 NamedTensors copy_inputs(const nb::list& items);
+
+/// Makes the Python threads that share an object take turns.
+class Turns {
+ public:
+  /// Does the work without the GIL, which is dropped first so that waiting blocks nobody else.
+  template <class Work>
+  auto take(const Work& work) {
+    // A thread that had the turn at a fork does not exist in the child, and never gives it back.
+    const pid_t current = getpid();
+    if (std::exchange(process_, current) != current) std::construct_at(&mutex_);
+    const nb::gil_scoped_release released;
+    const std::lock_guard turn(mutex_);
+    return work();
+  }
+
+ private:
+  std::mutex mutex_;
+  pid_t process_ = getpid();  ///< guarded by the GIL
+};
 
 /// A list of `convert(item)` for each item.
 template <class Range, class Convert>

@@ -2,7 +2,6 @@
 #include <nanobind/stl/string.h>
 
 #include <deque>
-#include <mutex>
 
 #include "base/error.h"
 #include "bindings.h"
@@ -62,25 +61,20 @@ class SharedPredictor {
  public:
   SharedPredictor(const Model& model, const Options& options) : predictor_(model, options) {}
 
-  /// Calls a member without the GIL, which is dropped first so that waiting blocks nobody else.
   template <class Member, class... Args>
   auto call(Member member, const Args&... arguments) {
-    const nb::gil_scoped_release released;
-    const std::lock_guard turn(mutex_);
-    return (predictor_.*member)(arguments...);
+    return turns_.take([&] { return (predictor_.*member)(arguments...); });
   }
 
   /// The outputs and the warnings in one turn: each turn may wait for another thread's whole run.
   std::pair<NamedTensors, std::vector<std::string>> run(const NamedTensors& inputs) {
-    const nb::gil_scoped_release released;
-    const std::lock_guard turn(mutex_);
-    return {predictor_.run(inputs), predictor_.warnings()};
+    return turns_.take([&] { return std::pair{predictor_.run(inputs), predictor_.warnings()}; });
   }
 
   void cancel() { predictor_.cancel(); }
 
  private:
-  std::mutex mutex_;
+  Turns turns_;
   Predictor predictor_;
 };
 
@@ -122,6 +116,17 @@ nb::list list_devices() {
   });
 }
 
+void bind_limits(nb::module_& module) {
+  nb::class_<Limits>(module, "Limits")
+      .def(nb::init<>())
+      .def_rw("nesting", &Limits::nesting)
+      .def_rw("rank", &Limits::rank)
+      .def_rw("nodes", &Limits::nodes)
+      .def_rw("tensor_bytes", &Limits::tensor_bytes)
+      .def_rw("folded_bytes", &Limits::folded_bytes)
+      .def_rw("loop_trips", &Limits::loop_trips);
+}
+
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def("inputs", [](const Model& model) { return list_of(model.inputs(), tensor_tuple); })
@@ -129,16 +134,16 @@ void bind_model(nb::module_& module) {
       .def("format", &Model::format)
       .def("path", [](const Model& model) { return to_python(model.path()); })
       .def("metadata", [](const Model& model) { return text_dict(model.metadata()); });
-  module.def("load_path", [](const nb::str& path) {
+  module.def("load_path", [](const nb::str& path, const Limits& limits) {
     const std::string text = from_python(path);
     const nb::gil_scoped_release released;
-    return Model::load(text);
+    return Model::load(text, limits);
   });
-  module.def("load_bytes", [](nb::handle model, nb::handle parameters) {
+  module.def("load_bytes", [](nb::handle model, nb::handle parameters, const Limits& limits) {
     const Buffer model_buffer(model);
     const Buffer parameter_buffer(parameters);
     const nb::gil_scoped_release released;
-    return Model::load(model_buffer.bytes(), parameter_buffer.bytes());
+    return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits);
   });
 }
 
@@ -149,6 +154,9 @@ void bind_options(nb::module_& module) {
       .def_rw("max_work_group_size", &OpenClOptions::max_work_group_size)
       .def_rw("portable", &OpenClOptions::portable)
       .def_rw("smooth_ui", &OpenClOptions::smooth_ui);
+  nb::class_<FpgaOptions>(module, "FpgaOptions")
+      .def_rw("configuration", &FpgaOptions::configuration)
+      .def_rw("memory", &FpgaOptions::memory);
   nb::class_<Options>(module, "Options")
       .def(nb::init<>())
       .def_rw("device", &Options::device)
@@ -159,7 +167,8 @@ void bind_options(nb::module_& module) {
       .def_rw("cache_dir", &Options::cache_dir)
       .def_rw("tune_seconds", &Options::tune_seconds)
       .def_rw("precision_plan", &Options::precision_plan)
-      .def_ro("opencl", &Options::opencl);
+      .def_ro("opencl", &Options::opencl)
+      .def_ro("fpga", &Options::fpga);
 }
 
 nb::tuple run(SharedPredictor& self, const nb::list& inputs) {
@@ -221,6 +230,7 @@ NamedTensors copy_inputs(const nb::list& items) {
 }
 
 void bind_core(nb::module_& module) {
+  bind_limits(module);
   bind_model(module);
   bind_options(module);
   bind_predictor(module);

@@ -38,6 +38,23 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
+nb::object as_bfloat16(const nb::object& array) {
+  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+}
+
+/// Unlike numpy.from_dlpack, this takes bfloat16 too.
+nb::object view_dlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
+  using Held = std::remove_cvref_t<decltype(tensor)>;
+  const bool bfloat16 = tensor.dtype().code == static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat);
+  auto* kept = new Held(tensor);
+  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Held*>(held); });
+  const std::vector<size_t> sizes(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  const nb::object array = nb::cast(nb::ndarray<nb::numpy, nb::ro>(
+      tensor.data() != nullptr ? tensor.data() : kept, sizes.size(), sizes.data(), owner,
+      tensor.stride_ptr(), bfloat16 ? to_dlpack(DType::kBFloat16) : tensor.dtype()));
+  return bfloat16 ? as_bfloat16(array) : array;
+}
+
 }  // namespace
 
 nb::str to_python(std::string_view text) { return decode(text, "surrogateescape"); }
@@ -66,8 +83,7 @@ nb::object to_numpy(const Tensor& tensor) {
   void* data = kept->data() != nullptr ? kept->data() : kept;
   nb::object array = nb::cast(nb::ndarray<nb::numpy>(data, tensor.shape().rank(), sizes.data(),
                                                      owner, nullptr, to_dlpack(tensor.dtype())));
-  if (tensor.dtype() != DType::kBFloat16) return array;
-  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+  return tensor.dtype() == DType::kBFloat16 ? as_bfloat16(array) : array;
 }
 
 }  // namespace skiff::python
@@ -77,6 +93,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // objects that live until exit are the application's business
   nb::register_exception_translator(translate_error);
   module.attr("version") = skiff::version();
+  module.def("view_dlpack", view_dlpack);
   bind_core(module);
   bind_vision(module);
   bind_pack(module);

@@ -6,8 +6,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
-
 #include "bindings.h"
 
 namespace skiff::python {
@@ -33,14 +31,11 @@ struct Shared {
 
   template <class Member, class... Args>
   auto call(Member member, const Args&... arguments) {
-    return without_gil([&] {
-      const std::lock_guard turn(mutex);
-      return (task.*member)(arguments...);
-    });
+    return turns.take([&] { return (task.*member)(arguments...); });
   }
 
   Task task;
-  std::mutex mutex;
+  Turns turns;
 };
 
 template <class Task, class Models>

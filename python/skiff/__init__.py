@@ -6,7 +6,7 @@ outputs = predictor.run({"image": image})
 
 from skiff import _native, vision
 from skiff._errors import Error, Unsupported
-from skiff._model import Model, load
+from skiff._model import Limits, Model, load
 from skiff._pack import pack
 from skiff._predictor import Predictor
 from skiff._quantize import QuantizedLayer, QuantizeReport, quantize
@@ -26,6 +26,7 @@ __version__: str = _native.version
 __all__ = [
     "DeviceInfo",
     "Error",
+    "Limits",
     "MemoryUse",
     "Model",
     "NodeReport",

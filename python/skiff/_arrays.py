@@ -2,13 +2,20 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from skiff import _native
 from skiff._errors import Error
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+Array: TypeAlias = ArrayLike | SupportsDLPack
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -27,9 +34,20 @@ def _skiff_dtype(dtype: np.dtype[Any]) -> str | None:
     return dtype.name if is_real or dtype.name == "bfloat16" else None
 
 
-def native_input(name: str, value: ArrayLike) -> "_native.Input":
+def _as_numpy(name: str, value: Array) -> NDArray[Any]:
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        try:
+            return _native.view_dlpack(value)
+        except TypeError:
+            if not hasattr(value, "__array__"):
+                message = f"input '{name}' gives no DLPack tensor of numbers in the host's memory"
+                raise Error(message) from None
+    return np.asarray(value)
+
+
+def native_input(name: str, value: Array) -> "_native.Input":
     """Copies only an array that is strided, misaligned or byte-swapped."""
-    array = np.asarray(value)
+    array = _as_numpy(name, value)
     dtype = _skiff_dtype(array.dtype)
     if dtype is None:
         raise Error(f"input '{name}' holds {array.dtype}, which is not a type that models take")
@@ -38,9 +56,7 @@ def native_input(name: str, value: ArrayLike) -> "_native.Input":
     return name, dtype, array
 
 
-def native_inputs(
-    names: list[str], inputs: Mapping[str, ArrayLike] | ArrayLike
-) -> "list[_native.Input]":
+def native_inputs(names: list[str], inputs: Mapping[str, Array] | Array) -> "list[_native.Input]":
     """Takes arrays by name, or one array where `names`, the model's inputs, are one."""
     if isinstance(inputs, Mapping):
         return [native_input(str(name), value) for name, value in inputs.items()]

@@ -1,7 +1,8 @@
 """Loading models."""
 
+import dataclasses
 import os
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from skiff import _hub, _native
 from skiff._errors import Error
@@ -11,13 +12,55 @@ Bytes: TypeAlias = bytes | bytearray | memoryview
 Source: TypeAlias = str | os.PathLike[str] | Bytes
 
 
-class Model:
-    """A network from `skiff.load`. It is immutable, and its predictors share its weights."""
+_DEFAULTS = _native.Limits()
 
-    def __init__(self, native: _native.Model) -> None:
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Limits:
+    """How much a model may ask for, as it loads and as it runs. Asking for more raises Error."""
+
+    nesting: int = _DEFAULTS.nesting
+    """Of If, Loop and functions."""
+    rank: int = _DEFAULTS.rank
+    nodes: int = _DEFAULTS.nodes
+    """In one graph, after functions are expanded."""
+    tensor_bytes: int = _DEFAULTS.tensor_bytes
+    """In one tensor or arena."""
+    folded_bytes: int = _DEFAULTS.folded_bytes
+    """That folding constants may compute for one graph."""
+    loop_trips: int = _DEFAULTS.loop_trips
+    """In one run, all loops together."""
+
+
+def _native_limits(limits: Limits | None) -> _native.Limits:
+    native = _native.Limits()
+    for name, value in vars(limits or Limits()).items():
+        try:
+            setattr(native, name, value)
+        except TypeError:
+            raise TypeError(f"the limit '{name}' cannot be {value!r}") from None
+    return native
+
+
+class Model:
+    """A network from `skiff.load`. It is immutable, and its predictors share its weights.
+
+    A pickle holds it packed, so it needs no file at the other end.
+    """
+
+    def __init__(self, native: _native.Model, limits: Limits | None = None) -> None:
         if not isinstance(native, _native.Model):
             raise TypeError("open a model with skiff.load")
         self._native = native
+        self._limits = limits
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from skiff._pack import pack  # which imports this module
+
+        return load, (pack(self), None, self._limits)
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -46,20 +89,23 @@ class Model:
         return f"<skiff.Model {self.format} from {self.path or 'memory'}>"
 
 
-def load(source: Source, parameters: Bytes | None = None) -> Model:
+def load(source: Source, parameters: Bytes | None = None, limits: Limits | None = None) -> Model:
     """Opens an ONNX, Paddle or Paddle-Lite model. Its content decides the format.
 
     Args:
         source: A file, a folder, the prefix that a model's files share, `hf://owner/name[/file]`
             on the Hugging Face hub, or the model's bytes.
         parameters: With a Paddle model's bytes, those of its weights file.
+        limits: Other limits than the defaults. They hold for the model's predictors too.
 
     Raises:
         Unsupported: The model has operators that Skiff lacks; the message lists them all.
         Error: The model is missing or damaged.
     """
+    within = _native_limits(limits)
     if isinstance(source, Bytes):
-        return Model(_native.load_bytes(source, b"" if parameters is None else parameters))
+        weights = b"" if parameters is None else parameters
+        return Model(_native.load_bytes(source, weights, within), limits)
     if parameters is not None:
         raise Error("`parameters` goes with a model's bytes; a path finds its own weights")
     path = os.fsdecode(source)
@@ -67,7 +113,7 @@ def load(source: Source, parameters: Bytes | None = None) -> Model:
         raise Error("a path cannot hold a null character; pass a model's content as bytes")
     if path.startswith(_hub.SCHEME):
         path = _hub.fetch(path)
-    return Model(_native.load_path(path))
+    return Model(_native.load_path(path, within), limits)
 
 
 def as_model(model: Model | Source) -> Model:

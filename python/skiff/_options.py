@@ -18,6 +18,8 @@ class ExtraOptions(TypedDict, total=False):
     opencl_max_work_group_size: int
     opencl_portable: bool
     opencl_smooth_ui: bool
+    fpga_configuration: str | None
+    fpga_memory: str | None
 
 
 def native_options(
@@ -31,14 +33,16 @@ def native_options(
     if unknown := [name for name in extra if name not in known]:
         raise TypeError(f"unexpected keyword argument '{unknown[0]}'; there are {', '.join(known)}")
     options = _native.Options()
+    groups = {"opencl": options.opencl, "fpga": options.fpga}
     values = {"device": device, "precision": precision, "threads": threads, "strict": strict}
     for name, value in {**values, **extra}.items():
         if value is None:
             continue
-        owner = options.opencl if name.startswith("opencl_") else options
+        group, _, field = name.partition("_")
+        owner, field = (groups[group], field) if group in groups else (options, name)
         plain = os.fspath(value) if isinstance(value, os.PathLike) else value
         try:
-            setattr(owner, name.removeprefix("opencl_"), plain)
+            setattr(owner, field, plain)
         except TypeError:
             raise TypeError(f"'{name}' cannot be {value!r}") from None
     return options

@@ -1,18 +1,19 @@
 """Running models."""
 
+import functools
 import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias, Unpack
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from skiff import _native
-from skiff._arrays import native_inputs
+from skiff._arrays import Array, native_inputs
 from skiff._model import Model, Source, as_model
 from skiff._options import ExtraOptions, native_options
 from skiff._report import MemoryUse, PeakRates, PlanReport, StepProfile, TensorInfo, plan_report
 
-Inputs: TypeAlias = Mapping[str, ArrayLike] | ArrayLike
+Inputs: TypeAlias = Mapping[str, Array] | Array
 
 
 class Predictor:
@@ -21,10 +22,12 @@ class Predictor:
     Any input shape that the model allows may come on any call. Calls release the GIL. Threads
     that share a predictor take turns; to run side by side, give each its own from one Model.
     Whatever Skiff does other than what was asked is reported once, as a RuntimeWarning.
+    A predictor can be pickled, with its model, and keeps working in a forked child.
 
     Args:
         model: A Model, or anything that `skiff.load` takes.
-        device: "cpu", "opencl", "opencl:N", "reference", or "auto", which measures and remembers.
+        device: "cpu", "opencl", "opencl:N", "fpga", "fpga:sim", "reference", or "auto", which
+            measures and remembers.
         precision: "fp32", "fp16", "bf16" or "int8". The default is fp32 on the CPU, and fp16
             storage with float sums on OpenCL.
         threads: 0 takes the fast cores that this process may use.
@@ -39,6 +42,7 @@ class Predictor:
         opencl_max_image_size, opencl_max_work_group_size: Lower the device's limits.
         opencl_portable: Use only kernels in plain OpenCL C.
         opencl_smooth_ui: Submit work in small batches, so that the screen gets its turn.
+        fpga_configuration, fpga_memory: The hardware, and the memory behind it, of "fpga:sim".
     """
 
     def __init__(
@@ -52,10 +56,16 @@ class Predictor:
     ) -> None:
         settings = native_options(device, precision, threads, strict, **options)
         self._model = as_model(model)
+        self._reopen = functools.partial(
+            type(self), self._model, device, precision, threads, strict, **options
+        )
         self._input_names = [name for name, _, _ in self._model._native.inputs()]
         self._native = _native.make_predictor(self._model._native, settings)
         self._reported: set[str] = set()
         self._warn(self._native.warnings())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reopen, ()
 
     @property
     def model(self) -> Model:
@@ -83,8 +93,8 @@ class Predictor:
         """Returns the outputs by name, in the model's order. The caller owns them.
 
         Args:
-            inputs: Arrays by name, or one array for a model with one input. Any strides will do,
-                but each type must be the model's own.
+            inputs: Arrays by name, or one array for a model with one input. NumPy's and any that
+                speak DLPack will do, with any strides, but each type must be the model's own.
         """
         outputs, messages = self._native.run(self._feed(inputs))
         self._warn(messages)

@@ -9,6 +9,7 @@ Predictor's (`device="opencl"`), and the settings of docs/vision.md with undersc
 (`labels="coco.txt"`, `size=(320, 240)`, `crop_ratio=0.95`).
 """
 
+import functools
 import inspect
 import os
 import warnings
@@ -116,10 +117,22 @@ class _Task(Generic[_Native]):
 
     _native: _Native
 
-    def _open(self, make: Callable[..., _Native], models: object, keywords: dict[str, Any]) -> None:
+    def _open(
+        self, make: Callable[..., _Native], sources: list[Model | Source], keywords: dict[str, Any]
+    ) -> None:
+        models = [as_model(source) for source in sources]
+        self._reopen = functools.partial(type(self), *models, **keywords)
+        natives = [model._native for model in models]
         options = {name: keywords.pop(name) for name in _OPTION_NAMES & keywords.keys()}
-        self._native = make(models, _native_settings(keywords), native_options(**options))
+        self._native = make(
+            natives if len(natives) > 1 else natives[0],
+            _native_settings(keywords),
+            native_options(**options),
+        )
         self._reported: set[str] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reopen, ()
 
     def _run(self, call: Callable[..., Any], picture: Picture, *arguments: object) -> Any:
         image = Image(picture)
@@ -141,7 +154,7 @@ class _Task(Generic[_Native]):
 
 class Classifier(_Task[_native.Classifier]):
     def __init__(self, model: Model | Source, **keywords: Any) -> None:
-        self._open(_native.make_classifier, as_model(model)._native, keywords)
+        self._open(_native.make_classifier, [model], keywords)
 
     def classify(self, picture: Picture, top: int = 5) -> list[Class]:
         """The `top` likeliest classes, best first."""
@@ -150,7 +163,7 @@ class Classifier(_Task[_native.Classifier]):
 
 class Detector(_Task[_native.Detector]):
     def __init__(self, model: Model | Source, **keywords: Any) -> None:
-        self._open(_native.make_detector, as_model(model)._native, keywords)
+        self._open(_native.make_detector, [model], keywords)
 
     def detect(self, picture: Picture) -> list[Detection]:
         """The objects in the picture, best first."""
@@ -159,7 +172,7 @@ class Detector(_Task[_native.Detector]):
 
 class Segmenter(_Task[_native.Segmenter]):
     def __init__(self, model: Model | Source, **keywords: Any) -> None:
-        self._open(_native.make_segmenter, as_model(model)._native, keywords)
+        self._open(_native.make_segmenter, [model], keywords)
 
     def segment(self, picture: Picture) -> Segmentation:
         """A mask of the picture's size, and the classes that occur in it."""
@@ -178,9 +191,7 @@ class TextReader(_Task[_native.TextReader]):
         **keywords: Any,
     ) -> None:
         models = [det, rec] if cls is None else [det, rec, cls]
-        self._open(
-            _native.make_text_reader, [as_model(model)._native for model in models], keywords
-        )
+        self._open(_native.make_text_reader, models, keywords)
 
     def read(self, picture: Picture) -> list[TextLine]:
         """The picture's lines, in reading order."""
