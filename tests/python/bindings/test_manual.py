@@ -1,0 +1,169 @@
+"""Runs the examples of the README and of every page of the manual, as they are written.
+
+Each page works in a folder that has the files that its examples name.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+import small_models as models
+from onnx import helper
+
+ROOT = Path(__file__).parents[3]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+# The names in the manual, and what stands for them in the test data.
+FILES = {
+    "cat.jpg": "images/tabby_cat.jpg",
+    "characters.txt": "labels/ppocr_en_dict.txt",
+    "cls": "paddle/ppocr_v2_cls",
+    "coco.txt": "labels/coco80.txt",
+    "det": "paddle/ppocr_v3_det",
+    "humanseg": "paddle/pp_humanseg_v2_lite",
+    "imagenet.txt": "labels/imagenet1k.txt",
+    "label.jpg": "images/line_en.jpg",
+    "photos/a.jpg": "images/dog_bicycle_truck.jpg",
+    "picodet.onnx": "onnx/picodet_xs_416.onnx",
+    "picodet/model.onnx": "onnx/picodet_xs_416.onnx",
+    "portrait.png": "images/astronaut.png",
+    "ppocr_v3_det": "paddle/ppocr_v3_det",
+    "rec": "paddle/ppocr_v2_rec_en",
+    "receipt.jpg": "images/line_en.jpg",
+    "street.jpg": "images/dog_bicycle_truck.jpg",
+}
+
+# What Python's examples take for granted. The test data stands in for the hub.
+PYTHON_PRELUDE = """
+import numpy as np, skiff
+x = images = np.load("x.npy")
+camera_frame = np.zeros((96, 64), np.uint8)
+skiff._hub.fetch = lambda url: url.rpartition("/")[2]
+"""
+PYTHON_PRELUDES = {
+    "paddle.md": """
+import paddle
+from paddle.static import InputSpec
+net = paddle.nn.Conv2D(3, 2, 1)
+"""
+}
+
+# Of the shell's lines, these use Skiff. The others build, test or measure it, as CI does.
+PROGRAMS = ("skiff ", "dot ")
+# C++ that quotes Skiff's source, or that needs the application's own OpenCL objects.
+CPP_EXCERPTS = ("class Backend", "const Call&", "view_opencl")
+# Python that is a line of a test file.
+PYTHON_EXCERPTS = ("case(", "BackendTest(")
+# Pages whose examples compile many OpenCL programs, simulate hardware or import Paddle.
+LONG = {"checking.md", "fpga.md", "opencl.md", "paddle.md", "vision.md"}
+
+
+def blocks_of(page):
+    fenced = re.findall(r"^ *```(\w+)\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return [(language, textwrap.dedent(code)) for language, code in fenced]
+
+
+def examples_of(page):
+    """(language, code) for each block that can run."""
+    for language, code in blocks_of(page):
+        if language == "sh":
+            lines = code.replace("\\\n", " ").splitlines()
+            code = "\n".join(line for line in lines if line.startswith(PROGRAMS))
+        excerpts = {"cpp": CPP_EXCERPTS, "python": PYTHON_EXCERPTS}.get(language, ())
+        runs = language in ("sh", "python", "c", "cpp", "java")
+        if runs and code and not any(excerpt in code for excerpt in excerpts):
+            yield language, code
+
+
+def classifier(side=224):
+    nodes = [
+        helper.make_node("Conv", ["image", "weights"], ["features"], strides=[8, 8]),
+        helper.make_node("GlobalAveragePool", ["features"], ["means"]),
+        helper.make_node("Flatten", ["means"], ["row"]),
+        helper.make_node("MatMul", ["row", "classes"], ["scores"]),
+    ]
+    classes = np.random.default_rng(0).standard_normal((4, 1000), np.float32)
+    constants = {"weights": models.WEIGHTS, "classes": classes}
+    return models.make_model(nodes, {"image": [1, 3, side, side]}, {"scores": [1, 1000]}, constants)
+
+
+@pytest.fixture
+def folder(data, tmp_path):
+    for name, source in FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        copy = shutil.copytree if (data / source).is_dir() else shutil.copyfile
+        copy(data / source, tmp_path / name)
+    models.save(classifier(), tmp_path / "resnet.onnx")
+    (tmp_path / "inputs").mkdir()
+    for name in ("x.npy", "photo.npy", "inputs/a.npy"):
+        np.save(tmp_path / name, models.picture(224, 224))
+    np.save(tmp_path / "page.npy", models.picture(32, 32))
+    return tmp_path
+
+
+def as_program(code):
+    """C++ statements, inside a main."""
+    if "main(" in code:
+        return code
+    includes = re.findall(r"^#include.*\n", code, re.MULTILINE)
+    body = re.sub(r"^#include.*\n", "", code, flags=re.MULTILINE)
+    return f"#include <skiff/skiff.h>\n{''.join(includes)}int main() {{\n{body}}}\n"
+
+
+def command_for(language, code, page, folder, build_folder):
+    if language == "sh":
+        return ["bash", "-ec", code]
+    if language == "python":
+        return [
+            sys.executable,
+            "-c",
+            f"{PYTHON_PRELUDE}{PYTHON_PRELUDES.get(page.name, '')}\n{code}",
+        ]
+    source = folder / f"example.{language}"
+    source.write_text(as_program(code))
+    compiler = ["cc", "-std=c99"] if language == "c" else ["c++", "-std=c++20"]
+    libraries = [f"-L{build_folder}", f"-Wl,-rpath,{build_folder}", "-lskiff_vision", "-lskiff"]
+    subprocess.run([*compiler, f"-I{ROOT}/include", source, *libraries], cwd=folder, check=True)
+    return [folder / "a.out"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.full] if page.name in LONG else [])
+        for page in PAGES
+        if any(examples_of(page))
+    ],
+)
+def test_the_examples_run(page, folder, build_folder, cli_path, java):
+    environment = {**os.environ, "PATH": f"{cli_path.parent}:{os.environ['PATH']}"}
+    for language, code in examples_of(page):
+        models.save(classifier(None if "--shape" in code else 224), folder / "model.onnx")
+        if language == "java":
+            (folder / "Example.java").write_text(code)
+            assert java(folder / "Example.java", cwd=folder)
+            continue
+        command = command_for(language, code, page, folder, build_folder)
+        result = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1200
+        )
+        assert result.returncode == 0, f"{code}\n{result.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert anchor in slugs, link
