@@ -29,6 +29,7 @@ include(cmake/layers.cmake)
 
 add_subdirectory(src)
 include(cmake/library.cmake)
+add_subdirectory(compat)
 if(SKIFF_BUILD_CLI)
   add_subdirectory(cli)
   add_subdirectory(bench/driver)

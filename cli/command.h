@@ -35,6 +35,11 @@ class UsageError : public Error {
 
 inline constexpr bool kRequired = true;
 
+/// A switch that may also be given a value, as in "--name=true" and "--name false".
+struct LooseSwitch {
+  bool on = false;
+};
+
 struct Flag {
   /// "-o,--output", or a bare word for a positional argument.
   const char* names;
@@ -44,7 +49,7 @@ struct Flag {
   /// Holds the default, and receives the value. A bool is a switch. A list of strings is a flag
   /// that may repeat, or all remaining arguments. A list of numbers is written "1,2,3".
   std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<std::string>*,
-               std::vector<double>*>
+               std::vector<double>*, LooseSwitch*>
       target;
   bool required = false;
   /// The allowed values of a string, in any letter case; empty allows all.
@@ -77,6 +82,7 @@ Command bench_command();
 Command check_command();
 Command quantize_command();
 Command pack_command();
+Command opt_command();
 Command devices_command();
 
 }  // namespace skiff::cli

@@ -16,13 +16,24 @@ namespace {
 
 /// In the order of the help.
 constexpr Command (*kCommands[])() = {
-    run_command,      classify_command, ocr_command,     detect_command,
-    segment_command,  inspect_command,  bench_command,   check_command,
-    quantize_command, pack_command,     devices_command,
+    run_command,      classify_command, ocr_command,   detect_command,
+    segment_command,  inspect_command,  bench_command, check_command,
+    quantize_command, pack_command,     opt_command,   devices_command,
 };
 
 CLI::Option* bind(CLI::App& app, const Flag& flag, bool& target) {
   return app.add_flag(flag.names, target, flag.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Flag& flag, LooseSwitch& target) {
+  const auto store = [&target](const CLI::results_t& values) {
+    target.on = values.back() != "false" && values.back() != "0";
+    return true;
+  };
+  const std::vector<std::string> spellings = {"", "true", "false", "1", "0"};
+  return app.add_option(flag.names, store, flag.help)
+      ->expected(0, 1)
+      ->transform(CLI::IsMember(spellings, CLI::ignore_case).description(""));
 }
 
 CLI::Option* bind(CLI::App& app, const Flag& flag, std::string& target) {

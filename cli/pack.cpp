@@ -1,5 +1,5 @@
 // skiff pack: a model with its settings, as one file in the native format.
-#include "skiff/pack.h"
+#include "cli/pack.h"
 
 #include "base/file.h"
 #include "cli/pictures.h"
@@ -15,20 +15,25 @@ struct PackSettings : PictureArguments {
 
 int pack_model(const PackSettings& settings, bool json) {
   const Model model = Model::load(settings.model);
-  refuse_to_replace(model, settings.output);
   PackOptions options = settings.pack;
   options.metadata = vision::settings_as_metadata(model, settings.settings());
-  const std::vector<std::byte> bytes = pack(model, options);
-  write_file(settings.output, bytes);
-  if (json) {
-    print_json(Json::object({{"output", settings.output}, {"bytes", bytes.size()}}));
-  } else {
-    print_line("{}  {}", settings.output, bytes_text(std::ssize(bytes)));
-  }
+  write_packed(model, options, settings.output, json);
   return kSuccess;
 }
 
 }  // namespace
+
+void write_packed(const Model& model, const PackOptions& options, const std::string& path,
+                  bool json) {
+  refuse_to_replace(model, path);
+  const std::vector<std::byte> bytes = pack(model, options);
+  write_file(path, bytes);
+  if (json) {
+    print_json(Json::object({{"output", path}, {"bytes", bytes.size()}}));
+  } else {
+    print_line("{}  {}", path, bytes_text(std::ssize(bytes)));
+  }
+}
 
 Command pack_command() {
   auto settings = std::make_shared<PackSettings>();

@@ -93,6 +93,10 @@ SKIFF_API skiff_status skiff_model_output(const skiff_model* model, size_t index
 SKIFF_API const char* skiff_model_format(const skiff_model* model);
 /// The value that the file carries under `key`, or NULL.
 SKIFF_API const char* skiff_model_metadata(const skiff_model* model, const char* key);
+/// Writes a .skiff file; see pack.h. `weights` is "fp16", "int8", or NULL to keep them exactly.
+/// `metadata` is NULL, or keys and values in turn, and then a NULL.
+SKIFF_API skiff_status skiff_model_pack(const skiff_model* model, const char* path,
+                                        const char* weights, const char* const* metadata);
 SKIFF_API void skiff_model_destroy(skiff_model* model);
 
 // Options. They are set by name, so that new ones need no new ABI; options.h explains each.

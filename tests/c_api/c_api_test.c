@@ -87,6 +87,17 @@ static void runs_a_model_from_memory(void) {
   CHECK(skiff_tensor_rank(outputs[0]) == 1 && skiff_tensor_shape(outputs[0])[0] == 2);
 }
 
+static void packs_a_model(void) {
+  const char* const metadata[] = {"licence", "none", NULL};
+  skiff_model *model, *packed;
+  OK(skiff_model_load("sum.onnx", NULL, &model));
+  FAILS(skiff_model_pack(model, "sum.skiff", "int3", NULL), SKIFF_ERROR, "int3");
+  OK(skiff_model_pack(model, "sum.skiff", NULL, metadata));
+  OK(skiff_model_load("sum.skiff", NULL, &packed));
+  SAME(skiff_model_format(packed), "skiff");
+  SAME(skiff_model_metadata(packed, "licence"), "none");
+}
+
 static void reuses_and_resizes_outputs(void) {
   skiff_predictor* predictor = open_predictor("identity.onnx");
   float values[] = {1, 2, 3};
@@ -289,6 +300,7 @@ static const struct {
 } kCases[] = {
     CASE(describes_a_model),
     CASE(runs_a_model_from_memory),
+    CASE(packs_a_model),
     CASE(reuses_and_resizes_outputs),
     CASE(writes_wrapped_outputs_in_place),
     CASE(names_every_element_type),

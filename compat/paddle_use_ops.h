@@ -1,0 +1,4 @@
+// Paddle-Lite programs include this to keep its ops in the link. Skiff needs no such help.
+#pragma once
+
+#include "paddle_lite_factory_helper.h"

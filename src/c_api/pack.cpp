@@ -1,0 +1,18 @@
+// Packing a model from C.
+#include "skiff/pack.h"
+
+#include "c_api/handles.h"
+
+using namespace skiff;
+using namespace skiff::c_api;
+
+skiff_status skiff_model_pack(const skiff_model* model, const char* path, const char* weights,
+                              const char* const* metadata) {
+  return attempt([&] {
+    PackOptions options{.weights = weights != nullptr ? weights : ""};
+    for (; metadata != nullptr && metadata[0] != nullptr; metadata += 2) {
+      options.metadata[metadata[0]] = given(metadata[1], "a value of metadata");
+    }
+    pack(*given(model, "model"), given(path, "path"), options);
+  });
+}
