@@ -40,9 +40,7 @@ class CpuBackend final : public Backend {
       : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
                    context.weights, context.cancelled},
         form_(form_for(context.options.precision, resources_.instruction_sets)) {
-    const HalfKernels* halves = best_table(resources_.instruction_sets, &InstructionSet::halves);
-    if (halves == nullptr || context.options.precision != halves->precision) return;
-    resources_.halves = halves;
+    resources_.halves = find_halves(context.options.precision, context.options.max_isa);
     resources_.fp32_layers = context.fp32_layers;
   }
 

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/math.h"
+#include "cpu/half_kernels/kernels.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -53,6 +54,15 @@ bool has_avx512_bf16() { return has_avx512() && __builtin_cpu_supports("avx512bf
 bool has_neon_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 bool has_neon_fp16() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0; }
 #endif
+
+/// Intel's cores multiply vectors of bf16 at about half the rate of floats.
+bool halves_are_faster() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd");
+#else
+  return true;
+#endif
+}
 
 bool always() { return true; }
 
@@ -137,6 +147,14 @@ InstructionSets instruction_sets(std::string_view max_isa) {
   require(allowed, "unknown instruction set '{}' for max_isa: this build has {}", max_isa,
           join(names, ", "));
   return usable;
+}
+
+const HalfKernels* find_halves(std::string_view precision, std::string_view max_isa) {
+  for (const InstructionSet* set : instruction_sets(max_isa)) {
+    if (set->halves == nullptr || precision != set->halves->precision) continue;
+    if (halves_are_faster() || max_isa == set->name) return set->halves;
+  }
+  return nullptr;
 }
 
 Cores find_cores() {

@@ -40,6 +40,10 @@ const Table* best_table(const InstructionSets& sets, const Table* InstructionSet
   return best;
 }
 
+/// The kernels for `precision`, if they run here and are faster than floats or `max_isa` names
+/// their set; else null.
+const HalfKernels* find_halves(std::string_view precision, std::string_view max_isa);
+
 struct Cores {
   /// How many threads pay: one for each fast physical core that this thread may use, within the
   /// CPU quota of a container.

@@ -137,6 +137,15 @@ Vars int8_conv_depthwise(Maker& m) {
   return byte_conv(m, x, x.size(1), window, x.size(1));
 }
 
+/// Too many channels, or too wide a row, for the CPU to take at once.
+Vars int8_conv_depthwise_sliced(Maker& m) {
+  const auto [channels, width] = m.in_turn<std::pair<int64_t, int64_t>>(
+      {{m.integer(130, 200), m.integer(50, 70)}, {m.integer(600, 700), m.integer(5, 9)}});
+  const Var x = byte_input(m, {1, channels, m.size(1, 20), width});
+  const int64_t kernel = m.pick({3, 5});
+  return byte_conv(m, x, channels, square(kernel, m.integer(1, 2)), channels);
+}
+
 Vars int8_conv_grouped(Maker& m) {
   const int64_t groups = m.size(2, 8);
   const Var x = byte_image(m, groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
@@ -353,6 +362,21 @@ Vars int8_dequantize(Maker& m) {
                 {x, b.scalar(factor_near(m, 0.06)), b.scalar(any_zero(m), DType::kInt8)})};
 }
 
+/// A model's own inputs and outputs may be uint8. ONNX leaves a NaN's level open, and the passes
+/// may move it, so only the kernels on their own meet one.
+Vars int8_unsigned_edges(Maker& m) {
+  m.problem().accuracy = Accuracy::kExact;
+  Builder& b = m.builder();
+  const Var step = b.scalar(factor_near(m, 0.06));
+  const Var zero = b.scalar(static_cast<double>(m.integer(0, UINT8_MAX)), DType::kUInt8);
+  const Shape shape{m.size(1, 5), m.channels(150)};
+  const bool alone = m.problem().skips_passes = m.in_turn({true, false});
+  const Var floats = m.input_of(shape, {alone ? NAN : 1, 1e30, -1e30, 0, 0.7, -3.1, 9});
+  const Var bytes = m.input(shape, {0, UINT8_MAX, DType::kUInt8});
+  return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX}, {floats, step, zero}),
+          m.add(op::Dequantize{}, {bytes, step, zero})};
+}
+
 /// ShuffleNet's split, join and shuffle, and padding with a zero point.
 Vars int8_movement(Maker& m) {
   const int64_t half = m.channels(60);
@@ -371,6 +395,7 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_conv_deep", int8_conv_deep, kOnCpu},
     {"int8_conv_stem", int8_conv_stem, kOnCpu},
     {"int8_conv_depthwise", int8_conv_depthwise, kOnCpu},
+    {"int8_conv_depthwise_sliced", int8_conv_depthwise_sliced, kOnCpu},
     {"int8_conv_grouped", int8_conv_grouped, kOnCpu},
     {"int8_conv_1d", int8_conv_1d, kOnCpu},
     {"int8_conv_transposed", int8_conv_transposed, kOnCpu},
@@ -389,6 +414,7 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_lookup", int8_lookup, kOnCpu},
     {"int8_quantize", int8_quantize, kOnCpu},
     {"int8_dequantize", int8_dequantize, kOnCpu},
+    {"int8_unsigned_edges", int8_unsigned_edges, kOnCpu},
     {"int8_movement", int8_movement, kOnCpu},
 };
 

@@ -38,10 +38,11 @@ void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
                      variant++});
     }
   }
-  for (const char* precision : {"bf16", "fp16"}) {
-    if (!offers(cpu, skiff::format("_{}", precision))) continue;
+  for (const std::string isa : {"avx512_bf16", "neon_fp16"}) {
+    if (!offers(cpu, isa)) continue;
+    const std::string precision = isa.substr(isa.find('_') + 1);
     all.push_back({skiff::format("cpu_{}_threads2", precision),
-                   {.device = cpu.name, .precision = precision, .threads = 2},
+                   {.device = cpu.name, .precision = precision, .threads = 2, .max_isa = isa},
                    variant++});
   }
 }
