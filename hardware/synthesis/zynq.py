@@ -17,6 +17,9 @@ PARTS = {"skiff_column": "LANES", "skiff_lane": "SUMS"}
 COMMANDS = "synth_xilinx -family xcup -uram -flatten -nowidelut -noiopad -noclkbuf; check -assert"
 # The scratchpad needs the UltraRAMs.
 FILTER_RAM = 'setattr -set ram_style "block" m:filter_buffer.far.entries; '
+# The mapper saves area by letting all logic grow as slow as the block RAMs' paths. Dearer wires, in
+# ps, keep it shallow.
+WIRES = "scratchpad -set synth_xilinx.abc9.W 700; "
 
 # What each cell takes. A type that is missing here is an error, so nothing goes uncounted.
 COSTS: dict[str, tuple[str, float]] = {
@@ -78,7 +81,8 @@ def main(folder: Path) -> int:
     ]
     apart = " ".join(f"--blackboxed-module {part}" for part in PARTS)
     unset = "".join(map(unset_parameters, PARTS))
-    netlists.append(synthesize(TOP, parameters, unset + FILTER_RAM + COMMANDS, folder, apart))
+    commands = unset + FILTER_RAM + WIRES + COMMANDS
+    netlists.append(synthesize(TOP, parameters, commands, folder, apart))
     modules = {netlist.stem: read_module(netlist) for netlist in netlists}
     verdicts = [report_resources(modules), report_depth(modules)]
     print("Within the budget." if all(verdicts) else "Over the budget.")

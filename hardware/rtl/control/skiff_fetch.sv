@@ -34,7 +34,7 @@ module skiff_fetch
   localparam int WORDS = DESCRIPTOR_BYTES / LANES;
   localparam int LOW = $clog2(DESCRIPTOR_BYTES);
 
-  logic [23:0] index;
+  logic [23:0] index, last_index;
   logic [$clog2(QUEUE):0] unfinished;
   logic checked, span_ready;
   wire at_tail = index == ring_tail[23:0];
@@ -48,10 +48,11 @@ module skiff_fetch
   always_ff @(posedge clk) begin
     checked <= 1;
     if (!checked) begin
+      last_index <= ring_entries[23:0] - 1'b1;
       bad_ring <= ring_head >= ring_entries || ring_tail >= ring_entries ||
           ring_entries[31:24] != 0 || ring_address[LOW-1:0] != 0;
     end
-    if (next) index <= index + 1'b1 == ring_entries[23:0] ? '0 : index + 1'b1;
+    if (next) index <= index == last_index ? '0 : index + 1'b1;
     unfinished <= unfinished + $bits(unfinished)'(next) - $bits(unfinished)'(transfer_finish) -
         $bits(unfinished)'(compute_finish);
     all_finished <= checked && at_tail && unfinished == 0;

@@ -35,11 +35,12 @@ module skiff_write_port
     input  logic                        bvalid
 );
   logic [4:0] beats;  // left in this burst
-  logic [3:0] in_flight;
+  logic in_burst;
+  logic [4:0] in_flight;  // up to 16
   wire second_half = beats[0];
-  wire beat = beats != 0 && (valid || clear) && (!wvalid || wready);
+  wire beat = in_burst && (valid || clear) && (!wvalid || wready);
 
-  assign granted = asking && !awvalid && beats == 0 && in_flight != '1 && !clear;
+  assign granted = asking && !awvalid && !in_burst && !in_flight[4] && !clear;
   assign pop = beat && second_half && valid;
   assign idle = in_flight == 0;
 
@@ -55,10 +56,11 @@ module skiff_write_port
       wlast <= beats == 1;
       beats <= beats - 1'b1;
     end
+    in_burst <= granted || (in_burst && !(beat && beats == 1));
     awvalid <= granted || (awvalid && !awready);
     wvalid <= beat || (wvalid && !wready);
-    in_flight <= in_flight + 4'(granted) - 4'(bvalid);
+    in_flight <= in_flight + 5'(granted) - 5'(bvalid);
     failed <= bvalid && bresp != 0 && !clear;
-    if (reset) {awvalid, wvalid, beats, in_flight} <= '0;
+    if (reset) {awvalid, wvalid, in_burst, in_flight} <= '0;
   end
 endmodule
