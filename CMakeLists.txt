@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.24)
 project(skiff VERSION 0.1.0 LANGUAGES C CXX)
 
-option(SKIFF_BUILD_VISION "Build the picture tasks" ON)
-option(SKIFF_BUILD_CLI "Build the skiff program" ${PROJECT_IS_TOP_LEVEL})
+set(SKIFF_TAILOR "" CACHE FILEPATH "A file from `skiff tailor`: build only what it lists")
+string(COMPARE EQUAL "${SKIFF_TAILOR}" "" is_whole)
+include(CMakeDependentOption)
+option(SKIFF_BUILD_VISION "Build the picture tasks" ${is_whole})
+cmake_dependent_option(SKIFF_BUILD_CLI "Build the skiff program" ${PROJECT_IS_TOP_LEVEL} is_whole OFF)
 option(SKIFF_BUILD_PYTHON "Build the Python package" OFF)
 option(SKIFF_BUILD_JAVA "Build the Java binding" OFF)
 option(SKIFF_BUILD_TESTS "Build the C++ tests" OFF)
@@ -24,6 +27,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+include(cmake/tailoring.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 

@@ -83,6 +83,7 @@ Command check_command();
 Command quantize_command();
 Command pack_command();
 Command opt_command();
+Command tailor_command();
 Command devices_command();
 
 }  // namespace skiff::cli

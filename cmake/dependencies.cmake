@@ -43,7 +43,6 @@ function(skiff_require name)
   endif()
 endfunction()
 
-skiff_dependency(fmt fmt::headers fmtlib/fmt 9.1.0 HEADER fmt/core.h FOLDER include)
 skiff_dependency(protozero protozero::protozero mapbox/protozero v1.7.1
                  HEADER protozero/pbf_reader.hpp FOLDER include)
 skiff_dependency(nlohmann_json nlohmann_json::nlohmann_json nlohmann/json v3.11.2

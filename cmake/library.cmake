@@ -1,40 +1,107 @@
-# libskiff, the shared library that C++ applications link as skiff::skiff, after either
-# add_subdirectory or find_package(skiff). It exports only what include/skiff marks SKIFF_API.
+# What applications link, after add_subdirectory or find_package(skiff), or through pkg-config:
+# skiff::skiff, the same as an archive in skiff::static, and skiff::vision.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# These layers define what is public; the linker takes what they need from the rest.
-add_library(skiff SHARED
-  $<TARGET_OBJECTS:skiff_base> $<TARGET_OBJECTS:skiff_runtime> $<TARGET_OBJECTS:skiff_c_api>)
-add_library(skiff::skiff ALIAS skiff)
-set_target_properties(skiff PROPERTIES
-  LINKER_LANGUAGE CXX
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_compile_features(skiff PUBLIC cxx_std_20)
-target_include_directories(skiff PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(skiff PRIVATE skiff_runtime)
-target_link_options(skiff PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
+# skiff_objects(LIST LAYER): appends the object files of a layer, and of all that it uses.
+function(skiff_objects list layer)
+  get_target_property(type ${layer} TYPE)
+  if(NOT type STREQUAL "STATIC_LIBRARY" OR "$<TARGET_OBJECTS:${layer}>" IN_LIST ${list})
+    return()
+  endif()
+  get_target_property(instruction_sets ${layer} SOURCES)
+  list(FILTER instruction_sets INCLUDE REGEX "TARGET_OBJECTS")
+  list(APPEND ${list} $<TARGET_OBJECTS:${layer}> ${instruction_sets})
+  get_target_property(used ${layer} LINK_LIBRARIES)
+  list(FILTER used INCLUDE REGEX "^skiff_")
+  foreach(other ${used})
+    skiff_objects(${list} ${other})
+  endforeach()
+  set(${list} ${${list}} PARENT_SCOPE)
+endfunction()
 
-# libskiff_vision, linked as skiff::vision. Of the core it copies only the base layer's helpers.
+function(skiff_shared_library target)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_target_properties(${target} PROPERTIES
+    LINKER_LANGUAGE CXX
+    LINK_DEPENDS ${exports}
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # Android 15 needs segments aligned to 16 KB.
+  target_link_options(${target} PRIVATE
+    LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined,-Bsymbolic-functions
+    LINKER:--version-script=${exports} LINKER:-z,max-page-size=16384)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # As on Arm, code and constants share a segment, which saves two such pages of padding.
+    target_link_options(${target} PRIVATE LINKER:-z,noseparate-code)
+  endif()
+endfunction()
+
+# skiff_pkg_config(NAME DESCRIPTION text [REQUIRES package...] LIBS flag... [PRIVATE flag...])
+#
+# Paths are relative to the file, so the installed tree may move.
+function(skiff_pkg_config name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION" "REQUIRES;LIBS;PRIVATE")
+  file(RELATIVE_PATH to_headers
+    ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  list(JOIN arg_LIBS " " libs)
+  list(JOIN arg_PRIVATE " " private_libs)
+  configure_file(cmake/skiff.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+set(core_objects "")
+skiff_objects(core_objects skiff_c_api)
+add_library(skiff SHARED ${core_objects})
+add_library(skiff_static STATIC ${core_objects})
+add_library(skiff::skiff ALIAS skiff)
+add_library(skiff::static ALIAS skiff_static)
+skiff_shared_library(skiff)
+set_target_properties(skiff_static PROPERTIES
+  OUTPUT_NAME skiff EXPORT_NAME static LINKER_LANGUAGE CXX)
+foreach(target skiff skiff_static)
+  # A project in plain C has no C++ compiler to ask.
+  target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+# What the archive needs. A C compiler does not add the C++ runtime by itself.
+set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+target_link_libraries(skiff PRIVATE ${system_libraries})
+target_link_libraries(skiff_static INTERFACE ${system_libraries} "$<$<LINK_LANGUAGE:C>:${cxx_runtime}>")
+set(archive_flags ${cxx_runtime} ${system_libraries})
+list(TRANSFORM archive_flags PREPEND -l REGEX "^[^-/]")
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  target_link_options(skiff_static INTERFACE -flto)
+  list(APPEND archive_flags -flto)
+  # In one piece, the constants and the helpers are not repeated.
+  target_link_options(skiff PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one> ${skiff_unwind_flags})
+endif()
+
+skiff_pkg_config(skiff DESCRIPTION "Runs neural networks on the device"
+  LIBS "-L\${libdir}" -lskiff PRIVATE ${archive_flags})
+skiff_pkg_config(skiff-static DESCRIPTION "Skiff, linked into the application"
+  LIBS "\${libdir}/libskiff.a" ${archive_flags})
+
+# Of the core, the picture tasks copy only the base layer's helpers.
 if(SKIFF_BUILD_VISION)
   add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision>)
   add_library(skiff::vision ALIAS vision)
-  set_target_properties(vision PROPERTIES
-    OUTPUT_NAME skiff_vision
-    LINKER_LANGUAGE CXX
-    INSTALL_RPATH $ORIGIN
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  skiff_shared_library(vision)
+  set_target_properties(vision PROPERTIES OUTPUT_NAME skiff_vision INSTALL_RPATH $ORIGIN)
   target_link_libraries(vision PUBLIC skiff PRIVATE skiff_base skiff_vision_dependencies)
-  target_link_options(vision PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined)
   install(TARGETS vision EXPORT skiff)
+  skiff_pkg_config(skiff-vision DESCRIPTION "Skiff's picture tasks"
+    REQUIRES skiff LIBS -lskiff_vision)
 endif()
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/skiff)
 write_basic_package_version_file(skiff-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(TARGETS skiff EXPORT skiff)
+install(TARGETS skiff skiff_static EXPORT skiff)
 install(DIRECTORY include/skiff TYPE INCLUDE)
 install(EXPORT skiff NAMESPACE skiff:: FILE skiff-config.cmake DESTINATION ${config_folder})
 install(FILES ${PROJECT_BINARY_DIR}/skiff-config-version.cmake DESTINATION ${config_folder})

@@ -6,7 +6,7 @@ venv=$root/.venv
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
-  libcli11-dev libexif-dev libflatbuffers-dev libfmt-dev libprotozero-dev
+  libcli11-dev libexif-dev libflatbuffers-dev libprotozero-dev
   libstb-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv

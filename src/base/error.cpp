@@ -1,16 +1,13 @@
-// fmt's back end, without locales: they would add hundreds of kilobytes to a static link.
-#define FMT_HEADER_ONLY 1
-#define FMT_STATIC_THOUSANDS_SEPARATOR ','
-#define FMT_USE_LOCALE 0
 #include "base/error.h"
-
-#include <fmt/format.h>
 
 namespace skiff {
 
-std::string format_erased(const char* pattern, fmt::format_args arguments) {
-  return fmt::vformat(pattern, arguments);
+template <class Thrown>
+void throw_erased(const char* pattern, std::initializer_list<Printable> arguments) {
+  throw Thrown(format_erased(pattern, arguments));
 }
+template void throw_erased<Error>(const char*, std::initializer_list<Printable>);
+template void throw_erased<Unsupported>(const char*, std::initializer_list<Printable>);
 
 void rethrow_within(std::string_view context) {
   try {

@@ -15,7 +15,9 @@ using Bytes = std::span<const std::byte>;
 inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
-inline Bytes as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline Bytes as_bytes(std::string_view text) {
+  return std::as_bytes(std::span(text.data(), text.size()));
+}
 
 /// A whole file, mapped read-only. Copy what must outlive it.
 class MappedFile {

@@ -1,2 +1,2 @@
 # It runs at every new input shape.
-skiff_layer(builder FOR_SPEED USES reference)
+skiff_layer(builder FOR_PLANNING USES reference)

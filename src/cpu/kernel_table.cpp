@@ -19,18 +19,20 @@ struct Row {
   void (*make)(Planner& planner, const Node& node);
   /// For a fusion: the earlier nodes that it computes too, or none if it does not apply.
   Nodes (*absorbs)(const Region& region, const Node& node) = nullptr;
+  /// An operator among those, without which a trimmed build needs no such fusion.
+  const char* absorbed = nullptr;
 };
 
 using enum Precision;
 
 /// The first row that takes a node plans it. Fusions come first, and then the rows of each operator
 /// together.
-constexpr Row kTable[] = {
-    {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention},
+constexpr Row kAllRows[] = {
+    {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention, "Softmax"},
     {kOpIndex<op::Conv>, kFloat32, nullptr, plan_block, match_block},
-    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle},
-    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_byte_shuffle, match_shuffle},
-    {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map},
+    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle, "Transpose"},
+    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_byte_shuffle, match_shuffle, "Transpose"},
+    {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map, "Resize"},
     {kOpIndex<op::Conv>, kInt8, nullptr, plan_integer_product, match_integer_product},
     {kOpIndex<op::Combine>, kInt8, nullptr, plan_integer_product, match_integer_product},
     {kOpIndex<op::Lookup>, kInt8, nullptr, plan_integer_product, match_integer_product},
@@ -64,6 +66,12 @@ constexpr Row kTable[] = {
     {kOpIndex<op::Concat>, kAny, nullptr, plan_concat},
     {kOpIndex<op::Pad>, kAny, refuses_pad, plan_pad},
 };
+
+constexpr bool is_built_row(const Row& row) {
+  return is_built_op(row.op) && (row.precision != kInt8 || kHasIntegers) &&
+         (row.absorbed == nullptr || is_built(row.absorbed));
+}
+constexpr auto kTable = rows_where<kAllRows, is_built_row>();
 
 bool has_precision(const Row& row, const Graph& graph, const Node& node) {
   if (row.precision == kAny || node.is<op::Quantize>() || node.is<op::Dequantize>()) return true;
@@ -110,7 +118,7 @@ std::vector<Choice> choose_kernels(const Region& region) {
       if (row.op != node.op.index() || !has_precision(row, region.graph, node)) continue;
       // The node is supported, so only a row with another for the same operator after it can
       // refuse.
-      const bool is_last = &row == std::end(kTable) - 1 || (&row)[1].op != row.op;
+      const bool is_last = &row == &kTable.back() || (&row)[1].op != row.op;
       if (!is_last && row.refuses != nullptr && row.refuses(region.graph, node) != nullptr)
         continue;
       if (row.absorbs != nullptr) choice.absorbed = row.absorbs(region, node);

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/math.h"
+#include "base/parts.h"
 #include "cpu/half_kernels/kernels.h"
 
 #if defined(__x86_64__)
@@ -80,7 +81,7 @@ constexpr InstructionSet kInstructionSets[] = {
     {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kIntegerKernels},
 #endif
 #ifdef SKIFF_HAS_avx2
-    {"avx2", has_avx2, &avx2::kKernels, &avx2::kIntegerKernels},
+    {"avx2", has_avx2, &avx2::kKernels, kHasIntegers ? &avx2::kIntegerKernels : nullptr},
 #endif
 #ifdef SKIFF_HAS_neon_fp16
     {"neon_fp16", has_neon_fp16, nullptr, nullptr, &neon_fp16::kHalfKernels},
@@ -89,9 +90,11 @@ constexpr InstructionSet kInstructionSets[] = {
     {"neon_dot", has_neon_dot, nullptr, &neon_dot::kIntegerKernels},
 #endif
 #ifdef SKIFF_HAS_neon
-    {"neon", always, &neon::kKernels, &neon::kIntegerKernels},
+    {"neon", always, &neon::kKernels, kHasIntegers ? &neon::kIntegerKernels : nullptr},
 #endif
-    {"portable", always, &portable::kKernels, &portable::kIntegerKernels},
+#ifdef SKIFF_HAS_portable
+    {"portable", always, &portable::kKernels, kHasIntegers ? &portable::kIntegerKernels : nullptr},
+#endif
 };
 
 /// The number at the start of a small system file, and the one after it; 0 where there is none.

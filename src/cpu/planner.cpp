@@ -71,9 +71,12 @@ void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
   const auto first = std::ssize(steps);
   touched_.clear();
   const auto is_kept = [this](const Node* layer) {
-    return std::ranges::count(resources_.fp32_layers, layer->name) > 0;
+    return std::count(resources_.fp32_layers.begin(), resources_.fp32_layers.end(), layer->name) >
+           0;
   };
-  halves_ = is_kept(&node) || std::ranges::any_of(absorbed, is_kept) ? nullptr : resources_.halves;
+  halves_ = is_kept(&node) || std::any_of(absorbed.begin(), absorbed.end(), is_kept)
+                ? nullptr
+                : resources_.halves;
   precision_ = nullptr;
   make(*this, node);
 

@@ -52,7 +52,7 @@ class Planner : public Region {
   const Kernels& kernels(int64_t lanes = kMaxLanes) const;
   const IntegerKernels& integer_kernels(int64_t lanes = kMaxLanes) const;
   /// Null unless the current node may compute in 16 bits.
-  const HalfKernels* half_kernels() const { return halves_; }
+  const HalfKernels* half_kernels() const { return kHasHalves ? halves_ : nullptr; }
   /// Says that it does, so that a profile shows it beside the steps that multiply.
   void note_precision(const char* precision) { precision_ = precision; }
   /// Into how many tasks to cut work that takes one core about this many cycles.

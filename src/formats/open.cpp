@@ -22,6 +22,7 @@ struct Source {
 };
 
 struct Format {
+  const char* name;
   bool (*recognizes)(Bytes);
   Network (*import)(const Source&);
 };
@@ -38,24 +39,29 @@ Network import_paddle(const Source& source) {
   return Import(source.graph, {file.bytes(), file.bytes().empty() ? source.folder() : ""});
 }
 
-constexpr std::initializer_list<Format> kFormats{
-    {native::is_model,
+constexpr Format kAllFormats[]{
+    {"skiff", native::is_model,
      [](const Source& source) {
        return source.file ? native::read(source.file) : native::read(source.graph);
      }},
-    {paddle::is_lite_model, [](const Source& source) { return paddle::import_lite(source.graph); }},
-    {paddle::is_json_program, import_paddle<paddle::import_json>},
-    {paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
-    {onnx::is_model,
+    {"paddle-lite", paddle::is_lite_model,
+     [](const Source& source) { return paddle::import_lite(source.graph); }},
+    {"paddle-json", paddle::is_json_program, import_paddle<paddle::import_json>},
+    {"paddle", paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
+    {"onnx", onnx::is_model,
      [](const Source& source) {
        return onnx::import_model(source.graph, source.path, source.file.get());
      }},
 };
+constexpr auto kFormats =
+    rows_where<kAllFormats, [](const Format& format) { return is_built(format.name); }>();
 
 Network import(const Source& source) {
   const std::string subject = source.path.empty() ? "the model" : "'" + source.path + "'";
-  const std::string_view explanation = explain_non_model(source.graph);
-  require(explanation.empty(), "{} {}", subject, explanation);
+  if constexpr (kHasImporter) {
+    const std::string_view explanation = explain_non_model(source.graph);
+    require(explanation.empty(), "{} {}", subject, explanation);
+  }
   for (const Format& format : kFormats) {
     if (!format.recognizes(source.graph)) continue;
     try {
@@ -66,13 +72,20 @@ Network import(const Source& source) {
       rethrow_within("cannot load " + subject);
     }
   }
+  if constexpr (kIsTrimmed) {
+    std::vector<std::string> names;
+    for (const Format& format : kFormats) names.emplace_back(format.name);
+    unsupported("{} is not in a format that this trimmed library reads: {}", subject,
+                join(names, ", "));
+  }
   fail("{} is not an ONNX, Paddle or Paddle-Lite model", subject);
 }
 
 }  // namespace
 
 Network open_model(const std::string& path) {
-  const std::string graph = locate_graph(path);
+  // A packed model is one file, so a library that reads no other does not search.
+  const std::string graph = kHasImporter ? locate_graph(path) : path;
   const auto file = std::make_shared<const MappedFile>(graph);
   return import({file->bytes(), {}, graph, file});
 }

@@ -1,2 +1,2 @@
 # It runs at every new input shape.
-skiff_layer(ir FOR_SPEED USES base)
+skiff_layer(ir FOR_PLANNING USES base)

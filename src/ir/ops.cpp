@@ -2,33 +2,10 @@
 
 #include <utility>
 
+#include "base/error.h"
+#include "ir/op_table.h"
+
 namespace skiff {
-namespace {
-
-using enum OpInfo::Kind;
-
-// In the order of Op: name, kind, required operands, slots, shape operands.
-constexpr auto kOps = std::to_array<OpInfo>({
-    {"Conv", kCompute, 2, 3, 0},        {"ConvTranspose", kCompute, 2, 3, 0},
-    {"MatMul", kCompute, 2, 3, 0},      {"Pool", kCompute, 1, 1, 0},
-    {"Resize", kCompute, 1, 4, 0b1110}, {"GridSample", kCompute, 2, 2, 0},
-    {"Reduce", kCompute, 1, 2, 0b10},   {"Scan", kCompute, 2, 2, 0b10},
-    {"Softmax", kCompute, 1, 1, 0},     {"Norm", kCompute, 1, 3, 0},
-    {"Map", kCompute, 1, 1, 0},         {"Quantize", kCompute, 2, 3, 0},
-    {"Dequantize", kCompute, 2, 3, 0},  {"Reshape", kMovement, 1, 2, 0b10},
-    {"Transpose", kMovement, 1, 1, 0},  {"Slice", kMovement, 3, 5, 0b11110},
-    {"Concat", kMovement, 1, 1, 0},     {"Pad", kMovement, 2, 4, 0b1010},
-    {"Expand", kMovement, 2, 2, 0b10},  {"Gather", kMovement, 2, 2, 0},
-    {"Scatter", kCompute, 3, 3, 0},     {"Shape", kMovement, 1, 1, 0},
-    {"Range", kMovement, 3, 3, 0b111},  {"TopK", kCompute, 2, 2, 0b10},
-    {"NonZero", kDynamic, 1, 1, 0},     {"Nms", kDynamic, 2, 5, 0},
-    {"RoiAlign", kCompute, 3, 3, 0},    {"Rnn", kCompute, 3, 8, 0},
-    {"If", kDynamic, 1, 1, 0},          {"Loop", kDynamic, 0, 2, 0},
-    {"Combine", kCompute, 2, 2, 0},     {"Lookup", kCompute, 2, 2, 0},
-});
-static_assert(kOps.size() == std::variant_size_v<Op>);
-
-}  // namespace
 
 Window Window::of(const Shape& kernel) {
   const Shape ones = Shape::filled(kernel.rank(), 1);
@@ -37,6 +14,27 @@ Window Window::of(const Shape& kernel) {
 }
 
 const OpInfo& info(const Op& op) { return kOps[op.index()]; }
+
+TrimmedOp::TrimmedOp(const TrimmedOp& other) : TrimmedOp() { *this = other; }
+TrimmedOp::TrimmedOp(TrimmedOp&& other) noexcept : TrimmedOp() { *this = std::move(other); }
+
+TrimmedOp& TrimmedOp::operator=(const TrimmedOp& other) {
+  if (this != &other) visit_op(other, [&]<class T>(const T& which) { emplace<T>(which); });
+  return *this;
+}
+
+TrimmedOp& TrimmedOp::operator=(TrimmedOp&& other) noexcept {
+  if (this != &other) visit_op(other, [&]<class T>(T& which) { emplace<T>(std::move(which)); });
+  return *this;
+}
+
+void refuse_operator(size_t index) { refuse_operators(std::array{std::string(kOps[index].name)}); }
+
+void refuse_operators(std::span<const std::string> missing) {
+  unsupported(kIsTrimmed ? "this trimmed library lacks {}: add the model to `skiff tailor`"
+                         : "this release lacks {}",
+              join(missing, ", "));
+}
 
 const Expr* epilogue_of(const Op& op) {
   if (const auto* conv = std::get_if<op::Conv>(&op)) return &conv->epilogue;
@@ -48,6 +46,7 @@ const Expr* epilogue_of(const Op& op) {
 Expr* epilogue_of(Op& op) { return const_cast<Expr*>(epilogue_of(std::as_const(op))); }
 
 const IntegerMath* integers_of(const Op& op) {
+  if constexpr (!kHasIntegers) return nullptr;
   return std::visit(
       [](const auto& which) -> const IntegerMath* {
         if constexpr (requires { which.integers; }) return which.integers.get();

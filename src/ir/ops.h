@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/parts.h"
 #include "ir/expr.h"
 #include "ir/integers.h"
 #include "skiff/shape.h"
@@ -335,12 +336,26 @@ struct Loop {
 
 }  // namespace op
 
-using Op =
+using AnyOp =
     std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize, op::GridSample,
                  op::Reduce, op::Scan, op::Softmax, op::Norm, op::Map, op::Quantize, op::Dequantize,
                  op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad, op::Expand, op::Gather,
                  op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign,
                  op::Rnn, op::If, op::Loop, op::Combine, op::Lookup>;
+
+/// A variant copies and moves through tables with a function for every operator. This one, for
+/// trimmed builds, knows only those that may occur.
+struct TrimmedOp : AnyOp {
+  using AnyOp::AnyOp;
+  TrimmedOp() = default;
+  TrimmedOp(const TrimmedOp& other);
+  TrimmedOp(TrimmedOp&& other) noexcept;
+  TrimmedOp& operator=(const TrimmedOp& other);
+  TrimmedOp& operator=(TrimmedOp&& other) noexcept;
+  ~TrimmedOp() = default;
+};
+
+using Op = std::conditional_t<kIsTrimmed, TrimmedOp, AnyOp>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -348,7 +363,7 @@ inline constexpr size_t kOpIndex = []<class... All>(std::variant<All...>*) {
   size_t index = 0;
   (void)(... || (std::is_same_v<T, All> || (++index, false)));
   return index;
-}(static_cast<Op*>(nullptr));
+}(static_cast<AnyOp*>(nullptr));
 
 struct OpInfo {
   enum Kind : uint8_t {

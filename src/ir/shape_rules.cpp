@@ -93,8 +93,8 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
     require(node.has(slot), "operand {} is missing", slot + 1);
   }
   const rules::Operands in{graph, node};
-  std::vector<Type> types =
-      std::visit([&](const auto& op) { return rules::infer(op, in); }, node.op);
+  std::vector<Type> types;
+  visit_op(node.op, [&](const auto& op) { types = rules::infer(op, in); });
   for (const Type& type : types) check_size(type);
   return types;
 }

@@ -69,7 +69,7 @@ bool if_result_is_image(const Graph& graph, const Node& node, size_t /*slot*/) {
   return graph.shape(node.output()).rank() == 4;
 }
 
-constexpr KernelRow kKernels[] = {
+constexpr KernelRow kAllKernels[] = {
     {kOpIndex<op::Conv>, refuse_conv<op::Conv>, conv_reads_image, lower_conv},
     {kOpIndex<op::ConvTranspose>, refuse_conv<op::ConvTranspose>, conv_reads_image,
      lower_conv_transpose},
@@ -93,6 +93,8 @@ constexpr KernelRow kKernels[] = {
     {kOpIndex<op::Concat>, any_node, if_result_is_image, lower_concat},
     {kOpIndex<op::Pad>, refuse_pad, never, lower_pad},
 };
+constexpr auto kKernels =
+    rows_where<kAllKernels, [](const KernelRow& row) { return is_built_op(row.op); }>();
 
 std::string_view refuse_dtype(const Device& device, DType dtype) {
   if (dtype == DType::kFloat64) return "OpenCL does not compute in float64";

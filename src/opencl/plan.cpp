@@ -110,7 +110,8 @@ class LaunchPlan final : public Plan {
     if (!executor_.tuner.has_time()) return;
 
     // Trials must not write to the caller's buffers.
-    for (Boundary* boundary : {&inputs_, &outputs_}) std::ranges::fill(boundary->callers, nullptr);
+    for (Boundary* boundary : {&inputs_, &outputs_})
+      std::fill(boundary->callers.begin(), boundary->callers.end(), nullptr);
     workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
     check(target_.driver().clFinish(executor_.queue.get()), "wait for the device");
     const bool tuned = or_start_afresh([&] {
@@ -205,7 +206,8 @@ class LaunchPlan final : public Plan {
       return store != nullptr && store->kind >= Store::Kind::kInput;
     };
     for (size_t i = 0; (stale || callers) && i < commands_.size(); ++i) {
-      if (stale || std::ranges::any_of(commands_[i].launch().stores, at_boundary)) {
+      const auto& stores = commands_[i].launch().stores;
+      if (stale || std::any_of(stores.begin(), stores.end(), at_boundary)) {
         commands_[i].bind(locator(), i);
       }
     }

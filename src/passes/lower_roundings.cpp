@@ -78,7 +78,8 @@ Tensor table_of(Steps input, const Op* map, const Rounding& rounding) {
   }
   Tensor values = Tensor::copy_of({op::Lookup::kEntries}, reals);
   if (map != nullptr) values = reference::evaluate(*map, std::array{values})[0];
-  std::ranges::transform(values.values<float>(), levels.begin(), rounding);
+  const auto mapped = values.values<float>();
+  std::transform(mapped.begin(), mapped.end(), levels.begin(), rounding);
   return Tensor::copy_of({op::Lookup::kEntries}, levels);
 }
 

@@ -53,8 +53,16 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
     return empty;
   }
   const Call call{graph, node};
-  return std::visit([&](const auto& which) { return std::vector<Tensor>{compute(which, call)}; },
-                    node.op);
+  std::vector<Tensor> results;
+  visit_op(node.op, [&]<class T>(const T& which) {
+    // Specialising reshapes constants, even where the CPU takes every node.
+    if constexpr (kComposes || is_built("reference") || std::is_same_v<T, op::Reshape>) {
+      results = std::vector<Tensor>{compute(which, call)};
+    } else {
+      refuse_operators(std::array{std::string("the reference kernels")});
+    }
+  });
+  return results;
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {

@@ -23,12 +23,15 @@ std::vector<DeviceInfo> list_reference() {
 }
 
 // Host back ends come first, in the order in which they serve as fallbacks.
-constexpr auto kBackends = std::to_array<BackendRow>({
+constexpr auto kAllBackends = std::to_array<BackendRow>({
     {"cpu", cpu::make_backend, cpu::list_devices, true},
     {"reference", make_reference_backend, list_reference, true},
     {"opencl", opencl::make_backend, opencl::list_devices, false, ":N"},
     {"fpga", fpga::make_backend, fpga::list_devices, false, ":sim"},
 });
+constexpr auto kBackends = rows_where<kAllBackends, [](const BackendRow& row) {
+  return row.is_host || is_built(row.name);
+}>();
 
 /// The row for "opencl:1", and the 1.
 std::pair<const BackendRow*, int> find_backend(std::string_view name) {

@@ -12,6 +12,9 @@
 namespace skiff {
 namespace {
 
+constexpr bool kHasDynamicOps =
+    kMayOccur<op::If> || kMayOccur<op::Loop> || kMayOccur<op::Nms> || kMayOccur<op::NonZero>;
+
 bool matches(const Value& key, const Tensor& input) {
   if (key.type.dtype != input.dtype() || key.type.shape != input.shape()) return false;
   return !key.constant || input.bytes() == 0 ||
@@ -85,7 +88,7 @@ void Executor::release() {
 void Executor::run_stage(const Stage& stage, StageState& state, const Trace& trace) {
   machine_.throw_if_cancelled();
   for (size_t i = 0; i < stage.inputs.size(); ++i) state.inputs[i] = values_[stage.inputs[i]];
-  if (stage.is_dynamic) {
+  if (kHasDynamicOps && stage.is_dynamic) {
     try {
       run_dynamic(stage, state, trace);
     } catch (const Error&) {
@@ -95,7 +98,7 @@ void Executor::run_stage(const Stage& stage, StageState& state, const Trace& tra
     for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
     Program& program = program_for(stage, state);
     program.run(state.inputs, state.outputs, trace.profile);
-    if (trace.reporter != nullptr) {
+    if (!kIsTrimmed && trace.reporter != nullptr) {
       const Outline outline(stage.graph, state.programs.front().key, machine_);
       trace.reporter->add_program(outline, machine_.devices, state.inputs, state.outputs);
     }
@@ -160,7 +163,8 @@ void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& t
                                 start, now_seconds() - start});
     }
   }
-  if (trace.reporter != nullptr) trace.reporter->add_dynamic(node, operands, results);
+  if (!kIsTrimmed && trace.reporter != nullptr)
+    trace.reporter->add_dynamic(node, operands, results);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     state.outputs[i] = results[position(node.outputs, graph.outputs[i])];
   }

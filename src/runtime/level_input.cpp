@@ -1,4 +1,4 @@
-#include "runtime/level_input.h"
+#include "skiff/level_input.h"
 
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
@@ -28,7 +28,12 @@ Var normalise(Var levels, const LevelInput& input, DType dtype) {
 }  // namespace
 
 Model with_level_input(const Model& model, const LevelInput& input) {
+  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot change a model's input");
   const Network& original = model.state().network;
+  require(input.index < original.inputs.size(), "the model has no input {}", input.index);
+  require(!input.gain.empty() && input.gain.size() <= 3 && input.gain.size() == input.offset.size(),
+          "expected a gain and an offset for each of 1 to 3 channels, found {} and {}",
+          input.gain.size(), input.offset.size());
   Builder builder;
   builder.set_name("normalise");
   Vars inputs;

@@ -30,10 +30,24 @@ void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vect
   }
 }
 
+void require_built(const Graph& whole) {
+  std::set<std::string> missing;
+  for_each_graph(whole, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (!is_built_op(node.op.index())) missing.emplace(info(node.op).name);
+    }
+  });
+  if (!missing.empty()) refuse_operators(std::vector(missing.begin(), missing.end()));
+}
+
 Network optimized(Network network, Progress progress) {
+  if constexpr (!kHasImporter) return network;
   fill_in(network.inputs, network.graph, network.graph.inputs, "input");
   fill_in(network.outputs, network.graph, network.graph.outputs, "output");
-  if (progress == Progress::kImported) network.graph = optimize(std::move(network.graph));
+  if (progress == Progress::kImported) {
+    network.graph = optimize(std::move(network.graph));
+    if constexpr (kIsTrimmed) require_built(network.graph);
+  }
   return network;
 }
 
@@ -45,16 +59,18 @@ Model opened(Network network) {
 }  // namespace
 
 Model::State::State(Network given, Progress progress)
-    : layer_names(given.packed_layers.empty() ? names_in(given.graph)
-                                              : std::exchange(given.packed_layers, {})),
+    : layer_names(kHasImporter && given.packed_layers.empty()
+                      ? names_in(given.graph)
+                      : std::exchange(given.packed_layers, {})),
       network(optimized(std::move(given), progress)),
-      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)) {}
+      has_forms_(kHasIntegers && progress != Progress::kLowered && is_quantized(network.graph)) {}
 
 const ModelForm& Model::State::form(GraphForm::Quantized quantized) const {
   const std::lock_guard lock(mutex_);
   std::optional<ModelForm>& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
   if (!made) {
-    made.emplace(network.graph, has_forms_ ? lowered(network.graph, quantized) : network.graph);
+    made.emplace(network.graph,
+                 kHasIntegers && has_forms_ ? lowered(network.graph, quantized) : network.graph);
   }
   return *made;
 }

@@ -49,7 +49,8 @@ Graph lowered(Graph neutral, GraphForm::Quantized form) {
 ModelForm::ModelForm(const Graph& neutral, const Graph& graph)
     : schedule(graph),
       weight_bytes(constant_bytes({&neutral, &graph})),
-      float_layers(quantized_layers_in_floats(neutral, graph)),
-      has_integers(skiff::has_integers(graph)) {}
+      has_integers(kHasIntegers && skiff::has_integers(graph)) {
+  if (kHasIntegers) float_layers = quantized_layers_in_floats(neutral, graph);
+}
 
 }  // namespace skiff

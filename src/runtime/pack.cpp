@@ -19,6 +19,7 @@ std::optional<DType> narrow_type(const std::string& weights) {
 }  // namespace
 
 std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
+  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot pack");
   return guarded([&] {
     const Model::State& state = model.state();
     Network network = state.network;

@@ -120,9 +120,10 @@ struct Predictor::State {
   /// Null with "auto", until the first run.
   Engine* open_engine() {
     forget_parents_engine();
-    if (!engine && options.device != "auto") {
+    if (!engine && (options.device != "auto" || !kHasAccelerator)) {
       const LimitScope scope(model.state().limits);
-      engine = std::make_unique<Engine>(model.state(), options.device, context);
+      engine = std::make_unique<Engine>(model.state(),
+                                        options.device == "auto" ? "cpu" : options.device, context);
     }
     return engine.get();
   }
@@ -150,7 +151,8 @@ struct Predictor::State {
     const LimitScope scope(model.state().limits);
     guarded([&] {
       if (network.check_weights) network.check_weights();
-      if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
+      if (open_engine() == nullptr && kHasAccelerator)
+        engine = fastest_engine(model.state(), context, inputs);
       engine->run(inputs, results, trace);
     });
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
@@ -209,6 +211,7 @@ std::vector<StepProfile> Predictor::profile(const NamedTensors& inputs) {
 }
 
 PlanReport Predictor::inspect(const NamedTensors& inputs) {
+  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot inspect a model");
   PlanReport report = guarded([&] {
     Reporter reporter(inputs);
     return reporter.finish(state_->run(inputs, {.reporter = &reporter}));
@@ -239,7 +242,7 @@ std::vector<std::string> Predictor::warnings() const {
   const std::string& asked = state_->options.precision;
   const ModelForm& form = state_->engine->form();
   const bool all_in_integers =
-      state_->engine->chosen().form().quantized == GraphForm::Quantized::kIntegers;
+      kHasIntegers && state_->engine->chosen().form().quantized == GraphForm::Quantized::kIntegers;
   if (all_in_integers && !form.float_layers.empty()) {
     warnings.push_back(skiff::format(
         "these quantised layers have steps or sizes that int8 cannot take, and use floats: {}",

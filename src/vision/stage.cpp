@@ -5,8 +5,8 @@
 
 #include "base/convert.h"
 #include "base/limits.h"
-#include "runtime/level_input.h"
 #include "runtime/model_state.h"
+#include "skiff/level_input.h"
 #include "vision/presets.h"
 #include "vision/recipe.h"
 #include "vision/toolkit_settings.h"
@@ -128,7 +128,7 @@ Stage::Stage(const Model& model, const Role& role, const Settings& given, const 
                                  : read_framing(sheet_)),
       conversion_(read_conversion(sheet_, may_pad(framing_), is_float(input_.dtype))),
       // Bytes are a third of the floats to upload, and the device has time to spare.
-      sends_levels_(options.device.starts_with("opencl") && is_float(input_.dtype)),
+      sends_levels_(!kIsTrimmed && options.device.starts_with("opencl") && is_float(input_.dtype)),
       predictor_(make_predictor(model, options)),
       raw_outputs_(model.outputs().size()) {}
 

@@ -1,7 +1,10 @@
 // The native format: what goes in comes out, its names never change, and no file can do harm.
+#include <unistd.h>
+
 #include <cstring>
 #include <numeric>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "core/support.h"
 #include "formats/native/checksum.h"

@@ -1,6 +1,7 @@
 // What the kernel files of one instruction set share.
 #pragma once
 
+#include "base/parts.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/simd/simd.h"
 

@@ -203,7 +203,11 @@ void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
 
 }  // namespace
 
-constinit const RowKernels kRow{reduce_row,      reduce_columns, softmax_rows,
-                                softmax_columns, normalize,      lstm_cell};
+constinit const RowKernels kRow{reduce_row,
+                                if_built("Reduce", reduce_columns),
+                                if_built("Softmax", softmax_rows),
+                                if_built("Softmax", softmax_columns),
+                                if_built("Norm", normalize),
+                                if_built("Rnn", lstm_cell)};
 
 }  // namespace skiff::cpu::SKIFF_ISA

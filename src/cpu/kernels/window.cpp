@@ -175,6 +175,7 @@ void blend(const float* input, const Tap* taps, int64_t count, int64_t pixels, i
 
 }  // namespace
 
-constinit const WindowKernels kWindow{depthwise, pool<true>, pool<false>, blend};
+constinit const WindowKernels kWindow{if_built("Conv", depthwise), if_built("Pool", pool<true>),
+                                      if_built("Pool", pool<false>), if_built("Resize", blend)};
 
 }  // namespace skiff::cpu::SKIFF_ISA

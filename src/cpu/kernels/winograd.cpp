@@ -162,6 +162,8 @@ constexpr WinogradKernels kKernelsOf{F::kTile, transform_weights<F>, transform_i
 
 }  // namespace
 
-constinit const WinogradKernels kWinograd[2]{kKernelsOf<Small>, kKernelsOf<Large>};
+constinit const WinogradKernels kWinograd[2]{
+    is_built("winograd") ? kKernelsOf<Small> : WinogradKernels{},
+    is_built("winograd") ? kKernelsOf<Large> : WinogradKernels{}};
 
 }  // namespace skiff::cpu::SKIFF_ISA

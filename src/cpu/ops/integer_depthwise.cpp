@@ -193,7 +193,8 @@ bool try_integer_depthwise(Planner& planner, const IntegerChain& chain, const Co
   const IntegerOutput output(planner, chain, Folding::images(planner.graph.shape(node.output())));
   const Tiling tiling = tile_bundled(planner, layout, ring.slice());
   const int64_t width = sizes.x.output;
-  const bool shifts = std::ranges::any_of(output.columns().early_shifts, std::identity());
+  const auto& early = output.columns().early_shifts;
+  const bool shifts = std::any_of(early.begin(), early.end(), [](auto bits) { return bits != 0; });
   const bool gives_floats = math.result == DType::kFloat32;
 
   const auto run_row = [=, levels = math.levels](const Task& task, int64_t image, int64_t y,

@@ -136,7 +136,7 @@ class Program::Compiler {
     }
     if (const auto shortcut = translate_shortcut(term)) return *shortcut;
 
-    Instruction instruction{find_scalar_kernel(term.fn), Opcode::kCopy,
+    Instruction instruction{kHasFunctions ? find_scalar_kernel(term.fn) : nullptr, Opcode::kCopy,
                             static_cast<uint8_t>(info(term.fn).arity)};
     for (int i = 0; i < instruction.arity; ++i) instruction.arguments[i] = value_of(term.args[i]);
     if (const auto opcode = find_opcode(term.fn)) {
@@ -188,7 +188,16 @@ class Program::Compiler {
   std::array<uint8_t, Expr::kMaxTerms> readers_{};
 };
 
+bool Program::needs_functions(const Expr& expr) {
+  return std::any_of(expr.terms.begin(), expr.terms.end(), [](const Term& term) {
+    using enum Fn;
+    constexpr std::array kPlain{kInput, kConstant, kAdd, kSub, kMul, kDiv, kMin, kMax};
+    return std::find(kPlain.begin(), kPlain.end(), term.fn) == kPlain.end();
+  });
+}
+
 const char* Program::refuses(const Expr& expr) {
+  if (!kHasFunctions && needs_functions(expr)) return "this trimmed library has only arithmetic";
   if (expr.terms.size() > Expr::kMaxTerms) return "the expression is too long";
   bool suffice = expr.empty() || expr.terms.back().fn == Fn::kCast ||
                  expr.terms.back().fn == Fn::kSelect || is_exact(expr, expr.terms.back());

@@ -23,6 +23,8 @@ class Program {
 
   /// Why floats cannot give the expression's exact meaning; null if they can.
   static const char* refuses(const Expr& expr);
+  /// Whether it goes beyond + - * / min and max, which is all that a trimmed build may have.
+  static bool needs_functions(const Expr& expr);
 
   /// The program that does nothing.
   Program() = default;

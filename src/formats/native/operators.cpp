@@ -251,7 +251,7 @@ constexpr StoredOperator stored(const char* name) {
 }
 
 /// An operator's newest version comes first.
-constexpr StoredOperator kStoredOperators[] = {
+constexpr StoredOperator kAllStored[] = {
     stored<op::Conv>("Conv-1"),
     stored<op::ConvTranspose>("ConvTranspose-1"),
     stored<op::MatMul>("MatMul-1"),
@@ -283,6 +283,8 @@ constexpr StoredOperator kStoredOperators[] = {
     stored<op::If>("If-1"),
     stored<op::Loop>("Loop-1"),
 };
+constexpr auto kStoredOperators =
+    rows_where<kAllStored, [](const StoredOperator& row) { return is_built_op(row.op); }>();
 
 }  // namespace
 

@@ -44,6 +44,10 @@ class Message {
     return text(field, packed);
   }
 
+  Message& integers(uint32_t field, const Shape& values) {
+    return integers(field, std::span(values.begin(), values.end()));
+  }
+
   Bytes bytes() const { return as_bytes(bytes_); }
 
  private:
@@ -159,7 +163,7 @@ class AttributeWriter final : public Attributes {
     add(named(name).integers(AttributeField::kIntegers, value));
   }
   void integer(const char* name, int64_t& value) override {
-    add(named(name).integers(AttributeField::kIntegers, {&value, 1}));
+    add(named(name).integers(AttributeField::kIntegers, Shape{value}));
   }
   void real(const char* name, float& value) override {
     add(named(name).real(AttributeField::kReal, value));

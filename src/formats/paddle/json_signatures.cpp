@@ -1,6 +1,9 @@
 // The Paddle 3 operators that differ from their older selves. Operands follow Paddle's ops.yaml.
 #include "formats/paddle/json_signatures.h"
 
+#include <array>
+#include <cstdint>
+
 namespace skiff::paddle {
 namespace {
 
@@ -246,11 +249,49 @@ constexpr Signature kSignatures[] = {
     {"array_to_tensor", "tensor_array_to_tensor", "X", "Out OutIndex"},
 };
 
+constexpr size_t kSignatureTexts = 5;
+
+template <class Visitor>
+constexpr void for_each_signature_text(const Visitor& visit) {
+  for (const Signature& row : kSignatures) {
+    for (const auto text : {row.name, row.type, row.inputs, row.outputs, row.attributes})
+      visit(text);
+  }
+}
+
+/// The table as one text. With a pointer and a relocation for each word, it would take 40 KB.
+constexpr auto kJoinedSignatures = [] {
+  constexpr size_t kLength = [] {
+    size_t length = 0;
+    for_each_signature_text([&](std::string_view text) { length += text.size(); });
+    return length;
+  }();
+  static_assert(kLength <= UINT16_MAX);
+  struct Joined {
+    std::array<char, kLength> text;
+    std::array<uint16_t, kSignatureTexts * std::size(kSignatures) + 1> starts;
+  } joined{};
+  size_t count = 0;
+  uint16_t at = 0;
+  for_each_signature_text([&](std::string_view text) {
+    for (const char c : text) joined.text[at++] = c;
+    joined.starts[++count] = at;
+  });
+  return joined;
+}();
+
+std::string_view signature_text(size_t index) {
+  const auto& [text, starts] = kJoinedSignatures;
+  return {text.data() + starts[index], static_cast<size_t>(starts[index + 1] - starts[index])};
+}
+
 }  // namespace
 
 Signature signature_of(std::string_view name) {
-  for (const Signature& signature : kSignatures) {
-    if (signature.name == name) return signature;
+  for (size_t i = 0; i + 1 < kJoinedSignatures.starts.size(); i += kSignatureTexts) {
+    if (signature_text(i) != name) continue;
+    return {signature_text(i), signature_text(i + 1), signature_text(i + 2), signature_text(i + 3),
+            signature_text(i + 4)};
   }
   return {name};
 }

@@ -1,5 +1,7 @@
 // The operators that make new tensors.
 #include <charconv>
+#include <clocale>
+#include <cstdlib>
 
 #include "formats/paddle/lower/lowerings.h"
 
@@ -18,9 +20,12 @@ Var fill_value(const Call& c, DType dtype) {
       parsed.ptr == end && parsed.ec == std::errc()) {
     return cast(as_scalar(c.builder().integers({whole})), dtype);
   }
-  double real = c.number("value", 0);
-  std::from_chars(text.data(), end, real);
-  return c.builder().scalar(real, dtype);
+  // libc++ has no from_chars for floats, and strtod would follow the application's locale.
+  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  char* stop = nullptr;
+  const double real = strtod_l(text.c_str(), &stop, plain);
+  freelocale(plain);
+  return c.builder().scalar(stop == text.c_str() ? c.number("value", 0) : real, dtype);
 }
 
 Var fill_constant(const Call& c) {

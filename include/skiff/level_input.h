@@ -16,7 +16,7 @@ struct LevelInput {
 };
 
 /// The same model, taking uint8 [N, H, W, 4] at that input: the channels' levels, and in the last
-/// byte a factor of 0 or 1 for the result. Exported for the vision library alone.
+/// byte a factor of 0 or 1 for the result.
 SKIFF_API Model with_level_input(const Model& model, const LevelInput& input);
 
 }  // namespace skiff
