@@ -87,7 +87,8 @@ def classify(platform, program, model, data, **environment):
 
 def expect_pelican(platform, program, data, is_static, **environment):
     index, score = classify(platform, program, data / SHUFFLENET, data, **environment)
-    assert index == PELICAN and score > 0.9
+    assert index == PELICAN
+    assert score > 0.9
     assert ("libskiff.so" not in call("readelf", "--dynamic", program)) == is_static
 
 
@@ -100,7 +101,8 @@ def stripped_bytes(platform, library, tmp_path):
 
 def expect_16_kb_pages(library):
     segments = re.findall(r"LOAD .* (0x\w+)", call("readelf", "--segments", "--wide", library))
-    assert segments and {int(alignment, 16) for alignment in segments} == {16384}
+    assert segments
+    assert {int(alignment, 16) for alignment in segments} == {16384}
 
 
 def run_through_c(library, model, image):
