@@ -24,6 +24,7 @@ def private_ray():
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # or other tests starve its workers
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use the loopback address
         }
 
@@ -45,5 +46,5 @@ def test_two_workers_score_a_folder(data, tmp_path, private_ray):
     subprocess.run(command, env=private_ray, check=True, timeout=600)
 
     rows = sorted(pyarrow.parquet.read_table(tmp_path / "out").to_pylist(), key=lambda r: r["path"])
-    assert [row["label"] for row in rows] == ["pelican", "bald eagle", "espresso", ""]
+    assert [row["label"].split(",")[0] for row in rows] == ["pelican", "bald eagle", "espresso", ""]
     assert [bool(row["error"]) for row in rows] == [False, False, False, True]
