@@ -78,8 +78,7 @@ if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   target_link_options(skiff_static INTERFACE -flto)
   list(APPEND archive_flags -flto)
   # In one piece, the constants and the helpers are not repeated.
-  target_link_options(skiff PRIVATE
-    $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one> ${skiff_unwind_flags})
+  target_link_options(skiff PRIVATE $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>)
 endif()
 
 skiff_pkg_config(skiff DESCRIPTION "Runs neural networks on the device"
