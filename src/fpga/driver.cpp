@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/math.h"
@@ -69,6 +70,7 @@ uint32_t Driver::progress() {
 
 bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
   settle();
+  if (std::exchange(has_failed_, false)) restore_constants();
   const auto base = static_cast<int64_t>(transport_->bus_address());
   const std::pair<uint32_t, int64_t> settings[] = {{reg::kBaseLow, base},
                                                    {reg::kBaseHigh, base >> 32},
@@ -104,7 +106,15 @@ bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
   return true;
 }
 
+void Driver::restore_constants() {
+  for (const auto& [offset, constant] : constants_) {
+    std::memcpy(&transport_->buffer()[offset], constant.content.data(), constant.content.size());
+    transport_->to_device({offset, std::ssize(constant.content)});
+  }
+}
+
 void Driver::report(uint32_t status) {
+  has_failed_ = true;
   const uint32_t code = status >> 8;
   fail("the FPGA stopped with {} (error {}), after {} transfers and {} computations",
        code <= std::size(kFaults) ? kFaults[code - 1] : "an unknown fault", code,
@@ -126,7 +136,7 @@ int64_t Driver::find_room(int64_t bytes) const {
   const int64_t needed = round_up(bytes, kConstantAlignment);
   int64_t end = size_;
   for (auto below = constants_.rbegin(); below != constants_.rend(); ++below) {
-    if (below->first + below->second.bytes <= end - needed) break;
+    if (below->first + std::ssize(below->second.content) <= end - needed) break;
     end = below->first;
   }
   int64_t floor = 0;
@@ -160,15 +170,15 @@ int64_t Lease::store(Bytes bytes) {
   std::byte* buffer = driver_.transport_->buffer().data();
   auto& constants = driver_.constants_;
   auto found = std::find_if(constants.begin(), constants.end(), [&](const auto& entry) {
-    return entry.second.hash == hash && entry.second.bytes == std::ssize(bytes) &&
-           std::memcmp(buffer + entry.first, bytes.data(), bytes.size()) == 0;
+    return entry.second.hash == hash && as_text(entry.second.content) == as_text(bytes);
   });
   if (found == constants.end()) {
     const Extent room{driver_.find_room(std::ssize(bytes)), std::ssize(bytes)};
     driver_.settle();
     std::memcpy(buffer + room.offset, bytes.data(), bytes.size());
     driver_.transport_->to_device(room);
-    found = constants.emplace(room.offset, Driver::Constant{room.bytes, hash}).first;
+    found =
+        constants.emplace(room.offset, Driver::Constant{{bytes.begin(), bytes.end()}, hash}).first;
   }
   offsets_.push_back(found->first);
   ++found->second.users;

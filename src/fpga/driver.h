@@ -35,6 +35,7 @@ class Driver {
 
   /// Waits until the bus has finished whatever an earlier run left in flight.
   void settle();
+  void restore_constants();
   /// Returns false if the run was cancelled. Throws Error on a fault; the next run starts afresh.
   bool run(const Ring& ring, const std::atomic<bool>& cancelled);
   /// Of the last run.
@@ -45,7 +46,8 @@ class Driver {
   friend class Lease;
 
   struct Constant {
-    int64_t bytes = 0;
+    /// A faulty run may have written anywhere in the buffer, so there is a copy to restore from.
+    std::vector<std::byte> content;
     uint64_t hash = 0;
     int users = 0;
   };
@@ -58,6 +60,7 @@ class Driver {
   std::unique_ptr<Transport> transport_;
   Geometry geometry_;
   int64_t size_ = 0;
+  bool has_failed_ = false;
   std::mutex mutex_;
   std::map<int64_t, Constant> constants_;  ///< by offset
   std::vector<int64_t> arenas_;            ///< the size that each lease needs

@@ -23,6 +23,8 @@ def feeds_for(model):
     for info in model.inputs:
         free = SAMPLES if len(info.shape) < 4 else 32
         shape = [free if size is None else size for size in info.shape]
+        if info.shape == (None,) * 4:  # an old .nb file declares nothing
+            shape = [1, 3, 128, 128]
         batch_axis = 1 if info.name == "state" else 0
         if shape and info.shape[batch_axis] is None:
             shape[batch_axis] = 1
