@@ -11,6 +11,11 @@
 namespace skiff::tools {
 namespace {
 
+bool may_be_wide_depthwise(const op::Conv& conv) {
+  const Shape& kernel = conv.window.kernel;
+  return conv.groups > 1 && (kernel.rank() == 0 || kernel.back() > 3);
+}
+
 bool may_use_winograd(const op::Conv& conv) {
   const Shape ones{1, 1};
   return conv.groups == 1 && conv.window.kernel == Shape{3, 3} && conv.window.strides == ones &&
@@ -54,6 +59,7 @@ void add_needs(const Graph& whole, Tailoring& needs) {
       }
       const auto* conv = node.as<op::Conv>();
       if (conv != nullptr && may_use_winograd(*conv)) needs.features.insert("winograd");
+      if (conv != nullptr && may_be_wide_depthwise(*conv)) needs.features.insert("wide_depthwise");
     }
   });
 }

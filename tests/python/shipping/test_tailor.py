@@ -1,5 +1,6 @@
 """skiff tailor. packages.py builds and runs what it lists."""
 
+import numpy as np
 import version_1
 from onnx import helper
 from small_models import convolution, make_model, save
@@ -41,6 +42,10 @@ def test_the_reference_kernels_go_only_if_no_shape_needs_them(cli, tmp_path):
 
     assert features(convolution(("batch", 3, 8, 8))) == ["winograd"]
     assert features(convolution()) == ["reference", "winograd"]
+    for width, needed in ((3, []), (5, ["wide_depthwise"])):
+        node = helper.make_node("Conv", ["x", "w"], ["y"], group=8)
+        weights = {"w": np.ones((8, 1, width, width), np.float32)}
+        assert features(make_model([node], {"x": [1, 8, 9, 9]}, {"y": None}, weights)) == needed
     assert features(mean(1)) == []
     assert features(mean(0)) == ["reference"]  # of an empty batch
 
