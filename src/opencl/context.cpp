@@ -55,13 +55,13 @@ void in_parallel(size_t count, size_t threads, const Job& job) {
       }
     }
   };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min(count, threads)) {
-      helpers.emplace_back(work);
-    }
-    work();
+  std::vector<std::thread> helpers;
+  try {
+    while (helpers.size() + 1 < std::min(count, threads)) helpers.emplace_back(work);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads do it all
   }
+  work();
+  for (std::thread& helper : helpers) helper.join();
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

@@ -30,7 +30,7 @@ void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vect
   }
 }
 
-void require_built(const Graph& whole) {
+[[maybe_unused]] void require_built(const Graph& whole) {
   std::set<std::string> missing;
   for_each_graph(whole, [&](const Graph& graph) {
     for (const Node& node : graph.nodes) {

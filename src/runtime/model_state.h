@@ -22,7 +22,7 @@ enum class Progress : uint8_t {
   kLowered,    ///< it is in one form, and every back end gets that
 };
 
-struct Model::State {
+struct [[gnu::visibility("hidden")]] Model::State {
   State(Network given, Progress progress);
 
   /// Made on the first request, from any thread. A float model has one form.
