@@ -27,7 +27,11 @@ void check_pattern(bool is_right) {
   if (!is_right) throw std::logic_error("a text's pattern does not suit its arguments");
 }
 
-bool skip(const char*& at, char wanted) { return *at == wanted && *at++ != 0; }
+bool skip(const char*& at, char wanted) {
+  if (*at != wanted) return false;
+  ++at;
+  return true;
+}
 
 int read_digits(const char*& at, int otherwise) {
   if (*at < '0' || *at > '9') return otherwise;

@@ -1,7 +1,5 @@
 #include "base/limits.h"
 
-#include <utility>
-
 #include "base/error.h"
 
 namespace skiff {
@@ -21,22 +19,23 @@ void check_range(const char* name, int64_t value, int64_t most) {
           value);
 }
 
-const Limits& validated(const Limits& chosen) {
+void check_ranges(const Limits& chosen) {
   check_range("nesting", chosen.nesting, kDeepestNesting);
   check_range("rank", chosen.rank, Shape::kMaxRank);
   check_range("nodes", chosen.nodes, kMostNodes);
   check_range("tensor_bytes", chosen.tensor_bytes, kMostBytes);
   check_range("folded_bytes", chosen.folded_bytes, kMostBytes);
   check_range("loop_trips", chosen.loop_trips, INT64_MAX);
-  return chosen;
 }
 
 }  // namespace
 
 const Limits& limits() { return *limits_in_force; }
 
-LimitScope::LimitScope(const Limits& chosen)
-    : outer_(std::exchange(limits_in_force, &validated(chosen))) {}
+LimitScope::LimitScope(const Limits& chosen) : outer_(limits_in_force) {
+  check_ranges(chosen);
+  limits_in_force = &chosen;
+}
 
 LimitScope::~LimitScope() { limits_in_force = outer_; }
 

@@ -23,6 +23,7 @@ TrimmedOp& TrimmedOp::operator=(const TrimmedOp& other) {
   return *this;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `other` holds an operator that is built
 TrimmedOp& TrimmedOp::operator=(TrimmedOp&& other) noexcept {
   if (this != &other) visit_op(other, [&]<class T>(T& which) { emplace<T>(std::move(which)); });
   return *this;

@@ -9,10 +9,10 @@
 namespace skiff {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__)
 constexpr bool kSanitized = true;
 #elif defined(__has_feature)
-constexpr bool kSanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+constexpr bool kSanitized = __has_feature(address_sanitizer);
 #else
 constexpr bool kSanitized = false;
 #endif
@@ -20,7 +20,7 @@ constexpr bool kSanitized = false;
 double resident_pages() {
   std::FILE* file = std::fopen("/proc/self/statm", "r");
   double pages = 0;
-  EXPECT_EQ(std::fscanf(file, "%*f %lf", &pages), 1);  // NOLINT(cert-err34-c)
+  EXPECT_EQ(std::fscanf(file, "%*f %lf", &pages), 1);  // NOLINT(bugprone-unchecked-*)
   std::fclose(file);
   return pages;
 }

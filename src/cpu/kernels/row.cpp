@@ -203,6 +203,7 @@ void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
 constinit const RowKernels kRow{reduce_row,
                                 if_built("Reduce", reduce_columns),
                                 if_built("Softmax", softmax_rows),

@@ -181,6 +181,7 @@ void blend(const float* input, const Tap* taps, int64_t count, int64_t pixels, i
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
 constinit const WindowKernels kWindow{if_built("Conv", depthwise), if_built("Pool", pool<true>),
                                       if_built("Pool", pool<false>), if_built("Resize", blend)};
 

@@ -10,7 +10,7 @@ namespace {
 /// Adds a step that calls body(task, area) for all of the result.
 template <class Body>
 void add_byte_map(Planner& planner, const char* kernel, const Elementwise& layout,
-                  int64_t cycles_per_vector, Body body) {
+                  int64_t cycles_per_vector, const Body& body) {
   const int64_t vectors = layout.folding.shape.elements() / planner.integer_kernels().lanes;
   const Tiling tiling = layout.tiling(planner, vectors * cycles_per_vector);
   add_int8_step(planner, kernel, tiling.tasks(),

@@ -38,7 +38,7 @@ Folding along(const Shape& shape, const Shape& order, const Shape& marks) {
 /// Adds a step that calls body(task, batch, range of rows) for all the rows.
 template <class Body>
 void add_row_step(Planner& planner, const char* kernel, const Folding& folding,
-                  int64_t cycles_per_vector, Body body) {
+                  int64_t cycles_per_vector, const Body& body) {
   const int64_t vectors = ceil_div(folding.columns(), planner.kernels().lanes) + 4;
   Tiling tiling{folding.batches(), {folding.rows()}};
   tiling.refine(
