@@ -27,7 +27,7 @@ struct Grid {
   const uint8_t* at(int x, int y) const { return origin + x * x_step + y * y_step; }
 };
 
-struct Image::Layout {
+struct [[gnu::visibility("hidden")]] Image::Layout {
   PixelFormat format = PixelFormat::kRgb;
   Size size;
   Grid pixels;

@@ -10,7 +10,7 @@
 namespace skiff::vision {
 
 /// A task with more to remember derives from this.
-struct Task::State {
+struct [[gnu::visibility("hidden")]] Task::State {
   State() = default;
   State(const State&) = delete;
   State& operator=(const State&) = delete;

@@ -36,7 +36,8 @@ inline constexpr float kInfinity = __builtin_inff();
 /// The result of comparing two Vecs, and the type for work on their bits.
 using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
-using UnalignedVec = float __attribute__((vector_size(sizeof(Vec)), aligned(alignof(float))));
+/// Clang ignores an alignment that follows the type in an alias.
+using UnalignedVec [[gnu::aligned(alignof(float))]] = Vec;
 
 SKIFF_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 

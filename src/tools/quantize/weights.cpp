@@ -24,7 +24,7 @@ constexpr double kDamping = 0.01;
 constexpr double kMaxBias = 0x1p24;
 
 void add_multiple(float* to, const float* from, float factor, int64_t count) {
-  using Floats = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Floats [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
   int64_t i = 0;
   for (; i + 4 <= count; i += 4) {
     *reinterpret_cast<Floats*>(to + i) += *reinterpret_cast<const Floats*>(from + i) * factor;
