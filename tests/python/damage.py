@@ -16,6 +16,7 @@ import numpy as np
 import skiff
 
 SAMPLES = 576  # in a chunk for the voice detector, the one model that takes no picture
+UNDECLARED = {"gesture": (256, 256), "mask": (128, 128), "ppocr": (32, 100)}
 
 
 def feeds_for(model):
@@ -24,7 +25,7 @@ def feeds_for(model):
         free = SAMPLES if len(info.shape) < 4 else 32
         shape = [free if size is None else size for size in info.shape]
         if info.shape == (None,) * 4:  # an old .nb file declares nothing
-            shape = [1, 3, 128, 128]
+            shape = [1, 3, *UNDECLARED[Path(model.path).name.partition("_")[0]]]
         batch_axis = 1 if info.name == "state" else 0
         if shape and info.shape[batch_axis] is None:
             shape[batch_axis] = 1
