@@ -326,7 +326,7 @@ Vars int8_conv_of_floats(Maker& m) {
 /// Images and channels enough for Winograd's algorithm to pay.
 Vars int8_conv_winograd(Maker& m) {
   const int64_t channels = m.integer(32, 50);
-  const Var x = byte_input(m, {m.batch(), channels, m.size(2, 18), m.size(14, 40)});
+  const Var x = byte_input(m, {m.batch(), channels, 2 + m.size(1, 16), m.size(14, 40)});
   const Window window = usual_window(m, 3, 1);
   return byte_conv(m, x, m.size(32, 80), window);
 }
