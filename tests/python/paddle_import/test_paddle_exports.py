@@ -1,5 +1,10 @@
 """Python functions and networks, exported with paddle.jit.save as Paddle 3's users do."""
 
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import paddle
 import paddle.nn.functional as F
@@ -111,24 +116,6 @@ FUNCTIONS = [
 ]
 
 
-def check_export(model, folder, inputs, calls):
-    """The exported file gives in Skiff what the model itself gives for each of `calls`."""
-    answers = [paddle.utils.flatten(model(*map(paddle.to_tensor, arrays))) for arrays in calls]
-    specs = [paddle.static.InputSpec(shape, dtype) for shape, dtype in inputs]
-    paddle.jit.save(paddle.jit.to_static(model, specs, full_graph=True), str(folder / "inference"))
-    predictor = skiff.Predictor(folder / "inference.json")
-    for arrays, expected in zip(calls, answers, strict=True):
-        feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
-        assert_same(list(predictor.run(feeds).values()), [e.numpy() for e in expected])
-
-
-@pytest.mark.parametrize("function", FUNCTIONS)
-def test_function(function, tmp_path):
-    sizes = ((1, (4, 3)), (2, (5, 6)), (3, (4, 3)))
-    calls = [(real(*shape), i64(count).reshape(())) for count, shape in sizes]
-    check_export(function, tmp_path, [([None, None], "float32"), ([], "int64")], calls)
-
-
 class Encoder(paddle.nn.Layer):
     """An ERNIE-style encoder, followed by both kinds of recurrent layer."""
 
@@ -148,9 +135,50 @@ class Encoder(paddle.nn.Layer):
         return self.gru(self.lstm(hidden)[0])
 
 
-def test_encoder(tmp_path):
+def export(model, folder, inputs, calls):
+    """Saves the model, and what the model itself gives for each of `calls`."""
+    answers = [paddle.utils.flatten(model(*map(paddle.to_tensor, arrays))) for arrays in calls]
+    cases = [(c, [e.numpy() for e in a]) for c, a in zip(calls, answers, strict=True)]
+    specs = [paddle.static.InputSpec(shape, dtype) for shape, dtype in inputs]
+    paddle.jit.save(paddle.jit.to_static(model, specs, full_graph=True), str(folder / "inference"))
+    (folder / "cases.pickle").write_bytes(pickle.dumps(cases))
+
+
+def export_all(folder):
+    sizes = ((1, (4, 3)), (2, (5, 6)), (3, (4, 3)))
+    calls = [(real(*shape), i64(count).reshape(())) for count, shape in sizes]
+    for function in FUNCTIONS:
+        inputs = [([None, None], "float32"), ([], "int64")]
+        export(function, folder / function.__name__, inputs, calls)
     paddle.seed(0)
     encoder = Encoder()
     encoder.eval()
     calls = [[i64(3, 7, 19, 0, 5, 1, 0, 0).reshape(2, 4)], [i64(1, 2, 3, 4, 5).reshape(1, 5)]]
-    check_export(encoder, tmp_path, [([None, None], "int64")], calls)
+    export(encoder, folder / "encoder", [([None, None], "int64")], calls)
+
+
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    """Paddle now and then crashes in its own library while it exports a loop that fills a list.
+
+    So it has a process of its own, in which Skiff runs nothing, and another try if that is killed.
+    """
+    for _ in range(4):
+        folder = tmp_path_factory.mktemp("exports")
+        result = subprocess.run([sys.executable, __file__, folder], capture_output=True, text=True)
+        if result.returncode >= 0:
+            break
+    assert result.returncode == 0, result.stderr[-3000:]
+    return folder
+
+
+@pytest.mark.parametrize("name", [*(function.__name__ for function in FUNCTIONS), "encoder"])
+def test_export(exports, name):
+    predictor = skiff.Predictor(exports / name / "inference.json")
+    for arrays, expected in pickle.loads((exports / name / "cases.pickle").read_bytes()):
+        feeds = {info.name: array for info, array in zip(predictor.inputs, arrays, strict=True)}
+        assert_same(list(predictor.run(feeds).values()), expected)
+
+
+if __name__ == "__main__":
+    export_all(Path(sys.argv[1]))

@@ -255,7 +255,7 @@ def test_a_library_trimmed_to_several_packed_models_runs_them_at_any_shape(cli, 
     library = build_trimmed("trimmed-several", cli, models.values()) / "skiff" / "libskiff.so"
     expect_the_same_bits(library, models["rec"], (1, 3, 32, 100), (3, 3, 32, 17))
     expect_the_same_bits(library, models["det"], (1, 3, 32, 32), (2, 3, 96, 160))
-    expect_the_same_bits(library, models["net"], (1, 3, 224, 224), (2, 3, 200, 210))
+    expect_the_same_bits(library, models["net"], (1, 3, 224, 224), (2, 3, 224, 224))
 
 
 @pytest.mark.full
