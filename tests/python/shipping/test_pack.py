@@ -43,6 +43,14 @@ def test_a_file_of_version_1_still_opens(name):
             np.testing.assert_allclose(value, expected, rtol=1e-4, atol=1e-6)
 
 
+def test_every_operator_of_version_1_keeps_its_meaning():
+    session = onnxruntime.InferenceSession(version_1.every_operator().SerializeToString())
+    expected = session.run(None, {"image": version_1.IMAGE})
+    found = skiff.Predictor(HERE / "version_1_operators.skiff").run(version_1.IMAGE)
+    for (name, value), wanted in zip(found.items(), expected, strict=True):
+        np.testing.assert_allclose(value, wanted, rtol=1e-4, atol=1e-5, err_msg=name, strict=True)
+
+
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
