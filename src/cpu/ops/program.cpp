@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/parts.h"
 #include "cpu/ops/activations.h"
 #include "cpu/ops/scalar_functions.h"
 
