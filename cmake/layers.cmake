@@ -4,6 +4,9 @@
 set(skiff_unwind_flags
   -fno-asynchronous-unwind-tables -fno-unwind-tables $<$<CXX_COMPILER_ID:GNU>:-fno-dwarf2-cfi-asm>)
 
+# Under Clang's sanitizers a shared library takes their runtime from the program.
+set(skiff_no_undefined $<$<NOT:$<CONFIG:Debug>>:LINKER:--no-undefined>)
+
 add_library(skiff_internal INTERFACE)
 target_include_directories(skiff_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
                                                     ${PROJECT_SOURCE_DIR}/src)

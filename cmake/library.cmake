@@ -29,7 +29,7 @@ function(skiff_shared_library target)
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   # Android 15 needs segments aligned to 16 KB.
   target_link_options(${target} PRIVATE
-    LINKER:--gc-sections,--exclude-libs,ALL,--no-undefined,-Bsymbolic-functions
+    LINKER:--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions ${skiff_no_undefined}
     LINKER:--version-script=${exports} LINKER:-z,max-page-size=16384)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # As on Arm, code and constants share a segment, which saves two such pages of padding.

@@ -79,6 +79,8 @@ need_test_tools() {
   need_python requirements-dev.txt
 }
 
+need_sanitizers() { need_packages clang libclang-rt-dev llvm; }
+
 # The long tests make .nb files with Paddle-Lite, whose wheels end at Python 3.10.
 need_paddlelite() {
   local prefix=$root/build/paddlelite

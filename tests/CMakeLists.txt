@@ -1,6 +1,7 @@
 # One GoogleTest program for each folder that holds *_test.cpp files.
 set(INSTALL_GTEST OFF)
 skiff_require(GTest)
+add_custom_target(suites)
 
 # skiff_test(NAME USES layer...)
 function(skiff_test name)
@@ -12,6 +13,7 @@ function(skiff_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Test code is not worth the optimiser's time.
   target_compile_options(${name}_test PRIVATE -O0)
+  add_dependencies(suites ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 

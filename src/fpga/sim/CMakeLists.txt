@@ -8,11 +8,14 @@ if(NOT verilator_FOUND OR CMAKE_CROSSCOMPILING OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+# What Verilator wrote is not ours to warn about, or to sanitise.
+set(generated_flags -w -fno-sanitize=all)
+
 add_library(skiff_verilated STATIC EXCLUDE_FROM_ALL
   ${VERILATOR_ROOT}/include/verilated.cpp ${VERILATOR_ROOT}/include/verilated_threads.cpp)
 target_include_directories(skiff_verilated SYSTEM PUBLIC
   ${VERILATOR_ROOT}/include ${VERILATOR_ROOT}/include/vltstd)
-target_compile_options(skiff_verilated PRIVATE -O1 -w)
+target_compile_options(skiff_verilated PRIVATE -O1 ${generated_flags})
 
 set(hardware ${PROJECT_SOURCE_DIR}/hardware)
 file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${hardware}/rtl/*.sv)
@@ -26,8 +29,8 @@ foreach(name ${configurations})
             -DFOLDER=${folder} -P ${CMAKE_CURRENT_SOURCE_DIR}/verilate.cmake
     DEPENDS ${rtl} ${hardware}/sources.f ${hardware}/configs/${name}.f verilate.cmake
     VERBATIM)
-  set_source_files_properties(${folder}/fast.cpp PROPERTIES COMPILE_OPTIONS "-O1;-w")
-  set_source_files_properties(${folder}/slow.cpp PROPERTIES COMPILE_OPTIONS "-O0;-w")
+  set_source_files_properties(${folder}/fast.cpp PROPERTIES COMPILE_OPTIONS "-O1;${generated_flags}")
+  set_source_files_properties(${folder}/slow.cpp PROPERTIES COMPILE_OPTIONS "-O0;${generated_flags}")
 
   add_library(${module} MODULE EXCLUDE_FROM_ALL
     module.cpp ddr.cpp ${folder}/fast.cpp ${folder}/slow.cpp)
@@ -35,7 +38,7 @@ foreach(name ${configurations})
     EXPORT_COMPILE_COMMANDS OFF LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skiff)
   target_include_directories(${module} SYSTEM PRIVATE ${folder})
   target_link_libraries(${module} PRIVATE skiff_internal skiff_verilated)
-  target_link_options(${module} PRIVATE LINKER:--gc-sections,--no-undefined)
+  target_link_options(${module} PRIVATE LINKER:--gc-sections ${skiff_no_undefined})
 endforeach()
 
 foreach(name ${SKIFF_FPGA_SIMULATORS})

@@ -1,0 +1,11 @@
+# Links only where everything is instrumented for libFuzzer, as in the preset "sanitize".
+if(NOT TARGET skiff_opencl)
+  return()
+endif()
+
+skiff_require(protozero)
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz.cpp mutate.cpp ${PROJECT_SOURCE_DIR}/cli/npy.cpp)
+set_target_properties(fuzz PROPERTIES UNITY_BUILD OFF)
+target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzz PRIVATE skiff_runtime OpenCL::Headers protozero::protozero)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
