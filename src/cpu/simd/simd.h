@@ -11,8 +11,8 @@
 #define SKIFF_INLINE [[gnu::always_inline]] inline
 #define SKIFF_LAMBDA __attribute__((always_inline))
 /// Tile loops must vanish, or their arrays of vectors stay in memory. On Arm the portable set is
-/// only for testing, and had better be small.
-#if defined(__aarch64__) && defined(SKIFF_ISA_portable)
+/// only for testing, and had better be small. A sanitizer takes minutes over unrolled code.
+#if !defined(NDEBUG) || (defined(__aarch64__) && defined(SKIFF_ISA_portable))
 #define SKIFF_UNROLL
 #else
 #define SKIFF_UNROLL _Pragma("GCC unroll 32")
