@@ -1,21 +1,16 @@
 #include "formats/locate.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/letters.h"
 #include "formats/recognize.h"
 
 namespace skiff {
 namespace {
 
 using Names = std::vector<std::string>;
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 std::string stem_of(const std::string& name) { return name.substr(0, name.rfind('.')); }
 std::string extension_of(const std::string& name) {

@@ -6,10 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/letters.h"
+
 namespace skiff::vision {
 
-/// For ASCII letters.
-std::string lower_case(std::string text);
+using skiff::lower_case;
+
 std::string_view trim(std::string_view text);
 /// Keeps empty parts.
 std::vector<std::string> split(std::string_view text, char separator);
