@@ -89,8 +89,7 @@ void weigh(const op::Resize& resize, double coordinate, double input, double nar
 bool leaves_alone(const op::Resize& resize, const ResizeAxis& axis, int64_t input_size) {
   const bool crops =
       resize.transform == Transform::kCropAndResize && (axis.roi_start != 0 || axis.roi_end != 1);
-  // Paddle copies an axis whose size stays, whatever the scale.
-  return axis.size == input_size && (axis.scale == 1 || resize.float_ratio) && !crops;
+  return axis.size == input_size && axis.scale == 1 && !crops;
 }
 
 }  // namespace
@@ -139,9 +138,13 @@ ResizeTaps resize_taps(const op::Resize& resize, const ResizeAxis& axis, int64_t
 
 std::vector<ResizeTaps> resize_taps(const Graph& graph, const Node& node) {
   const Shape& input = graph.shape(node.inputs[0]);
+  const op::Resize& resize = *node.as<op::Resize>();
+  // Paddle copies an image whose sizes all stay, whatever the scales.
+  const bool copies = resize.float_ratio && graph.shape(node.outputs[0]) == input;
   std::vector<ResizeTaps> tables;
-  for (const ResizeAxis& axis : resize_axes(graph, node)) {
-    tables.push_back(resize_taps(*node.as<op::Resize>(), axis, input[std::ssize(tables)]));
+  for (ResizeAxis axis : resize_axes(graph, node)) {
+    if (copies) axis.scale = 1;
+    tables.push_back(resize_taps(resize, axis, input[std::ssize(tables)]));
   }
   return tables;
 }

@@ -129,6 +129,7 @@ def functions():
     case("round", X=halves)
     case("rint", "out", x=halves)
     case("round", X=x, decimals=1)
+    case("round", X=i64(7, -16, 25), decimals=-1)
     case("abs sign square", X=whole(7))
     case("isfinite_v2 isinf_v2 isnan_v2", X=f32(1, np.inf, -np.inf, np.nan, 0))
     for dtype in (BOOL, INT32, INT64, FLOAT64):
@@ -355,8 +356,14 @@ def resampling():
         case(both, OutSize=i32(9, 4), out_h=2, out_w=2, **common)
         case(both, SizeTensor=[i32(1), i32(11)], **common)
         case(both, Scale=f32(2), **common)
+        # A size that stays is resampled too, unless all of them stay.
+        for scales in ([1.1, 2.0], [1.1, 1.1]):
+            case(f"{method}_interp_v2", scale=scales, **common)
         case(both, out_h=4, out_w=7, data_layout="NHWC", **common)
     volume = real(1, 2, 3, 4, 5)
+    single = {"out_w": 1, "align_corners": False, "align_mode": 0}
+    case("linear_interp_v2", X=real(2, 3, 7), interp_method="linear", **single)
+    case("trilinear_interp_v2", X=volume, interp_method="trilinear", out_d=1, out_h=3, **single)
     for corners, mode in aligned:
         common = {"align_corners": corners, "align_mode": mode}
         case("linear_interp_v2", X=real(2, 3, 7), interp_method="linear", out_w=12, **common)
@@ -488,7 +495,11 @@ def slicing():
         decrease_axis=[0],
         **computed,
     )
-    for starts, ends, strides in [([0, 1], [4, 6], [2, 3]), ([3, -1], [0, -7], [-1, -2])]:
+    for starts, ends, strides in [
+        ([0, 1], [4, 6], [2, 3]),
+        ([3, -1], [0, -7], [-1, -2]),
+        ([-5, -9], [-9, 4], [-1, 1]),
+    ]:
         case(
             "strided_slice",
             Input=x,

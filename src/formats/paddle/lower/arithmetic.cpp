@@ -35,12 +35,10 @@ Var truncated(Var x) { return select(less(x, 0), apply(Fn::kCeil, x), apply(Fn::
 
 Var round_to_decimals(const Call& c) {
   const double decimals = c.number("decimals", 0);
-  if (decimals == 0) return to_whole<Fn::kRound>(c);
+  const Var x = c.x();
+  if (decimals == 0 || !is_float(x.dtype())) return to_whole<Fn::kRound>(c);
   const double unit = std::pow(10, std::abs(decimals));
-  const Var x = as_float(c.x());
-  return cast(
-      decimals > 0 ? apply(Fn::kRound, x * unit) / unit : apply(Fn::kRound, x / unit) * unit,
-      c.x().dtype());
+  return decimals > 0 ? apply(Fn::kRound, x * unit) / unit : apply(Fn::kRound, x / unit) * unit;
 }
 
 // Dividing by the rounded argument's own logarithm cancels the error of the rounding, which would

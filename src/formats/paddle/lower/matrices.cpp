@@ -13,6 +13,7 @@ Var transposed_if(bool transposed, Var x) {
 }
 
 Var matmul(const Call& c, std::string_view transpose_x, std::string_view transpose_y) {
+  if (c.integer("head_number", 1) > 1) unsupported("it multiplies several heads at once");
   const Var y = weights(c, "Y", c.x(), 1);
   const Var result =
       product(transposed_if(c.flag(transpose_x), c.x()), transposed_if(c.flag(transpose_y), y));

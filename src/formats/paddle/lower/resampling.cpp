@@ -16,6 +16,9 @@ op::Resize resize_of(const Call& c, Mode mode, int rank) {
     resize.nearest = op::Resize::Nearest::kRoundPreferCeil;
   } else if (mode == Mode::kNearest || (mode == Mode::kLinear && c.flag("align_mode", true))) {
     resize.transform = Transform::kAsymmetric;
+  } else if (mode == Mode::kLinear && rank != 2) {
+    // These alone take an output of size 1 from the middle, and not from the first cell.
+    resize.float_ratio = false;
   }
   return resize;
 }

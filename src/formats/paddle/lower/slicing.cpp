@@ -8,26 +8,35 @@ namespace {
 
 constexpr int64_t kBeforeStart = -kEnd;
 
-bool contains(const Ints& list, int64_t value) {
-  return std::find(list.begin(), list.end(), value) != list.end();
+/// A backward slice that starts before its axis is empty, where Slice would give the first element.
+Var backward_ends(const Call& c, Var ends, Var steps) {
+  Builder& b = c.builder();
+  const Var backward = less(steps, 0);
+  const Tensor count = reduce(ReduceKind::kSum, as_int64(backward), Var(), false).constant();
+  if (count && count.values<int64_t>()[0] == 0) return ends;
+  const Var sizes = take(shape_of(c.input("Input")), c.integers("axes"), 0);
+  return select(both(backward, less(c.integers("starts"), -sizes)), b.integers({kEnd}), ends);
 }
 
 /// x[i] is stored as the range from i to i + 1 on a dropped axis, which for i = -1 ends at 0.
-Var ends_of(const Call& c, const Ints& dropped) {
-  const Var ends = c.integers("ends");
-  if (dropped.empty()) return ends;
+Var ends_of(const Call& c, const Shape& dropped, Var steps) {
+  const Var ends = steps ? backward_ends(c, c.integers("ends"), steps) : c.integers("ends");
+  if (dropped.rank() == 0) return ends;
   Ints past_zero;
-  for (const int64_t axis : c.ints("axes")) past_zero.push_back(contains(dropped, axis) ? kEnd : 0);
+  for (const int64_t axis : c.ints("axes")) {
+    past_zero.push_back(std::count(dropped.begin(), dropped.end(), axis) > 0 ? kEnd : 0);
+  }
   return select(both(equal(c.integers("starts"), -1), equal(ends, 0)),
                 c.builder().integers(past_zero), ends);
 }
 
 Var slice_tensor(const Call& c) {
   if (c.content("Input").is_array()) return slice_array(c);
-  const Ints dropped = c.ints("decrease_axis");
-  const Var piece = slice(c.input("Input"), c.integers("starts"), ends_of(c, dropped),
-                          c.ints("axes"), c.given("strides") ? c.integers("strides") : Var());
-  return dropped.empty() ? piece : squeeze(piece, dropped);
+  const Shape dropped(c.ints("decrease_axis"));
+  const Var steps = c.given("strides") ? c.integers("strides") : Var();
+  const Var piece = slice(c.input("Input"), c.integers("starts"), ends_of(c, dropped, steps),
+                          c.ints("axes"), steps);
+  return dropped.rank() == 0 ? piece : squeeze(piece, dropped);
 }
 
 Var crop(const Call& c) {
@@ -116,8 +125,8 @@ Var as_indexed(const Call& c, Var region) {
 Var set_value(const Call& c) {
   const Ints axes = c.ints("axes");
   const Var starts = c.integers("starts");
-  const Var ends = ends_of(c, c.ints("decrease_axes"));
   const Var steps = c.given("steps") ? c.integers("steps") : starts * 0 + 1;
+  const Var ends = ends_of(c, Shape(c.ints("decrease_axes")), steps);
   Vars pieces{c.input("Input")};
   Vars positions;
   for (int64_t i = 0; i < std::ssize(axes); ++i) {
