@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "base/convert.h"
 #include "base/math.h"
 #include "formats/native/checksum.h"
 #include "formats/native/layout.h"
@@ -76,6 +77,10 @@ class TensorReader {
       extent.check();
     } else {
       content_->unchecked.push_back(extent);
+    }
+    // A file's byte may hold any value, and a bool only 0 or 1.
+    if (type.dtype == DType::kBool) {
+      return convert(Tensor::view(DType::kUInt8, type.shape, extent.bytes.data()), type.dtype);
     }
     return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
   }

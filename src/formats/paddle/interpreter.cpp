@@ -84,7 +84,7 @@ TensorInfo add_input(Interpreter& interpreter, const Port& port) {
     unsupported("the input '{}' is not a tensor of a type that Skiff has", port.name);
   }
   const Type type{*variable->dtype, Shape::filled(variable->shape.rank(), kFree), variable->ranked};
-  interpreter.variables[port.variable] = {interpreter.builder.input(type)};
+  interpreter.assign(port.variable, {interpreter.builder.input(type)});
   return {port.name, type.dtype, type.ranked ? std::optional(variable->shape) : std::nullopt};
 }
 
@@ -108,14 +108,22 @@ Interpreter::Interpreter(const Program& source) : program(source) {
     budget_ += kMaxVisitsPerOperator * std::ssize(block.operators);
     for (const auto& [name, variable] : block.variables) declarations_.emplace(name, &variable);
   }
-  for (const auto& [name, tensor] : program.parameters) {
-    variables[name] = {builder.constant(tensor)};
-  }
+  for (const auto& [name, tensor] : program.parameters) assign(name, {builder.constant(tensor)});
 }
 
 Content Interpreter::find(std::string_view name) const {
-  const auto found = variables.find(name);
-  return found == variables.end() ? Content() : found->second;
+  for (size_t depth = scopes_.size(); depth-- > 0;) {
+    const auto found = scopes_[depth].find(name);
+    if (found != scopes_[depth].end()) return found->second;
+  }
+  return {};
+}
+
+Vars Interpreter::enclosed(const std::function<Vars()>& build) {
+  scopes_.emplace_back();
+  Vars results = build();
+  scopes_.pop_back();
+  return results;
 }
 
 const Variable* Interpreter::declared(std::string_view name) const {

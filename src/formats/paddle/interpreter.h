@@ -45,16 +45,19 @@ class Interpreter {
 
   /// Nothing if the variable has not been written.
   Content find(std::string_view name) const;
+  void assign(const std::string& name, const Content& content) { scopes_.back()[name] = content; }
+  /// Builds a sub-graph's body, and then forgets what it wrote, which is of no use outside it.
+  Vars enclosed(const std::function<Vars()>& build);
   /// Null if no block declares it.
   const Variable* declared(std::string_view name) const;
 
   const Program& program;
   Builder builder;
-  ByName<Content> variables;
   /// For each control-flow operator that has been surveyed, the forms of what it writes.
   std::map<const Operator*, ByName<Form>> surveys;
 
  private:
+  std::vector<ByName<Content>> scopes_{1};  ///< what each open body has written, innermost last
   std::map<std::string_view, const Variable*> declarations_;
   int64_t budget_ = 0;
 };

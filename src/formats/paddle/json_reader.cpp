@@ -19,6 +19,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int64_t kNewestVersion = 4;
+/// A list may be made of lists, so a small file could otherwise unfold to any size.
+constexpr size_t kMaxExpansion = 16;
 
 struct ElementType {
   std::string_view in_type;
@@ -45,7 +47,12 @@ int64_t code_of(std::string_view name) {
 
 const std::string& text(const Json& json) { return json.get_ref<const std::string&>(); }
 const std::string& tag(const Json& json) { return text(json.at("#")); }
-int64_t integer(const Json& json) { return json.get<int64_t>(); }
+
+int64_t integer(const Json& json) {
+  require(json.is_number_integer(), "the program is damaged: expected an integer, found a {}",
+          json.type_name());
+  return json.get<int64_t>();
+}
 
 /// Iterating over anything else would not fail, but visit the wrong things.
 const Json::array_t& items(const Json& json) { return json.get_ref<const Json::array_t&>(); }
@@ -132,8 +139,21 @@ ByName<Attribute> read_attributes(const Json& op, std::string_view renames = "")
   return attributes;
 }
 
+/// The operand that an operator's first result overwrites, if there is one.
+std::optional<size_t> overwritten_operand(std::string_view name) {
+  if (name == "assign_out_" || name == "where_") return 1;
+  if (name == "array_pop") return 0;
+  // These are in place only for their statistics, scales or random state.
+  const bool keeps_state = name.ends_with("batch_norm_") || name == "rnn_" ||
+                           name.find("quantize") != std::string_view::npos ||
+                           name.starts_with("moving_average");
+  return name.ends_with('_') && !keeps_state ? std::optional<size_t>(0) : std::nullopt;
+}
+
 class Reader {
  public:
+  explicit Reader(size_t file_bytes) : budget_(kMaxExpansion * file_bytes) {}
+
   Program read(const Json& root) {
     const int64_t version = integer(root.at("base_code").at("version"));
     if (version > kNewestVersion) {
@@ -191,14 +211,19 @@ class Reader {
     return all;
   }
 
-  const Strings& names_of(const Json& operand) const {
+  const Strings& names_of(const Json& operand) {
     const auto found = names_.find(integer(operand.at("%")));
     require(found != names_.end(), "the program is damaged: value {} is used before it is made",
             integer(operand.at("%")));
+    for (const std::string& name : found->second) {
+      const size_t cost = sizeof name + name.size();
+      require(cost <= budget_, "the program is damaged: its lists unfold far beyond its size");
+      budget_ -= cost;
+    }
     return found->second;
   }
 
-  Strings all_operands(const Json& op) const {
+  Strings all_operands(const Json& op) {
     Strings all;
     for (const Json& operand : items(op.at("I"))) {
       for (const std::string& name : names_of(operand)) all.push_back(name);
@@ -282,7 +307,7 @@ class Reader {
   }
 
   void read_ordinary(const Json& op, std::string_view name) {
-    const bool in_place = name.ends_with('_') && !name.ends_with("batch_norm_");
+    const std::optional<size_t> overwritten = overwritten_operand(name);
     if (name.ends_with('_')) name.remove_suffix(1);
     const Signature signature = signature_of(name);
     Operator result{std::string(signature.type.empty() ? name : signature.type)};
@@ -294,12 +319,12 @@ class Reader {
       // An operand that the table does not know must not be ignored. This type is never lowered.
       if (slot.empty()) result.type = skiff::format("{} (Paddle 3)", name);
       Strings& names = result.inputs[std::string(slot)];
-      names.insert(names.end(), names_of(operand).begin(), names_of(operand).end());
+      for (const std::string& given : names_of(operand)) names.push_back(given);
     }
     slots = signature.outputs;
     for (const Json& output : items(op.at("O"))) {
-      if ((in_place || name == "array_pop") && result.outputs.empty()) {
-        alias(output, names_of(op.at("I").at(name == "assign_out" ? 1 : 0)));
+      if (overwritten && result.outputs.empty()) {
+        alias(output, names_of(op.at("I").at(*overwritten)));
       } else {
         define(output);
       }
@@ -340,6 +365,7 @@ class Reader {
   Program program_{.format = "paddle-json", .has_scalars = true};
   std::map<int64_t, Strings> names_{{0, {}}};  // value 0 is an absent operand
   std::vector<Operator> shadow_outputs_;
+  size_t budget_;  // the bytes that copies of names may still take
   size_t block_ = 0;
   int depth_ = 0;
   int64_t inputs_ = 0;
@@ -359,7 +385,7 @@ bool is_json_program(Bytes bytes) {
 
 Program read_json(Bytes bytes) try {
   const std::string_view source = as_text(bytes);
-  return Reader().read(Json::parse(source.data(), source.data() + source.size()));
+  return Reader(bytes.size()).read(Json::parse(source.data(), source.data() + source.size()));
 } catch (const Json::exception& error) {
   // The parser quotes the last token, which can be most of the file.
   fail("the Paddle program is truncated or damaged ({:.200}); copy or export it again",

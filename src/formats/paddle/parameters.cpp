@@ -3,9 +3,9 @@
 // A record is: u32 0; u64 n, and n lists of sequence offsets; u32 0; i32 size, and a TensorDesc
 // message of that size; the elements. A combined file holds its records in the order of their
 // names, and not the names themselves, so only their shapes show that it fits the program.
-#include <cstring>
-
+#include "base/convert.h"
 #include "base/math.h"
+#include "formats/paddle/cursor.h"
 #include "formats/paddle/readers.h"
 
 namespace skiff::paddle {
@@ -14,72 +14,44 @@ namespace {
 constexpr std::string_view kExportAdvice =
     "use the parameters that were exported together with this program";
 
-class Records {
- public:
-  explicit Records(Bytes bytes) : rest_(bytes) {}
-
-  size_t remaining() const { return rest_.size(); }
-
-  /// The next record, which must fit the declaration.
-  Tensor next(const std::string& name, const Variable& declared) {
-    name_ = name;
-    require_zero();
-    for (auto levels = number<uint64_t>(); levels > 0; --levels) take(number<uint64_t>());
-    require_zero();
-    const Variable stored = read_tensor_description(take(number<uint32_t>()));
-    if (!stored.dtype) unsupported("the parameter '{}' has an element type that Skiff lacks", name);
-    require(stored.shape.is_fixed(), "the parameter '{}' is damaged: its shape is {}", name,
-            stored.shape);
-    // Scales and states are often declared with a placeholder's shape.
-    require(declared.shape.elements() <= 1 || declared.shape == stored.shape,
-            "the parameters belong to another model: '{}' should have the shape {}, but has {}; {}",
-            name, declared.shape, stored.shape, kExportAdvice);
-    const auto element = static_cast<int64_t>(size_of(*stored.dtype));
-    const Bytes data = take(static_cast<uint64_t>(checked_mul(stored.shape.elements(), element)));
-    return Tensor::copy_of(*stored.dtype, stored.shape, data);
-  }
-
- private:
-  Bytes take(uint64_t size) {
-    require(size <= rest_.size(),
-            "the parameters are truncated: they end inside '{}'; copy or export them again", name_);
-    const Bytes part = rest_.first(size);
-    rest_ = rest_.subspan(size);
-    return part;
-  }
-
-  template <class T>
-  T number() {
-    T value;
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
-    return value;
-  }
-
-  void require_zero() {
-    require(number<uint32_t>() == 0, "what should be the parameter '{}' is no Paddle tensor; {}",
-            name_, kExportAdvice);
-  }
-
-  Bytes rest_;
-  std::string name_;
-};
+/// The next record, which must fit the declaration.
+Tensor read_record(Cursor& in, const std::string& name, const Variable& declared) try {
+  const auto skip_version = [&] {
+    require(in.read<uint32_t>() == 0, "it is no Paddle tensor; {}", kExportAdvice);
+  };
+  skip_version();
+  for (auto levels = in.read<uint64_t>(); levels > 0; --levels) in.take(in.read<uint64_t>());
+  skip_version();
+  const Variable stored = read_tensor_description(in.take(in.read<uint32_t>()));
+  if (!stored.dtype) unsupported("it has an element type that Skiff lacks");
+  require(stored.shape.is_fixed(), "it is damaged: its shape is {}", stored.shape);
+  // Scales and states are often declared with a placeholder's shape.
+  require(declared.shape.elements() <= 1 || declared.shape == stored.shape,
+          "the parameters belong to another model: expected the shape {}, found {}; {}",
+          declared.shape, stored.shape, kExportAdvice);
+  const auto element = static_cast<int64_t>(size_of(*stored.dtype));
+  const Bytes data = in.take(static_cast<uint64_t>(checked_mul(stored.shape.elements(), element)));
+  return make_parameter(name, stored.dtype, stored.shape, data);
+} catch (const Error&) {
+  rethrow_within(skiff::format("the parameter '{}'", name));
+}
 
 void read_combined(Program& program, const ByName<Variable>& declared, Bytes bytes) {
   require(!as_text(bytes).starts_with('\x80'),
           "the parameters are a training checkpoint (a Python pickle, as paddle.save writes); "
           "export the model with paddle.jit.save, and use its .pdiparams file");
-  Records records(bytes);
+  Cursor in(bytes);
   for (const auto& [name, variable] : declared) {
-    require(records.remaining() > 0,
+    require(!in.rest().empty(),
             "the parameters are truncated or belong to another model: there are {} of the {} that "
             "the program needs; {}",
             program.parameters.size(), declared.size(), kExportAdvice);
-    program.parameters[name] = records.next(name, variable);
+    program.parameters[name] = read_record(in, name, variable);
   }
-  require(records.remaining() == 0,
+  require(in.rest().empty(),
           "the parameters belong to another model: {} bytes are left after the {} tensors that the "
           "program needs; {}",
-          records.remaining(), declared.size(), kExportAdvice);
+          in.rest().size(), declared.size(), kExportAdvice);
 }
 
 bool stays_inside_folder(const std::string& name) {
@@ -98,7 +70,8 @@ void read_separate(Program& program, const ByName<Variable>& declared, const std
       continue;
     }
     const MappedFile file(path);
-    program.parameters[name] = Records(file.bytes()).next(name, variable);
+    Cursor in(file.bytes());
+    program.parameters[name] = read_record(in, name, variable);
   }
   if (missing.empty()) return;
   require(missing.size() < declared.size(),
@@ -129,6 +102,18 @@ std::optional<DType> dtype_of_code(int64_t code) {
     case 37: return DType::kUInt32;
     case 38: return DType::kUInt64;
     default: return std::nullopt;
+  }
+}
+
+Tensor make_parameter(std::string_view name, std::optional<DType> dtype, const Shape& shape,
+                      Bytes data) {
+  if (!dtype) unsupported("the parameter '{}' has an element type that Skiff lacks", name);
+  try {
+    // A file's byte may hold any value, and a bool only 0 or 1.
+    if (dtype == DType::kBool) return convert(Tensor::copy_of(DType::kUInt8, shape, data), *dtype);
+    return Tensor::copy_of(*dtype, shape, data);
+  } catch (const Error&) {
+    rethrow_within(skiff::format("the parameter '{}' is damaged", name));
   }
 }
 

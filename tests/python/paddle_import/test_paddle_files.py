@@ -206,3 +206,65 @@ def test_weights_stored_as_integers_with_their_scales(saved):
         return list(skiff.Predictor(model).run(saved.feeds).values())
 
     assert_same(run(levels.astype(np.int8)), run(levels * scales.reshape(3, 1, 1, 1)))
+
+
+def test_an_attribute_that_would_overflow(saved):
+    message = saved.message()
+    message.blocks[0].ops[1].attrs.add(name="paddings", type=11, longs=[-(2**63), 0])
+    with pytest.raises(skiff.Error, match="paddings is out of range"):
+        skiff.load(message.SerializeToString(), saved.parameters)
+
+
+def test_lists_of_lists_cannot_fill_the_memory(saved):
+    document = json.loads(saved.json)
+    operators = operators_of(document)
+    last = next(op for op in operators if op["#"] == "1.relu")["O"][0]["%"]
+    for value in range(1000, 1020):
+        operators.append({"#": "0.combine", "I": [{"%": last}] * 2, "O": [{"%": value}]})
+        last = value
+    with pytest.raises(skiff.Error, match="lists unfold"):
+        skiff.load(json.dumps(document).encode(), saved.parameters)
+
+
+def test_a_float_where_an_integer_belongs(saved):
+    document = json.loads(saved.json)
+    operators_of(document)[-1]["I"][0]["%"] = 1e300
+    with pytest.raises(skiff.Error, match="expected an integer"):
+        skiff.load(json.dumps(document).encode(), saved.parameters)
+
+
+def in_place(folder, operator, inputs, outputs, **attributes):
+    """Runs the operator's in-place form. Returns its first result, and its inputs afterwards."""
+    path = folder / "model.json"
+    with old_static_mode():
+        model = Model()
+        inputs = {slot: model.source(value) for slot, value in inputs.items()}
+        results = {slot: model.variable() for slot in outputs.split()}
+        model.add(operator, inputs, results, attributes)
+        fed = [v for v in inputs.values() if getattr(v, "name", None) in model.feeds]
+        model.finish([next(iter(results.values())), *fed])
+        model.as_json(path)
+    path.write_text(path.read_text().replace(f'"1.{operator}"', f'"1.{operator}_"'))
+    assert f"1.{operator}_" in path.read_text()
+    return model.run_in_skiff(path)
+
+
+def test_an_in_place_where_overwrites_x(tmp_path):
+    inputs = {"Condition": np.array([True, False]), "X": f32(1, 2), "Y": f32(3, 4)}
+    found = in_place(tmp_path, "where", inputs, "Out")
+    assert_same(found, [f32(1, 4), inputs["Condition"], f32(1, 4), f32(3, 4)])
+
+
+def test_an_in_place_quantiser_keeps_its_input(tmp_path):
+    inputs = {"X": f32(0.5, -1.25), "InScale": Weight(f32(127 / 4))}
+    operator = "fake_quantize_moving_average_abs_max"
+    found = in_place(tmp_path, operator, inputs, "Out OutScale", is_test=True)
+    assert_same(found, [f32(2, -5), inputs["X"]])
+
+
+def test_an_in_place_recurrent_layer_keeps_its_input(tmp_path):
+    x = real(3, 1, 2)
+    weights = [weight(2, 2), weight(2, 2), weight(2), weight(2)]
+    inputs = {"Input": x, "PreState": [weight(1, 1, 2)], "WeightList": weights}
+    sizes = {"input_size": 2, "hidden_size": 2, "is_test": True}
+    assert_same(in_place(tmp_path, "rnn", inputs, "Out State Reserve", **sizes)[1:], [x])

@@ -2,39 +2,10 @@
 // decides how the last two are encoded.
 #pragma once
 
-#include <cstring>
-
-#include "base/error.h"
-#include "base/file.h"
-#include "formats/paddle/program.h"
+#include "formats/paddle/cursor.h"
+#include "formats/paddle/readers.h"
 
 namespace skiff::paddle::lite {
-
-/// Reads little-endian data in order, and throws Error at the end.
-class Cursor {
- public:
-  explicit Cursor(Bytes bytes) : rest_(bytes) {}
-
-  Bytes rest() const { return rest_; }
-
-  Bytes take(uint64_t size) {
-    require(size <= rest_.size(),
-            "the file is truncated or damaged: a part of {} bytes has only {}", size, rest_.size());
-    const Bytes part = rest_.first(size);
-    rest_ = rest_.subspan(size);
-    return part;
-  }
-
-  template <class T>
-  T read() {
-    T value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return value;
-  }
-
- private:
-  Bytes rest_;
-};
 
 /// Paddle's codes for the kinds of attribute that these files hold.
 enum class AttributeKind : int32_t {
@@ -53,10 +24,6 @@ enum class AttributeKind : int32_t {
   kDoubles,
   kDouble = 15,
 };
-
-/// A parameter from its stored parts, which may be unaligned.
-Tensor make_parameter(std::string_view name, std::optional<DType> dtype, const Ints& sizes,
-                      Bytes data);
 
 /// Container 0: every field of every record, one after another.
 Program read_sequential(Bytes program, Bytes parameters);

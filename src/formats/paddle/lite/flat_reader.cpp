@@ -89,8 +89,12 @@ class Record {
   }
 
  private:
+  /// What a table or a string costs in memory, however little the file spends on it.
+  static constexpr size_t kObjectBytes = 64;
+
   Record(FlatBuffer& buffer, const flatbuffers::Table* table) : buffer_(buffer), table_(table) {
     if (table == nullptr) return;
+    buffer.spend(kObjectBytes);
     check_intact(table->VerifyTableStart(buffer.verifier()) && buffer.verifier().EndTable());
   }
 
@@ -116,7 +120,7 @@ class Record {
   std::string text(const flatbuffers::String* stored) const {
     check_intact(buffer_.verifier().VerifyString(stored));
     if (stored == nullptr) return {};
-    buffer_.spend(stored->size());
+    buffer_.spend(kObjectBytes + stored->size());
     return stored->str();
   }
 
@@ -162,8 +166,11 @@ Variable variable_from(const Record& type) {
   constexpr int32_t kTensorArray = 13;
   const Record dense = type.record(2);
   const Record tensor = dense.record(0);
+  Shape shape;
+  for (const int64_t size : tensor.numbers<Ints, int64_t>(1))
+    shape.push_back(std::max(size, kFree));
   return {.dtype = dtype_of_code(tensor.number<int32_t>(0)),
-          .shape = Shape(tensor.numbers<Ints, int64_t>(1)),
+          .shape = shape,
           .is_array = type.number<int32_t>(0) == kTensorArray,
           .lod_level = dense.number<int32_t>(1)};
 }
@@ -172,8 +179,9 @@ Variable variable_from(const Record& type) {
 void add_parameter(const Record& parameter, Program& program) {
   const std::string name = parameter.string(1);
   const Record tensor = parameter.record(3);
-  program.parameters[name] = make_parameter(name, dtype_of_code(tensor.number<int32_t>(3)),
-                                            tensor.numbers<Ints, int64_t>(2), tensor.bytes(4));
+  program.parameters[name] =
+      make_parameter(name, dtype_of_code(tensor.number<int32_t>(3)),
+                     Shape(tensor.numbers<Ints, int64_t>(2)), tensor.bytes(4));
 }
 
 /// Container 2 has a buffer for each parameter, behind two headers that state their own sizes.

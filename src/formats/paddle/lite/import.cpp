@@ -12,16 +12,6 @@ constexpr int kNewestContainer = 2;
 
 }  // namespace
 
-Tensor lite::make_parameter(std::string_view name, std::optional<DType> dtype, const Ints& sizes,
-                            Bytes data) {
-  if (!dtype) unsupported("the parameter '{}' has an element type that Skiff lacks", name);
-  try {
-    return Tensor::copy_of(*dtype, Shape(sizes), data);
-  } catch (const Error&) {
-    rethrow_within(skiff::format("the parameter '{}' is damaged", name));
-  }
-}
-
 bool is_lite_model(Bytes bytes) {
   const std::string_view head = as_text(bytes);
   if (head.size() < 4 || head[1] != '\0' || static_cast<unsigned char>(head[0]) > 9) return false;
@@ -34,7 +24,7 @@ bool is_lite_model(Bytes bytes) {
 }
 
 Network import_lite(Bytes bytes) {
-  lite::Cursor file(bytes);
+  Cursor file(bytes);
   const int container = file.read<uint16_t>();
   if (container > kNewestContainer) {
     unsupported("it is a Paddle-Lite file of container version {}, and the newest known is {}",

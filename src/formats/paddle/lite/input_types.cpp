@@ -1,6 +1,4 @@
 // Old .nb files do not say what their inputs are: the app had to know.
-#include <algorithm>
-
 #include "formats/paddle/lite/containers.h"
 
 namespace skiff::paddle::lite {
@@ -24,28 +22,22 @@ constexpr auto kTellingSlots = std::to_array<TellingSlot>({
     {"lookup_table_v2", "Ids", DType::kInt64, 0},
 });
 
-bool reads(const Operator& op, std::string_view slot, const Strings& variables) {
-  const auto found = op.inputs.find(slot);
-  return found != op.inputs.end() && !found->second.empty() &&
-         std::find(variables.begin(), variables.end(), found->second[0]) != variables.end();
+/// For each variable that now holds one of the untyped inputs, or a copy: that input's declaration.
+using Holders = ByName<Variable*>;
+
+Variable* held_in(const Holders& holders, const Operator& op, std::string_view slot) {
+  const auto names = op.inputs.find(slot);
+  if (names == op.inputs.end() || names->second.empty()) return nullptr;
+  const auto found = holders.find(names->second[0]);
+  return found == holders.end() ? nullptr : found->second;
 }
 
-Variable type_from_readers(const Block& block, const std::string& input) {
-  Strings copies{input};
-  for (const Operator& op : block.operators) {
-    for (const TellingSlot& row : kTellingSlots) {
-      if (op.type != row.type || !reads(op, row.slot, copies)) continue;
-      return {.dtype = row.dtype, .shape = Shape::filled(row.rank, kFree), .ranked = row.rank > 0};
-    }
-    const auto result = op.outputs.find("Out");
-    if (op.type == "feed" || result == op.outputs.end() || result->second.empty()) continue;
-    const bool is_copy =
-        (op.type == "assign" || op.type == "scale" || op.type.starts_with("fake_")) &&
-        reads(op, "X", copies);
-    std::erase(copies, result->second[0]);
-    if (is_copy) copies.push_back(result->second[0]);
+void learn_from(const Operator& op, const Holders& holders) {
+  for (const TellingSlot& row : kTellingSlots) {
+    Variable* input = op.type == row.type ? held_in(holders, op, row.slot) : nullptr;
+    if (input == nullptr || input->ranked || input->dtype != DType::kFloat32) continue;
+    *input = {.dtype = row.dtype, .shape = Shape::filled(row.rank, kFree), .ranked = row.rank > 0};
   }
-  return {.dtype = DType::kFloat32, .ranked = false};
 }
 
 }  // namespace
@@ -53,11 +45,19 @@ Variable type_from_readers(const Block& block, const std::string& input) {
 void infer_input_types(Program& program) {
   if (program.blocks.empty()) return;
   Block& block = program.blocks[0];
+  Holders holders;
   for (const Operator& op : block.operators) {
+    learn_from(op, holders);
     const auto names = op.outputs.find("Out");
-    if (op.type != "feed" || names == op.outputs.end() || names->second.empty()) continue;
-    Variable& variable = block.variables[names->second[0]];
-    if (variable.shape.rank() == 0) variable = type_from_readers(block, names->second[0]);
+    if (names == op.outputs.end() || names->second.empty()) continue;
+    const std::string& result = names->second[0];
+    const bool is_copy = op.type == "assign" || op.type == "scale" || op.type.starts_with("fake_");
+    Variable* held = is_copy ? held_in(holders, op, "X") : nullptr;
+    if (op.type == "feed" && block.variables[result].shape.rank() == 0) {
+      held = &block.variables[result];
+      *held = {.dtype = DType::kFloat32, .ranked = false};
+    }
+    holders[result] = held;
   }
 }
 

@@ -88,8 +88,8 @@ void next_parameter(Cursor& in, Program& program) {
   repeat(in, [&] { next_numbers<Ints, int64_t>(in); });
   in.read<uint32_t>();  // version
   const std::optional<DType> dtype = stored_dtype(in.read<int32_t>());
-  const Ints sizes = next_numbers<Ints, int64_t>(in);
-  program.parameters[name] = make_parameter(name, dtype, sizes, in.take(in.read<uint64_t>()));
+  const Shape shape(next_numbers<Ints, int64_t>(in));
+  program.parameters[name] = make_parameter(name, dtype, shape, in.take(in.read<uint64_t>()));
 }
 
 }  // namespace

@@ -75,11 +75,12 @@ struct Kernel {
 };
 
 /// The axis of an operator's quantised weights, or bias, that their scales run along.
-int channel_axis(const Operator& op, const Shape& shape) {
+/// Weight-only quantisation takes a matrix's columns even where the product transposes it.
+int channel_axis(const Operator& op, const Shape& shape, bool weight_only) {
   if (shape.rank() < 2) return 0;
   if (op.type.ends_with("_transpose")) return shape[1] == 1 ? 0 : 1;
-  const bool transposed =
-      first_of<Ints>(op, "trans_y") != 0 || first_of<Ints>(op, "transpose_Y") != 0;
+  const bool transposed = !weight_only && (first_of<Ints>(op, "trans_y") != 0 ||
+                                           first_of<Ints>(op, "transpose_Y") != 0);
   return op.inputs.contains("Filter") || transposed ? 0 : 1;
 }
 
@@ -107,6 +108,9 @@ class Unfuser {
         if (const auto found = copies_.find(name); found != copies_.end()) name = found->second;
       }
     }
+    for (const auto& [slot, names] : op.outputs) {
+      for (const std::string& name : names) copies_.erase(name);
+    }
     const Strings outputs = slot_of(op.outputs, op.outputs.contains("Output") ? "Output"
                                                 : op.type == "instance_norm"  ? "Y"
                                                                               : "Out");
@@ -115,7 +119,6 @@ class Unfuser {
       return;
     }
     result_ = outputs[0];
-    copies_.erase(result_);
     if (op.type.starts_with("io_copy") || op.type.starts_with("layout") ||
         op.type.starts_with("calib")) {
       convert(op);
@@ -189,11 +192,12 @@ class Unfuser {
       if (!is_wide && stored->second.dtype() != DType::kInt8) continue;
       // Weight-only quantisation, then int8 since Paddle-Lite 2.7, then int8 before it.
       Floats scales = values_of<Floats>(op, names[0] + "_quant_scale");
+      const bool weight_only = !scales.empty();
       if (scales.empty()) scales = values_of<Floats>(op, slot + "0_scale");
       if (scales.empty()) scales = values_of<Floats>(op, "weight_scale");
       if (scales.empty()) continue;
 
-      const int axis = channel_axis(op, stored->second.shape());
+      const int axis = channel_axis(op, stored->second.shape(), weight_only);
       if (std::equal(scales.begin() + 1, scales.end(), scales.begin())) scales.resize(1);
       const std::string real = skiff::format("{}/real/{}", names[0], program_.parameters.size());
       chain_->push_back(

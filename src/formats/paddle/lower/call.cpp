@@ -157,7 +157,12 @@ List Call::numbers(std::string_view attribute, List fallback) const {
 }
 
 Ints Call::ints(std::string_view attribute, Ints fallback) const {
-  return numbers(attribute, std::move(fallback));
+  Ints values = numbers(attribute, std::move(fallback));
+  for (const int64_t value : values) {
+    require(value >= INT32_MIN && value <= INT32_MAX, "its {} is out of range: {}", attribute,
+            value);
+  }
+  return values;
 }
 
 Floats Call::floats(std::string_view attribute, Floats fallback) const {
@@ -200,7 +205,7 @@ DType Call::dtype(std::string_view attribute, DType fallback) const {
 
 Var Call::integers(std::string_view attribute, const Ints& fallback) const {
   const std::string_view slot = stand_in(attribute);
-  if (slot.empty()) return builder().integers(ints(attribute, fallback));
+  if (slot.empty()) return builder().integers(numbers(attribute, fallback));
   Vars parts = inputs(slot);
   if (parts.size() == 1) parts[0] = sized(slot, 0);
   // The items of a list are single numbers, and saying so fixes its length.
@@ -216,7 +221,7 @@ Var Call::scalar(std::string_view attribute, double fallback, DType dtype) const
   if (is_float(dtype) || dtype == DType::kBool || !given(attribute)) {
     return builder().scalar(number(attribute, fallback), dtype);
   }
-  return builder().constant(from_integers(dtype, {}, Ints{integer(attribute)}));
+  return builder().constant(from_integers(dtype, {}, Ints{numbers(attribute, Ints()).at(0)}));
 }
 
 void Call::set(std::string_view slot, Var value) const { set(slot, Content{value}); }
@@ -231,12 +236,12 @@ void Call::set(std::string_view slot, const Vars& values) const {
 void Call::set(std::string_view slot, const Content& content, size_t index) const {
   if (index >= output_names(slot).size()) return;
   const std::string& name = output_names(slot)[index];
-  Content& stored = interpreter_.variables[name] = content;
-  if (!content.tensor || !content.tensor.ranked() || content.tensor.rank() > 0) return;
   const Variable* variable = interpreter_.declared(name);
-  if (!interpreter_.program.has_scalars || (variable != nullptr && variable->shape == Shape{1})) {
-    stored = {reshape(content.tensor, {1})};
-  }
+  const bool is_scalar = content.tensor && content.tensor.ranked() && content.tensor.rank() == 0;
+  const bool needs_axis =
+      !interpreter_.program.has_scalars || (variable != nullptr && variable->shape == Shape{1});
+  interpreter_.assign(name,
+                      is_scalar && needs_axis ? Content{reshape(content.tensor, {1})} : content);
 }
 
 }  // namespace skiff::paddle

@@ -38,6 +38,7 @@ class Call {
 
   /// Whether the attribute is there and not an empty list, or a tensor stands in for it.
   bool given(std::string_view attribute) const;
+  /// This and integer() refuse what takes more than 32 bits, so that sums of them cannot overflow.
   Ints ints(std::string_view attribute, Ints fallback = {}) const;
   Floats floats(std::string_view attribute, Floats fallback = {}) const;
   int64_t integer(std::string_view attribute, int64_t fallback) const;

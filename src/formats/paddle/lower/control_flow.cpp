@@ -52,19 +52,11 @@ Vars pack(Interpreter& interpreter, const Forms& forms) {
 
 void unpack(Interpreter& interpreter, const Forms& forms, std::span<const Var> packed) {
   for (const auto& [name, form] : forms) {
-    interpreter.variables[name] =
-        form.is_array ? Content{.array = {packed[0], packed[1], packed[2], form.item_rank}}
-                      : Content{packed[0]};
+    interpreter.assign(
+        name, form.is_array ? Content{.array = {packed[0], packed[1], packed[2], form.item_rank}}
+                            : Content{packed[0]});
     packed = packed.subspan(form.is_array ? 3 : 1);
   }
-}
-
-/// Builds a sub-graph's body, and then forgets what it wrote, which is of no use outside it.
-Vars enclosed(Interpreter& interpreter, const std::function<Vars()>& build) {
-  ByName<Content> outer = interpreter.variables;
-  Vars results = build();
-  interpreter.variables = std::move(outer);
-  return results;
 }
 
 /// Takes one step or the other; both write only to `names`.
@@ -78,7 +70,7 @@ Var choose(const Call& c, Var condition, const std::set<std::string>& names, con
   }
   const auto branch = [&](const std::function<Vars()>& results) {
     const auto after = [&](const Step& step) {
-      return enclosed(interpreter, [&] {
+      return interpreter.enclosed([&] {
         step();
         return results();
       });
@@ -136,7 +128,7 @@ Var while_loop(const Call& c) {
   const auto repeat = [&](const Forms& carried, const std::function<Vars(const Vars&)>& results) {
     c.builder().set_name(c.name());
     return c.builder().loop(Var(), condition(), pack(interpreter, carried), [&](const Vars& state) {
-      return enclosed(interpreter, [&] {
+      return interpreter.enclosed([&] {
         unpack(interpreter, carried, std::span(state).subspan(2));
         interpreter.run_block(block);
         return results(state);
