@@ -34,6 +34,8 @@ Window resolve_transposed(const op::ConvTranspose& conv, const Shape& input) {
     const int64_t size = input[axis + 2];
     if (size == kFree) continue;
     const int64_t stretched = checked_mul(size, window.strides[axis]);
+    require(stretched < int64_t{1} << 62, "the output would have {} cells along an axis",
+            stretched);
     const int64_t full = stretched - window.strides[axis] + window.extent(axis);
     if (window.padding != Window::Padding::kExplicit) {
       share_padding(window, axis, full - (sized ? conv.output_size[axis] : stretched));

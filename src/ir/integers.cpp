@@ -7,6 +7,7 @@ namespace skiff {
 
 Scale Scale::of(double factor) {
   constexpr double kLargest = (1 << 17) - 1;
+  if (std::isnan(factor)) factor = 0;
   int exponent = 0;
   std::frexp(factor, &exponent);
   const int shift = factor == 0 ? kMaxShift : std::clamp(17 - exponent, kMinShift, kMaxShift);

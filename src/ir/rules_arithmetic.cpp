@@ -1,4 +1,5 @@
 // Shape rules of the operators that compute on tensors of any layout.
+#include "ir/rnn_slots.h"
 #include "ir/rules.h"
 
 namespace skiff::rules {
@@ -165,8 +166,9 @@ Types infer(const op::TopK& top, const Operands& in) {
 }
 
 Types infer(const op::Rnn& rnn, const Operands& in) {
-  in.expect_float(0);
-  const DType dtype = in[0].dtype;
+  using enum rnn::Slot;
+  in.expect_float(kX);
+  const DType dtype = in[kX].dtype;
   const bool lstm = rnn.cell == op::Rnn::Cell::kLstm;
   const bool gru = rnn.cell == op::Rnn::Cell::kGru;
   const int64_t directions = rnn.direction == op::Rnn::Direction::kBoth ? 2 : 1;
@@ -175,19 +177,19 @@ Types infer(const op::Rnn& rnn, const Operands& in) {
   require(rnn.activations.empty() || std::ssize(rnn.activations) == functions,
           "expected {} activations, found {}", functions, rnn.activations.size());
 
-  const Shape input = in.shape(0, 3, "a sequence");
+  const Shape input = in.shape(kX, 3, "a sequence");
   const int64_t batch = input[1];
-  const int64_t hidden = in.shape(2, 3, "recurrent weights")[2];
+  const int64_t hidden = in.shape(kHiddenWeights, 3, "recurrent weights")[2];
   const auto hidden_times = [&](int64_t count) { return hidden == kFree ? kFree : hidden * count; };
   const Shape state{directions, batch, hidden};
-  in.expect(1, dtype, {directions, hidden_times(gates), input[2]}, "input weights");
-  in.expect(2, dtype, {directions, hidden_times(gates), hidden}, "recurrent weights");
-  in.expect(3, dtype, {directions, hidden_times(2 * gates)}, "a bias");
-  in.expect_integer(4, "lengths");
-  if (in.has(4)) in.expect(4, in[4].dtype, {batch}, "lengths");
-  in.expect(5, dtype, state, "a hidden state");
-  in.expect(6, dtype, state, "a cell state");
-  in.expect(7, dtype, {directions, hidden_times(3)}, "peepholes");
+  in.expect(kInputWeights, dtype, {directions, hidden_times(gates), input[2]}, "input weights");
+  in.expect(kHiddenWeights, dtype, {directions, hidden_times(gates), hidden}, "recurrent weights");
+  in.expect(kBias, dtype, {directions, hidden_times(2 * gates)}, "a bias");
+  in.expect_integer(kLengths, "lengths");
+  if (in.has(kLengths)) in.expect(kLengths, in[kLengths].dtype, {batch}, "lengths");
+  in.expect(kFirstHidden, dtype, state, "a hidden state");
+  in.expect(kFirstCell, dtype, state, "a cell state");
+  in.expect(kPeepholes, dtype, {directions, hidden_times(3)}, "peepholes");
 
   Types outputs{{dtype, {input[0], directions, batch, hidden}}, {dtype, state}};
   if (lstm) outputs.push_back({dtype, state});

@@ -108,10 +108,6 @@ T integer_function(const Term& term, T a, T b) {
     case Fn::kNeg: return -a;
     case Fn::kAbs: return a < T{} ? -a : a;
     case Fn::kSign: return a < T{} ? -1 : a != 0;
-    case Fn::kFloor:
-    case Fn::kCeil:
-    case Fn::kRound: return a;
-    case Fn::kIsNan: return 0;
     case Fn::kNot: return term.dtype == DType::kBool ? a == 0 : ~a;
     case Fn::kDiv: return integer_quotient(a, b);
     case Fn::kMod: return with_sign_of_divisor(integer_remainder(a, b), b);

@@ -33,10 +33,6 @@ Picks pick_slices(const Shape& shape, int axis, const Tensor& indices) {
 }
 
 Picks pick_elements(const Shape& shape, int axis, const Tensor& indices) {
-  for (int other = 0; other < shape.rank(); ++other) {
-    require(other == axis || indices.shape()[other] <= shape[other],
-            "indices of shape {} reach outside shape {}", indices.shape(), shape);
-  }
   Picks picks;
   const Shape strides = dense_strides(shape);
   Shape position = Shape::filled(shape.rank(), 0);
@@ -50,9 +46,6 @@ Picks pick_elements(const Shape& shape, int axis, const Tensor& indices) {
 
 Picks pick_points(const Shape& shape, int batch_axes, const Tensor& indices) {
   const Shape& points = indices.shape();
-  require(points.slice(0, batch_axes) == shape.slice(0, batch_axes),
-          "indices of shape {} do not share {} batch axes with shape {}", points, batch_axes,
-          shape);
   const int end_axis = batch_axes + static_cast<int>(points.back());
   const int64_t batches = product(shape, 0, batch_axes);
   const int64_t points_in_batch = product(points, batch_axes, points.rank() - 1);
@@ -104,9 +97,6 @@ Tensor compute(const op::Gather& gather, const Call& call) {
 Tensor compute(const op::Scatter& scatter, const Call& call) {
   const Tensor& x = call.input(0);
   const Picks picks = pick(scatter.indexing, scatter.axis, x.shape(), call.input(1));
-  const int64_t picked = std::ssize(picks.starts) * picks.length;
-  require(call.input(2).elements() == picked, "the indices need {} updates, found shape {}", picked,
-          call.input(2).shape());
   return with_wide_type(x.dtype(), [&]<class T>(T) {
     std::vector<T> y = widen<T>(x);
     const std::vector<T> updates = widen<T>(call.input(2));

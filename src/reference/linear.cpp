@@ -66,6 +66,7 @@ std::vector<T> convolve(const Convolution& conv, const Call& call) {
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
+  if (x.empty()) return y;  // the weights may be empty too, with any number of taps
   std::vector<T> under_tap(checked_mul(k, conv.output_cells));
   Shape tap = Shape::filled(conv.window.rank(), 0);
   do {
@@ -91,6 +92,7 @@ std::vector<T> convolve_transposed(const Convolution& conv, const Call& call) {
   const int64_t m = conv.output_channels;
   const int64_t k = conv.input_channels;
   std::vector<T> y(call.output().shape.elements());
+  if (x.empty()) return y;
   Shape tap = Shape::filled(conv.window.rank(), 0);
   do {
     const std::vector<T> weights = widen<T>(weights_at(tap, call.input(1), conv, true));

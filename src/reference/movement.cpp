@@ -12,7 +12,6 @@ int64_t modulo(int64_t a, int64_t b) { return (a % b + b) % b; }
 
 /// The cell of an axis that padding shows at `position`, which is outside the axis.
 int64_t padding_source(op::Pad::Mode mode, int64_t position, int64_t length) {
-  require(length > 0, "cannot pad an empty axis with its own elements");
   if (mode == op::Pad::Mode::kWrap) return modulo(position, length);
   if (mode == op::Pad::Mode::kEdge || length == 1) return position < 0 ? 0 : length - 1;
   const int64_t period = 2 * (length - 1);

@@ -31,11 +31,10 @@ struct Limits {
 };
 
 Limits limits_of(const Call& call) {
-  const auto given = [&](size_t slot) { return call.has(slot) && call.input(slot).elements() > 0; };
   Limits limits;
-  if (given(2)) limits.per_class = to_integers(call.input(2))[0];
-  if (given(3)) limits.overlap = static_cast<float>(to_doubles(call.input(3))[0]);
-  if (given(4)) limits.score = to_doubles(call.input(4))[0];
+  if (call.has(2)) limits.per_class = to_integers(call.input(2))[0];
+  if (call.has(3)) limits.overlap = static_cast<float>(to_doubles(call.input(3))[0]);
+  if (call.has(4)) limits.score = to_doubles(call.input(4))[0];
   return limits;
 }
 

@@ -40,6 +40,7 @@ struct Patch {
 
 Patch patch_at(const op::Pool& pool, const Window& window, const Shape& position,
                const Shape& input, const Shape& output) {
+  if (input.elements() == 0) return {.cells = {}};  // its other axes may have any size
   Patch patch;
   for (int axis = 0; axis < input.rank(); ++axis) {
     const AxisTaps taps = pool.adaptive ? adaptive_taps(position[axis], input[axis], output[axis])
@@ -108,7 +109,9 @@ std::vector<Tensor> pool_as(const op::Pool& pool, const Call& call) {
 }  // namespace
 
 std::vector<Tensor> compute(const op::Pool& pool, const Call& call) {
-  return with_wide_type(call.output().dtype, [&]<class T>(T) { return pool_as<T>(pool, call); });
+  const bool divides = pool.kind == op::Pool::Kind::kAverage && !pool.integers;
+  return with_wide_type(divides ? DType::kFloat64 : call.output().dtype,
+                        [&]<class T>(T) { return pool_as<T>(pool, call); });
 }
 
 }  // namespace skiff::reference

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "ir/rnn_slots.h"
 #include "reference/kernels.h"
 #include "reference/numbers.h"
 #include "reference/views.h"
@@ -11,23 +12,13 @@ namespace {
 
 using Cell = op::Rnn::Cell;
 using Vector = std::vector<double>;
-
-enum Slot : uint8_t {
-  kX,
-  kInputWeights,
-  kHiddenWeights,
-  kBias,
-  kLengths,
-  kFirstHidden,
-  kFirstCell,
-  kPeepholes
-};
+using enum rnn::Slot;
 
 /// ONNX's names for the activations.
 enum Activation : uint8_t { kF, kG, kH };
 
 /// One of the runs of `size` elements that an operand consists of; zeros if it is absent.
-Vector part_of(const Call& call, Slot slot, int64_t part, int64_t size) {
+Vector part_of(const Call& call, rnn::Slot slot, int64_t part, int64_t size) {
   if (!call.has(slot)) return Vector(size);
   const Tensor& all = call.input(slot);
   const auto* start =
@@ -92,12 +83,7 @@ class Layer {
     for (int64_t gate = 0; gate < 3 && rnn.cell == Cell::kLstm; ++gate) {
       peepholes_.push_back(part_of(call, kPeepholes, direction * 3 + gate, size));
     }
-    const int64_t activations = std::min<int64_t>(gates, rnn.cell == Cell::kGru ? 2 : 3);
-    first_activation_ = direction * activations;
-    require(
-        rnn.activations.empty() || std::ssize(rnn.activations) >= first_activation_ + activations,
-        "expected {} activations for each direction, found {} in all", activations,
-        rnn.activations.size());
+    first_activation_ = direction * std::min<int64_t>(gates, rnn.cell == Cell::kGru ? 2 : 3);
   }
 
   void step(const Vector& x, State& state) const {

@@ -42,7 +42,6 @@ T reduce_row(Kind kind, DType dtype, std::span<const T> row) {
 
 template <class T>
 int64_t position_of_extreme(const op::Reduce& reduce, std::span<const T> row) {
-  require(!row.empty(), "an empty axis has no largest or smallest element");
   const bool largest = reduce.kind == Kind::kArgMax;
   int64_t best = 0;
   for (int64_t i = 1; i < std::ssize(row); ++i) {

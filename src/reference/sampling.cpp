@@ -98,7 +98,6 @@ double pad_coordinate(const op::GridSample& sample, double coordinate, double le
 /// The taps on one axis for a grid value. Those that read zeros are left out.
 Taps grid_taps(const op::GridSample& sample, double normalized, int64_t size) {
   const auto length = static_cast<double>(size);
-  if (size == 0) return {};
   double coordinate = sample.align_corners ? (normalized + 1) / 2 * (length - 1)
                                            : ((normalized + 1) * length - 1) / 2;
   // Ties are those of float32, in which grids are written.

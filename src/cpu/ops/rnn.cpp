@@ -2,22 +2,13 @@
 // the small product with the hidden state. Each sequence and direction is a task.
 #include "cpu/ops/ops.h"
 #include "cpu/ops/product.h"
+#include "ir/rnn_slots.h"
 
 namespace skiff::cpu {
 namespace {
 
 using Cell = op::Rnn::Cell;
-
-enum Slot : uint8_t {
-  kX,
-  kInputWeights,
-  kHiddenWeights,
-  kBias,
-  kLengths,
-  kHidden,
-  kCell,
-  kPeepholes
-};
+using enum rnn::Slot;
 
 /// Rows `gates` of each direction's weights [D, G * H, depth].
 PackedMatrices pack_gates(Planner& planner, ValueId id, Range gates) {
@@ -51,8 +42,8 @@ struct Layer {
         bias(planner.read_dense(node.inputs[kBias])),
         lengths(planner.read_dense(node.inputs[kLengths])),
         wide_lengths(lengths && planner.graph.dtype(node.inputs[kLengths]) == DType::kInt64),
-        first_states{planner.read_dense(node.inputs[kHidden]),
-                     planner.read_dense(node.inputs[kCell])},
+        first_states{planner.read_dense(node.inputs[kFirstHidden]),
+                     planner.read_dense(node.inputs[kFirstCell])},
         projected(planner.temporary(checked_mul(directions * steps * sequences, gates))) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       const ValueId id = node.outputs[i];
