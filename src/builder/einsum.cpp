@@ -84,15 +84,26 @@ Var fuse(Var x, int64_t first, int64_t count) {
   return count == 0 ? unsqueeze(x, {first}) : merge_axes(x, first, first + count - 1);
 }
 
+/// Repeats an axis of size 1 to match `other`'s. A product would not, as it sums over the axis.
+Var stretch(Var x, int64_t axis, Var other, int64_t other_axis) {
+  if ((x.size(axis) != 1 && x.size(axis) != kFree) || other.size(other_axis) == 1) return x;
+  const Var ones = Integers(Shape::filled(x.rank() - axis - 1, 1)).in(x.builder());
+  return expand(x, concat({dim(other, other_axis), ones}, 0));
+}
+
 Labelled contract(const Labelled& a, const Labelled& b, std::string_view needed) {
   const std::string shared = filter(a.labels, b.labels, true);
   const std::string batch = filter(shared, needed, true);
   const std::string summed = filter(shared, needed, false);
   const std::string rows = filter(a.labels, shared, false);
   const std::string columns = filter(b.labels, shared, false);
-  const Var left = arrange(a, batch + rows + summed);
-  const Var right = arrange(b, batch + summed + columns);
+  Var left = arrange(a, batch + rows + summed);
+  Var right = arrange(b, batch + summed + columns);
   const int64_t first = std::ssize(batch);
+  for (int64_t axis = first; axis < first + std::ssize(summed); ++axis) {
+    left = stretch(left, axis + std::ssize(rows), right, axis);
+    right = stretch(right, axis, left, axis + std::ssize(rows));
+  }
   const Var product = left.builder().add(
       op::MatMul{}, {fuse(fuse(left, first, std::ssize(rows)), first + 1, std::ssize(summed)),
                      fuse(fuse(right, first, std::ssize(summed)), first + 1, std::ssize(columns))});

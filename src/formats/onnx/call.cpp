@@ -165,8 +165,17 @@ const GraphProto& Call::graph(std::string_view attribute) const {
 
 Items Call::lower_graph(std::string_view attribute, const Items& inputs) const {
   const GraphProto& body = graph(attribute);
-  require(body.inputs.size() == inputs.size(), "its {} must take {} inputs, but takes {}",
-          attribute, inputs.size(), body.inputs.size());
+  // Older files list a graph's weights after its inputs.
+  size_t taken = body.inputs.size();
+  const auto is_last = [&](const TensorProto& weight) {
+    return weight.name == body.inputs[taken - 1].name;
+  };
+  while (taken > inputs.size() &&
+         std::any_of(body.initializers.begin(), body.initializers.end(), is_last)) {
+    --taken;
+  }
+  require(taken == inputs.size(), "its {} must take {} inputs, but takes {}", attribute,
+          inputs.size(), taken);
   Scope inner = scope_.child();
   for (size_t i = 0; i < inputs.size(); ++i) inner.names[body.inputs[i].name] = inputs[i];
   Items outputs = walker_.lower(body, inner);

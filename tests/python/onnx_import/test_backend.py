@@ -11,6 +11,7 @@ import pytest
 from onnx import helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
+from onnx_graphs import assert_agrees, run_peer
 
 import skiff
 from skiff import onnx_backend
@@ -25,7 +26,11 @@ CASES = {name: case for cases in KINDS.values() for name, case in cases.items()}
 # The answers stored with these are wrong, so each is held to another oracle below.
 WRAPPED = [f"test_qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)]
 NOISY = ["test_dft_inverse", "test_dft_inverse_opset19"]
-SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY})
+CAPPED_LATE = [
+    "test_attention_3d_with_past_and_present_qk_matmul_softcap",
+    "test_attention_4d_with_qk_matmul_softcap",
+]
+SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY, *CAPPED_LATE})
 
 
 def tensors(case, role):
@@ -83,6 +88,16 @@ def test_inverse_dft_is_exact_where_the_stored_answer_has_rounding_noise(name):
     assert not np.allclose(tensors(case, "output")[0], exact, case.rtol, case.atol)
     (y,) = onnx_backend.run_model(load(case), inputs)
     np.testing.assert_allclose(y, exact, case.rtol, case.atol)
+
+
+@pytest.mark.parametrize("name", CAPPED_LATE)
+def test_attention_caps_before_the_mask_where_the_stored_answer_caps_after(name):
+    case = CASES[name]
+    model = load(case)
+    inputs = dict(zip((x.name for x in model.graph.input), tensors(case, "input"), strict=True))
+    stored = tensors(case, "output")[0]
+    assert not np.allclose(stored, run_peer(model, inputs)[0], case.rtol, case.atol)
+    assert_agrees(model, inputs)
 
 
 def test_enough_cases_pass():

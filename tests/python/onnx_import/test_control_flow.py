@@ -39,6 +39,15 @@ def test_branches_may_differ_in_rank(sign):
     assert_agrees(model, {"x": np.abs(X) * sign})
 
 
+def test_a_body_may_list_its_weights_among_its_inputs():
+    model = parsed("""g (float[3,4] x) => (y) {
+        trips = Constant<value_int=3>()
+        y = Loop(trips, "", x) <body = b (int64 i, bool go, float[3,4] a, float two) => (go, twice)
+            <float two = {2}> { twice = Mul(a, two) }>
+    }""")
+    np.testing.assert_array_equal(run(model, X)[0], X * 8)
+
+
 def test_a_branch_that_is_not_taken_may_be_invalid():
     """PyTorch writes squeeze(axis) like this when it does not know the axis's size."""
     model = parsed("""g (float[N,M] x) => (y) {

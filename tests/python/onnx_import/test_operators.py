@@ -4,7 +4,7 @@ com.microsoft operators. Each case runs with its input's sizes fixed and with th
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
-from onnx_graphs import assert_agrees, assert_close, floats, ints, levels, one_node, run
+from onnx_graphs import assert_agrees, assert_close, floats, ints, levels, one_node, run, run_peer
 
 import skiff
 
@@ -105,7 +105,24 @@ WINDOWS = [
     case("LRN", IMAGE, size=3, alpha=0.7, beta=0.6, bias=1.5),
 ]
 
+HEADS = floats(2, 4, 3, 4)
+KEYS_AND_VALUES = floats(2, 2, 2, 5, 4)
+SEEN = np.array([[1, 0, 1, 1, 0], [0, 0, 0, 0, 0], [0, 1, 1, 0, 0]], bool)
+
+ATTENTION = [
+    case("Attention", HEADS, *KEYS_AND_VALUES, *rest, opset=24, **attributes)
+    for rest, attributes in (
+        ([], {"is_causal": 1, "softcap": 2.0}),
+        ([SEEN], {}),
+        ([SEEN], {"is_causal": 1, "softcap": 2.0}),
+        ([floats(3, 5)], {"softcap": 2.0}),
+        ([None, None, None, ints(5, 0)], {"softcap": 2.0}),
+        ([None, None, None, ints(4, 2)], {"is_causal": 1}),
+    )
+]
+
 COMPOSED = [
+    case("BatchNormalization", floats(5), *floats(3, 1), scales(1)),
     case("Compress", IMAGE, np.array([True, False, True]), axis=-1),
     case("DepthToSpace", floats(2, 18, 2, 3), blocksize=3, mode="CRD"),
     case("Det", floats(2, 3, 5, 5)),
@@ -116,6 +133,8 @@ COMPOSED = [
     case("Einsum", IMAGE, floats(6, 3), floats(3, 7), equation="...ij,jk,ki->..."),
     case("Einsum", floats(3, 2, 3), floats(4), equation="iji,b"),
     case("Einsum", IMAGE, floats(1, 4, 6, 2), equation="...ij,...jk"),
+    case("Einsum", floats(1, 6), floats(6, 1), equation="ij,ij"),
+    case("Einsum", floats(2, 3, 1), floats(4, 5), equation="bij,jk"),
     case("Gemm", floats(4, 3), floats(5, 4), floats(3, 1), transA=1, transB=1, alpha=0.3, beta=2.0),
     case("InstanceNormalization", floats(2, 4, 9), floats(4), floats(4)),
     case("OneHot", ints(0, -1, 5, 2).reshape(2, 2), np.int64(4), f32([2, 3]), axis=1),
@@ -299,7 +318,8 @@ FUSED = [
 
 @pytest.mark.parametrize("free", [False, True], ids=["fixed", "free"])
 @pytest.mark.parametrize(
-    ("operator", "operands", "attributes"), OLD_OPSETS + WINDOWS + COMPOSED + QUANTISED + FUSED
+    ("operator", "operands", "attributes"),
+    OLD_OPSETS + WINDOWS + ATTENTION + COMPOSED + QUANTISED + FUSED,
 )
 def test_agrees_with_onnx_runtime(operator, operands, attributes, free):
     x = np.asarray(operands[0])
@@ -321,6 +341,73 @@ def test_dynamically_quantised_lstm_is_the_lstm_of_its_weights():
     assert_close(run(quantised, STEPS), run(plain, STEPS), 1e-6)
     # ONNX Runtime also rounds the input and the state to 8 bits.
     assert_agrees(quantised, {"x": STEPS}, tolerance=0.03)
+
+
+def test_a_mask_of_opset_23_broadcasts_over_the_keys():
+    column = SEEN[:, :1]
+    narrow, wide = (
+        one_node("Attention", HEADS, *KEYS_AND_VALUES, mask, opset=23)
+        for mask in (column, column.repeat(5, 1))
+    )
+    assert_close(run(narrow, HEADS), run_peer(wide, {"x": HEADS}), 1e-5)
+
+
+@pytest.mark.parametrize(("operator", "expected"), [("Max", [np.nan, 1]), ("Min", [np.nan, 0])])
+def test_a_constant_bound_that_comes_first_hides_no_nan(operator, expected):
+    x = f32([np.nan, 1])
+    model = one_node(operator, x, f32(0))
+    model.graph.node[0].input.reverse()
+    np.testing.assert_array_equal(run(model, x)[0], expected)
+
+
+def test_empty_rows_are_all_alike():
+    x = floats(3, 0)
+    y, *numbers = run(one_node("Unique", x, axis=0, outputs=4), x)
+    assert y.shape == (1, 0)
+    assert [values.tolist() for values in numbers] == [[0], [0, 0, 0], [3]]
+
+
+def test_a_half_precision_image_leaves_its_grid_exact():
+    x = np.float16(np.arange(2048) % 2).reshape(1, 1, 1, -1)
+    pixels = np.arange(2040, 2048)
+    grid = f32([[[[(2 * pixel + 1) / 2048 - 1 + 1 / 4096, 0] for pixel in pixels - 1]]])
+    (y,) = run(one_node("GridSample", x, grid), x)
+    np.testing.assert_array_equal(y.ravel(), np.where(pixels % 2, 0.25, 0.75))
+
+
+@pytest.mark.parametrize("size", [(30, 63), (46, 7)])
+def test_nearest_resize_decides_ties_exactly(size):
+    """ONNX Runtime's float32 coordinates miss a tie at these sizes."""
+    old, new = size
+    x = np.arange(old, dtype=f32)
+    twice_the_centres = 2 * np.arange(new) + 1
+    expected = (twice_the_centres * old - 1) // (2 * new)
+    (y,) = run(one_node("Resize", x, None, None, ints(new)), x)
+    np.testing.assert_array_equal(y, expected)
+
+
+@pytest.mark.parametrize(
+    ("operator", "operands", "attributes"),
+    [
+        case("Conv", floats(1, 0, 2**19, 2**19), floats(1, 0, 2**19, 2**19)),
+        case(
+            "MaxPool",
+            floats(1, 1, 2**24, 2**15, 0),
+            kernel_shape=[2**24, 2**15, 1],
+            pads=[0] * 5 + [1],
+        ),
+    ],
+)
+def test_a_huge_window_over_nothing_takes_no_time(operator, operands, attributes):
+    (y,) = run(one_node(operator, *operands, **attributes), operands[0], "reference")
+    assert y.ravel().tolist() == [0]
+
+
+def test_a_transposed_convolution_past_64_bits_is_refused():
+    x = floats(0, 1, 2**39 + 2**15)
+    model = one_node("ConvTranspose", x, floats(1, 1, 3), strides=[2**24 - 1], dilations=[2**24])
+    with pytest.raises(skiff.Error, match="cells along an axis"):
+        run(model, x)
 
 
 def test_group_normalization_of_opset_18_has_parameters_for_each_group():
@@ -362,11 +449,13 @@ def test_four_bit_values_between_quantize_and_dequantize(element):
         case("Einsum", IMAGE, equation="ab->c"),
         case("Gather", IMAGE, ints(2)),
         case("MaxPool", IMAGE),
+        case("QuantizeLinear", IMAGE, f32(1), np.True_),
         case("Reshape", IMAGE, ints(5, -1)),
         case("Softmax", IMAGE, axis=4),
         case("Softmax", IMAGE, axis="last"),
         case("Split", IMAGE, ints(3, 3), axis=2, outputs=2),
         case("Split", IMAGE, ints(9, -2), axis=2, outputs=2),
+        case("Split", IMAGE, np.zeros((2, 0), np.int64), axis=2, outputs=2),
         case("Transpose", IMAGE, perm=[0, 1, 1, 2]),
     ],
 )

@@ -38,46 +38,66 @@ Var scores_of(const Call& node, Var queries, Var keys) {
   return product * (1 / apply(Fn::kSqrt, cast(dim(queries, 3), product.dtype())));
 }
 
-/// Whether each query may see each key: those of the past, and those up to its own position.
-Var causal(Var scores, Var past) {
+/// Whether each query may see each key: those up to its own position, after `earlier?` others.
+Var causal(Var scores, Var earlier) {
   const Var own = unsqueeze(iota(dim(scores, 2)), {1});
-  return less_equal(iota(dim(scores, 3)), past ? own + dim(past, 2) : own);
+  return less_equal(iota(dim(scores, 3)), earlier ? own + earlier : own);
 }
+
+Var length_of(Var past) { return past ? dim(past, 2) : past; }
+
+Var for_each_entry(Var lengths) { return unsqueeze(cast(lengths, DType::kInt64), {1, 2, 3}); }
 
 /// Whether each key lies within its batch entry's length.
-Var within(Var scores, Var lengths) {
-  return less(iota(dim(scores, 3)), unsqueeze(cast(lengths, DType::kInt64), {1, 2, 3}));
+Var within(Var scores, Var lengths) { return less(iota(dim(scores, 3)), for_each_entry(lengths)); }
+
+/// What the mask adds to the scores. From opset 24 it may be shorter than the keys, and then hides
+/// the rest.
+Var mask_bias(const Call& node, Var scores) {
+  const Var mask = node[3];
+  const Var hidden = node.builder().scalar(kMasked, scores.dtype());
+  const Var bias =
+      mask.dtype() == DType::kBool ? select(mask, 0, hidden) : cast(mask, scores.dtype());
+  if (node.opset() < 24) return bias;
+  const Var pads = concat({node.builder().integers({0}), dim(scores, 3) - dim(mask, -1)}, 0);
+  return node.add(op::Pad{}, {bias, pads, hidden, node.builder().integers({-1})});
 }
 
-/// A mask may be shorter than the keys, and then hides the rest.
-Var apply_mask(Var scores, Var mask) {
-  Builder& builder = scores.builder();
-  const Var bias = mask.dtype() == DType::kBool
-                       ? select(mask, builder.scalar(0, scores.dtype()), kMasked)
-                       : cast(mask, scores.dtype());
-  const Var pads = concat({builder.integers({0}), dim(scores, 3) - dim(mask, -1)}, 0);
-  return scores + builder.add(op::Pad{}, {bias, pads, builder.scalar(kMasked, scores.dtype()),
-                                          builder.integers({-1})});
+/// The keys that precede the first query. In a cache with lengths, the queries are the last.
+Var earlier_keys(const Call& node, Var scores) {
+  if (node.optional(4) || !node.optional(6)) return length_of(node.optional(4));
+  return for_each_entry(node[6]) - dim(scores, 2);
 }
 
+/// With ONNX's errata: the cap comes before the masks, and a query that sees no key gives zeros.
 Vars attention(const Call& node) {
   const Var queries = split_heads(node, node[0], "q_num_heads");
   const Var keys = after(node.optional(4), split_heads(node, node[1], "kv_num_heads"));
   const Var values = after(node.optional(5), split_heads(node, node[2], "kv_num_heads"));
   const Var scores = scores_of(node, queries, keys);
-  Var masked = node.optional(3) ? apply_mask(scores, node[3]) : scores;
-  if (node.flag("is_causal")) masked = select(causal(scores, node.optional(4)), masked, kMasked);
-  if (node.optional(6)) masked = select(within(scores, node[6]), masked, kMasked);
+  const Var bias = node.optional(3) ? mask_bias(node, scores) : Var();
+  const Var lengths = node.optional(6);
+  const auto hide = [&](Var x) {
+    if (bias) x = x + bias;
+    if (node.flag("is_causal")) x = select(causal(scores, earlier_keys(node, scores)), x, kMasked);
+    return lengths ? select(within(scores, lengths), x, kMasked) : x;
+  };
   const float cap = node.number("softcap", 0);
-  const Var capped = cap > 0 ? apply(Fn::kTanh, masked / cap) * cap : masked;
-  const Var weights = node.add(op::Softmax{}, {capped});
-  const Var y = grouped_matmul(cast(weights, values.dtype()), values);
+  const Var masked = hide(cap > 0 ? apply(Fn::kTanh, scores / cap) * cap : scores);
+  Var weights = node.add(op::Softmax{}, {masked});
+  Var y = grouped_matmul(cast(weights, values.dtype()), values);
+  if (bias || lengths) {
+    const Var all_masks = hide(filled(node.builder(), {1}, 0, scores.dtype()));
+    const Var blind = equal(reduce(op::Reduce::Kind::kMax, all_masks, {-1}, true), kMasked);
+    weights = select(blind, 0, weights);
+    y = select(blind, 0, y);
+  }
 
-  const Vars stages = {scores, masked, capped, weights};
   const int64_t stage = node.integer("qk_matmul_output_mode", 0);
+  const Vars stages = {scores, stage == 1 ? hide(scores) : Var(), masked, weights};
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode cannot be {}", stage);
-  return {node[0].rank() == 3 ? join_heads(y) : cast(y, queries.dtype()), keys, values,
-          stages[stage]};
+  y = cast(y, queries.dtype());
+  return {node[0].rank() == 3 ? join_heads(y) : y, keys, values, stages[stage]};
 }
 
 /// What ONNX Runtime's operators share. Queries, keys and values have their heads split.
@@ -107,8 +127,9 @@ Vars attend(const Call& node, const Heads& heads) {
                          : unsqueeze(less(0, mask), mask.rank() == 2 ? Shape{1, 2} : Shape{1});
     scores = select(seen, scores, scores + node.number("mask_filter_value", -10000));
   }
-  if (node.flag("unidirectional"))
-    scores = select(causal(scores, heads.past_keys), scores, kMasked);
+  if (node.flag("unidirectional")) {
+    scores = select(causal(scores, length_of(heads.past_keys)), scores, kMasked);
+  }
   return {join_heads(grouped_matmul(node.add(op::Softmax{}, {scores}), values)), keys, values};
 }
 

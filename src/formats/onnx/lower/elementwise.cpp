@@ -27,10 +27,14 @@ Var binary(const Call& node) {
   return apply(kFn, node[0], second(node));
 }
 
+/// A constant goes second, because every device keeps a NaN in the first operand of a bound.
 template <Fn kFn>
 Var variadic(const Call& node) {
   Var result;
-  for (const Var input : node.inputs()) result = result ? apply(kFn, result, input) : input;
+  for (Var input : node.inputs()) {
+    if (result && result.constant()) std::swap(result, input);
+    result = result ? apply(kFn, result, input) : input;
+  }
   return result;
 }
 

@@ -12,22 +12,23 @@ Lowerings attention_lowerings();
 Lowerings control_lowerings();
 Lowerings elementwise_lowerings();
 Lowerings fused_lowerings();
-Lowerings image_lowerings();
 Lowerings indexing_lowerings();
 Lowerings matrix_lowerings();
 Lowerings normalization_lowerings();
 Lowerings quantized_lowerings();
 Lowerings recurrent_lowerings();
 Lowerings reduction_lowerings();
+Lowerings sampling_lowerings();
 Lowerings sequence_lowerings();
 Lowerings shaping_lowerings();
 Lowerings signal_lowerings();
+Lowerings window_lowerings();
 
 inline constexpr Lowerings (*kFamilies[])() = {
-    attention_lowerings, control_lowerings,   elementwise_lowerings, fused_lowerings,
-    image_lowerings,     indexing_lowerings,  matrix_lowerings,      normalization_lowerings,
-    quantized_lowerings, recurrent_lowerings, reduction_lowerings,   sequence_lowerings,
-    shaping_lowerings,   signal_lowerings,
+    attention_lowerings, control_lowerings,   elementwise_lowerings,   fused_lowerings,
+    indexing_lowerings,  matrix_lowerings,    normalization_lowerings, quantized_lowerings,
+    recurrent_lowerings, reduction_lowerings, sampling_lowerings,      sequence_lowerings,
+    shaping_lowerings,   signal_lowerings,    window_lowerings,
 };
 
 // Standard operators on other operands, for their fused and quantised forms. The attributes are

@@ -91,8 +91,9 @@ Vars unique(const Call& node) {
   const Var sorted = take(rows, order, 0);
   const Var same = equal(slice(sorted, {1}, {kEnd}, {0}), slice(sorted, {0}, {-1}, {0}));
   const Var repeats = reduce(op::Reduce::Kind::kMin, cast(same, DType::kInt32), {1}, false);
-  const Var is_new = slice(concat({builder.integers({1}), cast(1 - repeats, DType::kInt64)}, 0),
-                           {0}, dim(rows, 0), {0});
+  const Var is_new =
+      slice(concat({builder.integers({1}), cast(equal(repeats, 0), DType::kInt64)}, 0), {0},
+            dim(rows, 0), {0});
   const Var starts = true_positions(is_new);
   Var first = take(order, starts, 0);
   Var counts = slice(concat({starts, dim(rows, 0)}, 0), {1}, {kEnd}, {0}) - starts;

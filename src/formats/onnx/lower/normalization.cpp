@@ -25,7 +25,8 @@ Moments moments(Var x, const Integers& axes) {
 Vars batch_normalization(const Call& node) {
   const Var x = node[0];
   if (!node.flag("training_mode")) {
-    return {batch_norm(x, node[1], node[2], node[3], node[4], epsilon_of(node))};
+    const int64_t axis = x.ranked() && x.rank() == 1 ? 0 : 1;  // a list has one channel
+    return {batch_norm(x, node[1], node[2], node[3], node[4], epsilon_of(node), axis)};
   }
   const Moments batch = moments(x, concat({node.builder().integers({0}), axes_from(x, 2)}, 0));
   const float momentum = node.number("momentum", 0.9F);

@@ -25,8 +25,9 @@ Var spread_blocks(const Call& node, Var values, Var x) {
 }
 
 op::Quantize whole_range(DType dtype, bool four_bits = false) {
-  if (is_float(dtype) || size_of(dtype) > 4)
+  if (is_float(dtype) || dtype == DType::kBool || size_of(dtype) > 4) {
     unsupported("quantising to {} is not supported", dtype);
+  }
   const int64_t levels = int64_t{1} << (four_bits ? 4 : 8 * size_of(dtype));
   const int64_t least = is_signed_integer(dtype) ? -levels / 2 : 0;
   return {dtype, least, least + levels - 1};

@@ -144,6 +144,7 @@ constexpr Lowering kShaping[] = {
 
 Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
   sizes = cast(sizes, DType::kInt64);
+  require(!sizes.ranked() || sizes.rank() == 1, "expected a list of sizes, found {}", sizes.type());
   require(sizes.size(0) == count || sizes.size(0) == kFree, "expected {} sizes, found {}", count,
           sizes.size(0));
   if (const Tensor known = sizes.constant()) {

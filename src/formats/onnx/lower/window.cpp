@@ -1,4 +1,4 @@
-// Operators on images: convolution, pooling, resizing and sampling.
+// Operators that slide a window over an image: convolution, pooling and their inverses.
 #include <algorithm>
 
 #include "base/convert.h"
@@ -12,7 +12,6 @@ namespace {
 
 using Kind = op::Reduce::Kind;
 using Padding = Window::Padding;
-using Resize = op::Resize;
 
 /// A list attribute with `count` entries, each at least `least`, which is also the default.
 Shape window_list(const Call& node, std::string_view name, int count, int64_t least) {
@@ -186,102 +185,7 @@ Var columns_to_image(const Call& node) {
   return slice(reshape(sums, shape_of(zeros)), begin, padded - end, axes_from(zeros, 2));
 }
 
-Resize::Mode interpolation(const Call& node, std::string_view fallback) {
-  std::string_view mode = node.text("mode", fallback);
-  if (mode.starts_with("bi")) mode.remove_prefix(2);
-  if (mode == "nearest") return Resize::Mode::kNearest;
-  if (mode == "linear") return Resize::Mode::kLinear;
-  if (mode == "cubic") return Resize::Mode::kCubic;
-  unsupported("mode '{}' is not supported", node.text("mode"));
-}
-
-/// Upsample, and Resize in opset 10. Nearest rounds down where it enlarges, and up where it
-/// shrinks.
-Var scale_image(const Call& node) {
-  const std::vector<float> listed = node.numbers("scales");
-  const Var scales = listed.empty()
-                         ? node[1]
-                         : node.builder().constant(Tensor::copy_of({std::ssize(listed)}, listed));
-  Resize resize{.mode = interpolation(node, "nearest"),
-                .transform = Resize::Transform::kAsymmetric,
-                .nearest = Resize::Nearest::kFloor};
-  const Tensor least = reduce(Kind::kMin, scales, Var(), false).constant();
-  if (resize.mode != Resize::Mode::kNearest || (least && to_doubles(least)[0] >= 1)) {
-    return node.add(resize, {node[0], Var(), scales});
-  }
-  const Var enlarged = node.add(resize, {node[0], Var(), maximum(scales, 1)});
-  resize.nearest = Resize::Nearest::kCeil;
-  return node.add(resize, {enlarged, Var(), minimum(scales, 1)});
-}
-
-Var resize(const Call& node) {
-  if (node.opset() < 11) return scale_image(node);
-  const Resize resize{
-      .mode = interpolation(node, "nearest"),
-      .transform = node.choice<Resize::Transform>(
-          "coordinate_transformation_mode",
-          {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-           "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
-      .nearest = node.choice<Resize::Nearest>(
-          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
-      .aspect = node.choice<Resize::Aspect>("keep_aspect_ratio_policy",
-                                            {"stretch", "not_larger", "not_smaller"}),
-      .axes = Shape(node.integers("axes")),
-      .cubic_a = node.number("cubic_coeff_a", -0.75F),
-      .extrapolation = node.number("extrapolation_value", 0),
-      .exclude_outside = node.flag("exclude_outside"),
-      .antialias = node.flag("antialias")};
-  // Opset 11 has no way to leave these out but an empty tensor.
-  const auto given = [&](size_t slot) {
-    const Var input = node.optional(slot);
-    return input && input.ranked() && input.type().shape.elements() == 0 ? Var() : input;
-  };
-  Var sizes = given(3);
-  // Which corners align, where size times scale is not whole? Those of the real output, for PyTorch
-  // and ONNX Runtime. Opset 19 brought in a fractional output width, and its cases align with that.
-  if (!sizes && resize.transform == Resize::Transform::kAlignCorners &&
-      (node.opset() < 19 || node.producer() == "pytorch")) {
-    Var input = shape_of(node[0]);
-    if (resize.axes.rank() > 0) input = take(input, Integers(resize.axes).in(node.builder()), 0);
-    sizes = cast(cast(input, node[2].dtype()) * node[2], DType::kInt64);
-  }
-  const bool crops = resize.transform == Resize::Transform::kCropAndResize;
-  return node.add(resize, {node[0], sizes, sizes ? Var() : given(2), crops ? given(1) : Var()});
-}
-
-Var grid_sample(const Call& node) {
-  const op::GridSample sample{.mode = interpolation(node, "linear"),
-                              .padding = node.choice<op::GridSample::Padding>(
-                                  "padding_mode", {"zeros", "border", "reflection"}),
-                              .align_corners = node.flag("align_corners")};
-  return node.add(sample, {node[0], cast(node[1], node[0].dtype())});
-}
-
-Var roi_align(const Call& node) {
-  // Opset 16 brought the attribute, with a default that differs from the earlier behaviour.
-  const bool shifted =
-      node.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
-  const op::RoiAlign align{.kind = node.choice<bool>("mode", {"avg", "max"})
-                                       ? op::Pool::Kind::kMax
-                                       : op::Pool::Kind::kAverage,
-                           .height = node.integer("output_height", 1),
-                           .width = node.integer("output_width", 1),
-                           .samples = std::max<int64_t>(node.integer("sampling_ratio", 0), 0),
-                           .scale = node.number("spatial_scale", 1),
-                           .half_pixel = node.opset() >= 16 && shifted};
-  return node.add(align, {node[0], node[1], node[2]});
-}
-
-Var non_max_suppression(const Call& node) {
-  // ONNX's default is to select no box at all.
-  const Var most = node.optional(2) ? node[2] : node.builder().integers({0});
-  const Var overlap = node.optional(3) ? node[3] : node.builder().scalar(0);
-  return node.add(op::Nms{.center_boxes = node.flag("center_point_box")},
-                  {node[0], node[1], most, overlap, node.optional(4)});
-}
-
-constexpr Lowering kImage[] = {
-    {"AffineGrid", [](const Call& n) { return affine_grid(n[0], n[1], n.flag("align_corners")); }},
+constexpr Lowering kWindows[] = {
     {"AveragePool", [](const Call& n) { return average_pool(n, n[0]); }},
     {"Col2Im", columns_to_image},
     {"Conv", [](const Call& n) { return convolve(n, n[0], n[1], n.optional(2)); }},
@@ -294,14 +198,9 @@ constexpr Lowering kImage[] = {
     {"GlobalAveragePool", [](const Call& n) { return global_pool(Kind::kMean, n[0]); }},
     {"GlobalLpPool", global_lp_pool},
     {"GlobalMaxPool", [](const Call& n) { return global_pool(Kind::kMax, n[0]); }},
-    {"GridSample", grid_sample},
     {"LpPool", lp_pool},
     {"MaxPool", [](const Call& n) { return max_pool(n, n[0]); }},
     {"MaxUnpool", max_unpool},
-    {"NonMaxSuppression", non_max_suppression},
-    {"Resize", resize},
-    {"RoiAlign", roi_align},
-    {"Upsample", scale_image},
 };
 
 }  // namespace
@@ -326,6 +225,6 @@ Var average_pool(const Call& node, Var x) {
   return node.add(pool, {x});
 }
 
-Lowerings image_lowerings() { return kImage; }
+Lowerings window_lowerings() { return kWindows; }
 
 }  // namespace skiff::onnx
