@@ -98,9 +98,12 @@ std::shared_ptr<Context> Context::of_device(const Device& device) {
   std::shared_ptr<Context>& context = contexts.own[{device.driver, device.id}];
   if (!context) {
     const Driver& driver = *device.driver;
+    const cl_context_properties properties[] = {
+        CL_CONTEXT_PLATFORM,
+        query<cl_context_properties>(driver.clGetDeviceInfo, device.id, CL_DEVICE_PLATFORM), 0};
     context = std::make_shared<Context>(
         device, create("open " + device.name, driver.clReleaseContext, driver.clCreateContext,
-                       nullptr, 1U, &device.id, nullptr, nullptr));
+                       properties, 1U, &device.id, nullptr, nullptr));
   }
   return context;
 }

@@ -10,6 +10,9 @@ namespace {
 
 constexpr cl_int kNoPlatform = -1001;                       // CL_PLATFORM_NOT_FOUND_KHR
 constexpr cl_device_info kComputeCapabilityMajor = 0x4000;  // of cl_nv_device_attribute_query
+constexpr cl_device_info kHalfConfig = 0x1033;              // of cl_khr_fp16
+/// A product may read its input and two epilogues' operands. The embedded profile promises 8.
+constexpr int64_t kImagesOfAKernel = 16;
 
 std::vector<cl_platform_id> find_platforms(const Driver& driver) {
   cl_uint count = 0;
@@ -22,15 +25,32 @@ std::vector<cl_platform_id> find_platforms(const Driver& driver) {
   return platforms;
 }
 
-void add_devices(const Driver& driver, cl_platform_id platform, std::vector<Device>& devices) {
+std::vector<cl_device_id> find_ids(const Driver& driver, cl_platform_id platform) {
   cl_uint count = 0;
   const cl_int status = driver.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
-  if (status == CL_DEVICE_NOT_FOUND) return;
+  if (status == CL_DEVICE_NOT_FOUND) return {};
   check(status, "list its devices");
   std::vector<cl_device_id> ids(count);
   check(driver.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
         "list its devices");
-  for (cl_device_id id : ids) devices.push_back(describe_device(driver, id));
+  return ids;
+}
+
+/// A loader has all the functions of 1.2, whatever the driver behind it has.
+void require_compiler(const Driver& driver, cl_device_id id, const std::string& name) {
+  const auto get = driver.clGetDeviceInfo;
+  require(query<cl_bool>(get, id, CL_DEVICE_COMPILER_AVAILABLE) != 0, "{} has no compiler", name);
+  const std::string language = query_text(get, id, CL_DEVICE_OPENCL_C_VERSION);
+  require(!language.starts_with("OpenCL C 1.0") && !language.starts_with("OpenCL C 1.1"),
+          "{} has {}: Skiff needs OpenCL 1.2", name, language);
+}
+
+/// Products find their overflows as infinities. Halves that round towards zero stop at 65504.
+bool halves_overflow_to_infinity(const Driver& driver, cl_device_id id) {
+  constexpr cl_device_fp_config kWanted = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+  cl_device_fp_config config = 0;
+  driver.clGetDeviceInfo(id, kHalfConfig, sizeof(config), &config, nullptr);  // no answer is a no
+  return (config & kWanted) == kWanted;
 }
 
 double speed(const Device& device) {
@@ -50,6 +70,7 @@ Device describe_device(const Driver& driver, cl_device_id id) {
   auto* const platform = query<cl_platform_id>(get, id, CL_DEVICE_PLATFORM);
 
   Device device{.driver = &driver, .id = id, .name = text(CL_DEVICE_NAME)};
+  require_compiler(driver, id, device.name);
   device.platform = query_text(driver.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
   device.version = skiff::format(
       "{}; {}; driver {}", query_text(driver.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
@@ -70,6 +91,7 @@ Device describe_device(const Driver& driver, cl_device_id id) {
   const auto sides = query<std::array<size_t, 8>>(get, id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   std::copy_n(sides.begin(), 3, device.max_group_sides.begin());
   device.local_bytes = number(cl_ulong{}, CL_DEVICE_LOCAL_MEM_SIZE);
+  device.max_argument_bytes = number(size_t{}, CL_DEVICE_MAX_PARAMETER_SIZE);
   device.max_buffer_bytes = number(cl_ulong{}, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.memory_bytes = number(cl_ulong{}, CL_DEVICE_GLOBAL_MEM_SIZE);
 
@@ -80,8 +102,10 @@ Device describe_device(const Driver& driver, cl_device_id id) {
     device.compute_units = 32;
     device.megahertz = 1000;
   }
-  family.images = family.images && device.max_image_width > 0;
-  family.half_arithmetic = family.half_arithmetic && has("cl_khr_fp16");
+  family.images = family.images && device.max_image_width > 0 &&
+                  number(cl_uint{}, CL_DEVICE_MAX_READ_IMAGE_ARGS) >= kImagesOfAKernel;
+  family.half_arithmetic =
+      family.half_arithmetic && has("cl_khr_fp16") && halves_overflow_to_infinity(driver, id);
   family.tensor_cores = family.tensor_cores && has("cl_nv_device_attribute_query") &&
                         number(cl_uint{}, kComputeCapabilityMajor) >= 8;
   return device;
@@ -94,12 +118,18 @@ std::vector<Device> find_devices() {
   const std::lock_guard lock(mutex);
   std::vector<Device> devices;
   std::string cause = "its platforms list none";
-  for (cl_platform_id platform : find_platforms(driver)) {
+  // One broken driver or device must not hide the others.
+  const auto attempt = [&](const auto& action) {
     try {
-      add_devices(driver, platform, devices);
-    } catch (const Error& error) {  // one broken driver must not hide the others
+      action();
+    } catch (const Error& error) {
       cause = error.what();
     }
+  };
+  for (cl_platform_id platform : find_platforms(driver)) {
+    std::vector<cl_device_id> ids;
+    attempt([&] { ids = find_ids(driver, platform); });
+    for (cl_device_id id : ids) attempt([&] { devices.push_back(describe_device(driver, id)); });
   }
   require(!devices.empty(), "OpenCL has no device: {}", cause);
   std::stable_sort(devices.begin(), devices.end(), [](const Device& a, const Device& b) {

@@ -27,6 +27,7 @@ struct Device {
   int64_t max_group_size = 1;
   std::array<int64_t, 3> max_group_sides{};
   int64_t local_bytes = 0;
+  int64_t max_argument_bytes = 0;  ///< of one kernel, all together
   int64_t max_buffer_bytes = 0;
   int64_t memory_bytes = 0;
 };

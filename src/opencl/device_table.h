@@ -19,7 +19,7 @@ struct Family {
   /// Words in the device's name or vendor, in lower case, any of which picks this row.
   std::string_view keywords[3];
   bool images = false;
-  /// Multiply in half where the device lists cl_khr_fp16.
+  /// Multiply in half where the device lists cl_khr_fp16 and rounds to nearest.
   bool half_arithmetic = true;
   /// Has mma.sync in inline PTX, from compute capability 8.
   bool tensor_cores = false;

@@ -21,6 +21,7 @@ namespace skiff::opencl {
   X(clCreateKernel)               \
   X(clCreateProgramWithBinary)    \
   X(clCreateProgramWithSource)    \
+  X(clEnqueueCopyBuffer)          \
   X(clEnqueueMapBuffer)           \
   X(clEnqueueNDRangeKernel)       \
   X(clEnqueueReadBuffer)          \

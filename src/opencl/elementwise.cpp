@@ -30,12 +30,8 @@ void lower_map(Lowering& lowering, const Node& node) {
   const int lanes = choose_lanes(lowering, node);
   const View output = lowering.place(node.output(), {lanes});
   const Axes axes = Axes::of_elements(output.shape.rank(), lanes);
-  const Function map =
-      function_of(lowering, node, [&](const View& view) { return access(view, axes); });
-  lowering.add_simple(node, "map", [map, to = access(output, axes)](KernelSource& source) {
-    source.map("map", map);
-    source.writes(to);
-  });
+  const auto see = [&](const View& view) { return access(view, axes); };
+  lowering.add_map(node, function_of(lowering, node, see), see(output));
 }
 
 }  // namespace skiff::opencl

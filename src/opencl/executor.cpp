@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t kBakedShapesOfARegion = 2;
 constexpr int64_t kTensorCoreGroup = 32;
+/// A work item of a reduction shares up to half of this, and drivers keep a little for themselves.
+constexpr int64_t kLocalBytesOfAnItem = 64;
 
 cl_command_queue callers_queue(const BackendContext& context) {
   return static_cast<cl_command_queue>(context.options.opencl.queue);
@@ -39,6 +41,7 @@ void apply_options(const OpenClOptions& options, Device& device) {
   lower(device.max_image_height, options.max_image_size);
   lower(device.max_group_size, options.max_work_group_size);
   lower(device.max_group_size, family.largest_group);
+  lower(device.max_group_size, device.local_bytes / kLocalBytesOfAnItem);
   family.tensor_cores =
       family.tensor_cores && !options.portable && device.max_group_size >= kTensorCoreGroup;
 }
@@ -87,6 +90,11 @@ Executor::Executor(const BackendContext& context)
 cl_command_queue Executor::profiling_queue() {
   if (!profiling_queue_) profiling_queue_ = target.context->make_queue(true);
   return profiling_queue_.get();
+}
+
+void Executor::drain() const {
+  target.driver().clFinish(queue.get());
+  if (profiling_queue_) target.driver().clFinish(profiling_queue_.get());
 }
 
 void Executor::warn(const std::string& message) {

@@ -16,6 +16,8 @@ class Executor {
 
   /// A second queue, made on first use. Finish one queue before using the other.
   cl_command_queue profiling_queue();
+  /// Waits for both queues after a failure, and so reports none of its own.
+  void drain() const;
   void warn(const std::string& message);
   /// Whether this region, at these shapes, may have its sizes compiled in. Only the first few
   /// shapes of a region may, so that programs stay bounded whatever the batch does.

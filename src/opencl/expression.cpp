@@ -74,7 +74,8 @@ std::string literal(const Term& term) {
   }
   const uint64_t bits = term.value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(term.value))
                                        : static_cast<uint64_t>(term.value);
-  return skiff::format("{:#x}UL", bits);
+  return size_of(term.dtype) == 8 ? skiff::format("{:#x}UL", bits)
+                                  : skiff::format("{:#x}U", static_cast<uint32_t>(bits));
 }
 
 std::string cast(DType from, DType to) {
@@ -99,11 +100,14 @@ std::string value_pattern(const Expr& expr, const Term& term) {
   return spelling(term.fn == Fn::kMod ? Fn::kRem : term.fn, is_float(from));
 }
 
-std::string statement_pattern(const Expr& expr, const Term& term) {
+std::string statement_pattern(const Expr& expr, const Term& term, bool refines_quotients) {
   if (term.fn == Fn::kPow && !is_float(term.dtype)) return std::string(kIntegerPower);
   std::string pattern =
       skiff::format("{} {{5}} = {};\n", value_type(term.dtype), value_pattern(expr, term));
   if (term.fn == Fn::kMod) pattern += kFollowDivisor;
+  if (term.fn == Fn::kDiv && is_float(term.dtype) && refines_quotients) {
+    pattern += "{5} = refined_quotient({5}, {0}, {1});\n";
+  }
   if (term.fn == Fn::kInput) return pattern;
   if (term.dtype == DType::kFloat16) pattern += "{5} = widen_f16(narrow_f16({5}));\n";
   if (term.dtype == DType::kBFloat16) pattern += "{5} = widen_bf16(narrow_bf16({5}));\n";
@@ -117,15 +121,15 @@ std::string_view element_type(DType dtype) { return kElementTypes[static_cast<si
 
 std::string_view value_type(DType dtype) { return is_float(dtype) ? "float" : element_type(dtype); }
 
-std::string print_expression(const Expr& expr) {
+std::string print_expression(const Expr& expr, bool refines_quotients) {
   const auto name = [](size_t index) { return skiff::format("t{}", index); };
   std::string text;
   for (size_t i = 0; i < expr.terms.size(); ++i) {
     const Term& term = expr.terms[i];
     text +=
-        skiff::format(statement_pattern(expr, term).c_str(), name(term.args[0]), name(term.args[1]),
-                      name(term.args[2]), size_of(term.dtype) == 8 ? "ulong" : "uint",
-                      value_type(term.dtype), name(i));
+        skiff::format(statement_pattern(expr, term, refines_quotients).c_str(), name(term.args[0]),
+                      name(term.args[1]), name(term.args[2]),
+                      size_of(term.dtype) == 8 ? "ulong" : "uint", value_type(term.dtype), name(i));
   }
   return text + skiff::format("return {};\n", name(expr.terms.size() - 1));
 }

@@ -14,7 +14,8 @@ std::string_view element_type(DType dtype);
 std::string_view value_type(DType dtype);
 
 /// The statements of a function of one lane, whose operands are called a0, a1 and so on.
-std::string print_expression(const Expr& expr);
+/// `refines_quotients` is for a device that cannot round them correctly.
+std::string print_expression(const Expr& expr, bool refines_quotients);
 
 /// Whether the last bit of a quotient can decide a rounding, as it does in quantisation.
 bool needs_exact_division(const Expr& expr);

@@ -35,9 +35,6 @@ GatherStrides gather_strides(const op::Gather& gather, const View& data, const V
   return strides;
 }
 
-/// A whole view as coordinate n.
-Access flattened(const View& view) { return access(view, {axes_between(0, view.shape.rank())}); }
-
 View place_plainly(Lowering& lowering, ValueId id) {
   return lowering.place(id, {lowering.wanted_lanes(id), false, false});
 }
@@ -94,12 +91,7 @@ void lower_scatter(Lowering& lowering, const Node& node) {
   const View updates = lowering.view(node.inputs[2]);
   // Dense floats, whose bits serve as ints.
   const View claims = lowering.scratch(data.shape, false, {kNoAxis, false, false});
-  Function zeros;
-  zeros.expr.constant(0, DType::kFloat32);
-  lowering.add_simple(node, "map", [zeros, to = flattened(claims)](KernelSource& source) {
-    source.map("map", zeros);
-    source.writes(to);
-  });
+  lowering.fill_with_zeros(node, flattened(claims));
   const Indexed indexed(lowering, {scatter.indexing, scatter.axis}, claims,
                         lowering.view(node.inputs[1]), updates.shape);
   lowering.add_simple(node, "indexed", [indexed](KernelSource& source) {

@@ -8,6 +8,10 @@
 namespace skiff::opencl {
 namespace {
 
+constexpr const char* kSampler =
+    "constant sampler_t texels =\n"
+    "CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;\n";
+
 /// Joins the runs that are contiguous, and drops those of size 1 unless nothing else is left.
 Runs joined(const Runs& runs) {
   Runs result;
@@ -231,7 +235,10 @@ void KernelSource::points_to(std::string_view name, Store* store) {
   parameter("global const uchar*", name);
 }
 
-void KernelSource::shares(int64_t bytes) { launch_.local_bytes = bytes; }
+void KernelSource::shares(int64_t bytes, std::string_view type) {
+  launch_.local_bytes = bytes;
+  shared_type_ = type;
+}
 
 void KernelSource::reports() {
   if (launch_.mark) return;
@@ -244,7 +251,8 @@ void KernelSource::reports() {
 void KernelSource::function(std::string_view name, const Function& function, size_t first_operand) {
   Expr expr = function.expr;
   if (expr.empty()) expr.input(0, DType::kFloat32);
-  launch_.source.exact_division |= target_.device.exact_division && needs_exact_division(expr);
+  const bool exact = needs_exact_division(expr);
+  launch_.source.exact_division |= exact && target_.device.exact_division;
 
   std::string lane_parameters = first_operand == 1 ? "float a0" : "";
   std::string loads;
@@ -267,7 +275,8 @@ void KernelSource::function(std::string_view name, const Function& function, siz
   functions_ += skiff::format(
       "INLINE {0} {1}_lane({2}) {{\n{3}}}\n"
       "INLINE {0}4 {1}(PARAMETERS, {4}int n, int y, int x, int s) {{\n{5}return ({0}4)({6});\n}}\n",
-      value_type(expr.dtype()), name, lane_parameters, print_expression(expr),
+      value_type(expr.dtype()), name, lane_parameters,
+      print_expression(expr, exact && !target_.device.exact_division),
       first_operand == 1 ? "float4 a0, " : "", loads, lanes);
 }
 
@@ -308,7 +317,7 @@ Launch KernelSource::over_groups(const std::array<int64_t, 3>& groups) {
                        ? "kernel __attribute__((reqd_work_group_size(LANES, ROWS, SPLIT)))"
                        : "kernel");
 
-  if (launch_.local_bytes > 0) parameter("local float4*", "shared");
+  if (launch_.local_bytes > 0) parameter(skiff::format("local {}*", shared_type_), "shared");
   launch_.numbers.resize(round_up(std::ssize(launch_.numbers), 16));
   for (size_t i = 0; i < launch_.numbers.size() / 16; ++i) {
     parameter("int16", skiff::format("numbers{}", i));
@@ -316,8 +325,7 @@ Launch KernelSource::over_groups(const std::array<int64_t, 3>& groups) {
   const bool samples = parameters_.find("read_only") != std::string::npos;
   launch_.source.prelude = skiff::format(
       "{}#define KERNEL_PARAMETERS {}\n#define PARAMETERS {}\n#define ARGUMENTS {}\n{}{}",
-      samples ? "constant sampler_t texels = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;\n" : "",
-      kernel_parameters_, parameters_, arguments_, macros_, functions_);
+      samples ? kSampler : "", kernel_parameters_, parameters_, arguments_, macros_, functions_);
   return std::move(launch_);
 }
 

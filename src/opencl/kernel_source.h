@@ -48,8 +48,8 @@ class KernelSource {
   void writes(const Access& access);
   /// A buffer as plain bytes.
   void points_to(std::string_view name, Store* store);
-  /// `local float4* shared`
-  void shares(int64_t bytes);
+  /// `local float4* shared`, or another type, which also sets its alignment.
+  void shares(int64_t bytes, std::string_view type = "float4");
   /// For REPORT_OVERFLOW and REPORT_BAD_INDEX.
   void reports();
 
@@ -83,6 +83,7 @@ class KernelSource {
   std::string arguments_;
   std::string macros_;
   std::string functions_;
+  std::string_view shared_type_;
   Access output_;
   std::array<int64_t, 2> item_{1, 1};
 };

@@ -8,6 +8,7 @@ namespace {
 
 /// Kernels count in int, and padding may multiply a tensor's elements by four.
 constexpr int64_t kMaxElements = int64_t{1} << 28;
+constexpr std::string_view kNoInt64 = "the device has no 64-bit integers";
 
 std::string_view any_node(const Graph& /*graph*/, const Node& /*node*/) { return {}; }
 
@@ -30,6 +31,7 @@ std::string_view refuse_window(const Graph& graph, const Node& node, const Windo
       if (step > kMaxStep || step < -kMaxStep) return "its window is too large for OpenCL";
     }
   }
+  if (window.kernel.elements() > kMaxElements) return "its window is too large for OpenCL";
   return window.rank() <= 3 ? floats_only(graph, node) : "OpenCL takes at most three spatial axes";
 }
 
@@ -98,7 +100,21 @@ constexpr auto kKernels =
 
 std::string_view refuse_dtype(const Device& device, DType dtype) {
   if (dtype == DType::kFloat64) return "OpenCL does not compute in float64";
-  return size_of(dtype) == 8 && !device.has_int64 ? "the device has no 64-bit integers" : "";
+  return size_of(dtype) == 8 && !device.has_int64 ? kNoInt64 : "";
+}
+
+/// Whether the node's kernel computes with `long`, whatever the types of its tensors.
+bool counts_in_int64(const Graph& graph, const Node& node) {
+  if (const auto* pool = node.as<op::Pool>()) return pool->adaptive;
+  if (node.is<op::Reduce>()) return !is_float(graph.dtype(node.inputs[0]));
+  return node.is<op::Gather>() || node.is<op::Scatter>() || node.is<op::RoiAlign>();
+}
+
+std::string_view refuse_term(const Device& device, const Expr& expr, const Term& term) {
+  // A float becomes any integer by way of the widest.
+  const bool truncates = term.fn == Fn::kCast && is_float(expr.terms[term.args[0]].dtype) &&
+                         !is_float(term.dtype) && term.dtype != DType::kBool;
+  return refuse_dtype(device, truncates ? DType::kInt64 : term.dtype);
 }
 
 std::string_view refuse_tensor(const Device& device, const Type& type, bool may_be_empty) {
@@ -122,7 +138,7 @@ const KernelRow* find_kernel(const Node& node) {
 std::string refusal(const Device& device, const Graph& graph, const Node& node) {
   const KernelRow* row = find_kernel(node);
   if (row == nullptr) return skiff::format("OpenCL has no {} kernel", info(node.op).name);
-  std::string_view cause;
+  std::string_view cause = !device.has_int64 && counts_in_int64(graph, node) ? kNoInt64 : "";
   for (const ValueId id : node.outputs) {
     if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);
   }
@@ -133,7 +149,7 @@ std::string refusal(const Device& device, const Graph& graph, const Node& node) 
   }
   const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
   for (size_t i = 0; expr != nullptr && i < expr->terms.size() && cause.empty(); ++i) {
-    cause = refuse_dtype(device, expr->terms[i].dtype);
+    cause = refuse_term(device, *expr, expr->terms[i]);
   }
   return std::string(cause.empty() ? row->refuse(graph, node) : cause);
 }

@@ -12,6 +12,21 @@ uint64_t hash_shape(const Shape& shape, uint64_t seed) {
   return hash_bytes(std::as_bytes(std::span(shape.begin(), shape.end())), seed + 1);
 }
 
+/// The type in which kernels load and store a store's elements.
+DType computed_type(const Store& store) {
+  return is_float(store.dtype) ? DType::kFloat32 : store.dtype;
+}
+
+/// Compiles in the sizes of a step that would otherwise have more arguments than the device takes.
+void limit_arguments(Step& step, int64_t most_bytes) {
+  step.launch = [launch = std::move(step.launch), most_bytes](Variant variant) {
+    Launch wanted = launch(variant);
+    if (wanted.argument_bytes() <= most_bytes) return wanted;
+    variant.baked = 1;
+    return launch(variant);
+  };
+}
+
 }  // namespace
 
 Schedule lower(const Target& target, const Graph& region, const LayerSet& fp32_layers,
@@ -119,6 +134,7 @@ void Lowering::add(const Node& node, Step step, const Node* fused) {
   // What passes between fused nodes is neither written nor read.
   if (fused != nullptr) step.bytes -= graph.type(fused->output()).bytes() * (step.half ? 1 : 2);
   last_added_ = &node;
+  limit_arguments(step, target.device.max_argument_bytes);
   schedule_.steps.push_back(std::move(step));
 }
 
@@ -135,16 +151,29 @@ void Lowering::add_simple(const Node& node, std::string_view file,
                  }});
 }
 
+void Lowering::add_map(const Node& node, const Function& map, const Access& to) {
+  add_simple(node, "map", [map, to](KernelSource& source) {
+    source.map("map", map);
+    source.writes(to);
+  });
+}
+
+void Lowering::fill_with_zeros(const Node& node, const Access& to) {
+  Function zeros;
+  zeros.expr.constant(0, computed_type(*to.store));
+  add_map(node, zeros, to);
+}
+
 void Lowering::copy(const Node& node, const View& from, const View& to) {
   if (to.shape.elements() == 0) return;
   const int lanes = from.store->is_image() ? kChannelAxis : to.lane_axis();
   const Axes axes = Axes::of_elements(to.shape.rank(), lanes);
-  Function identity{.operands = {access(from, axes)}};
-  identity.expr.input(0, is_float(to.store->dtype) ? DType::kFloat32 : to.store->dtype);
-  add_simple(node, "map", [identity, output = access(to, axes)](KernelSource& source) {
-    source.map("map", identity);
-    source.writes(output);
-  });
+  const auto see = [&](const View& view) {
+    return from.shape == to.shape ? access(view, axes) : flattened(view);
+  };
+  Function identity{.operands = {see(from)}};
+  identity.expr.input(0, computed_type(*to.store));
+  add_map(node, identity, see(to));
   Step& step = schedule_.steps.back();
   step.kernel = "copy";
   step.bytes = to.shape.elements() *

@@ -76,7 +76,10 @@ class Lowering {
   /// A step with one work item for each slice of the output, whose source `describe` fills in.
   void add_simple(const Node& node, std::string_view file,
                   std::function<void(KernelSource&)> describe);
+  void add_map(const Node& node, const Function& map, const Access& to);
+  /// Where the two shapes differ, the elements keep their row-major order.
   void copy(const Node& node, const View& from, const View& to);
+  void fill_with_zeros(const Node& node, const Access& to);
   void warn(std::string message) { schedule_.warnings.push_back(std::move(message)); }
 
  private:

@@ -1,18 +1,9 @@
 // MatMul as a product: its rows are the pixels, and its batches the groups.
+#include "backend/matrices.h"
 #include "opencl/kernel_table.h"
 #include "opencl/product.h"
 
 namespace skiff::opencl {
-namespace {
-
-/// `shape` with its last two sizes replaced.
-Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
-  shape[shape.rank() - 2] = rows;
-  shape[shape.rank() - 1] = columns;
-  return shape;
-}
-
-}  // namespace
 
 bool fuses_into_matmul(Lowering& lowering, const Node& map) {
   const Node* reader = lowering.sole_reader(map.output());

@@ -26,19 +26,7 @@ void lower_reshape(Lowering& lowering, const Node& node) {
   }
   const View output = lowering.place(result, {lowering.wanted_lanes(result), false, false});
   if (const auto view = output.reshaped(input.shape)) return lowering.copy(node, input, *view);
-  if (const auto view = input.reshaped(output.shape)) return lowering.copy(node, *view, output);
-
-  // Neither can take the other's shape, so each counts through its own axes.
-  const auto flat = [](const View& view) {
-    return access(view, {axes_between(0, view.shape.rank())});
-  };
-  Function identity{.operands = {flat(input)}};
-  const DType dtype = lowering.graph.dtype(result);
-  identity.expr.input(0, is_float(dtype) ? DType::kFloat32 : dtype);
-  lowering.add_simple(node, "map", [identity, to = flat(output)](KernelSource& source) {
-    source.map("map", identity);
-    source.writes(to);
-  });
+  lowering.copy(node, input.reshaped(output.shape).value_or(input), output);
 }
 
 void lower_view(Lowering& lowering, const Node& node) {
@@ -78,17 +66,12 @@ void lower_pad(Lowering& lowering, const Node& node) {
   const View output = lowering.place(node.output(), {inputs[0].lane_axis(), false});
   for (const StridedCopy& copy : strided_copies(graph, node, places, strided(output))) {
     const View to = view_of(output.store, copy.extent, copy.to);
-    if (copy.slot != StridedCopy::kZeros) {
+    if (copy.slot == StridedCopy::kZeros) {
+      lowering.fill_with_zeros(node,
+                               access(to, Axes::of_elements(to.shape.rank(), to.lane_axis())));
+    } else {
       lowering.copy(node, view_of(inputs[copy.slot].store, copy.extent, copy.from), to);
-      continue;
     }
-    Function zeros;
-    zeros.expr.constant(0, graph.dtype(node.output()));
-    const Access part = access(to, Axes::of_elements(to.shape.rank(), to.lane_axis()));
-    lowering.add_simple(node, "map", [zeros, part](KernelSource& source) {
-      source.map("map", zeros);
-      source.writes(part);
-    });
   }
 }
 

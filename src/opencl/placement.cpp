@@ -120,7 +120,11 @@ View Lowering::allocate(ValueId id, Layout layout) {
 
 View Lowering::allocate(const Shape& shape, DType dtype, bool narrowed, const Layout& layout) {
   Store& store = schedule_.stores.emplace_back(Store{.dtype = dtype, .narrowed = narrowed});
-  if (layout.may_be_image && target.family().images && shape.rank() == 4 &&
+  // Spare lanes can make a tensor four times as large, and more than the device allocates at once.
+  Shape padded = shape;
+  if (layout.lanes != kNoAxis) padded[layout.lanes] = round_up(shape[layout.lanes], 4);
+  const bool has_room = Type{dtype, padded}.bytes() <= target.device.max_buffer_bytes;
+  if (has_room && layout.may_be_image && target.family().images && shape.rank() == 4 &&
       layout.lanes == kChannelAxis) {
     store.width = shape[3] * slices_of(shape[1]);
     store.height = shape[0] * shape[2];
@@ -135,8 +139,9 @@ View Lowering::allocate(const Shape& shape, DType dtype, bool narrowed, const La
   int64_t elements = 1;
   if (layout.lanes != kNoAxis) {
     view.strides[layout.lanes] = 1;
-    view.padded_axis = layout.may_pad ? layout.lanes : kNoAxis;
-    elements = round_up(shape[layout.lanes], layout.may_pad ? 4 : 1);
+    const bool pads = layout.may_pad && has_room;
+    view.padded_axis = pads ? layout.lanes : kNoAxis;
+    elements = (pads ? padded : shape)[layout.lanes];
   }
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     if (axis == layout.lanes) continue;

@@ -1,17 +1,15 @@
 #include "opencl/plan.h"
 
-#include <cstring>
 #include <utility>
 
 #include "base/clock.h"
-#include "base/math.h"
+#include "base/error.h"
+#include "opencl/boundary.h"
 #include "opencl/lowering.h"
 
 namespace skiff::opencl {
 namespace {
 
-/// Of each tensor in a staging buffer: enough for the widest slice.
-constexpr int64_t kStagingAlignment = 128;
 /// After this many layers have overflowed in one run, all of the region moves to fp32.
 constexpr int kMaxRepairs = 12;
 /// A flush after every second kernel let an Adreno keep its frame rate.
@@ -19,27 +17,6 @@ constexpr int kSmoothBatch = 2;
 /// The most work, in multiply-adds for each lane of the device, that is queued unfinished. It
 /// bounds how long a cancelled run goes on.
 constexpr int64_t kMacsInFlight = 10'000'000;
-
-/// The region's inputs, or its outputs.
-struct Boundary {
-  std::vector<int64_t> offsets;  ///< in the staging buffer
-  std::vector<cl_mem> callers;   ///< the buffer that stands in for each at present, or null
-  int64_t bytes = 0;
-
-  Boundary(const Graph& graph, std::span<const ValueId> ids, int64_t start)
-      : callers(ids.size()), bytes(start) {
-    for (const ValueId id : ids) {
-      offsets.push_back(bytes);
-      bytes += round_up(graph.type(id).bytes(), kStagingAlignment);
-    }
-    require(bytes <= INT32_MAX, "{} bytes of inputs or outputs are too many for OpenCL", bytes);
-  }
-
-  Location locate(size_t index, const Staging& staging) const {
-    return callers[index] != nullptr ? Location{callers[index]}
-                                     : Location{staging.buffer(), offsets[index]};
-  }
-};
 
 class LaunchPlan final : public Plan {
  public:
@@ -49,8 +26,8 @@ class LaunchPlan final : public Plan {
         workspace_(executor.workspace),
         graph_(region),
         may_bake_(executor.may_bake(region)),
-        inputs_(region, region.inputs, 0),
-        outputs_(region, region.outputs, kStagingAlignment) {
+        inputs_(executor, region, Boundary::Side::kInputs),
+        outputs_(executor, region, Boundary::Side::kOutputs) {
     compile();
   }
 
@@ -69,14 +46,14 @@ class LaunchPlan final : public Plan {
   }
 
  private:
-  /// After a failure, nothing that is queued may still read the caller's memory, and no report from
-  /// this work may reach the next run.
+  /// After a failure, nothing that is queued may still touch the caller's memory, and no report
+  /// from this work may reach the next run.
   template <class Work>
   std::invoke_result_t<Work> or_start_afresh(const Work& work) {
     try {
       return work();
     } catch (...) {
-      target_.driver().clFinish(executor_.queue.get());
+      executor_.drain();
       workspace_.release();
       throw;
     }
@@ -110,9 +87,9 @@ class LaunchPlan final : public Plan {
     if (!executor_.tuner.has_time()) return;
 
     // Trials must not write to the caller's buffers.
-    for (Boundary* boundary : {&inputs_, &outputs_})
-      std::fill(boundary->callers.begin(), boundary->callers.end(), nullptr);
-    workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
+    inputs_.detach();
+    outputs_.detach();
+    workspace_.reserve(slots_, inputs_.bytes(), outputs_.bytes());
     check(target_.driver().clFinish(executor_.queue.get()), "wait for the device");
     const bool tuned = or_start_afresh([&] {
       return executor_.tuner.tune(schedule_.steps, may_bake_, locator(),
@@ -123,7 +100,9 @@ class LaunchPlan final : public Plan {
     make_commands();
   }
 
+  /// Leaves no commands if it fails, so that the next run compiles again.
   void make_commands() {
+    commands_.clear();
     const auto launch = [&](const Step& step, int64_t limit) {
       return step.launch(executor_.tuner.choose(step, limit, may_bake_, executor_.fixed_shapes));
     };
@@ -147,10 +126,10 @@ class LaunchPlan final : public Plan {
       }
       commands.push_back(std::move(command));
     }
-    commands_ = std::move(commands);
     std::vector<const Launch*> all;
-    for (const Command& command : commands_) all.push_back(&command.launch());
-    slots_ = assign_slots(all);
+    for (const Command& command : commands) all.push_back(&command.launch());
+    slots_ = assign_slots(all, target_.device);
+    commands_ = std::move(commands);
     generation_ = 0;
   }
 
@@ -159,49 +138,20 @@ class LaunchPlan final : public Plan {
       if (store == nullptr) return {workspace_.outputs.buffer()};
       switch (store->kind) {
         case Store::Kind::kConstant: return {store->constant->handle.get()};
-        case Store::Kind::kInput: return inputs_.locate(store->index, workspace_.inputs);
-        case Store::Kind::kOutput: return outputs_.locate(store->index, workspace_.outputs);
+        case Store::Kind::kInput: return inputs_.locate(store->index);
+        case Store::Kind::kOutput: return outputs_.locate(store->index);
         default: return {workspace_.slot(*store)};
       }
     };
   }
 
-  void check_callers_buffer(const Tensor& tensor, cl_mem_flags forbidden) const {
-    require(executor_.has_callers_queue, "a tensor in an OpenCL buffer needs OpenClOptions::queue");
-    const auto get = target_.driver().clGetMemObjectInfo;
-    auto* const buffer = static_cast<cl_mem>(tensor.opencl_buffer());
-    require(query<cl_context>(get, buffer, CL_MEM_CONTEXT) == target_.context->handle(),
-            "a tensor's OpenCL buffer belongs to another context than the queue");
-    require(query<cl_mem_object_type>(get, buffer, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER,
-            "a tensor's OpenCL memory must be a buffer, and not an image");
-    require((query<cl_mem_flags>(get, buffer, CL_MEM_FLAGS) & forbidden) == 0,
-            "an input's OpenCL buffer must be readable, and an output's writable");
-    const auto size = query<size_t>(get, buffer, CL_MEM_SIZE);
-    require(size >= tensor.bytes(),
-            "a tensor of shape {} needs {} bytes, but its OpenCL buffer has {}", tensor.shape(),
-            tensor.bytes(), size);
-  }
-
-  /// Returns whether any of the tensors is, or was last time, in a buffer of the caller's. Its
-  /// handle cannot tell whether it is still the same buffer.
-  bool note_callers(Boundary& boundary, std::span<const Tensor> tensors, cl_mem_flags forbidden) {
-    bool any = false;
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      auto* const buffer = static_cast<cl_mem>(tensors[i].opencl_buffer());
-      if (buffer != nullptr) check_callers_buffer(tensors[i], forbidden);
-      any = any || buffer != nullptr || boundary.callers[i] != nullptr;
-      boundary.callers[i] = buffer;
-    }
-    return any;
-  }
-
   void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
     // A failure below leaves this plan unbound.
     const uint64_t bound = std::exchange(generation_, 0);
-    const bool callers_inputs = note_callers(inputs_, inputs, CL_MEM_WRITE_ONLY);
-    const bool callers = note_callers(outputs_, outputs, CL_MEM_READ_ONLY) || callers_inputs;
+    const bool callers_inputs = inputs_.attach(inputs);
+    const bool callers = outputs_.attach(outputs) || callers_inputs;
     const bool stale = bound != workspace_.generation();
-    if (stale) workspace_.reserve(slots_, inputs_.bytes, outputs_.bytes);
+    if (stale) workspace_.reserve(slots_, inputs_.bytes(), outputs_.bytes());
     const auto at_boundary = [](const Store* store) {
       return store != nullptr && store->kind >= Store::Kind::kInput;
     };
@@ -271,45 +221,15 @@ class LaunchPlan final : public Plan {
                         .bytes = bytes});
   }
 
-  int64_t upload(std::span<const Tensor> inputs) {
-    int64_t bytes = 0;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs_.callers[i] != nullptr) continue;
-      const Bytes content{static_cast<const std::byte*>(inputs[i].data()), inputs[i].bytes()};
-      workspace_.inputs.write(inputs_.offsets[i], content);
-      bytes += std::ssize(content);
-    }
-    return bytes;
-  }
-
-  /// One read brings the status and every output that goes to the host.
-  int64_t download(std::span<Tensor> outputs, Workspace::Status& status) {
-    int64_t end = sizeof(status);
-    int64_t bytes = 0;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs_.callers[i] != nullptr) continue;
-      end = outputs_.offsets[i] + static_cast<int64_t>(outputs[i].bytes());
-      bytes += static_cast<int64_t>(outputs[i].bytes());
-    }
-    workspace_.outputs.read(end, [&](const std::byte* content) {
-      std::memcpy(status.data(), content, sizeof(status));
-      for (size_t i = 0; i < outputs.size(); ++i) {
-        if (outputs_.callers[i] != nullptr) continue;
-        std::memcpy(outputs[i].data(), content + outputs_.offsets[i], outputs[i].bytes());
-      }
-    });
-    return bytes;
-  }
-
   Workspace::Status run_once(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                              std::vector<StepProfile>* profile) {
     if (commands_.empty()) compile();
     bind(inputs, outputs);
     return or_start_afresh([&] {
       Workspace::Status status{};
-      timed("upload", profile, [&] { return upload(inputs); });
+      timed("upload", profile, [&] { return inputs_.upload(inputs); });
       profile != nullptr ? enqueue_timed(*profile) : enqueue_all();
-      timed("download", profile, [&] { return download(outputs, status); });
+      timed("download", profile, [&] { return outputs_.download(outputs, status); });
       return status;
     });
   }

@@ -94,7 +94,7 @@ void add_rows(Lowering& lowering, const Node& node, std::string_view file, const
     source.reads("input", from);
     describe(source);
     source.writes(output);
-    if (splits) source.shares(variant.group_size() * (is_float(dtype) ? 16 : 32));
+    if (splits) source.shares(variant.group_size() * (is_float(dtype) ? 16 : 32), "PASTE(SUM, 4)");
     return rows.across_lanes ? source.over_groups({1, ceil_div(rows.count, variant.rows), 1})
                              : source.over_groups({ceil_div(rows.count, variant.lanes), 1, 1});
   };

@@ -35,7 +35,9 @@ bool fuses_as_squeeze(const Lowering& lowering, const Node& conv) {
   if (!is_pointwise(lowering.graph, conv)) return false;
   const Node* expand = pointwise_reader(lowering, conv);
   const Shape& shape = lowering.graph.shape(conv.output());
-  return expand != nullptr && shape[2] * shape[3] == 1 && shape[1] <= kMaxHiddenChannels &&
+  // The hidden layer and its partial sums then take half of the local memory at most.
+  const int64_t most_hidden = std::min(kMaxHiddenChannels, lowering.target.device.local_bytes / 16);
+  return expand != nullptr && shape[2] * shape[3] == 1 && shape[1] <= most_hidden &&
          lowering.graph.shape(conv.inputs[1]).elements() <= kMaxSqueezeWeights &&
          dense_packing(lowering, conv) == dense_packing(lowering, *expand) &&
          (dense_packing(lowering, conv) == Packing::kHalf || !lowering.in_half(conv));

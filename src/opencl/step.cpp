@@ -2,7 +2,14 @@
 
 #include <algorithm>
 
+#include "base/math.h"
+
 namespace skiff::opencl {
+
+int64_t Launch::argument_bytes() const {
+  const int64_t pointers = std::ssize(stores) + (local_bytes > 0 ? 1 : 0);
+  return round_up(8 * pointers, sizeof(cl_int16)) + 4 * std::ssize(numbers);
+}
 
 bool fits_device(const Variant& variant, const Device& device, int64_t group_limit) {
   return variant.group_size() <= group_limit && variant.lanes <= device.max_group_sides[0] &&

@@ -44,6 +44,9 @@ struct Launch {
   std::optional<size_t> mark;
   std::array<size_t, 3> global{};
   std::array<size_t, 3> local{};
+
+  /// With the gap that may lie before the first vector of numbers.
+  int64_t argument_bytes() const;
 };
 
 struct Step {

@@ -91,6 +91,8 @@ Access access(const View& view, const Axes& axes) {
           axes.lanes == view.padded_axis};
 }
 
+Access flattened(const View& view) { return access(view, {axes_between(0, view.shape.rank())}); }
+
 Shape axes_between(int first, int last, int except, int and_except) {
   Shape axes;
   for (int axis = first; axis < last; ++axis) {

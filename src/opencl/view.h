@@ -93,6 +93,8 @@ struct Axes {
 };
 
 Access access(const View& view, const Axes& axes);
+/// A whole view as coordinate n.
+Access flattened(const View& view);
 
 /// The axes from `first` up to `last`, but for two.
 Shape axes_between(int first, int last, int except = kNoAxis, int and_except = kNoAxis);

@@ -8,12 +8,20 @@ namespace skiff::opencl {
 namespace {
 
 constexpr int64_t kUnitBytes[] = {1, 8, 16};
+/// An image that holds both a wide tensor and a tall one is mostly empty. Past this many times the
+/// larger of them, it is made anew for each.
+constexpr int64_t kMaxSlotWaste = 4;
 
 size_t class_of(const Store& store) {
   return !store.is_image() ? 0 : store.dtype == DType::kFloat16 ? 1 : 2;
 }
 
 int64_t area(const Store& store) { return store.width * store.height; }
+
+/// Of one buffer or image of this store's class.
+int64_t largest_area(const Store& store, const Device& device) {
+  return device.max_buffer_bytes / kUnitBytes[class_of(store)];
+}
 
 struct Shared {
   Store size;
@@ -22,7 +30,8 @@ struct Shared {
 };
 
 /// The free slot that grows least, and of those the smallest; null if a new one costs less.
-Shared* best_slot(std::vector<Shared>& slots, const Store& store, size_t step) {
+Shared* best_slot(std::vector<Shared>& slots, const Store& store, size_t step,
+                  const Device& device) {
   Shared* best = nullptr;
   std::pair<int64_t, int64_t> least{area(store), 0};
   for (Shared& slot : slots) {
@@ -30,7 +39,7 @@ Shared* best_slot(std::vector<Shared>& slots, const Store& store, size_t step) {
     const int64_t grown =
         std::max(slot.size.width, store.width) * std::max(slot.size.height, store.height);
     const std::pair cost{grown - area(slot.size), grown};
-    if (cost < least) {
+    if (cost < least && grown <= largest_area(store, device)) {
       least = cost;
       best = &slot;
     }
@@ -40,7 +49,7 @@ Shared* best_slot(std::vector<Shared>& slots, const Store& store, size_t step) {
 
 }  // namespace
 
-std::vector<Store> assign_slots(std::span<const Launch* const> launches) {
+std::vector<Store> assign_slots(std::span<const Launch* const> launches, const Device& device) {
   std::map<Store*, size_t> last_step;
   std::vector<std::pair<Store*, size_t>> by_first_step;
   for (size_t step = 0; step < launches.size(); ++step) {
@@ -51,7 +60,7 @@ std::vector<Store> assign_slots(std::span<const Launch* const> launches) {
   }
   std::vector<Shared> slots;
   for (const auto& [store, step] : by_first_step) {
-    Shared* slot = best_slot(slots, *store, step);
+    Shared* slot = best_slot(slots, *store, step, device);
     if (slot == nullptr) slot = &slots.emplace_back(Shared{*store});
     slot->size.width = std::max(slot->size.width, store->width);
     slot->size.height = std::max(slot->size.height, store->height);
@@ -147,19 +156,28 @@ void Staging::end_read(std::byte* content) {
   check(target_.driver().clFinish(queue_), "unmap a buffer");
 }
 
+void Workspace::grow(Slot& slot, const Store& wanted) {
+  const int64_t most_wanted = std::max(slot.most_wanted, area(wanted));
+  int64_t width = std::max(slot.width, wanted.width);
+  int64_t height = std::max(slot.height, wanted.height);
+  if (width * height >
+      std::min(kMaxSlotWaste * most_wanted, largest_area(wanted, target_.device))) {
+    width = wanted.width;
+    height = wanted.height;
+  }
+  ++generation_;
+  slot = {};  // first, so that the old and the new are never both there
+  slot = {width, height, most_wanted,
+          wanted.is_image() ? target_.context->make_image(wanted.dtype, width, height)
+                            : target_.context->make_buffer(CL_MEM_READ_WRITE, width)};
+}
+
 void Workspace::reserve(std::span<const Store> slots, int64_t input_bytes, int64_t output_bytes) {
   for (const Store& wanted : slots) {
     std::vector<Slot>& list = slots_[class_of(wanted)];
     list.resize(std::max(list.size(), wanted.index + 1));
     Slot& slot = list[wanted.index];
-    if (slot.width >= wanted.width && slot.height >= wanted.height) continue;
-    const int64_t width = std::max(slot.width, wanted.width);
-    const int64_t height = std::max(slot.height, wanted.height);
-    ++generation_;
-    slot = {};  // first, so that the old and the new are never both there
-    slot = {width, height,
-            wanted.is_image() ? target_.context->make_image(wanted.dtype, width, height)
-                              : target_.context->make_buffer(CL_MEM_READ_WRITE, width)};
+    if (slot.width < wanted.width || slot.height < wanted.height) grow(slot, wanted);
   }
   ++generation_;  // in case one of the two fails after it has let go of its buffer
   const bool new_inputs = inputs.reserve(input_bytes);

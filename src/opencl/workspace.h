@@ -1,7 +1,7 @@
 // The memory that a predictor's plans share: slots for activations, and the staging of transfers.
 //
 // Images cannot lie in an arena, so each plan packs its stores into slots by their lifetimes, and a
-// slot has the largest size that any plan has asked of it.
+// slot grows to hold what any plan has asked of it.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ namespace skiff::opencl {
 
 /// Sets the index of every buffer and image that the launches use, and returns the slots: one
 /// Store for each, of the size that it needs.
-std::vector<Store> assign_slots(std::span<const Launch* const> launches);
+std::vector<Store> assign_slots(std::span<const Launch* const> launches, const Device& device);
 
 /// A device buffer that the host fills or empties, in the way that suits the device.
 class Staging {
@@ -78,8 +78,11 @@ class Workspace {
   struct Slot {
     int64_t width = 0;
     int64_t height = 0;
+    int64_t most_wanted = 0;  ///< the largest area that one plan has asked for
     Handle<cl_mem> memory;
   };
+
+  void grow(Slot& slot, const Store& wanted);
 
   const Target& target_;
   cl_command_queue queue_;

@@ -1,5 +1,6 @@
 #include "skiff/level_input.h"
 
+#include "base/error.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
 #include "runtime/model_state.h"

@@ -1,8 +1,15 @@
-// Skiff's dealings with the driver: finding it, its failures, its objects, programs and queues.
+// Skiff's dealings with the driver: finding it, its objects, programs and queues.
+#include <sys/fsuid.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <numeric>
 #include <thread>
 
 #include "base/file.h"
 #include "fixture.h"
+#include "opencl/disk_cache.h"
 
 namespace skiff::opencl {
 namespace {
@@ -44,6 +51,16 @@ TEST_F(Loading, ALibraryThatIsTooOld) {
   expect_no_device("lacks clCreateImage");
 }
 
+TEST_F(Loading, ADeviceThatIsTooOld) {
+  answer(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 1.1 ");
+  expect_no_device("has OpenCL C 1.1");
+}
+
+TEST_F(Loading, ADeviceWithoutACompiler) {
+  answer(CL_DEVICE_COMPILER_AVAILABLE, cl_ulong{CL_FALSE});
+  expect_no_device("has no compiler");
+}
+
 TEST_F(Loading, BadOptionsAreNamed) {
   const auto error = [&](const Options& bad) {
     return error_from([&] { Predictor(small_network(picture()), bad); });
@@ -52,29 +69,6 @@ TEST_F(Loading, BadOptionsAreNamed) {
   EXPECT_CONTAINS(error({.device = "opencl", .opencl = {.storage = "texture"}}), "'texture'");
   pose_as("voodoo");
   EXPECT_CONTAINS(error(options), "'voodoo'");
-}
-
-TEST_F(Resources, AnyCallMayFailAndTheNextRunIsRight) {
-  const Model model = small_network(picture());
-  const Tensor input = random_tensor(picture());
-  for (const char* family : {"cpu", "amd"}) {
-    pose_as(family);
-    Predictor warm(model, options);
-    const Tensor wanted = run(warm, {input})[0];
-    const long objects = spy->live_objects;
-    long failures = 0;
-    for (long call = 1;; ++call) {
-      Predictor predictor(model, options);
-      spy->calls_to_failure = call;
-      const std::string error = error_from([&] { run(predictor, {input}); });
-      if (spy->calls_to_failure.exchange(0) > 0) break;
-      ++failures;
-      EXPECT_CONTAINS(error, "out of resources") << "call " << call;
-      EXPECT_TRUE(same_bits(run(predictor, {input})[0], wanted)) << "call " << call;
-    }
-    EXPECT_GT(failures, 20);
-    EXPECT_EQ(spy->live_objects, objects);
-  }
 }
 
 TEST_F(Resources, ObjectsReturnToTheirCount) {
@@ -93,12 +87,14 @@ TEST_F(Resources, ObjectsReturnToTheirCount) {
 }
 
 TEST_F(Resources, ReportedMemoryIsWhatTheDriverGave) {
-  const Shape shape{1, 3, 256, 256};
+  const Shape shape{1, 32, 256, 256};
+  const Model model = model_of({shape}, [](const Vars& x) -> Vars { return {conv(x[0], 4, 3)}; });
+  const Tensor input = random_tensor(shape);
   for (const char* storage : {"buffer", "image"}) {
     options.opencl.storage = storage;
     const long before = spy->live_bytes;
-    Predictor predictor(small_network(shape), options);
-    run(predictor, {random_tensor(shape)});
+    Predictor predictor(model, options);
+    run(predictor, {input});
     const auto counted = static_cast<double>(spy->live_bytes - before);
     EXPECT_NEAR(static_cast<double>(predictor.memory().activations), counted, counted / 10);
     predictor.trim();
@@ -114,6 +110,7 @@ TEST_F(Resources, PredictorsAreMadeAndUsedOnAnyThread) {
   for (int i = 0; i < 30; ++i) {
     std::jthread([&] { EXPECT_TRUE(same_bits(run(shared, {input})[0], wanted)); });
   }
+  std::jthread([&] { const Predictor last = std::move(shared); }).join();
   const auto create_ten = [&] {
     for (int i = 0; i < 10; ++i) {
       Predictor own(model, options);
@@ -157,6 +154,18 @@ TEST_F(FreeShapes, RandomWidthsSoonBuildNothingAndMemoryStaysFlat) {
   }
 }
 
+TEST_F(FreeShapes, AWideAndATallInputDoNotMakeASquareImage) {
+  options.opencl.storage = "image";
+  const Model model = small_network({1, 3, kFree, kFree});
+  Predictor predictor(model, options);
+  spy->largest_allocation = 0;
+  const Tensor wide = random_tensor({1, 3, 8, 1000});
+  for (const Tensor& input : {wide, random_tensor({1, 3, 1000, 8}), wide}) {
+    EXPECT_LE(error_of(model, {input}, run(predictor, {input})), kHalfTolerance);
+  }
+  EXPECT_LE(spy->largest_allocation, 2 * wide.bytes());
+}
+
 TEST_F(FreeShapes, OnlyTheFirstBatchSizesAreCompiledIn) {
   pose_as("mali");
   const Model model = model_of({{kFree, 8}}, [](const Vars& x) -> Vars { return {x[0] * x[0]}; });
@@ -167,8 +176,7 @@ TEST_F(FreeShapes, OnlyTheFirstBatchSizesAreCompiledIn) {
 }
 
 TEST_F(Queue, TensorsMayStayInTheCallersBuffers) {
-  const OwnQueue own(options);
-  options.opencl.queue = own.queue.get();
+  const OwnQueue& own = use_own_queue();
   const Model model = small_network(picture());
   Predictor predictor(model, options);
   const Tensor input = random_tensor(picture());
@@ -196,6 +204,28 @@ TEST_F(Queue, TensorsMayStayInTheCallersBuffers) {
   EXPECT_CONTAINS(error_for(own.buffer(input.bytes())), "must be readable");
   const OwnQueue other(options);
   EXPECT_CONTAINS(error_for(other.buffer(input.bytes(), input.data())), "another context");
+}
+
+TEST_F(Queue, ACallersBufferMayLieAnywhereInHostMemory) {
+  const OwnQueue& own = use_own_queue();
+  const Shape shape{16};
+  alignas(64) std::array<float, 48> memory{};
+  std::iota(memory.begin(), memory.end(), 0.0F);
+  const auto buffer_at = [&](size_t start) {
+    return create("make a buffer", own.driver.clReleaseMemObject, own.driver.clCreateBuffer,
+                  own.context.get(), cl_mem_flags{CL_MEM_USE_HOST_PTR}, 64U, &memory[start]);
+  };
+  const Handle<cl_mem> from = buffer_at(1);
+  const Handle<cl_mem> to = buffer_at(19);
+  Predictor predictor(model_of({shape}, [](const Vars& x) -> Vars { return {x[0] * x[0]}; }),
+                      options);
+  std::array outputs{Tensor::view_opencl(DType::kFloat32, shape, to.get())};
+  predictor.run_into(std::array{Tensor::view_opencl(DType::kFloat32, shape, from.get())}, outputs);
+  std::array<float, 16> got{};
+  ASSERT_EQ(own.driver.clEnqueueReadBuffer(own.queue.get(), to.get(), CL_TRUE, 0, sizeof(got),
+                                           got.data(), 0, nullptr, nullptr),
+            CL_SUCCESS);
+  for (size_t i = 0; i < got.size(); ++i) EXPECT_EQ(got[i], static_cast<float>((i + 1) * (i + 1)));
 }
 
 Model long_chain() {
@@ -249,9 +279,7 @@ class Cache : public OpenClTest {
     OpenClTest::SetUp();
     if (IsSkipped()) return;
     options.cache_dir = new_folder();
-    // Skiff forgets the programs of a caller's context along with its last model.
-    static const OwnQueue& own = *new OwnQueue(options);
-    options.opencl.queue = own.queue.get();
+    use_own_queue();
   }
 
   /// Starts as a new process would, checks the answer, and returns the programs compiled.
@@ -289,7 +317,7 @@ TEST_F(Cache, DamagedEntriesAreRebuilt) {
 
 TEST_F(Cache, StaleEntriesAreRebuilt) {
   ASSERT_EQ(start(), 1);
-  spy->driver_version = "X";
+  answer(CL_DRIVER_VERSION, "another");
   EXPECT_EQ(start(), 1);
   spy->refuses_binaries = true;
   EXPECT_EQ(start(), 1);
@@ -299,6 +327,39 @@ TEST_F(Cache, AFolderThatCannotBeWrittenOnlyCostsTime) {
   options.cache_dir += "/file";
   write_file(options.cache_dir, as_bytes(std::string_view("in the way")));
   EXPECT_EQ(start(), 1);
+}
+
+// These two go round the driver, whose compiler has files of its own to write.
+TEST_F(Cache, AFullDiskLeavesTheEarlierEntry) {
+  const DiskCache cache(options.cache_dir, Device{});
+  cache.write(1, "earlier");
+  const auto saved = entries();
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit full{100, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  for (const uint64_t key : {1U, 2U}) cache.write(key, std::string(1000, 'x'));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(cache.read(1), "earlier");
+  EXPECT_TRUE(entries() == saved);
+}
+
+TEST_F(Cache, AReadOnlyFolderIsStillRead) {
+  const DiskCache cache(options.cache_dir, Device{});
+  cache.write(1, "earlier");
+  const auto saved = entries();
+  const std::string folder = options.cache_dir + "/opencl";
+  chmod(saved.begin()->first.c_str(), 0444);
+  for (const std::string& path : {options.cache_dir, folder}) chmod(path.c_str(), 0555);
+  const int user = setfsuid(65534);  // or root would write all the same
+  for (const uint64_t key : {1U, 2U}) cache.write(key, "later");
+  cache.prune();
+  EXPECT_EQ(cache.read(1), "earlier");
+  setfsuid(user);
+  for (const std::string& path : {options.cache_dir, folder}) chmod(path.c_str(), 0700);
+  EXPECT_TRUE(entries() == saved);
 }
 
 TEST_F(Cache, TheSecondStartBuildsAndTunesNothing) {

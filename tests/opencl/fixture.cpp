@@ -31,8 +31,11 @@ void remove_tree(const std::string& path) {
 
 OwnQueue::OwnQueue(const Options& options) {
   cl_device_id id = find_devices()[std::stoi(options.device.substr(7))].id;
-  context = create("make a context", driver.clReleaseContext, driver.clCreateContext, nullptr, 1U,
-                   &id, nullptr, nullptr);
+  const cl_context_properties properties[] = {
+      CL_CONTEXT_PLATFORM,
+      query<cl_context_properties>(driver.clGetDeviceInfo, id, CL_DEVICE_PLATFORM), 0};
+  context = create("make a context", driver.clReleaseContext, driver.clCreateContext, properties,
+                   1U, &id, nullptr, nullptr);
   queue = create("make a queue", driver.clReleaseCommandQueue, driver.clCreateCommandQueue,
                  context.get(), id, 0U);
 }
@@ -70,13 +73,21 @@ void OpenClTest::TearDown() {
   if (spy == nullptr) return;
   spy->has_platforms = true;
   spy->refuses_binaries = false;
-  spy->missing_function = spy->driver_version = "";
+  spy->missing_function = spy->failing_word = "";
+  spy->answers.clear();
+  spy->edit_source = nullptr;
   spy->kernel_group_limit = 0;
   spy->calls_to_failure = 0;
   spy->on_launch = nullptr;
 }
 
 void OpenClTest::pose_as(const char* family) { setenv("SKIFF_OPENCL_FAMILY", family, 1); }
+
+const OwnQueue& OpenClTest::use_own_queue() {
+  static const OwnQueue& own = *new OwnQueue(options);
+  options.opencl.queue = own.queue.get();
+  return own;
+}
 
 std::string OpenClTest::new_folder() {
   std::string pattern = testing::TempDir() + "skiff cache XXXXXX";
@@ -133,6 +144,14 @@ Var conv(Var x, int64_t outputs, int64_t kernel, int64_t stride, int64_t groups)
       op::Conv{window, groups},
       {x, builder.constant(random_tensor({outputs, inputs, kernel, kernel}, -bound, bound)),
        builder.constant(random_tensor({outputs}))});
+}
+
+Var amplify(Var x, float factor, const char* name) {
+  const int64_t channels = x.size(1);
+  Tensor weights = Tensor::zeros(DType::kFloat32, {channels, channels, 1, 1});
+  for (int64_t i = 0; i < channels; ++i) weights.values<float>()[i * (channels + 1)] = factor;
+  x.builder().set_name(name);
+  return x.builder().add(op::Conv{Window::of({1, 1})}, {x, x.builder().constant(weights)});
 }
 
 Var relu(Var x) { return maximum(x, 0); }

@@ -31,6 +31,14 @@ class OpenClTest : public testing::Test {
 
   /// Gives the device the defaults of a row of the device table.
   static void pose_as(const char* family);
+  /// Makes the device give another answer to a query.
+  void answer(cl_device_info key, const char* text) { spy->answers[key] = text; }
+  void answer(cl_device_info key, cl_ulong number) {
+    spy->answers[key].assign(reinterpret_cast<const char*>(&number), sizeof(number));
+  }
+  /// Runs in a context whose programs Skiff forgets along with its last model, as if each model
+  /// had a process of its own.
+  const OwnQueue& use_own_queue();
   /// An empty folder that goes with the test.
   std::string new_folder();
 
@@ -57,6 +65,8 @@ Tensor filled(const Shape& shape, float value);
 /// A model of float inputs.
 Model model_of(const std::vector<Shape>& inputs, const std::function<Vars(const Vars&)>& make);
 Var conv(Var x, int64_t outputs, int64_t kernel = 1, int64_t stride = 1, int64_t groups = 1);
+/// A 1x1 convolution that multiplies every channel by `factor`. No pass sees through it.
+Var amplify(Var x, float factor, const char* name);
 Var relu(Var x);
 /// Two convolutions with a pooling between them, on three channels.
 Model small_network(const Shape& input);

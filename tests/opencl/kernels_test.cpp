@@ -10,21 +10,14 @@ using Kind = op::Reduce::Kind;
 using HalfPrecision = OpenClTest;
 using Packing = OpenClTest;
 using Fusion = OpenClTest;
-
-/// A 1x1 convolution that multiplies every channel by `factor`. No pass sees through it.
-Var amplify(Var x, float factor, const char* name) {
-  const int64_t channels = x.size(1);
-  Tensor weights = Tensor::zeros(DType::kFloat32, {channels, channels, 1, 1});
-  for (int64_t i = 0; i < channels; ++i) weights.values<float>()[i * (channels + 1)] = factor;
-  x.builder().set_name(name);
-  return x.builder().add(op::Conv{Window::of({1, 1})}, {x, x.builder().constant(weights)});
-}
+using Indices = OpenClTest;
 
 TEST_F(HalfPrecision, LargeSumsStayFinite) {
   const Shape shape{1, 8, 112, 112};
   const Model model = model_of({shape}, [](const Vars& in) -> Vars {
     const Var x = amplify(in[0], 1, "copy");
-    return {reduce(Kind::kMean, x, {2, 3}, true),
+    const op::Pool global{.kind = op::Pool::Kind::kAverage, .window = Window::of({112, 112})};
+    return {x.builder().add(global, {x}), reduce(Kind::kMean, x, {2, 3}, true),
             reduce(Kind::kSum, x, {2, 3}, true) * (1.0 / 12544)};
   });
   check(model, {filled(shape, 10)}, kFloatTolerance);
@@ -130,7 +123,7 @@ TEST_F(Packing, SpareLanesTakeNoPart) {
   const Model model = model_of({shape, shape}, [](const Vars& x) -> Vars {
     const Var a = amplify(x[0], 1, "a");
     return {conv(a / amplify(x[1], 1, "b"), 4), conv(apply(Fn::kLog, a), 4),
-            conv(1 / apply(Fn::kSqrt, a), 4)};
+            conv(1 / apply(Fn::kSqrt, a), 4), conv(1 / a, 4)};
   });
   for (const char* storage : {"buffer", "image"}) {
     options.opencl.storage = storage;
@@ -143,7 +136,8 @@ TEST_F(Packing, ConcatOfOddSizesOnEveryAxis) {
   const Shape shape{1, 4, 5, 7};
   const Model model = model_of({shape}, [](const Vars& in) {
     const Var joined = concat({conv(in[0], 3), conv(in[0], 2), conv(in[0], 6)}, 1);
-    Vars outputs{slice(joined, {0}, {3}, {1}), slice(joined, {3}, {5}, {1}), conv(joined, 4)};
+    Vars outputs{slice(joined, {0}, {3}, {1}), slice(joined, {3}, {5}, {1}),
+                 slice(joined, {5}, {11}, {1}), conv(joined, 4)};
     for (const int64_t axis : {0, 2, 3})
       outputs.push_back(conv(concat({conv(in[0], 5), conv(in[0], 5)}, axis), 4));
     return outputs;
@@ -163,15 +157,24 @@ TEST_F(Packing, ATensorPastTheImageLimitUsesABuffer) {
   EXPECT_EQ(images_for({1, 4, 64, 32}), 1);
   EXPECT_EQ(images_for({1, 4, 64, 33}), 0);
   EXPECT_EQ(images_for({1, 4, 65, 32}), 0);
-  options.opencl.max_image_size = 0;
-  EXPECT_EQ(images_for({1, 4, 2, 40'000}), 0);
+}
+
+TEST_F(Packing, RealSizesPassAPhonesImageLimit) {
+  options.opencl.storage = "image";
+  options.opencl.max_image_size = 16'384;
+  const long before = spy->images;
+  for (const Shape& shape : {Shape{1, 256, 4, 512}, Shape{1, 4, 20'000, 2}}) {
+    check(model_of({shape}, [](const Vars& x) -> Vars { return {conv(relu(x[0]), 4)}; }),
+          {random_tensor(shape)}, kHalfTolerance);
+  }
+  EXPECT_EQ(spy->images, before);
 }
 
 TEST_F(Packing, ReusedImagesKeepNothingFromRunToRun) {
   options.opencl.storage = "image";
-  const Shape shape{1, 4, 28, 28};
+  const Shape shape{1, 32, 112, 112};
   const Model model = model_of({shape}, [](const Vars& x) -> Vars {
-    return {conv(conv(conv(conv(conv(x[0], 8), 16, 3, 2), 32), 32), 4)};
+    return {conv(conv(conv(conv(x[0], 8), 8, 3, 2), 128), 4)};
   });
   Predictor predictor(model, options);
   const Tensor a = random_tensor(shape);
@@ -271,18 +274,68 @@ TEST_F(Fusion, APhoneRunsALarge3x3ByWinograd) {
   check(model, {random_tensor(shape)}, kFloatTolerance);
 }
 
-TEST_F(Fusion, AnIndexOutOfRangeIsAnErrorAndNothingWorse) {
-  const Model model = model_of({{5, 3}, {2}}, [](const Vars& x) -> Vars {
+/// `use` gets data of [1,5,3,3] and two indices. Each of `bad` is an error that names the layer,
+/// after which the predictor still gives the right answer for `good`.
+void expect_checked(const Options& options, const std::function<Var(Var, Var)>& use, float good,
+                    std::initializer_list<float> bad) {
+  const Shape shape{1, 5, 3, 3};
+  const Model model = model_of({shape, {2}}, [&](const Vars& x) -> Vars {
     x[0].builder().set_name("lookup");
-    return {take(x[0] * 2, cast(x[1], DType::kInt64), 0) + 1};
+    return {use(x[0], cast(x[1], DType::kInt64))};
+  });
+  Predictor predictor(model, options);
+  std::vector<Tensor> inputs{random_tensor(shape), filled({2}, good)};
+  for (const float index : bad) {
+    inputs[1].values<float>()[1] = index;
+    EXPECT_CONTAINS(error_from([&] { run(predictor, inputs); }),
+                    "'lookup': an index is out of range")
+        << index;
+  }
+  inputs[1] = filled({2}, good);
+  EXPECT_LE(error_of(model, inputs, run(predictor, inputs)), kHalfTolerance);
+}
+
+// In each, 2^32 would be a valid index if it were cut to 32 bits.
+TEST_F(Indices, OfAGatherAreChecked) {
+  const auto slices = [](Var x, Var at) { return take(x, at, 1); };
+  const auto elements = [](Var x, Var at) {
+    return x.builder().add(op::Gather{op::Indexing::kElements, 1}, {x, reshape(at, {1, 2, 1, 1})});
+  };
+  const auto point = [](Var x, Var at) {
+    return x.builder().add(op::Gather{op::Indexing::kPoints, 0}, {x, at});
+  };
+  expect_checked(options, slices, -5, {5, -6, 0x1p32F, -INFINITY});
+  expect_checked(options, elements, 4, {5, -6, 0x1p32F});
+  expect_checked(options, point, -1, {5, -6, 0x1p32F});
+}
+
+TEST_F(Indices, OfAScatterAreChecked) {
+  const auto scatter = [](Var x, Var at) {
+    const Var updates = x.builder().constant(random_tensor({1, 2, 1, 1}));
+    return x.builder().add(op::Scatter{.axis = 1}, {x, reshape(at, {1, 2, 1, 1}), updates});
+  };
+  expect_checked(options, scatter, -5, {5, -6, 0x1p32F});
+}
+
+TEST_F(Indices, OfTheImagesOfBoxesAreChecked) {
+  const auto align = [](Var x, Var at) {
+    const Var boxes = x.builder().constant(random_tensor({2, 4}, -9, 9));
+    return x.builder().add(op::RoiAlign{.samples = 2}, {x, boxes, at});
+  };
+  expect_checked(options, align, 0, {1, -1, 0x1p32F});
+}
+
+TEST_F(Indices, OfAWindowStayWithin32Bits) {
+  const Model model = model_of({{1, 1, 2, 2}}, [](const Vars& x) -> Vars {
+    op::Pool pool{.window = Window::of({1 << 16, 1 << 16})};
+    pool.window.pads_begin = pool.window.pads_end = {1 << 15, 1 << 15};
+    return {x[0].builder().add(pool, {x[0]})};
   });
   Predictor predictor(model, options);
   EXPECT_CONTAINS(error_from([&] {
-                    run(predictor, {random_tensor({5, 3}), filled({2}, 1e9)});
+                    predictor.inspect({{"input0", filled({1, 1, 2, 2}, 1)}});
                   }),
-                  "Gather 'lookup': an index is out of range");
-  const std::vector<Tensor> inputs{random_tensor({5, 3}), filled({2}, -5)};
-  EXPECT_LE(error_of(model, inputs, run(predictor, inputs)), kHalfTolerance);
+                  "its window is too large");
 }
 
 }  // namespace

@@ -2,18 +2,13 @@
 // The right operand is packed from wherever it lies, so a Transpose before it is free.
 #include "cpu/ops/matmul.h"
 
+#include "backend/matrices.h"
 #include "cpu/ops/epilogue.h"
 #include "cpu/ops/ops.h"
 #include "cpu/ops/product.h"
 
 namespace skiff::cpu {
 namespace {
-
-Shape with_matrix(Shape shape, int64_t rows, int64_t columns) {
-  shape[shape.rank() - 2] = rows;
-  shape[shape.rank() - 1] = columns;
-  return shape;
-}
 
 class RightOperand {
  public:

@@ -24,17 +24,23 @@ typedef struct {
   (V)((value).s0, (count) > 1 ? (value).s1 : (filler), (count) > 2 ? (value).s2 : (filler), \
       (count) > 3 ? (value).s3 : (filler))
 
+#ifdef __EMBEDDED_PROFILE__  // whose own rounding may be towards zero
+#define TO_NEAREST(store) store##_rte
+#else
+#define TO_NEAREST(store) store
+#endif
+
 // Halves pass through private memory, as NVIDIA's vloada_half4 loads global ones one by one.
 INLINE float widen_f16(ushort bits) { return vload_half(0, (const half*)&bits); }
 INLINE float4 widen4_f16(ushort4 bits) { return vload_half4(0, (const half*)&bits); }
 INLINE ushort narrow_f16(float value) {
   ushort bits;
-  vstore_half(value, 0, (half*)&bits);
+  TO_NEAREST(vstore_half)(value, 0, (half*)&bits);
   return bits;
 }
 INLINE ushort4 narrow4_f16(float4 value) {
   ushort4 bits;
-  vstore_half4(value, 0, (half*)&bits);
+  TO_NEAREST(vstore_half4)(value, 0, (half*)&bits);
   return bits;
 }
 
@@ -42,6 +48,13 @@ INLINE float widen_bf16(ushort bits) { return as_float((uint)bits << 16); }
 INLINE ushort narrow_bf16(float value) {
   const uint bits = as_uint(value);
   return value != value ? (bits >> 16) | 0x40 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+}
+
+// A division may be 2.5 units in the last place off, and then floor(41 / 41) is 0. One correction
+// by the remainder makes whole quotients and ties exact.
+INLINE float refined_quotient(float quotient, float a, float b) {
+  const float refined = quotient + fma(-quotient, b, a) / b;
+  return quotient != 0 && isfinite(refined) ? refined : quotient;
 }
 
 // The accessors of a buffer whose elements are stored as T and computed with as V.

@@ -22,7 +22,7 @@ INLINE Side side_of(PARAMETERS, float from, float to, int bins) {
 INLINE float2 find_taps(Side side, int bin, int sample, int size, int2* pixels) {
   const float point = side.start + (bin + (sample + 0.5F) / side.samples) * side.bin;
   const float inside = clamp(point, 0.0F, size - 1.0F);
-  *pixels = min((int2)((int)inside, (int)inside + 1), (int2)(size - 1));
+  *pixels = clamp(convert_int_sat(inside) + (int2)(0, 1), (int2)(0), (int2)(size - 1));
   const float fraction = inside - floor(inside);
   return point < -1 || point > size ? (float2)(0) : (float2)(1 - fraction, fraction);
 }

@@ -40,17 +40,17 @@ typedef PASTE(SUM, 4) Sums;
 #define SMALLER(a, b) select(a, b, ((b) < (a)) | ((b) != (b)))
 
 #if SPLITS
-#define JOIN_TURNS(value, combine)                                                            \
-  {                                                                                           \
-    local Sums* own = (local Sums*)shared + (int)(get_local_id(1) * LANES + get_local_id(0)); \
-    *own = value;                                                                             \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                             \
-    for (int gap = TURNS >> 1; gap > 0; gap >>= 1) {                                          \
-      if (TURN < gap) *own = combine(*own, own[gap * TURN_PITCH]);                            \
-      barrier(CLK_LOCAL_MEM_FENCE);                                                           \
-    }                                                                                         \
-    value = own[-TURN * TURN_PITCH];                                                          \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                             \
+#define JOIN_TURNS(value, combine)                                               \
+  {                                                                              \
+    local Sums* own = shared + (int)(get_local_id(1) * LANES + get_local_id(0)); \
+    *own = value;                                                                \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                \
+    for (int gap = TURNS >> 1; gap > 0; gap >>= 1) {                             \
+      if (TURN < gap) *own = combine(*own, own[gap * TURN_PITCH]);               \
+      barrier(CLK_LOCAL_MEM_FENCE);                                              \
+    }                                                                            \
+    value = own[-TURN * TURN_PITCH];                                             \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                \
   }
 #else
 #define JOIN_TURNS(value, combine)

@@ -27,9 +27,26 @@ void note_memory(cl_mem memory, long bytes) {
   const std::lock_guard lock(mutex);
   spy.live_bytes += bytes - sizes[memory];
   sizes[memory] = bytes;
+  spy.largest_allocation = std::max<size_t>(spy.largest_allocation, bytes);
 }
 
-cl_int note_launch(const size_t* global, const size_t* local, const cl_event* event) {
+/// Arguments come in their order, and each is aligned to its size.
+void note_argument(cl_uint index, size_t size, bool is_local) {
+  thread_local size_t end = 0;
+  const size_t bytes = is_local ? sizeof(void*) : size;
+  end = (index == 0 ? 0 : (end + bytes - 1) / bytes * bytes) + bytes;
+  const std::lock_guard lock(mutex);
+  spy.most_argument_bytes = std::max(spy.most_argument_bytes, end);
+  if (is_local) spy.most_local_bytes = std::max(spy.most_local_bytes, size);
+}
+
+void note_wait(cl_command_queue queue) {
+  const std::lock_guard lock(mutex);
+  spy.unfinished.erase(queue);
+}
+
+cl_int note_launch(cl_command_queue queue, const size_t* global, const size_t* local,
+                   const cl_event* event) {
   const size_t group = local[0] * local[1] * local[2];
   const bool uniform = global[0] % local[0] + global[1] % local[1] + global[2] % local[2] == 0;
   if (!uniform || (spy.kernel_group_limit > 0 && group > spy.kernel_group_limit)) {
@@ -42,6 +59,7 @@ cl_int note_launch(const size_t* global, const size_t* local, const cl_event* ev
     const std::lock_guard lock(mutex);
     spy.largest_group = std::max(spy.largest_group, group);
     spy.most_unflushed = std::max(spy.most_unflushed, ++spy.unflushed);
+    ++spy.unfinished[queue];
   }
   if (spy.on_launch) spy.on_launch();
   return CL_SUCCESS;
@@ -51,11 +69,17 @@ cl_int note_launch(const size_t* global, const size_t* local, const cl_event* ev
 template <auto kMember, class Arguments>
 cl_int before(std::string_view name, const Arguments& arguments) {
   const bool releases = name.starts_with("clRelease");
-  if (!releases && --spy.calls_to_failure == 0) return CL_OUT_OF_RESOURCES;
+  const bool may_fail = !releases && name.find(spy.failing_word) != name.npos;
+  if (may_fail && --spy.calls_to_failure == 0) return CL_OUT_OF_RESOURCES;
   if (releases) --spy.live_objects;
   if (name.starts_with("clRetain")) ++spy.live_objects;
   if constexpr (kIs<kMember, &Driver::clGetPlatformIDs>) {
     if (!spy.has_platforms) return -1001;
+  } else if constexpr (kIs<kMember, &Driver::clCreateContext>) {
+    // Without a platform, a driver may pick any.
+    if (std::get<0>(arguments) == nullptr) return CL_INVALID_PLATFORM;
+  } else if constexpr (kIs<kMember, &Driver::clSetKernelArg>) {
+    note_argument(std::get<1>(arguments), std::get<2>(arguments), !std::get<3>(arguments));
   } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithBinary>) {
     if (spy.refuses_binaries) return CL_INVALID_BINARY;
   } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithSource>) {
@@ -66,7 +90,8 @@ cl_int before(std::string_view name, const Arguments& arguments) {
     const std::lock_guard lock(mutex);
     spy.unflushed = 0;
   } else if constexpr (kIs<kMember, &Driver::clEnqueueNDRangeKernel>) {
-    return note_launch(std::get<4>(arguments), std::get<5>(arguments), std::get<8>(arguments));
+    return note_launch(std::get<0>(arguments), std::get<4>(arguments), std::get<5>(arguments),
+                       std::get<8>(arguments));
   }
   return CL_SUCCESS;
 }
@@ -84,12 +109,33 @@ void after(std::string_view name, const Arguments& arguments, Result result) {
   } else if constexpr (kIs<kMember, &Driver::clGetKernelWorkGroupInfo>) {
     if (spy.kernel_group_limit > 0)
       *static_cast<size_t*>(std::get<4>(arguments)) = spy.kernel_group_limit;
-  } else if constexpr (kIs<kMember, &Driver::clGetDeviceInfo>) {
-    const auto [device, key, size, text, size_out] = arguments;
-    if (key == CL_DRIVER_VERSION && text != nullptr) {
-      std::memcpy(text, spy.driver_version.data(), std::min(size - 1, spy.driver_version.size()));
+  } else if constexpr (kIs<kMember, &Driver::clFinish>) {
+    note_wait(std::get<0>(arguments));
+  } else if constexpr (kIs<kMember, &Driver::clEnqueueReadBuffer> ||
+                       kIs<kMember, &Driver::clEnqueueMapBuffer>) {
+    if (std::get<2>(arguments) == CL_TRUE) note_wait(std::get<0>(arguments));
+  }
+}
+
+/// Calls the real driver, but for what a test has asked to change.
+template <auto kMember, class Arguments>
+auto pass_on(Arguments arguments) {
+  if constexpr (kIs<kMember, &Driver::clGetDeviceInfo>) {
+    const auto [device, key, size, value, size_out] = arguments;
+    if (const auto answer = spy.answers.find(key); answer != spy.answers.end()) {
+      if (value != nullptr) answer->second.copy(static_cast<char*>(value), size);
+      if (size_out != nullptr) *size_out = answer->second.size();
+      return cl_int{CL_SUCCESS};
+    }
+  } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithSource>) {
+    if (spy.edit_source) {
+      const std::string edited = spy.edit_source(*std::get<2>(arguments));
+      const char* start = edited.c_str();
+      std::get<2>(arguments) = &start;
+      return std::apply(real.*kMember, arguments);
     }
   }
+  return std::apply(real.*kMember, arguments);
 }
 
 template <auto kMember, class Result, class... Parameters>
@@ -107,7 +153,7 @@ void* wrap(const char* function_name, Result (*function)(Parameters...)) {
         return status;
       }
     }
-    const Result result = (real.*kMember)(parameters...);
+    const Result result = pass_on<kMember>(arguments);
     after<kMember>(name, arguments, result);
     return result;
   });

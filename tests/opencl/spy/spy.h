@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <string>
 
 struct Spy {
@@ -16,14 +17,21 @@ struct Spy {
   long unflushed = 0;
   long most_unflushed = 0;
   size_t largest_group = 0;
+  size_t largest_allocation = 0;
+  size_t most_local_bytes = 0;
+  size_t most_argument_bytes = 0;
+  std::map<const void*, long> unfinished;  ///< the launches of each queue that nobody waited for
 
   /// The rest is for tests to set.
   bool has_platforms = true;
   bool refuses_binaries = false;
   std::string missing_function;
-  std::string driver_version;
+  /// The bytes that clGetDeviceInfo gives for a key, in place of the device's own.
+  std::map<unsigned, std::string> answers;
   size_t kernel_group_limit = 0;
-  /// The call that brings this to 0 fails.
+  /// Of the calls with `failing_word` in their names, the one that brings this to 0 fails.
   std::atomic<long> calls_to_failure = 0;
+  std::string failing_word;
   std::function<void()> on_launch;
+  std::function<std::string(const std::string&)> edit_source;
 };
