@@ -8,11 +8,10 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <utility>
 
+#include "base/process_lock.h"
 #include "skiff/tensor.h"
 
 namespace skiff {
@@ -23,6 +22,11 @@ class WeightCache {
     std::shared_ptr<const void> object;
     int64_t bytes = 0;
   };
+
+  WeightCache() = default;
+  WeightCache(const WeightCache&) = delete;
+  WeightCache& operator=(const WeightCache&) = delete;
+  ~WeightCache();
 
   /// The `form` of `source`, made by `pack` on the first request. `form` must name all that the
   /// result depends on besides the source's elements and shape: back end, device, tile, type.
@@ -41,14 +45,17 @@ class WeightCache {
   struct Entry {
     std::weak_ptr<const void> source;
     Shape shape;
+    std::string form;
     Packed packed;
   };
+  using Entries = std::multimap<const void*, Entry>;
 
+  Entries& entries(const ProcessLock& lock) const;
   std::shared_ptr<const void> find_or_pack(const Tensor& source, std::string_view form,
                                            const std::function<Packed()>& pack);
 
-  mutable std::recursive_mutex mutex_;
-  std::multimap<std::pair<const void*, std::string>, Entry> entries_;
+  mutable ProcessLock::Holder holder_;
+  mutable Entries entries_;  // by the address of the source
 };
 
 }  // namespace skiff

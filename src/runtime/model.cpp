@@ -1,4 +1,4 @@
-#include <set>
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -12,12 +12,18 @@
 namespace skiff {
 namespace {
 
+std::vector<std::string> sorted_once(std::vector<std::string> names) {
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
 std::vector<std::string> names_in(const Graph& whole) {
-  std::set<std::string> names{"input", "output"};  // the conversions that passes add
+  std::vector<std::string> names{"input", "output"};  // the conversions that passes add
   for_each_graph(whole, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) names.insert(node.name);
+    for (const Node& node : graph.nodes) names.push_back(node.name);
   });
-  return {names.begin(), names.end()};
+  return sorted_once(std::move(names));
 }
 
 void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vector<ValueId>& ids,
@@ -31,13 +37,13 @@ void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vect
 }
 
 [[maybe_unused]] void require_built(const Graph& whole) {
-  std::set<std::string> missing;
+  std::vector<std::string> missing;
   for_each_graph(whole, [&](const Graph& graph) {
     for (const Node& node : graph.nodes) {
-      if (!is_built_op(node.op.index())) missing.emplace(info(node.op).name);
+      if (!is_built_op(node.op.index())) missing.emplace_back(info(node.op).name);
     }
   });
-  if (!missing.empty()) refuse_operators(std::vector(missing.begin(), missing.end()));
+  if (!missing.empty()) refuse_operators(sorted_once(std::move(missing)));
 }
 
 Network optimized(Network network, Progress progress) {
@@ -66,11 +72,12 @@ Model::State::State(Network given, Progress progress)
       has_forms_(kHasIntegers && progress != Progress::kLowered && is_quantized(network.graph)) {}
 
 const ModelForm& Model::State::form(GraphForm::Quantized quantized) const {
-  const std::lock_guard lock(mutex_);
-  std::optional<ModelForm>& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
+  const ProcessLock lock(holder_);
+  auto& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
   if (!made) {
-    made.emplace(network.graph,
-                 kHasIntegers && has_forms_ ? lowered(network.graph, quantized) : network.graph);
+    const Graph& neutral = network.graph;
+    made = std::make_unique<const ModelForm>(
+        neutral, kHasIntegers && has_forms_ ? lowered(neutral, quantized) : neutral);
   }
   return *made;
 }

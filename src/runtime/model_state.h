@@ -2,13 +2,13 @@
 #pragma once
 
 #include <array>
-#include <mutex>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "backend/weight_cache.h"
 #include "base/limits.h"
+#include "base/process_lock.h"
 #include "ir/network.h"
 #include "runtime/model_form.h"
 #include "skiff/model.h"
@@ -35,8 +35,8 @@ struct [[gnu::visibility("hidden")]] Model::State {
 
  private:
   bool has_forms_;
-  mutable std::mutex mutex_;
-  mutable std::array<std::optional<ModelForm>, 3> forms_;
+  mutable ProcessLock::Holder holder_;
+  mutable std::array<std::unique_ptr<const ModelForm>, 3> forms_;
 };
 
 /// Optimises an imported graph. Where the network lists no inputs or no outputs, they are taken
