@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "cpu/pages.h"
+#include "base/pages.h"
 
 namespace skiff::cpu {
 namespace {

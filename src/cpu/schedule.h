@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "base/pages.h"
 #include "cpu/machine.h"
-#include "cpu/pages.h"
 #include "cpu/step.h"
 #include "cpu/thread_pool.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/math.h"
 #include "base/memory.h"
+#include "base/pages.h"
 
 namespace skiff::reference {
 namespace {
@@ -42,7 +43,7 @@ void copy_walk(const Walk& walk, const std::byte* from, std::byte* to) {
   const int64_t row_stride = walk.strides[rank - 2];
   const int64_t column_stride = walk.strides[rank - 1];
   // A transpose goes in narrow strips, so that the next row finds its cache lines still there.
-  const int64_t strip = column_stride > 1 ? 32 : columns;
+  const int64_t strip = column_stride > 1 ? 16 : columns;
 
   const Shape matrices = walk.sizes.slice(0, rank - 2);
   Shape index = Shape::filled(rank - 2, 0);
@@ -66,6 +67,13 @@ const std::byte* address(const Tensor& tensor, int64_t position) {
          position * static_cast<int64_t>(size_of(tensor.dtype()));
 }
 
+/// Importers transpose large weights, and each row of the result lies on another small page.
+Tensor tensor_on_pages(DType dtype, const Shape& shape) {
+  const auto element = static_cast<int64_t>(size_of(dtype));
+  const std::shared_ptr<std::byte> block = allocate_pages(checked_mul(shape.elements(), element));
+  return Tensor::view(dtype, shape, block.get(), block);
+}
+
 }  // namespace
 
 void copy_elements(const Tensor& from, int64_t from_position, Tensor& to, int64_t to_position,
@@ -77,7 +85,7 @@ void copy_elements(const Tensor& from, int64_t from_position, Tensor& to, int64_
 }
 
 Tensor strided(const Tensor& x, const Shape& shape, int64_t offset, const Shape& strides) {
-  Tensor y(x.dtype(), shape);
+  Tensor y = tensor_on_pages(x.dtype(), shape);
   if (y.elements() == 0) return y;
   const Walk walk = merge_axes(shape, strides);
   const std::byte* from = address(x, offset);

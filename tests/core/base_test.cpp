@@ -1,6 +1,12 @@
 // Shapes, tensors, conversions, files, and the helpers that back ends share.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdio>
+#include <cstring>
+#include <future>
+#include <thread>
 
 #include "backend/memory_planner.h"
 #include "backend/movement.h"
@@ -8,6 +14,7 @@
 #include "base/file.h"
 #include "base/half.h"
 #include "base/math.h"
+#include "base/pages.h"
 #include "core/support.h"
 #include "reference/evaluate.h"
 
@@ -94,6 +101,51 @@ TEST(WeightCache, PacksOnceAndForgetsWithTheSource) {
   source = {};
   cache.sweep();
   EXPECT_EQ(cache.bytes(), 0);
+}
+
+TEST(WeightCache, ServesAChildForkedWhileAnotherThreadPacks) {
+  WeightCache cache;
+  const Tensor source = noise({2, 3});
+  const auto packed = [](int value) { return WeightCache::Packed{std::make_shared<int>(value)}; };
+  std::promise<void> packing;
+  std::promise<void> forked;
+  std::thread packer([&] {
+    cache.get<int>(source, "rows", [&] {
+      cache.get<int>(source, "inner", [&] { return packed(0); });
+      packing.set_value();
+      forked.get_future().wait();
+      return packed(1);
+    });
+  });
+  packing.get_future().wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(*cache.get<int>(source, "rows", [&] { return packed(2); }) == 2 ? 0 : 1);
+  }
+  forked.set_value();
+  EXPECT_EQ(*cache.get<int>(source, "rows", [&] { return packed(3); }), 1);
+  packer.join();
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Slabs, AFreedBlockGivesBackItsOwnPagesAlone) {
+  constexpr int kBytes = 600'100;
+  Slabs slabs;
+  std::vector<std::shared_ptr<std::byte>> blocks;
+  for (int i = 0; i < 4; ++i) {
+    std::memset(blocks.emplace_back(slabs.allocate(kBytes)).get(), 1, kBytes);
+  }
+  const std::byte* middle = blocks[2].get() + kBytes / 2;
+  const std::weak_ptr<std::byte> watcher = blocks[2];
+  blocks[2].reset();
+  EXPECT_TRUE(watcher.expired());
+  EXPECT_EQ(*middle, std::byte{0});  // a page that was given back reads as zeros
+  for (const int i : {1, 3}) {
+    EXPECT_EQ(std::count(blocks[i].get(), blocks[i].get() + kBytes, std::byte{1}), kBytes);
+  }
 }
 
 /// Runs a graph's one node as strided copies, and holds that to the reference kernel.

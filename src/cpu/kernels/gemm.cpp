@@ -10,7 +10,6 @@ namespace skiff::cpu::SKIFF_ISA {
 namespace {
 
 constexpr int kMaxVectors = sizeof(kTileRows) / sizeof(int);
-constexpr int kLineFloats = 16;
 /// A panel's share of the depth at one time. Beyond it, A's rows and two panels outgrow L2.
 constexpr int64_t kMaxDepth = 512;
 

@@ -227,5 +227,7 @@ struct Kernels {
 };
 
 inline constexpr int kMaxLanes = 16;
+/// The floats in a cache line.
+inline constexpr int kLineFloats = 16;
 
 }  // namespace skiff::cpu

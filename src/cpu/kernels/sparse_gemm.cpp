@@ -12,7 +12,6 @@ namespace skiff::cpu::SKIFF_ISA {
 namespace {
 
 constexpr int kPanelWidth = kSparseVectors * kLanes;
-constexpr int kFloatsInLine = 16;
 /// The steps of depth under one mask.
 constexpr int kChunk = kSparseDepth;
 /// A tile has eight sums if it can, and twelve at most.
@@ -84,7 +83,7 @@ struct Sweep {
 template <int kPanels>
 [[gnu::noinline]] void sweep_rows(const Sweep& sweep) {
   constexpr int kSums = kPanels * kSparseVectors;
-  constexpr int kLines = kChunk * kPanelWidth / kFloatsInLine;
+  constexpr int kLines = kChunk * kPanelWidth / kLineFloats;
   const Destination& c = sweep.c;
   const int64_t panel_stride = sweep.panel_stride;
   const auto lanes = [&](int v) SKIFF_LAMBDA { return v + 1 < kSums ? kLanes : sweep.last_lanes; };
@@ -98,14 +97,13 @@ template <int kPanels>
     float* out = c.out + row * c.stride;
     if (r + 1 < sweep.rows) {
       following = sweep.chunk.row(sweep.a, row + 1);
-      SKIFF_UNROLL for (int i = 0; i < kChunk; i += kFloatsInLine)
-          __builtin_prefetch(following + i);
-      SKIFF_UNROLL for (int i = 0; i < kSums * kLanes; i += kFloatsInLine) {
+      SKIFF_UNROLL for (int i = 0; i < kChunk; i += kLineFloats) __builtin_prefetch(following + i);
+      SKIFF_UNROLL for (int i = 0; i < kSums * kLanes; i += kLineFloats) {
         __builtin_prefetch(out + c.stride + i);
       }
     }
     for (const int64_t end = lesser(line + lines_per_row, kLines); line < end; ++line) {
-      const float* ahead = sweep.next_b + line * kFloatsInLine;
+      const float* ahead = sweep.next_b + line * kLineFloats;
       SKIFF_UNROLL for (int p = 0; p < kPanels; ++p, ahead = opaque(ahead + panel_stride)) {
         __builtin_prefetch(ahead, 0, 2);
       }

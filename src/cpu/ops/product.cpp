@@ -44,6 +44,18 @@ bool has_contiguous_taps(const MatrixSource& layout) {
          layout.depth_strides[1] == 1;
 }
 
+/// The rows lie too far apart for the hardware to prefetch them.
+void copy_rows(const float* from, int64_t step, int64_t rows, int64_t count, float* to,
+               int64_t width) {
+  constexpr int64_t kRowsAhead = 16;
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* ahead = from + std::min(row + kRowsAhead, rows - 1) * step;
+    for (int64_t i = 0; i < count; i += kLineFloats) __builtin_prefetch(ahead + i);
+    __builtin_prefetch(ahead + count - 1);
+    std::copy_n(from + row * step, count, to + row * width);
+  }
+}
+
 /// `count` columns from `source` on, as [depth][width].
 void gather_panel(const PanelShape& shape, const float* source, const MatrixSource& layout,
                   int64_t count, float* packed) {
@@ -67,7 +79,7 @@ void gather_panel(const PanelShape& shape, const float* source, const MatrixSour
   do {
     const float* from = source + dot(index, layout.depth_strides);
     if (layout.column_stride == 1) {
-      for (int64_t k = 0; k < run; ++k) std::copy_n(from + k * step, count, packed + k * width);
+      copy_rows(from, step, run, count, packed, width);
     } else if (step == 1) {
       transpose(from, layout.column_stride, count, run, packed, width);
     } else {

@@ -1,6 +1,7 @@
-#include "cpu/pages.h"
+#include "base/pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -8,12 +9,19 @@
 #include "base/math.h"
 #include "base/memory.h"
 
-namespace skiff::cpu {
+namespace skiff {
 namespace {
 
 constexpr int64_t kHugePage = int64_t{2} << 20;
 /// Pages that are never touched cost nothing, so slabs grow quickly to this size.
 constexpr int64_t kLargeSlab = 16 * kHugePage;
+
+/// For the pages that lie wholly within a block.
+void give_back(void* block, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  if (std::align(page, page, block, bytes) == nullptr) return;
+  (void)madvise(block, bytes - bytes % page, MADV_DONTNEED);
+}
 
 }  // namespace
 
@@ -32,16 +40,20 @@ std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
 }
 
 std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
-  bytes = round_up(bytes, kAlignment);
   std::shared_ptr<std::byte> slab = slab_.lock();
-  if (!slab || used_ + bytes > size_) {
+  if (!slab || bytes > size_ - used_) {
     // The first slab is small, so that a small model does not pay for a huge page.
     size_ = std::max(bytes, std::min(slab ? kLargeSlab : kHugePage / 4, limits().tensor_bytes));
     slab_ = slab = allocate_pages(size_);
     used_ = 0;
   }
-  used_ += bytes;
-  return {slab, slab.get() + used_ - bytes};
+  std::byte* block = slab.get() + used_;
+  used_ += round_up(bytes, kAlignment);
+  // The weak pointers to a block keep its deleter, which must not then keep the slab.
+  return {block, [slab, bytes](std::byte* freed) mutable {
+            give_back(freed, bytes);
+            slab.reset();
+          }};
 }
 
-}  // namespace skiff::cpu
+}  // namespace skiff

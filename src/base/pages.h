@@ -1,17 +1,19 @@
 // Memory on huge pages, where the system grants them. Weights and activations are walked from end
-// to end on every run: on 4 KiB pages that misses the TLB, and the first run faults 512 times more.
+// to end on every run: on 4 KiB pages that misses the TLB, and a first touch takes three times as
+// long.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
-namespace skiff::cpu {
+namespace skiff {
 
-/// Like skiff::allocate, which it falls back on for a small block.
+/// Like allocate(), which it falls back on for a small block.
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes);
 
 /// Hands out blocks one after another from shared pages, so that small layers get huge pages too.
+/// A block that is freed gives its own pages back.
 class Slabs {
  public:
   std::shared_ptr<std::byte> allocate(int64_t bytes);
@@ -22,4 +24,4 @@ class Slabs {
   int64_t used_ = 0;
 };
 
-}  // namespace skiff::cpu
+}  // namespace skiff
