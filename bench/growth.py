@@ -4,6 +4,7 @@ Each size runs in a process of its own, on one thread. The first answer counts f
 file, and memory is how far the peak resident size rises over the same span.
 """
 
+import ctypes
 import math
 import os
 import sys
@@ -34,6 +35,8 @@ def _status_mb(field: str) -> float:
 
 def _measure(path: Path, shape: tuple[int, ...]) -> Figures:
     x = np.random.default_rng(0).standard_normal(shape, np.float32)
+    # Free memory that is still resident would hide a part of the smaller job.
+    ctypes.CDLL(None).malloc_trim(0)
     before, start = _status_mb("VmRSS"), time.perf_counter()
     predictor = skiff.Predictor(path, threads=1)
     predictor.run(x)

@@ -48,6 +48,10 @@ function(skiff_layer name)
   target_link_libraries(skiff_${name} PUBLIC skiff_internal ${arg_USES})
   target_compile_options(skiff_${name} PRIVATE
     $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${arg_FOR_SPEED}>,-O2,-Os>>)
+  if(arg_FOR_SPEED AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    # Tuned for no core, GCC clears a Shape with `rep`, whose slow start was 9% of planning on a Zen 1.
+    target_compile_options(skiff_${name} PRIVATE -mtune=skylake)
+  endif()
 endfunction()
 
 # skiff_add_layer(FOLDER IF part...)

@@ -1,1 +1,1 @@
-skiff_layer(backend USES ir)
+skiff_layer(backend FOR_PLANNING USES ir)

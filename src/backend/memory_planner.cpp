@@ -22,20 +22,29 @@ int64_t place_blocks(std::span<Block> blocks, int64_t alignment) {
     return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
   });
 
-  std::vector<std::vector<const Block*>> buckets(last_step / kStepsPerBucket + 1);
+  struct Bucket {
+    std::vector<const Block*> started;  // those that start in it
+    std::vector<const Block*> earlier;
+  };
+  std::vector<Bucket> buckets(last_step / kStepsPerBucket + 1);
   std::vector<const Block*> rivals;
   int64_t arena = 0;
   for (Block* block : order) {
-    const int first_bucket = std::max(block->first_step, 0) / kStepsPerBucket;
-    const int last_bucket = std::max(block->last_step, 0) / kStepsPerBucket;
-    rivals.clear();
-    for (int bucket = first_bucket; bucket <= last_bucket; ++bucket) {
-      for (const Block* other : buckets[bucket]) {
+    const auto find_rivals = [&](const std::vector<const Block*>& others) {
+      for (const Block* other : others) {
         if (other->first_step <= block->last_step && block->first_step <= other->last_step) {
           rivals.push_back(other);
         }
       }
-      buckets[bucket].push_back(block);
+    };
+    const int first = std::max(block->first_step, 0) / kStepsPerBucket;
+    const int last = std::max(block->last_step, 0) / kStepsPerBucket;
+    rivals.clear();
+    for (int index = first; index <= last; ++index) {
+      Bucket& bucket = buckets[index];
+      if (index == first) find_rivals(bucket.earlier);
+      find_rivals(bucket.started);
+      (index == first ? bucket.started : bucket.earlier).push_back(block);
     }
     std::sort(rivals.begin(), rivals.end(),
               [](const Block* a, const Block* b) { return a->offset < b->offset; });

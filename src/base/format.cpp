@@ -61,13 +61,13 @@ Placeholder read_placeholder(const char*& at) {
 }
 
 std::string integer_digits(uint64_t value, char type) {
-  const unsigned base = type == 'x' || type == 'X' ? 16 : 10;
-  const char* digits = type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
   std::array<char, 20> text{};
   char* first = text.end();
+  const bool is_hexadecimal = type == 'x' || type == 'X';
+  const char* digits = type == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
   do {
-    *--first = digits[value % base];
-    value /= base;
+    *--first = digits[is_hexadecimal ? value % 16 : value % 10];
+    value = is_hexadecimal ? value / 16 : value / 10;
   } while (value != 0);
   return {first, static_cast<size_t>(text.end() - first)};
 }
@@ -97,9 +97,10 @@ std::string number_text(const Printable& number, const Placeholder& holder) {
   const bool is_real = number.kind == Kind::kFloat || number.kind == Kind::kDouble;
   const bool negative = is_real ? std::signbit(number.real)
                                 : number.kind == Kind::kSigned && (number.bits >> 63) != 0;
-  const std::string digits =
-      is_real ? real_digits(std::abs(number.real), number.kind == Kind::kFloat, holder)
-              : integer_digits(negative ? -number.bits : number.bits, holder.type);
+  std::string digits = is_real
+                           ? real_digits(std::abs(number.real), number.kind == Kind::kFloat, holder)
+                           : integer_digits(negative ? -number.bits : number.bits, holder.type);
+  if (!negative && !holder.plus && !holder.prefix && !holder.zeros) return digits;
   std::string text = negative ? "-" : holder.plus ? "+" : "";
   if (holder.prefix) text += "0x";
   const auto length = static_cast<int>(text.size() + digits.size());
@@ -121,6 +122,10 @@ void append_argument(std::string& out, const Printable& argument, const Placehol
     text.append(static_cast<const char*>(argument.object), argument.bits);
   } else {
     text = argument.describe(argument.object);
+  }
+  if (holder.width == 0 && holder.precision < 0) {
+    out += text;
+    return;
   }
   // Widths and precisions count UTF-8 characters.
   const int most = is_number ? -1 : holder.precision;

@@ -26,7 +26,9 @@ int64_t Shape::elements() const {
   bool free = false;
   for (const int64_t size : *this) {
     if (size < kFree) fail("shape {} has a negative size", *this);
-    if (size > 0) product = checked_mul(product, size);
+    // Planning counts elements so often that it saves a call for each axis where it can.
+    if (size > 0)
+      product = (product | size) >> 31 == 0 ? product * size : checked_mul(product, size);
     empty |= size == 0;
     free |= size == kFree;
   }

@@ -38,6 +38,7 @@ Planner::Planner(const Graph& region, Resources& resources)
       resources_(resources),
       schedule_(std::make_unique<Schedule>(resources)),
       views_(region.values.size()),
+      copies_(region.values.size()),
       concat_of_(region.values.size(), -1),
       reads_left_(uses.count) {
   for (const ValueId id : graph.inputs) {
@@ -166,13 +167,12 @@ Grid Planner::read(ValueId id, const Folding& folding, bool may_broadcast) {
   };
   const View own = view(id);
   if (const auto grid = try_fold(own)) return *grid;
-  for (const auto& [copied, copy] : copies_) {
-    if (copied == id && copy.shape == folding.shape && try_fold(copy))
-      return *try_fold(touch(copy));
+  for (const View& copy : copies_[id]) {
+    if (copy.shape == folding.shape && try_fold(copy)) return *try_fold(touch(copy));
   }
   const View copy = fresh_view(own.dtype, folding);
   add_copy(*this, own.broadcast(folding.shape), copy);
-  copies_.emplace_back(id, copy);
+  copies_[id].push_back(copy);
   return *fold(copy, folding);
 }
 

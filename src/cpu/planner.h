@@ -116,9 +116,9 @@ class Planner : public Region {
   Resources& resources_;
   std::unique_ptr<Schedule> schedule_;
   std::vector<Buffer> buffers_;
-  std::vector<View> views_;  // by value; an absent origin until it is placed
-  std::vector<std::pair<ValueId, View>> copies_;
-  std::vector<int> concat_of_;   // by value: a Concat that reads it, or -1
+  std::vector<View> views_;                // by value; an absent origin until it is placed
+  std::vector<std::vector<View>> copies_;  // by value
+  std::vector<int> concat_of_;             // by value: a Concat that reads it, or -1
   std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
   std::vector<int> touched_;     // the buffers that the current node uses
   const HalfKernels* halves_ = nullptr;

@@ -79,6 +79,14 @@ bool stays_in(DType dtype, const Expr& expr) {
   });
 }
 
+/// Renumbers the operands as if that one were moved to the front.
+void make_first(Expr& expr, int64_t operand) {
+  for (Term& term : expr.terms) {
+    if (term.fn != Fn::kInput || term.args[0] > operand) continue;
+    term.args[0] = term.args[0] == operand ? 0 : term.args[0] + 1;
+  }
+}
+
 }  // namespace
 
 void fuse_maps(Graph& graph) {
@@ -105,12 +113,13 @@ void fuse_epilogues(Graph& graph) {
     if (latest < 0) continue;
 
     // The layer takes the Map's place, where the Map's other operands are ready.
-    Node layer = graph.nodes[latest];
-    Fused fused{{}, {layer.output()}};
-    fused.expr.finish(fused.append(graph, map));
-    *epilogue_of(layer.op) = std::move(fused.expr);
-    layer.inputs.insert(layer.inputs.end(), fused.operands.begin() + 1, fused.operands.end());
-    layer.outputs = map.outputs;
+    Node layer = std::move(graph.nodes[latest]);
+    const auto own = std::find(map.inputs.begin(), map.inputs.end(), layer.output());
+    Expr& epilogue = *epilogue_of(layer.op) = std::move(std::get<op::Map>(map.op).expr);
+    make_first(epilogue, own - map.inputs.begin());
+    map.inputs.erase(own);
+    layer.inputs.insert(layer.inputs.end(), map.inputs.begin(), map.inputs.end());
+    layer.outputs = std::move(map.outputs);
     map = std::move(layer);
   }
 }

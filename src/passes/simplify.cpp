@@ -51,8 +51,10 @@ void simplify_map(const Graph& graph, Node& node, Expr& expr) {
   Expr result;
   result.terms.reserve(expr.terms.size());
   std::vector<ValueId> operands;
+  operands.reserve(node.inputs.size());
   std::array<uint8_t, UINT8_MAX + 1> index{};
   std::vector<Term> leaves;
+  leaves.reserve(node.inputs.size());
   for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
     const ValueId id = node.inputs[slot];
     if (const std::optional<double> value = as_term(graph, node, slot)) {

@@ -18,16 +18,17 @@ std::vector<std::string> quantized_layers_in_floats(const Graph& neutral, const 
     }
     return false;
   };
+  std::vector<std::string> in_floats;
+  for (const Node& node : graph.nodes) {
+    if (epilogue_of(node.op) == nullptr || integers_of(node.op) != nullptr) continue;
+    in_floats.push_back(describe(node));
+  }
+  std::sort(in_floats.begin(), in_floats.end());
   std::vector<std::string> names;
   for (const Node& layer : neutral.nodes) {
-    if (epilogue_of(layer.op) == nullptr || !is_dequantized(layer.inputs[0]) ||
-        !is_dequantized(layer.inputs[1])) {
-      continue;
-    }
-    if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-          return node.op.index() == layer.op.index() && node.name == layer.name &&
-                 integers_of(node.op) == nullptr;
-        })) {
+    if (epilogue_of(layer.op) != nullptr && is_dequantized(layer.inputs[0]) &&
+        is_dequantized(layer.inputs[1]) &&
+        std::binary_search(in_floats.begin(), in_floats.end(), describe(layer))) {
       names.push_back(layer.name);
     }
   }
@@ -46,11 +47,12 @@ Graph lowered(Graph neutral, GraphForm::Quantized form) {
   return neutral;
 }
 
-ModelForm::ModelForm(const Graph& neutral, const Graph& graph)
-    : schedule(graph),
-      weight_bytes(constant_bytes({&neutral, &graph})),
-      has_integers(kHasIntegers && skiff::has_integers(graph)) {
-  if (kHasIntegers) float_layers = quantized_layers_in_floats(neutral, graph);
-}
+ModelForm::ModelForm(const Graph& neutral, Graph graph)
+    : weight_bytes(constant_bytes({&neutral, &graph})),
+      float_layers(kHasIntegers && is_quantized(neutral)
+                       ? quantized_layers_in_floats(neutral, graph)
+                       : std::vector<std::string>()),
+      has_integers(kHasIntegers && skiff::has_integers(graph)),
+      schedule(std::move(graph)) {}
 
 }  // namespace skiff

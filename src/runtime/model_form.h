@@ -13,13 +13,13 @@ namespace skiff {
 Graph lowered(Graph neutral, GraphForm::Quantized form);
 
 struct ModelForm {
-  ModelForm(const Graph& neutral, const Graph& graph);
+  ModelForm(const Graph& neutral, Graph graph);
 
-  Schedule schedule;
   int64_t weight_bytes;  ///< of the constants of both graphs
   /// The layers that have quantised operands and yet compute in floats.
   std::vector<std::string> float_layers;
   bool has_integers;
+  Schedule schedule;
 };
 
 }  // namespace skiff

@@ -1,6 +1,7 @@
 #include "runtime/partition.h"
 
 #include "base/error.h"
+#include "ir/split.h"
 
 namespace skiff {
 namespace {
@@ -59,6 +60,8 @@ bool return_islands(const Graph& graph, std::span<const Device> devices,
     double on_host = 0;
   };
   std::vector<Island> islands;
+  Graph copy = graph;
+  Splitter splitter(copy);
   for (const Region& region : result.regions) {
     if (region.device != 0) continue;
     Island& island = islands.emplace_back(Island{&region});
@@ -66,7 +69,7 @@ bool return_islands(const Graph& graph, std::span<const Device> devices,
       island.on_device += seconds[node];
       island.on_host += place(graph, graph.nodes[node], devices, 1).second;
     }
-    const Subgraph part = extract(graph, region.nodes);
+    const Subgraph part = splitter.take(region.nodes);
     for (const auto* edge : {&part.inputs, &part.outputs}) {
       for (const ValueId id : *edge) {
         island.on_device += devices[0].backend->transfer_seconds(graph.type(id).bytes());

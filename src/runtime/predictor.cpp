@@ -72,11 +72,13 @@ void check_input(const std::string& name, const Type& expected, const Tensor& in
 /// A device in half precision keeps some layers in fp32, and only its steps tell which.
 void mark_fp32_nodes(PlanReport& report, const std::string& half,
                      const std::vector<StepProfile>& steps) {
+  std::vector<std::string> sorted;
+  sorted.reserve(steps.size());
+  for (const StepProfile& step : steps) sorted.push_back(step.precision + step.name);
+  std::sort(sorted.begin(), sorted.end());
   for (NodeReport& node : report.nodes) {
-    const auto has_step_in = [&](std::string_view precision) {
-      return std::any_of(steps.begin(), steps.end(), [&](const StepProfile& step) {
-        return step.name == node.name && step.precision == precision;
-      });
+    const auto has_step_in = [&](const std::string& precision) {
+      return std::binary_search(sorted.begin(), sorted.end(), precision + node.name);
     };
     if (node.precision == half && !has_step_in(half) &&
         (node.device == "cpu" || has_step_in("fp32")))

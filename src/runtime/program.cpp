@@ -4,6 +4,7 @@
 
 #include "backend/memory_planner.h"
 #include "base/error.h"
+#include "ir/split.h"
 #include "passes/specialize.h"
 
 namespace skiff {
@@ -29,10 +30,11 @@ Outline::Outline(const Graph& stage, std::span<const Value> inputs, const Machin
     : graph(specialize(stage, inputs, machine.devices[0].backend->form().epilogues)),
       parts(partition(graph, machine.devices, machine.options)) {}
 
-Program::Program(const Outline& outline, Machine& machine)
+Program::Program(Outline outline, Machine& machine)
     : machine_(machine), outputs_(outline.graph.outputs) {
+  Splitter splitter(outline.graph);
   for (const Region& region : outline.parts.regions) {
-    Subgraph part = extract(outline.graph, region.nodes);
+    Subgraph part = splitter.take(region.nodes);
     const Device& device = machine.devices[region.device];
     std::vector<Tensor> tensors(part.inputs.size() + part.outputs.size());
     steps_.push_back({&device, device.backend->plan(part.graph), std::move(part.inputs),

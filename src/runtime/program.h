@@ -33,7 +33,7 @@ struct Outline {
 
 class Program {
  public:
-  Program(const Outline& outline, Machine& machine);
+  Program(Outline outline, Machine& machine);
 
   /// An output of the right type is written in place, and any other is replaced by a new tensor.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,

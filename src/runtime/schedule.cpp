@@ -1,6 +1,6 @@
 #include "runtime/schedule.h"
 
-#include <map>
+#include "ir/split.h"
 
 namespace skiff {
 namespace {
@@ -23,10 +23,10 @@ void give_outputs_their_own_nodes(Graph& graph) {
 }
 
 /// The nodes of each level. Even levels are static and odd ones dynamic; inputs are at level -1.
-std::map<int, std::vector<int>> nodes_by_level(const Graph& graph) {
+std::vector<std::vector<int>> nodes_by_level(const Graph& graph) {
   std::vector<int> level(graph.values.size(), -1);
   std::vector<bool> from_shapes(graph.values.size());  // known as soon as shapes are
-  std::map<int, std::vector<int>> levels;
+  std::vector<std::vector<int>> levels;
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     const Node& node = graph.nodes[index];
     int own = 0;
@@ -43,6 +43,7 @@ std::map<int, std::vector<int>> nodes_by_level(const Graph& graph) {
       level[id] = own;
       from_shapes[id] = all_from_shapes || node.is<op::ShapeOf>();
     }
+    if (own >= std::ssize(levels)) levels.resize(own + 1);
     levels[own].push_back(index);
   }
   return levels;
@@ -66,11 +67,10 @@ std::vector<bool> inputs_needed_by_value(const Graph& graph) {
   return by_value;
 }
 
-Stage make_stage(const Graph& graph, std::span<const int> nodes) {
-  Subgraph part = extract(graph, nodes);
-  const Node& first = graph.nodes[nodes[0]];
-  Stage stage{std::move(part.graph), is_dynamic(first), std::move(part.inputs),
-              std::move(part.outputs)};
+Stage make_stage(Subgraph part) {
+  Stage stage{std::move(part.graph), false, std::move(part.inputs), std::move(part.outputs)};
+  const Node& first = stage.graph.nodes[0];
+  stage.is_dynamic = is_dynamic(first);
   stage.by_value = inputs_needed_by_value(stage.graph);
   if (const auto* branch = first.as<op::If>()) {
     stage.children.emplace_back(*branch->then_branch);
@@ -85,12 +85,13 @@ Stage make_stage(const Graph& graph, std::span<const int> nodes) {
 
 Schedule::Schedule(Graph graph) {
   give_outputs_their_own_nodes(graph);
-  for (const auto& [level, nodes] : nodes_by_level(graph)) {
-    if (level % 2 == 0) {
-      stages.push_back(make_stage(graph, nodes));
-      continue;
+  Splitter splitter(graph);
+  for (const std::vector<int>& nodes : nodes_by_level(graph)) {
+    if (nodes.empty()) continue;
+    const size_t each = is_dynamic(graph.nodes[nodes[0]]) ? 1 : nodes.size();
+    for (size_t first = 0; first < nodes.size(); first += each) {
+      stages.push_back(make_stage(splitter.take({&nodes[first], each})));
     }
-    for (const int& node : nodes) stages.push_back(make_stage(graph, {&node, 1}));
   }
   value_count = graph.values.size();
   inputs = graph.inputs;

@@ -33,7 +33,7 @@ void add_inputs(const GraphProto& graph, Builder& builder, Scope& scope, Network
     if (weights.contains(input.name)) continue;
     const TensorInfo& info = network.inputs.emplace_back(declared("input", input));
     const Type type = info.shape ? Type{info.dtype, *info.shape} : Type::unranked(info.dtype);
-    const bool is_new = scope.names.emplace(input.name, Item{builder.input(type)}).second;
+    const bool is_new = scope.names.add(input.name, Item{builder.input(type)});
     require(is_new, "the model has two inputs named '{}'", input.name);
   }
 }

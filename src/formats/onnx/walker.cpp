@@ -27,8 +27,7 @@ std::string function_key(std::string_view domain, std::string_view name,
 Item Scope::look_up(std::string_view name) const {
   if (name.empty()) return {};
   for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
-    const auto found = scope->names.find(name);
-    if (found != scope->names.end()) return found->second;
+    if (const Item* found = scope->names.find(name)) return *found;
   }
   fail("'{}' is not an input, a weight or the output of an earlier node", name);
 }
@@ -120,10 +119,10 @@ Items Walker::lower(const GraphProto& graph, Scope& scope) {
   walked_nodes_ += std::max<int64_t>(std::ssize(graph.nodes), 1);
   check_node_count(walked_nodes_);
   for (const TensorProto& tensor : graph.initializers) {
-    scope.names.emplace(tensor.name, constant(tensor));
+    scope.names.add(tensor.name, constant(tensor));
   }
   for (const SparseTensorProto& tensor : graph.sparse_initializers) {
-    scope.names.emplace(tensor.values.name, constant(tensor));
+    scope.names.add(tensor.values.name, constant(tensor));
   }
   for (const NodeProto& node : graph.nodes) lower_node(node, scope);
   Items outputs;
@@ -141,7 +140,7 @@ std::string Walker::unique_name(const NodeProto& node, const Scope& scope) {
   std::string name = stem;
   while (++uses > 1) {
     name = skiff::format("{}#{}", stem, uses);
-    if (name_uses_.emplace(name, 1).second) break;
+    if (name_uses_.add(name, 1)) break;
   }
   return name;
 }

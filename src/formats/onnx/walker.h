@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "formats/onnx/call.h"
+#include "formats/onnx/name_table.h"
 #include "formats/onnx/tensors.h"
 
 namespace skiff::onnx {
@@ -18,7 +19,7 @@ struct Scope {
   /// Inside a function: the function, and the node that called it.
   const FunctionProto* function = nullptr;
   const Call* caller = nullptr;
-  std::unordered_map<std::string_view, Item> names;
+  NameTable<std::string_view, Item> names;
 
   Scope child() const { return {opset, depth + 1, this, function, caller}; }
   /// The empty name is an absent item.
@@ -61,7 +62,7 @@ class Walker {
   Builder builder_;
   std::unordered_map<std::string_view, const Lowering*> lowerings_;
   std::unordered_map<std::string, const FunctionProto*> functions_;
-  std::unordered_map<std::string, int> name_uses_;
+  NameTable<std::string, int> name_uses_;
   int64_t walked_nodes_ = 0;
 };
 
