@@ -13,11 +13,7 @@
 namespace skiff::cpu {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 ThreadPool make_pool(int threads) {
-  require(threads >= 0 && threads <= kMaxThreads, "threads must be 0 to {}, not {}", kMaxThreads,
-          threads);
   if (threads == 1) return {1, {}};
   Cores cores = find_cores();
   if (threads > cores.count) cores.fast.clear();

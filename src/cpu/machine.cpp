@@ -35,22 +35,49 @@ namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
 namespace {
 
 #if defined(__x86_64__)
-bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+/// What CPUID offers, less what the system would not save. __builtin_cpu_supports would add 5 KB.
+struct Features {
+  Features() {
+    const auto leaf = [](unsigned number, unsigned part) {
+      std::array<unsigned, 4> words{};  // eax, ebx, ecx and edx
+      __get_cpuid_count(number, part, words.data(), &words[1], &words[2], &words[3]);
+      return words;
+    };
+    const auto all = [](unsigned word, unsigned bits) { return (word & bits) == bits; };
+    constexpr unsigned kAvxState = 0x06;
+    constexpr unsigned kAvx512State = 0xe6;
+    is_amd = leaf(0, 0)[1] == signature_AMD_ebx;
+    if (!all(leaf(1, 0)[2], bit_OSXSAVE | bit_AVX | bit_FMA)) return;
+    unsigned saved = 0;
+    asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    const std::array<unsigned, 4> first = leaf(7, 0);
+    const unsigned second = leaf(7, 1)[0];
+    avx2 = all(saved, kAvxState) && all(first[1], bit_AVX2);
+    avx_vnni = avx2 && all(second, bit_AVXVNNI);
+    avx512 = all(saved, kAvx512State) &&
+             all(first[1], bit_AVX512F | bit_AVX512VL | bit_AVX512DQ | bit_AVX512BW);
+    avx512_vnni = avx512 && all(first[2], bit_AVX512VNNI);
+    avx512_bf16 = avx512 && all(second, bit_AVX512BF16);
+  }
 
-bool has_avx_vnni() {
-  // Clang's __builtin_cpu_supports knows this set only from version 18.
-  std::array<unsigned, 4> words{};
-  __get_cpuid_count(7, 1, words.data(), &words[1], &words[2], &words[3]);
-  return has_avx2() && (words[0] & bit_AVXVNNI) != 0;
+  bool is_amd = false;
+  bool avx2 = false;
+  bool avx_vnni = false;
+  bool avx512 = false;
+  bool avx512_vnni = false;
+  bool avx512_bf16 = false;
+};
+
+const Features& features() {
+  static const Features kFeatures;  // CPUID is slow in a virtual machine
+  return kFeatures;
 }
 
-bool has_avx512() {
-  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-}
-
-bool has_avx512_vnni() { return has_avx512() && __builtin_cpu_supports("avx512vnni"); }
-bool has_avx512_bf16() { return has_avx512() && __builtin_cpu_supports("avx512bf16"); }
+bool has_avx2() { return features().avx2; }
+bool has_avx_vnni() { return features().avx_vnni; }
+bool has_avx512() { return features().avx512; }
+bool has_avx512_vnni() { return features().avx512_vnni; }
+bool has_avx512_bf16() { return features().avx512_bf16; }
 #elif defined(__aarch64__)
 bool has_neon_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
 bool has_neon_fp16() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0; }
@@ -59,7 +86,7 @@ bool has_neon_fp16() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0; }
 /// Intel's cores multiply vectors of bf16 at about half the rate of floats.
 bool halves_are_faster() {
 #if defined(__x86_64__)
-  return __builtin_cpu_is("amd");
+  return features().is_amd;
 #else
   return true;
 #endif
