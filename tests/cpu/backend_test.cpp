@@ -180,6 +180,49 @@ TEST(CpuSteps, Int8WinogradStopsWhereItsSumsWouldWrap) {
   EXPECT_NE(steps.find("conv_winograd_4"), std::string::npos) << steps;
 }
 
+/// 1 x 1 convolutions of an input whose zero point is its lowest value.
+Vars rectified_products(Maker& m, const Values& inputs, const Values& weights) {
+  Vars results;
+  // Each width of block, short last vectors, and one to three lists for a row.
+  for (const auto& [depth, outputs] : {std::pair{58, 58}, {256, 32}, {77, 97}, {531, 140}}) {
+    IntegerMath math = *math_for(outputs, DType::kFloat32);
+    math.zero = INT8_MIN;
+    std::fill(math.factors.begin(), math.factors.end(), 1.0F);
+    const Var x = m.input({2, depth, 5, 15}, inputs);
+    const Var filters = m.constant({outputs, depth, 1, 1}, weights);
+    results.push_back(m.add(op::Conv{square(1), 1, {}, std::make_shared<IntegerMath>(math)},
+                            {x, filters, m.constant({outputs}, {-1000, 1000, DType::kInt32})}));
+  }
+  return results;
+}
+
+TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
+  constexpr Values kLowest{INT8_MIN, INT8_MIN, DType::kInt8};
+  constexpr Values kHighest{INT8_MAX, INT8_MAX, DType::kInt8};
+  constexpr Values kHalfZeros{INT8_MIN, INT8_MIN + 1, DType::kInt8};
+  for (const auto& [inputs, weights] : {std::pair{kBytes, kBytes},
+                                        {kHalfZeros, kBytes},
+                                        {kLowest, kBytes},
+                                        {kHighest, kLowest},
+                                        {kHighest, kHighest}}) {
+    Maker maker("cpu", 1, Size::kNormal, false);
+    const Problem problem = maker.finish(rectified_products(maker, inputs, weights));
+    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+    for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
+      for (const int threads : {1, 5}) {
+        Planned planned(problem, threads, set->name);
+        const std::string kernels = planned.profile();
+        if (std::string_view(set->name) == "avx2") {
+          EXPECT_EQ(kernels.find("conv_pointwise"), std::string::npos) << kernels;
+        }
+        for (size_t i = 0; i < expected.size(); ++i) {
+          EXPECT_EQ(tools::compare(planned.outputs[i], expected[i], {}).wrong, 0) << set->name;
+        }
+      }
+    }
+  }
+}
+
 TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
   expect_steps("matmul matmul", [](Maker& m) {
     const Var x = m.input({29, 1301});

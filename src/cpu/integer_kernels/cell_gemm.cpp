@@ -13,7 +13,6 @@ constexpr int64_t kLineBytes = 64;
 struct CellPass {
   Ints starts[kMaxCellVectors];
   StagedRows a;
-  const int32_t* row_terms;  // for crossed cells
   const int32_t* b;
   int32_t* c;
   int64_t c_stride;
@@ -48,9 +47,9 @@ template <class Cells, int kRows, int kVectors>
     SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) sums[i] = starts[i % kVectors];
     if constexpr (Crossed<Cells>) {
       SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
-        sums[i] = as<Ints>(as<Bits>(sums[i]) - static_cast<uint32_t>(pass.row_terms[i / kVectors]));
+        sums[i] = as<Ints>(as<Bits>(sums[i]) - static_cast<uint32_t>(pass.a.terms[i / kVectors]));
       }
-      pass.row_terms += kRows;
+      pass.a.terms += kRows;
     }
     const std::byte* a[kRows];
     SKIFF_UNROLL for (int r = 0; r < kRows; ++r) a[r] = opaque(pass.a.data + pass.a.rows[r]);
@@ -91,10 +90,6 @@ void multiply_cell_panel(CellPass& pass, int64_t rows, int64_t vectors) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) return multiply_cell_panel<Cells, kVectors - 1>(pass, rows, vectors);
   }
-  if constexpr (Crossed<Cells>) {
-    subtract_crossed_column_terms<kVectors>(
-        pass.b, pass.a.run_count * pass.a.run_bytes / kCellBytes, pass.starts);
-  }
   constexpr int kRows = kCellTileRows[kVectors - 1];
   const int64_t tiles = (rows + kRows - 1) / kRows;
   const int64_t missing = tiles * kRows - rows;
@@ -116,7 +111,7 @@ void multiply_cells(const StagedRows& a, const CellPanels& b, const SumBlock& c)
   const int64_t steps =
       (c.columns + kWidth - 1) / kWidth * ((c.rows + kRows - 1) / kRows) * cells / Cells::kCells;
   int32_t row_terms[kMaxBlockRows];
-  if constexpr (Crossed<Cells>) find_crossed_row_terms(a, c.rows, row_terms);
+  if (Crossed<Cells> && a.terms == nullptr) find_crossed_row_terms(a, c.rows, row_terms);
   CellPass pass;
   pass.a = a;
   pass.c_stride = c.stride;
@@ -125,11 +120,15 @@ void multiply_cells(const StagedRows& a, const CellPanels& b, const SumBlock& c)
   for (int64_t column = 0; column < c.columns; column += kWidth) {
     const int64_t vectors = (lesser(kWidth, c.columns - column) + kLanes - 1) / kLanes;
     pass.a.rows = a.rows;
-    pass.row_terms = row_terms;
+    pass.a.terms = a.terms != nullptr ? a.terms : row_terms;
     pass.b = b.data + column * cells;
     pass.c = c.data + column;
     for (int64_t v = 0; v < vectors; ++v) {
       pass.starts[v] = as<Ints>(load_start(b.starts, column + v * kLanes, c.columns));
+    }
+    if (Crossed<Cells> && !b.has_column_terms) {
+      subtract_crossed_column_terms(pass.b, cells, vectors * kLanes,
+                                    reinterpret_cast<int32_t*>(pass.starts));
     }
     multiply_cell_panel<Cells, kMaxCellVectors>(pass, c.rows, vectors);
   }
@@ -143,7 +142,9 @@ constexpr CellKernels kCellKernels{kElementBytes,
                                    kCellTileRows,
                                    kMaxCellVectors,
                                    kElementBytes == 1 ? stage_bytes : stage_words,
-                                   multiply_cells<Cells>};
+                                   multiply_cells<Cells>,
+                                   Crossed<Cells> ? find_crossed_row_terms : nullptr,
+                                   Crossed<Cells> ? subtract_crossed_column_terms : nullptr};
 
 #if SKIFF_HAS_QUADS
 constexpr const CellKernels* kQuadKernels = &kCellKernels<QuadCells, 1>;
@@ -153,7 +154,7 @@ constexpr const CellKernels* kQuadKernels = nullptr;
 
 }  // namespace
 
-constinit const ProductKernels kProducts{kQuadKernels, kCellKernels<PairCells, 2>, kIntegerWinograd,
-                                         kSums, interleave_planes};
+constinit const ProductKernels kProducts{
+    kQuadKernels, kCellKernels<PairCells, 2>, kIntegerWinograd, kListed, kSums, interleave_planes};
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -2,7 +2,7 @@
 //
 //   a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1
 //
-// The last two terms belong to a row and to a column, so each is found once for a whole block. The
+// The last two terms belong to a row and to a column, so each is found once for many products. The
 // number of instructions stays the same, but without VNNI more of a core's pipes can add than
 // multiply: a Zen 1, which has three and one, is a third faster. Here a0 and a1 are neighbouring
 // cells of words, and no sum of two words may overflow.
@@ -31,23 +31,22 @@ SKIFF_INLINE void add_crossed_cells(Ints (&sums)[kRows * kVectors],
   }
 }
 
-/// Takes the sum of b0 b1 from each column of a panel.
-template <int kVectors>
-SKIFF_INLINE void subtract_crossed_column_terms(const int32_t* panel, int64_t cells, Ints* starts) {
-  Ints terms[kVectors] = {};
-  for (; cells > 0; cells -= 2, panel += 2 * kVectors * kLanes) {
-    SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
-      terms[v] = dot_pairs(terms[v], load_as<Words>(panel + v * kLanes),
-                           load_as<Words>(panel + (kVectors + v) * kLanes));
+/// Takes the sum of b0 b1 from each column of a panel that is `width` wide, in whole vectors.
+[[gnu::noinline]] inline void subtract_crossed_column_terms(const int32_t* panel, int64_t cells,
+                                                            int64_t width, int32_t* starts) {
+  for (int64_t column = 0; column < width; column += kLanes) {
+    Ints terms{};
+    const int32_t* at = panel + column;
+    for (int64_t left = cells; left > 0; left -= 2, at += 2 * width) {
+      terms = dot_pairs(terms, load_as<Words>(at), load_as<Words>(at + width));
     }
-  }
-  SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
-    starts[v] = as<Ints>(as<Bits>(starts[v]) - as<Bits>(terms[v]));
+    store_as(starts + column, load_as<Bits>(starts + column) - as<Bits>(terms));
   }
 }
 
 /// The sum of a0 a1 for each row. Writes whole vectors, and reads whole vectors of each run.
-SKIFF_INLINE void find_crossed_row_terms(const StagedRows& a, int64_t rows, int32_t* terms) {
+[[gnu::noinline]] inline void find_crossed_row_terms(const StagedRows& a, int64_t rows,
+                                                     int32_t* terms) {
   using Steps = uint64_t __attribute__((vector_size(sizeof(Vec))));
   const int64_t last = (a.run_bytes - 1) / kByteLanes * kByteLanes;
   const auto inside =

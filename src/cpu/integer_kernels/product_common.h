@@ -8,6 +8,7 @@ namespace skiff::cpu::SKIFF_ISA {
 
 extern const ProductKernels kProducts;
 extern const IntegerWinogradKernels kIntegerWinograd[2];
+extern const ListedKernels kListed;
 extern const SumKernels kSums;
 
 void stage_bytes(const PixelRun& pixels, std::byte* out, int64_t stride);

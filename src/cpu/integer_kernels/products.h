@@ -30,6 +30,8 @@ struct StagedRows {
   const int64_t* runs;
   int64_t run_count;
   int64_t run_bytes;  ///< whole steps
+  /// From CellKernels::find_row_terms. Without them, each product finds its own.
+  const int32_t* terms = nullptr;
 };
 
 /// What each column's sum starts from. Either may be null.
@@ -46,6 +48,8 @@ struct CellPanels {
   /// Memory that will be needed next, and is prefetched behind the arithmetic.
   const std::byte* next;
   int64_t next_bytes;
+  /// Whether the corrections have been through CellKernels::subtract_column_terms.
+  bool has_column_terms = false;
 };
 
 /// A block of sums. Each row has room for whole vectors.
@@ -75,6 +79,11 @@ struct CellKernels {
   int max_vectors;
   void (*stage)(const PixelRun& pixels, std::byte* out, int64_t stride);
   void (*multiply)(const StagedRows& a, const CellPanels& b, const SumBlock& c);
+  /// What a product takes from the sums of each row, and of each column of one panel, in whole
+  /// vectors. Null where it takes nothing.
+  void (*find_row_terms)(const StagedRows& a, int64_t rows, int32_t* terms);
+  void (*subtract_column_terms)(const int32_t* panel, int64_t cells, int64_t width,
+                                int32_t* corrections);
 };
 
 /// The transforms of an exact Winograd F(tile x tile, 3 x 3) on cells of words. Transformed values
@@ -91,6 +100,36 @@ struct IntegerWinogradKernels {
   void (*output)(const int32_t* sums, const SumStarts& starts, const SumBlock& to);
 };
 
+/// The values of some rows that are not zero, in a list for each row and each
+/// ListedKernels::kDepth of the depth. Lists have even lengths, and follow each other row by row.
+struct RowLists {
+  /// For the values, and for the places.
+  static constexpr int64_t room(int64_t rows, int64_t depth) { return 2 * rows * depth + 8; }
+
+  uint8_t* values;
+  uint8_t* places;  ///< within the list's part of the depth
+  int32_t* ends;    ///< of each list
+};
+
+/// One block of columns, as [depth][columns], padded to whole ListedKernels::kColumns and arranged.
+struct ListedWeights {
+  const int8_t* data;
+  int64_t depth;
+  int64_t bytes_left;   ///< with the blocks after it, which are prefetched
+  const int32_t* bias;  ///< optional
+};
+
+/// A GEMM that skips the zeros of rows whose zero point is -128. Null where a set has none.
+struct ListedKernels {
+  static constexpr int64_t kDepth = 256;
+  static constexpr int64_t kColumns = 32;
+
+  void (*arrange)(int8_t* weights, int64_t count);
+  void (*list)(const PixelRun& rows, const RowLists& lists);
+  /// Writes the padded columns too.
+  void (*multiply)(const RowLists& a, const ListedWeights& b, const SumBlock& c);
+};
+
 /// Kernels that finish a block of sums. They spoil it, and read factors and shifts in whole
 /// vectors.
 struct SumKernels {
@@ -104,6 +143,7 @@ struct ProductKernels {
   const CellKernels* quads;  ///< null where the set has no exact dot product of bytes
   const CellKernels& pairs;
   const IntegerWinogradKernels (&winograd)[2];
+  const ListedKernels& listed;
   const SumKernels& sums;
   /// out[i * count + p] = planes[p * stride + i], for `count` planes of `length` bytes.
   void (*interleave)(const int8_t* planes, int64_t stride, int64_t count, int64_t length,

@@ -9,6 +9,16 @@ constexpr int64_t kPaddingElement = INT64_MIN;
 /// The cells of each column that are packed at a time, so that both sides stay in L1.
 constexpr int64_t kPackedCells = 32;
 
+void subtract_column_terms(const CellShape& shape, const int32_t* panels, int64_t columns,
+                           int32_t* corrections) {
+  const auto subtract = shape.kernels->subtract_column_terms;
+  const int64_t width = shape.kernels->max_vectors * shape.lanes;
+  for (int64_t done = 0; subtract != nullptr && done < columns; done += width) {
+    subtract(panels + done * shape.cells(), shape.cells(),
+             shape.padded(std::min(width, columns - done)), corrections + done);
+  }
+}
+
 }  // namespace
 
 CellShape::CellShape(const IntegerKernels& set, bool needs_words, int64_t runs_, int64_t run_,
@@ -104,9 +114,10 @@ CellMatrices::CellMatrices(Planner& planner, const Node& product, const std::str
     const Range block = cell_shape.block(task % blocks * kBlockColumns);
     int32_t* matrix = reinterpret_cast<int32_t*>(packed) + task / blocks * cell_shape.size();
     std::fill_n(matrix + block.first, cell_shape.padded(block.count), 0);
+    int32_t* panels = matrix + cell_shape.header() + block.first * cell_shape.cells();
     packer.pack(reinterpret_cast<const int8_t*>(source) + batch.offset(task / blocks), block,
-                matrix + cell_shape.header() + block.first * cell_shape.cells(),
-                matrix + block.first);
+                panels, matrix + block.first);
+    subtract_column_terms(cell_shape, panels, block.count, matrix + block.first);
   };
   address =
       planner.pack(product.inputs[1], form, checked_mul(count, shape.size()), count * blocks, pack);
@@ -120,7 +131,8 @@ CellPanels CellMatrices::panels(const Task& task, int64_t matrix, Range block,
   return {data,
           {start + block.first, bias},
           reinterpret_cast<const std::byte*>(next > 0 ? data + block.count * shape.cells() : data),
-          next * kCellBytes};
+          next * kCellBytes,
+          true};
 }
 
 }  // namespace skiff::cpu

@@ -113,6 +113,7 @@ class WindowProduct {
         output_(planner, chain, folding) {
     constexpr int64_t kMostSums = (kSumRows + kSumRows / 3) * kBlockColumns;
     staged_ = scratch_.add(stager_.bytes());
+    terms_ = scratch_.add(4 * (cuts_.y.most() * cuts_.x.most() + kMaxLanes));
     sums_ = scratch_.add(4 * kMostSums);
     spare_ = scratch_.add(IntegerOutput::spare_bytes(kMostSums));
     if (input_.quantization) room_ = scratch_.add(2 * sizes.x.input * sizes.inputs);
@@ -155,6 +156,16 @@ class WindowProduct {
     };
     stager_.stage(rows, columns, row_at, quantizes ? sizes_.inputs : input_.grid.row_stride,
                   ScratchParts::at<std::byte>(task, staged_));
+    if (const auto find_terms = filters_.shape.kernels->find_row_terms) {
+      find_terms(windows(task, 0, 0), (rows.count - 1) * cuts_.x.most() + columns.count,
+                 ScratchParts::at<int32_t>(task, terms_));
+    }
+  }
+
+  StagedRows windows(const Task& task, int64_t row, int64_t column) const {
+    StagedRows rows = stager_.windows(ScratchParts::at<std::byte>(task, staged_), row, column);
+    rows.terms = ScratchParts::at<int32_t>(task, terms_) + row * cuts_.x.most() + column;
+    return rows;
   }
 
   /// For an area whose pixels start at the left of a row of the staged rectangle.
@@ -165,9 +176,8 @@ class WindowProduct {
     panels.next_bytes /= std::max<int64_t>((count + kSumRows * 2 / 3 - 1) / kSumRows, 1);
     for (int64_t done = 0, rows = 0; done < count; done += rows, panels.next += panels.next_bytes) {
       rows = count - done <= kSumRows + kSumRows / 3 ? count - done : kSumRows;
-      filters_.shape.kernels->multiply(
-          stager_.windows(ScratchParts::at<std::byte>(task, staged_), row, done), panels,
-          {sums, stride, rows, area.columns.count});
+      filters_.shape.kernels->multiply(windows(task, row, done), panels,
+                                       {sums, stride, rows, area.columns.count});
       output_.finish(task, {area.batch, {area.rows.first + done, rows}, area.columns}, sums, stride,
                      task.scratch + spare_);
     }
@@ -182,6 +192,7 @@ class WindowProduct {
   IntegerOutput output_;
   ScratchParts scratch_;
   int64_t staged_ = 0;
+  int64_t terms_ = 0;
   int64_t sums_ = 0;
   int64_t spare_ = 0;
   int64_t room_ = 0;
@@ -202,8 +213,9 @@ class WindowProduct {
 [[gnu::cold]] void plan_integer_convolution(Planner& planner, const IntegerChain& chain) {
   const Node& node = *chain.product;
   ConvSizes sizes(planner.graph, node);
-  if (try_integer_depthwise(planner, chain, sizes)) return;
-  if (try_integer_winograd(planner, chain, sizes)) return;
+  for (const auto algorithm : {try_integer_depthwise, try_integer_listed, try_integer_winograd}) {
+    if (algorithm(planner, chain, sizes)) return;
+  }
 
   const char* kernel = "conv_stem";
   Folding folding = Folding::images(planner.graph.shape(node.output()));

@@ -41,6 +41,7 @@ void add_product(Planner& planner, const char* kernel, const Arguments&... argum
 void plan_integer_conv_transpose(Planner& planner, const IntegerChain& chain);
 /// Plans the chain and returns true, if the algorithm is exact for it and the fastest.
 bool try_integer_depthwise(Planner& planner, const IntegerChain& chain, const ConvSizes& sizes);
+bool try_integer_listed(Planner& planner, const IntegerChain& chain, const ConvSizes& sizes);
 bool try_integer_winograd(Planner& planner, const IntegerChain& chain, const ConvSizes& sizes);
 
 }  // namespace skiff::cpu

@@ -52,6 +52,25 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
 // AVX2's product of bytes saturates.
 #define SKIFF_HAS_QUADS 0
 inline constexpr int8_t kQuadFlip = 0;
+
+// For listed_gemm.cpp.
+#define SKIFF_SKIPS_ZERO_BYTES
+/// The sums of neighbouring products, saturated. `a` is unsigned.
+SKIFF_INLINE Words dot_byte_pairs(Bytes a, Bytes b) {
+  return as<Words>(_mm256_maddubs_epi16(as<__m256i>(a), as<__m256i>(b)));
+}
+/// Wraps around.
+SKIFF_INLINE Words add_words(Words sums, Words x) {
+  asm("vpaddw %1, %0, %0" : "+x"(sums) : "x"(x));
+  return sums;
+}
+SKIFF_INLINE uint32_t sign_bits(Bytes x) {
+  return static_cast<uint32_t>(_mm256_movemask_epi8(as<__m256i>(x)));
+}
+/// to[i] = from[numbers[i]], for eight bytes.
+SKIFF_INLINE void pick_eight(const void* from, const void* numbers, void* to) {
+  _mm_storeu_si64(to, _mm_shuffle_epi8(_mm_loadu_si64(from), _mm_loadu_si64(numbers)));
+}
 #endif
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -17,15 +17,6 @@ SKIFF_INLINE Vec sqrt(Vec x) { return vsqrtq_f32(x); }
 
 SKIFF_INLINE Vec in_register(Vec x) { return x; }
 
-SKIFF_INLINE Vec load_part(const float* from, int count) {
-  return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
-}
-SKIFF_INLINE void store_part(float* to, Vec x, int count) {
-  to[0] = x[0];
-  if (count > 1) to[1] = x[1];
-  if (count > 2) to[2] = x[2];
-}
-
 // One load serves four steps, since an FMA can take its factor from any lane.
 using Quad = Vec;
 SKIFF_INLINE Quad load_quad(const float* from) { return vld1q_f32(from); }

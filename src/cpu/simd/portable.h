@@ -22,16 +22,6 @@ SKIFF_INLINE Vec sqrt(Vec x) {
 /// Keeps the compiler from loading a value again for each of its uses.
 SKIFF_INLINE Vec in_register(Vec x) { return x; }
 
-/// `count` is at least 1 and less than a whole vector. The other lanes load as zero.
-SKIFF_INLINE Vec load_part(const float* from, int count) {
-  return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
-}
-SKIFF_INLINE void store_part(float* to, Vec x, int count) {
-  to[0] = x[0];
-  if (count > 1) to[1] = x[1];
-  if (count > 2) to[2] = x[2];
-}
-
 /// Four neighbouring floats, held however the set best multiplies a vector by one of them.
 using Quad = const float*;
 SKIFF_INLINE Quad load_quad(const float* from) { return from; }

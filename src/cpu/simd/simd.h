@@ -53,6 +53,19 @@ SKIFF_INLINE Vec splat(float x) { return x - Vec{}; }
 SKIFF_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 SKIFF_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
 
+#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2)
+/// A set of more than four lanes has its own. `count` is at least 1 and less than a whole vector.
+/// The other lanes load as zero.
+SKIFF_INLINE Vec load_part(const float* from, int count) {
+  return Vec{from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+SKIFF_INLINE void store_part(float* to, Vec x, int count) {
+  to[0] = x[0];
+  if (count > 1) to[1] = x[1];
+  if (count > 2) to[2] = x[2];
+}
+#endif
+
 /// These touch only the first `count` floats, which may be more than a vector holds.
 SKIFF_INLINE Vec load(const float* from, int64_t count) {
   return count >= kLanes ? load(from) : load_part(from, static_cast<int>(count));
