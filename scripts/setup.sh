@@ -79,7 +79,17 @@ need_test_tools() {
   need_python requirements-dev.txt
 }
 
-need_sanitizers() { need_packages clang libclang-rt-dev llvm; }
+need_sanitizers() {
+  need_test_tools
+  need_packages clang libclang-rt-dev llvm
+}
+
+# Keeps what Skiff compiles and tunes out of the user's own cache.
+use_scratch_cache() {
+  SKIFF_CACHE_DIR=$(mktemp -d)
+  export SKIFF_CACHE_DIR
+  trap 'rm -rf "$SKIFF_CACHE_DIR"' EXIT
+}
 
 # The long tests make .nb files with Paddle-Lite, whose wheels end at Python 3.10.
 need_paddlelite() {
