@@ -92,12 +92,13 @@ module skiff_accelerator
 
   // The bus.
 
-  // ID 0, whole beats, INCR; bufferable and modifiable; unprivileged, non-secure data.
-  localparam logic [12:0] BURST_KIND = {1'b0, 3'($clog2(LANES / 2)), 2'b01, 4'b0011, 3'b010};
+  // ID 0, whole beats, INCR; modifiable; unprivileged, non-secure data. Not bufferable: a write's
+  // response must come from memory itself, as the other port and the host go on to read it.
+  localparam logic [12:0] BURST_KIND = {1'b0, 3'($clog2(LANES / 2)), 2'b01, 4'b0010, 3'b010};
   assign {m_axi0_arid, m_axi0_arsize, m_axi0_arburst, m_axi0_arcache, m_axi0_arprot} = BURST_KIND;
   assign {m_axi1_arid, m_axi1_arsize, m_axi1_arburst, m_axi1_arcache, m_axi1_arprot} = BURST_KIND;
   assign {m_axi0_awid, m_axi0_awsize, m_axi0_awburst, m_axi0_awcache, m_axi0_awprot} = BURST_KIND;
-  assign m_axi0_bready = 1;
+  assign {m_axi0_bready, m_axi0_rready, m_axi1_rready} = '1;
   wire unused_ids = ^{m_axi0_rid, m_axi1_rid, m_axi0_bid};
 
   logic [BUS_ADDRESS_BITS-1:0] base;
@@ -112,16 +113,14 @@ module skiff_accelerator
       .idle(reads_idle[0]), .failed(read_failed[0]),
       .araddr(m_axi0_araddr), .arlen(m_axi0_arlen), .arvalid(m_axi0_arvalid),
       .arready(m_axi0_arready), .rdata(m_axi0_rdata), .rresp(m_axi0_rresp), .rlast(m_axi0_rlast),
-      .rvalid(m_axi0_rvalid), .rready(m_axi0_rready),
-      .*);
+      .rvalid(m_axi0_rvalid), .*);
   skiff_read_port #(.LANES(LANES)) read_port1 (
       .send(port_send[1]), .burst(port_burst), .ready(port_ready[1]),
       .valid(port_valid[1]), .word(port_word[1]), .pop(port_pop[1]),
       .idle(reads_idle[1]), .failed(read_failed[1]),
       .araddr(m_axi1_araddr), .arlen(m_axi1_arlen), .arvalid(m_axi1_arvalid),
       .arready(m_axi1_arready), .rdata(m_axi1_rdata), .rresp(m_axi1_rresp), .rlast(m_axi1_rlast),
-      .rvalid(m_axi1_rvalid), .rready(m_axi1_rready),
-      .*);
+      .rvalid(m_axi1_rvalid), .*);
 
   logic [CLIENTS-1:0] asking, granted, word_for, outside;
   burst_t [CLIENTS-1:0] bursts;

@@ -7,6 +7,7 @@ package skiff_pkg;
   localparam int BUS_ADDRESS_BITS = 40;
   localparam int SCRATCH_BITS = 24;
   localparam int BURST_WORDS = 8;
+  localparam int READS_IN_FLIGHT = 16;  // bursts, on both ports together
 
   localparam int TAPS = 9;  // of the depthwise window
   localparam int MAX_LANES = 32;

@@ -17,13 +17,14 @@ COMMANDS = "setattr -unset ram_style a:ram_style=ultra; synth_ecp5"
 def main(folder: Path) -> None:
     netlist = synthesize(TOP, configuration("tiny"), COMMANDS, folder)
     files = ["--json", netlist.name, "--report", "report.json", "--log", "nextpnr.log"]
+    print(f"Placing and routing. nextpnr's log and report go to {folder}.", flush=True)
     subprocess.run([str(NEXTPNR), "--quiet", *DEVICE, *GOAL, *files], cwd=folder, check=True)
     report = json.loads((folder / "report.json").read_text())
     for resource, count in report["utilization"].items():
         if count["used"]:
             print(f"{resource:14} {count['used']:6} of {count['available']}")
-    (clock,) = report["fmax"].values()
-    print(f"Clock: {clock['achieved']:.0f} MHz. The critical path is in {folder / 'nextpnr.log'}.")
+    for net, clock in report["fmax"].items():
+        print(f"Clock {net}: {clock['achieved']:.0f} MHz. The log has its critical path.")
 
 
 if __name__ == "__main__":

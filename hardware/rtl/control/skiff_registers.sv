@@ -49,16 +49,17 @@ module skiff_registers
 
   // A write is acted on in the cycle after its handshake, from these registers. It is answered
   // when it has reached `irq`, so the host never sees the last run's interrupt after a doorbell.
-  logic write;
+  logic write, has_response;
   logic [2:0] answering;
   logic [7:0] address;
   logic [31:0] value;
   wire configure = write && !busy;
 
   assign wready = awready;
+  assign bvalid = has_response && !reset;
 
   always_ff @(posedge clk) begin
-    awready <= awvalid && wvalid && !awready && answering == 0 && !bvalid;
+    awready <= awvalid && wvalid && !awready && answering == 0 && !has_response;
     answering <= {answering[1:0], awready};
     write <= awready && &wstrb;
     if (awready) begin
@@ -66,8 +67,8 @@ module skiff_registers
       value <= wdata;
       bresp <= &wstrb ? OKAY : SLVERR;
     end
-    bvalid <= answering[2] || (bvalid && !bready);
-    if (reset) {awready, write, answering, bvalid} <= '0;
+    has_response <= answering[2] || (has_response && !bready);
+    if (reset) {awready, write, answering, has_response} <= '0;
   end
 
   always_ff @(posedge clk) begin
@@ -118,18 +119,19 @@ module skiff_registers
     return all[index];
   endfunction
 
-  logic read;
+  logic read, has_data;
   logic [5:0] read_index;
   wire unused_byte_in_word = ^araddr[1:0];
 
   always_ff @(posedge clk) begin
-    arready <= arvalid && !arready && !read && !rvalid;
+    arready <= arvalid && !arready && !read && !has_data;
     read <= arready;
     if (arready) read_index <= araddr[7:2];
     if (read) rdata <= register_at(read_index);
-    rvalid <= read || (rvalid && !rready);
-    if (reset) {arready, read, rvalid} <= '0;
+    has_data <= read || (has_data && !rready);
+    if (reset) {arready, read, has_data} <= '0;
   end
 
+  assign rvalid = has_data && !reset;
   assign rresp = OKAY;
 endmodule

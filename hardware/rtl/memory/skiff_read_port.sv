@@ -1,5 +1,8 @@
 // One AXI4 read port: sends bursts, and pairs the beats that come back into words.
 //
+// There is room for every word that was asked for, so data is never held back. Otherwise an
+// interconnect that both ports share could block on this one while the reader waits for the other.
+//
 // `clear` does not abandon the bus. Bursts in flight are still received, and thrown away.
 module skiff_read_port
   import skiff_pkg::*;
@@ -29,37 +32,32 @@ module skiff_read_port
     input  logic [         LANES*4-1:0] rdata,
     input  logic [                 1:0] rresp,
     input  logic                        rlast,
-    input  logic                        rvalid,
-    output logic                        rready
+    input  logic                        rvalid
 );
-  localparam int DEPTH = 32;
+  localparam int DEPTH = READS_IN_FLIGHT / 2 * BURST_WORDS;
 
   logic [4:0] in_flight;
-  logic [$clog2(DEPTH):0] level;
-  logic second_half, push;
+  logic asking, second_half, push;
   logic [LANES*8-1:0] pair;
-  wire beat = rvalid && rready;
 
   always_ff @(posedge clk) begin
     if (send) begin
       araddr <= base + BUS_ADDRESS_BITS'(burst.address);
       arlen  <= 8'({burst.words, 1'b0}) - 1'b1;
     end
-    arvalid   <= send || (arvalid && !arready);
-    in_flight <= in_flight + 5'(send) - 5'(beat && rlast);
-    if (beat) begin
+    asking <= send || (asking && !arready);
+    in_flight <= in_flight + 5'(send) - 5'(rvalid && rlast);
+    if (rvalid) begin
       pair <= {rdata, pair[LANES*8-1:LANES*4]};
       second_half <= !second_half;
     end
-    if (reset) {arvalid, in_flight, second_half} <= '0;
+    if (reset) {asking, in_flight, second_half} <= '0;
   end
 
   always_ff @(posedge clk) begin
-    push  <= beat && second_half;
-    level <= level + $bits(level)'(push) - $bits(level)'(pop);
-    if (beat && rresp != 0) failed <= 1;
-    if (clear) {push, level, failed} <= '0;
-    rready <= int'(level) < DEPTH - 2;
+    push <= rvalid && second_half;
+    if (rvalid && rresp != 0) failed <= 1;
+    if (clear) {push, failed} <= '0;
   end
 
   skiff_fifo #(
@@ -72,6 +70,7 @@ module skiff_read_port
       .*
   );
 
-  assign ready = !arvalid;
-  assign idle  = in_flight == 0;
+  assign arvalid = asking && !reset;
+  assign ready = !asking;
+  assign idle = in_flight == 0;
 endmodule

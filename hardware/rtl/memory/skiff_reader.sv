@@ -26,17 +26,16 @@ module skiff_reader
     input  logic   [LANES*8-1:0] port_word [2],
     output logic   [        1:0] port_pop
 );
-  localparam int IN_FLIGHT = 16;
-
   typedef struct packed {
     logic [CLIENTS-1:0] client;
     logic [3:0] words;
   } order_t;
 
   logic [CLIENTS-1:0] client;  // whose burst waits in port_burst
-  logic [$clog2(IN_FLIGHT):0] in_flight;
+  logic [$clog2(READS_IN_FLIGHT):0] in_flight;
   logic send_port, receive_port;
-  wire send = client != 0 && port_ready[send_port] && !in_flight[$clog2(IN_FLIGHT)] && !clear;
+  wire full = in_flight[$clog2(READS_IN_FLIGHT)];
+  wire send = client != 0 && port_ready[send_port] && !full && !clear;
 
   always_comb begin
     granted = '0;
@@ -56,7 +55,7 @@ module skiff_reader
 
   skiff_fifo #(
       .WIDTH($bits(order_t)),
-      .DEPTH(IN_FLIGHT)
+      .DEPTH(READS_IN_FLIGHT)
   ) orders (
       .push (send),
       .in   ({client, port_burst.words}),

@@ -35,14 +35,16 @@ module skiff_write_port
     input  logic                        bvalid
 );
   logic [4:0] beats;  // left in this burst
-  logic in_burst;
+  logic in_burst, has_address, has_beat;
   logic [4:0] in_flight;  // up to 16
   wire second_half = beats[0];
-  wire beat = in_burst && (valid || clear) && (!wvalid || wready);
+  wire beat = in_burst && (valid || clear) && (!has_beat || wready);
 
-  assign granted = asking && !awvalid && !in_burst && !in_flight[4] && !clear;
+  assign granted = asking && !has_address && !in_burst && !in_flight[4] && !clear;
   assign pop = beat && second_half && valid;
   assign idle = in_flight == 0;
+  assign awvalid = has_address && !reset;
+  assign wvalid = has_beat && !reset;
 
   always_ff @(posedge clk) begin
     if (granted) begin
@@ -57,10 +59,10 @@ module skiff_write_port
       beats <= beats - 1'b1;
     end
     in_burst <= granted || (in_burst && !(beat && beats == 1));
-    awvalid <= granted || (awvalid && !awready);
-    wvalid <= beat || (wvalid && !wready);
+    has_address <= granted || (has_address && !awready);
+    has_beat <= beat || (has_beat && !wready);
     in_flight <= in_flight + 5'(granted) - 5'(bvalid);
     failed <= bvalid && bresp != 0 && !clear;
-    if (reset) {awvalid, wvalid, in_burst, in_flight} <= '0;
+    if (reset) {has_address, has_beat, in_burst, in_flight} <= '0;
   end
 endmodule
