@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t kPage = 4096;
 /// Offsets have 32 bits.
 constexpr int64_t kMostBufferBytes = (int64_t{1} << 32) - kPage;
+constexpr uint64_t kBusBytes = uint64_t{1} << 40;
+constexpr int64_t kMostScratchBytes = 1 << 24;
 /// A multiple of a descriptor, a cache line and the longest burst.
 constexpr int64_t kConstantAlignment = 256;
 
@@ -36,6 +38,13 @@ constexpr const char* kFaults[] = {"a bad descriptor",
        bytes);
 }
 
+bool is_possible(const Geometry& geometry) {
+  const int64_t lanes = geometry.lanes;
+  return (lanes == 4 || lanes == 8 || lanes == 16 || lanes == 32) && geometry.scratch_bytes > 0 &&
+         geometry.scratch_bytes <= kMostScratchBytes && geometry.sums > 0 &&
+         geometry.line >= kWindowSide;
+}
+
 }  // namespace
 
 Driver::Driver(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {
@@ -44,8 +53,11 @@ Driver::Driver(std::unique_ptr<Transport> transport) : transport_(std::move(tran
           "the FPGA's ID is 0x{:08x}, and not 0x{:08x}: load Skiff's bitstream", id, reg::kKnownId);
   geometry_ = {transport_->read(reg::kLanes), transport_->read(reg::kScratchBytes),
                transport_->read(reg::kSums), transport_->read(reg::kLine)};
-  require(transport_->bus_address() % kPage == 0, "the FPGA's buffer does not start on a page");
+  require(is_possible(geometry_), "the FPGA reports sizes that no build of Skiff's bitstream has");
   size_ = std::min(std::ssize(transport_->buffer()) / kPage * kPage, kMostBufferBytes);
+  const uint64_t address = transport_->bus_address();
+  require(address % kPage == 0 && address <= kBusBytes - size_,
+          "the FPGA's buffer must start on a page, and lie below 2^40");
   settle();  // a process may have died in the middle of a run
 }
 
@@ -68,23 +80,21 @@ uint32_t Driver::progress() {
   return sum;
 }
 
-bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
-  settle();
-  if (std::exchange(has_failed_, false)) restore_constants();
+void Driver::start(const Ring& ring) {
   const auto base = static_cast<int64_t>(transport_->bus_address());
-  const std::pair<uint32_t, int64_t> settings[] = {{reg::kBaseLow, base},
-                                                   {reg::kBaseHigh, base >> 32},
-                                                   {reg::kSize, size_},
-                                                   {reg::kTimeout, kTimeoutCycles},
-                                                   {reg::kRingAddress, ring.offset},
-                                                   {reg::kRingEntries, ring.entries + 1},
-                                                   {reg::kRingHead, 0},
-                                                   {reg::kRingTail, ring.entries},
-                                                   {reg::kIrqEnable, 1}};
+  const std::pair<uint32_t, int64_t> settings[] = {
+      {reg::kControl, reg::kClearDone},      {reg::kBaseLow, base},
+      {reg::kBaseHigh, base >> 32},          {reg::kSize, size_},
+      {reg::kTimeout, kTimeoutCycles},       {reg::kRingAddress, ring.offset},
+      {reg::kRingEntries, ring.entries + 1}, {reg::kRingHead, 0},
+      {reg::kRingTail, ring.entries},        {reg::kIrqEnable, 1}};
   for (const auto& [address, value] : settings) {
     transport_->write(address, static_cast<uint32_t>(value));
   }
+}
 
+/// Returns the last status. It lacks kDone if the run was cancelled or stands still.
+uint32_t Driver::await(const std::atomic<bool>& cancelled) {
   uint32_t status = 0;
   uint32_t last_progress = 0;
   int idle_looks = 0;
@@ -96,13 +106,31 @@ bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
     idle_looks = now == last_progress ? idle_looks + 1 : 0;
     last_progress = now;
   }
+  return status;
+}
+
+bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
+  settle();
+  if (has_failed_) restore_constants();
+  has_failed_ = true;  // on every way out but the last
+  start(ring);
+  const uint32_t status = await(cancelled);
   if ((status & reg::kDone) == 0) {
     transport_->write(reg::kControl, reg::kAbort);
     require(cancelled, "the FPGA hangs, and does not report it: is its clock running?");
     return false;
   }
   transport_->write(reg::kControl, reg::kClearDone);
-  if (status >> 8 != 0) report(status);
+  const int64_t transfers = transport_->read(reg::kTransfers);
+  const int64_t computes = transport_->read(reg::kComputes);
+  if (const uint32_t code = status >> 8; code != 0) {
+    fail("the FPGA stopped with {} (error {}), after {} transfers and {} computations",
+         code <= std::size(kFaults) ? kFaults[code - 1] : "an unknown fault", code, transfers,
+         computes);
+  }
+  require(transfers + computes == ring.entries, "the FPGA ended its run after {} of {} descriptors",
+          transfers + computes, ring.entries);
+  has_failed_ = false;
   return true;
 }
 
@@ -111,14 +139,6 @@ void Driver::restore_constants() {
     std::memcpy(&transport_->buffer()[offset], constant.content.data(), constant.content.size());
     transport_->to_device({offset, std::ssize(constant.content)});
   }
-}
-
-void Driver::report(uint32_t status) {
-  has_failed_ = true;
-  const uint32_t code = status >> 8;
-  fail("the FPGA stopped with {} (error {}), after {} transfers and {} computations",
-       code <= std::size(kFaults) ? kFaults[code - 1] : "an unknown fault", code,
-       transport_->read(reg::kTransfers), transport_->read(reg::kComputes));
 }
 
 Counters Driver::read_counters(uint32_t first) {

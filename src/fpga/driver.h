@@ -35,7 +35,6 @@ class Driver {
 
   /// Waits until the bus has finished whatever an earlier run left in flight.
   void settle();
-  void restore_constants();
   /// Returns false if the run was cancelled. Throws Error on a fault; the next run starts afresh.
   bool run(const Ring& ring, const std::atomic<bool>& cancelled);
   /// Of the last run.
@@ -53,14 +52,16 @@ class Driver {
   };
 
   Counters read_counters(uint32_t first);
+  void restore_constants();
+  void start(const Ring& ring);
   uint32_t progress();
-  [[noreturn]] void report(uint32_t status);
+  uint32_t await(const std::atomic<bool>& cancelled);
   int64_t find_room(int64_t bytes) const;
 
   std::unique_ptr<Transport> transport_;
   Geometry geometry_;
   int64_t size_ = 0;
-  bool has_failed_ = false;
+  bool has_failed_ = false;  ///< the last run was not seen to end well
   std::mutex mutex_;
   std::map<int64_t, Constant> constants_;  ///< by offset
   std::vector<int64_t> arenas_;            ///< the size that each lease needs

@@ -63,6 +63,8 @@ class Lowering {
           multiplies_rows_of_image(graph_, graph_.nodes[uses_.producer[id]])) {
         return true;
       }
+      // Putting a flattened map's lanes in order would take filters of the square of its size.
+      if (views_[id].pixel_step > 1 && !is_product(node) && !node.is<op::Reshape>()) return true;
     }
     return false;
   }

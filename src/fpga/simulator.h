@@ -20,19 +20,21 @@ struct MemoryProfile {
   int stall_percent;  ///< how often each channel holds back for a cycle
 };
 
+/// Any call that moves the clock throws Error if the accelerator breaks a rule of its bus.
 class Simulator : public Transport {
  public:
-  /// The bursts so far, and those of them that left the buffer or broke a rule of AXI.
+  /// So far.
   virtual int64_t bursts() const = 0;
-  virtual int64_t stray_bursts() const = 0;
 
   /// Faults, for tests: answer the `nth` burst from now with an error, or nothing for a time.
   virtual void fail_burst(int64_t nth) = 0;
   virtual void freeze_memory(int64_t cycles) = 0;
+  /// Pulls `aresetn`, for the memory too.
+  virtual void reset() = 0;
 };
 
 /// A module's only export. The number goes up whenever the classes above change.
-#define SKIFF_MAKE_SIMULATOR skiff_make_simulator_1
+#define SKIFF_MAKE_SIMULATOR skiff_make_simulator_2
 using MakeSimulator = Simulator*(const MemoryProfile&);
 
 /// The configurations that were built, the largest first. Throws Error if there is none.

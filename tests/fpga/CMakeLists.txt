@@ -3,7 +3,8 @@ if(NOT TARGET skiff_fpga_sim_small)
 endif()
 
 skiff_test(fpga USES runtime tools)
-target_sources(fpga_test PRIVATE ${PROJECT_SOURCE_DIR}/src/fpga/sim/ddr.cpp)
+target_sources(fpga_test PRIVATE ${PROJECT_SOURCE_DIR}/src/fpga/sim/axi.cpp
+                                 ${PROJECT_SOURCE_DIR}/src/fpga/sim/ddr.cpp)
 add_dependencies(fpga_test skiff_fpga_sim_small)
 
 # The same tests on the large configuration, which `scripts/test --full` builds.

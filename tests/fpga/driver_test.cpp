@@ -1,7 +1,9 @@
 // Faults end in a clear error and the next run works; and the buffer is shared out safely.
 #include <cstring>
 #include <thread>
+#include <utility>
 
+#include "base/error.h"
 #include "core/support.h"
 #include "fpga/rig.h"
 #include "reference/evaluate.h"
@@ -31,23 +33,30 @@ class Faults : public testing::Test {
     return count_wrong(run(*plan_, problem_.inputs, expected_), expected_);
   }
 
-  /// Runs with the first descriptor of this operation changed, and then puts it back.
+  /// Runs with the first descriptor of this operation changed.
   void run_with(uint32_t operation, size_t field, uint32_t value) {
     ASSERT_EQ(wrong_in_a_run(), 0);
     Extent extent{tap_.read(reg::kRingAddress), sizeof(Descriptor)};
     auto* descriptor = reinterpret_cast<Descriptor*>(&tap_.buffer()[extent.offset]);
     for (; ((*descriptor)[0] & 0xF) != operation; ++descriptor) extent.offset += extent.bytes;
-    const uint32_t right = std::exchange((*descriptor)[field], value);
+    (*descriptor)[field] = value;
     tap_.to_device(extent);
-    (*descriptor)[field] = right;
-    mend_ = extent;
     wrong_in_a_run();
   }
 
+  /// Does to the program what a run that went astray might have done.
+  void scribble() {
+    const Extent extent{tap_.read(reg::kRingAddress), sizeof(Descriptor)};
+    std::memset(&tap_.buffer()[extent.offset], 0xEE, extent.bytes);
+    tap_.to_device(extent);
+  }
+
+  /// Nothing mends the buffer but the driver.
   void TearDown() override {
-    tap_.to_device(mend_);
+    tap_.on_read = nullptr;
+    tap_.on_wait = nullptr;
+    tap_.clock_runs = true;
     EXPECT_EQ(wrong_in_a_run(), 0);
-    EXPECT_EQ(tap_.simulator->stray_bursts(), 0);
   }
 
   Rig rig_{"stress"};
@@ -55,7 +64,6 @@ class Faults : public testing::Test {
   Problem problem_ = one_conv(0);
   std::vector<Tensor> expected_ = reference::evaluate(problem_.graph, problem_.inputs);
   std::unique_ptr<Plan> plan_ = rig_.plan(problem_);
-  Extent mend_;
 };
 
 TEST_F(Faults, UnknownOperation) { EXPECT_ERROR(run_with(flag::kCompute, 0, 9), "bad descriptor"); }
@@ -98,14 +106,55 @@ TEST_F(Faults, AcceleratorThatDoesNotReportItsHang) {
   EXPECT_ERROR(wrong_in_a_run(), "hangs");
   tap_.on_read = [](uint32_t, uint32_t) { return reg::kBusy; };
   EXPECT_ERROR(wrong_in_a_run(), "does not answer");
-  tap_.clock_runs = true;
   tap_.on_read = nullptr;
+  scribble();
+}
+
+TEST_F(Faults, AcceleratorThatVanishesDuringARun) {
+  tap_.clock_runs = false;
+  tap_.on_wait = [&] { tap_.on_read = [](uint32_t, uint32_t) { return UINT32_MAX; }; };
+  EXPECT_ERROR(wrong_in_a_run(), "an unknown fault");
+  EXPECT_ERROR(wrong_in_a_run(), "does not answer");
+}
+
+TEST_F(Faults, TransportThatFailsDuringARun) {
+  tap_.on_wait = [] { fail("no interrupt"); };
+  EXPECT_ERROR(wrong_in_a_run(), "no interrupt");
+  scribble();
+}
+
+TEST_F(Faults, ResetWithBurstsInFlight) {
+  ASSERT_EQ(wrong_in_a_run(), 0);
+  const int64_t cycles = tap_.read(reg::kCycles);
+  tap_.clock_runs = false;
+  for (int tenths = 1; tenths < 9; ++tenths) {
+    tap_.on_wait = [&, first = true]() mutable {
+      if (!std::exchange(first, false)) return;
+      tap_.simulator->wait(cycles * tenths / 10);
+      tap_.simulator->reset();
+    };
+    EXPECT_ERROR(wrong_in_a_run(), "hangs");
+  }
+}
+
+/// The last run's results are still in the buffer, and must not pass for this one's.
+TEST_F(Faults, RegisterWritesThatAreLost) {
+  ASSERT_EQ(wrong_in_a_run(), 0);
+  tap_.lost_register = reg::kRingHead;  // it stays at the tail, so the run is empty
+  EXPECT_ERROR(wrong_in_a_run(), "after 0 of");
+  tap_.lost_register = reg::kControl;  // which leaves `done` set
+  ASSERT_EQ(wrong_in_a_run(), 0);
+  tap_.lost_register = reg::kRingTail;
+  tap_.clock_runs = false;
+  EXPECT_ERROR(wrong_in_a_run(), "hangs");
+  tap_.lost_register = reg::kId;
 }
 
 TEST_F(Faults, CancelledRun) {
   rig_.cancelled = true;
   EXPECT_GT(wrong_in_a_run(), 0);
   rig_.cancelled = false;
+  scribble();
 }
 
 TEST_F(Faults, MissingCacheMaintenanceShowsInTheSimulator) {
@@ -121,6 +170,22 @@ TEST(Driver, RefusesAnotherBitstream) {
   auto tap = std::make_unique<Tap>("kv260");
   tap->on_read = [](uint32_t, uint32_t) { return 0x1234U; };
   EXPECT_ERROR(Driver(std::move(tap)), "ID is 0x00001234");
+}
+
+TEST(Driver, RefusesImpossibleSizes) {
+  for (const uint32_t broken : {reg::kLanes, reg::kScratchBytes, reg::kSums, reg::kLine}) {
+    auto tap = std::make_unique<Tap>("kv260");
+    tap->on_read = [=](uint32_t address, uint32_t value) { return address == broken ? 0 : value; };
+    EXPECT_ERROR(Driver(std::move(tap)), "reports sizes");
+  }
+}
+
+TEST(Driver, RefusesABufferThatTheBusCannotReach) {
+  for (const uint64_t offset : {uint64_t{64}, uint64_t{1} << 40}) {
+    auto tap = std::make_unique<Tap>("kv260");
+    tap->bus_offset = offset;
+    EXPECT_ERROR(Driver(std::move(tap)), "start on a page, and lie below 2^40");
+  }
 }
 
 TEST(Driver, SharesEqualFiltersAndGetsItsBufferBack) {
@@ -140,8 +205,7 @@ TEST(Driver, ServesPredictorsOnSeveralThreads) {
   const auto work = [](uint64_t seed) {
     const Problem problem = one_conv(seed);
     const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
-    Predictor predictor(make_model({.graph = problem.graph}),
-                        {.device = "fpga:sim", .threads = 1, .fpga = {configuration()}});
+    Predictor predictor(make_model({.graph = problem.graph}), options_under("kv260"));
     for (int round = 0; round < 5; ++round) {
       std::vector<Tensor> outputs(1);
       predictor.run_into(problem.inputs, outputs);

@@ -6,8 +6,6 @@
 #include "fpga/rig.h"
 #include "ir/text.h"
 #include "reference/evaluate.h"
-#include "runtime/model_state.h"
-#include "skiff/predictor.h"
 #include "tools/compare.h"
 #include "tools/conformance/layers.h"
 
@@ -16,45 +14,17 @@ namespace {
 
 using namespace conformance;
 
-Options stressed() {
-  return {.device = "fpga:sim", .threads = 1, .fpga = {configuration(), "stress"}};
-}
-
-struct Result {
-  std::vector<Tensor> outputs;
-  std::vector<NodeReport> nodes;
-};
-
-Result run_stressed(const Problem& problem) {
-  Predictor predictor(make_model({.graph = problem.graph}), stressed());
-  NamedTensors named;
-  for (const Tensor& input : problem.inputs) {
-    named.push_back({predictor.inputs()[named.size()].name, input});
-  }
-  Result result{{}, predictor.inspect(named).nodes};
-  for (const NamedTensor& output : predictor.run(named)) result.outputs.push_back(output.tensor);
-  return result;
-}
-
-int count_on_device(const Result& result, std::string_view op = "") {
-  return static_cast<int>(std::count_if(result.nodes.begin(), result.nodes.end(), [&](auto& node) {
-    return node.device == "fpga:sim" && node.op.starts_with(op);
-  }));
-}
-
 class IntegerLayers : public testing::TestWithParam<const char*> {};
 
 TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
-  const std::vector<Family> all = families();
-  const Family& family =
-      *std::find_if(all.begin(), all.end(), [](auto& one) { return one.name == GetParam(); });
+  const Family family = family_named(GetParam());
   const bool is_product = family.name.starts_with("int8_conv") || family.name.ends_with("dense");
   int on_device = 0;
-  for (const uint64_t seed : seeds(6)) {
+  for (const uint64_t seed : seeds(6, 30)) {
     Maker m(family.name, seed, Size::kNormal, false);
     const Problem problem = m.finish(family.make(m));
     SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
-    const Result result = run_stressed(problem);
+    const Result result = run_under("stress", problem);
     on_device += count_on_device(result);
     if (is_product) {
       ASSERT_EQ(count_on_device(result, "Conv") + count_on_device(result, "MatMul"), 1);
@@ -77,7 +47,7 @@ INSTANTIATE_TEST_SUITE_P(Fpga, IntegerLayers,
                                          "int8_conv_grouped", "int8_conv_1d",
                                          "int8_conv_transposed", "int8_matmul_dense", "int8_pool",
                                          "int8_pool_adaptive", "int8_mean", "int8_add", "int8_mul",
-                                         "int8_lookup", "int8_movement", "int8_random_graph"),
+                                         "int8_lookup", "int8_movement"),
                          [](const auto& about) { return about.param; });
 
 Var any_float_product(Maker& m) {
@@ -93,11 +63,11 @@ Var any_float_product(Maker& m) {
 }
 
 TEST(FloatLayers, AreAsCloseAsInt8Allows) {
-  for (const uint64_t seed : seeds(10)) {
+  for (const uint64_t seed : seeds(10, 50)) {
     Maker m("float", seed, Size::kNormal, false);
     const Problem problem = m.finish({any_float_product(m)});
     SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
-    const Result result = run_stressed(problem);
+    const Result result = run_under("stress", problem);
     EXPECT_EQ(count_on_device(result), std::ssize(result.nodes));
     // Each of the two operands is off by up to 1/254 of its maximum, in each of two layers at most.
     const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
@@ -114,14 +84,15 @@ Problem three_copies(const std::vector<double>& pattern) {
 
 TEST(FloatLayers, ScaleEachGroupByItsOwnMaximum) {
   const std::vector<double> values{1e-20, -1e-20, 0, 0, 127e20, 3e20};
-  const std::vector<double> found = to_doubles(run_stressed(three_copies(values)).outputs[0]);
+  const std::vector<double> found =
+      to_doubles(run_under("stress", three_copies(values)).outputs[0]);
   for (size_t i = 0; i < values.size(); ++i) {
     EXPECT_NEAR(found[i], values[i], 1e-6 * std::abs(values[i]));
   }
 }
 
 TEST(FloatLayers, DoNotHideWhatIsNotFinite) {
-  const Result result = run_stressed(three_copies({NAN, 1, INFINITY, 1, 1, 1}));
+  const Result result = run_under("stress", three_copies({NAN, 1, INFINITY, 1, 1, 1}));
   const std::vector<double> found = to_doubles(result.outputs[0]);
   EXPECT_TRUE(std::isnan(found[0]) && std::isnan(found[2]));
   EXPECT_NEAR(found[4], 1, 1e-6);
@@ -131,7 +102,7 @@ TEST(Placement, LeavesInFloatsWhatAQuantisedModelDoes) {
   Maker m("mixed", 0, Size::kNormal, false);
   const Var rounded = byte_conv(m, byte_input(m, {1, 4, 3, 3}), 4, square(1));
   const Problem problem = m.finish({rounded, pointwise(m, m.input({1, 4, 3, 3}), 4)});
-  const Result result = run_stressed(problem);
+  const Result result = run_under("stress", problem);
   EXPECT_EQ(count_on_device(result, "Conv"), 1);
   EXPECT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
 }
@@ -139,7 +110,7 @@ TEST(Placement, LeavesInFloatsWhatAQuantisedModelDoes) {
 TEST(Placement, FollowsAPrecisionPlan) {
   Maker m("planned", 0, Size::kNormal, false);
   const Problem problem = m.finish({pointwise(m, pointwise(m, m.input({1, 4, 3, 3}), 4), 4)});
-  const Options options = stressed();
+  const Options options = options_under("stress");
   WeightCache weights;
   const std::atomic<bool> cancelled = false;
   const std::unique_ptr<Backend> backend = make_backend(
@@ -153,7 +124,7 @@ TEST(Placement, KeepsEveryConvolutionAndExplainsTheRest) {
   Maker m("islands", 0, Size::kNormal, false);
   Var x = m.input({1, 2, 2, 2});
   for (int layer = 0; layer < 3; ++layer) x = m.add(op::Softmax{1}, {pointwise(m, x, 2)});
-  const Result result = run_stressed(m.finish({x}));
+  const Result result = run_under("stress", m.finish({x}));
   EXPECT_EQ(count_on_device(result, "Conv"), 3);
   EXPECT_EQ(result.nodes.back().device, "cpu");
   EXPECT_EQ(result.nodes.back().reason, "the FPGA has no such operator");

@@ -1,5 +1,6 @@
 #include "fpga/rig.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
@@ -44,11 +45,40 @@ Var some_biases(Maker& m, int64_t count) {
 
 std::string configuration() { return setting("SKIFF_FPGA_CONFIGURATION", "small"); }
 
-std::vector<uint64_t> seeds(int usual) {
-  const int count = setting("SKIFF_FULL", "") == "1" ? 5 * usual : usual;
+std::vector<uint64_t> seeds(int usual, int full) {
+  const int count = setting("SKIFF_FULL", "") == "1" ? full : usual;
   std::vector<uint64_t> all(std::stoi(setting("SKIFF_SEEDS", std::to_string(count))));
   std::iota(all.begin(), all.end(), std::stoull(setting("SKIFF_SEED", "1")));
   return all;
+}
+
+conformance::Family family_named(std::string_view name) {
+  for (const conformance::Family& family : conformance::families()) {
+    if (family.name == name) return family;
+  }
+  fail("no family is named '{}'", name);
+}
+
+Options options_under(const std::string& memory) {
+  return {.device = "fpga:sim", .threads = 1, .fpga = {configuration(), memory}};
+}
+
+Result run_under(const std::string& memory, const Problem& problem) {
+  const Progress progress = problem.skips_passes ? Progress::kLowered : Progress::kImported;
+  Predictor predictor(make_model({.graph = problem.graph}, progress), options_under(memory));
+  NamedTensors named;
+  for (const Tensor& input : problem.inputs) {
+    named.push_back({predictor.inputs()[named.size()].name, input});
+  }
+  Result result{{}, predictor.inspect(named).nodes};
+  for (const NamedTensor& output : predictor.run(named)) result.outputs.push_back(output.tensor);
+  return result;
+}
+
+int count_on_device(const Result& result, std::string_view op) {
+  return static_cast<int>(std::count_if(result.nodes.begin(), result.nodes.end(), [&](auto& node) {
+    return node.device == kSimulatorName && node.op.starts_with(op);
+  }));
 }
 
 Rig::Rig(std::unique_ptr<Tap> owned)

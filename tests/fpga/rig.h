@@ -16,8 +16,21 @@
 namespace skiff::fpga {
 
 std::string configuration();
-/// `usual` of them, or five times as many with SKIFF_FULL=1.
-std::vector<uint64_t> seeds(int usual);
+/// `full` of them with SKIFF_FULL=1.
+std::vector<uint64_t> seeds(int usual, int full);
+conformance::Family family_named(std::string_view name);
+
+/// What a Predictor gave, and where it ran each node.
+struct Result {
+  std::vector<Tensor> outputs;
+  std::vector<NodeReport> nodes;
+};
+
+/// `memory` names a memory model.
+Options options_under(const std::string& memory);
+Result run_under(const std::string& memory, const conformance::Problem& problem);
+/// The nodes whose operator starts with `op`.
+int count_on_device(const Result& result, std::string_view op = "");
 
 /// Passes everything on to a simulator, through the hooks that are set.
 class Tap final : public Transport {
@@ -28,14 +41,17 @@ class Tap final : public Transport {
     const uint32_t value = simulator->read(address);
     return on_read ? on_read(address, value) : value;
   }
-  void write(uint32_t address, uint32_t value) override { simulator->write(address, value); }
+  void write(uint32_t address, uint32_t value) override {
+    if (address != lost_register) simulator->write(address, value);
+  }
   void wait(int64_t cycles) override {
+    if (on_wait) on_wait();
     if (clock_runs) simulator->wait(cycles);
   }
   std::span<std::byte> buffer() override {
     return buffer_bytes != 0 ? simulator->buffer().first(buffer_bytes) : simulator->buffer();
   }
-  uint64_t bus_address() const override { return simulator->bus_address(); }
+  uint64_t bus_address() const override { return simulator->bus_address() + bus_offset; }
   void to_device(Extent extent) override {
     if (flushes) simulator->to_device(extent);
   }
@@ -45,6 +61,9 @@ class Tap final : public Transport {
 
   std::unique_ptr<Simulator> simulator;
   std::function<uint32_t(uint32_t, uint32_t)> on_read;
+  std::function<void()> on_wait;
+  uint32_t lost_register = reg::kId;  ///< writes to it do not arrive
+  uint64_t bus_offset = 0;
   size_t buffer_bytes = 0;
   bool clock_runs = true;
   bool flushes = true;

@@ -69,6 +69,15 @@ def test_a_paddle_model_with_floats_between_its_layers_has_the_bits_of_the_cpu(d
 
 
 @pytest.mark.full
+def test_the_tiny_configuration_has_the_bits_of_the_cpu(data):
+    model = data / "paddle/ppocr_v2_cls_slim"
+    x = picture(data / "images/line_zh.jpg", (96, 48))
+    assert_bits_of_the_cpu(model, x, fpga_configuration="tiny")
+    nodes = skiff.Predictor(model, device="fpga:sim", fpga_configuration="tiny").inspect(x).nodes
+    assert "fpga:sim" in devices_of_products(nodes)
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["mobilenet_v2", "mobilenet_v3_large", "squeezenet1_1"])
 def test_the_large_configuration_has_the_bits_of_the_cpu(name, tmp_path):
     floats, quantized = tmp_path / "floats.onnx", tmp_path / "int8.onnx"

@@ -33,7 +33,7 @@ foreach(name ${configurations})
   set_source_files_properties(${folder}/slow.cpp PROPERTIES COMPILE_OPTIONS "-O0;${generated_flags}")
 
   add_library(${module} MODULE EXCLUDE_FROM_ALL
-    module.cpp ddr.cpp ${folder}/fast.cpp ${folder}/slow.cpp)
+    module.cpp axi.cpp ddr.cpp ${folder}/fast.cpp ${folder}/slow.cpp)
   set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME fpga-sim-${name} UNITY_BUILD OFF
     EXPORT_COMPILE_COMMANDS OFF LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skiff)
   target_include_directories(${module} SYSTEM PRIVATE ${folder})

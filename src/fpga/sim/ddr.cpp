@@ -12,15 +12,14 @@ constexpr int kCheapestBurstBytes = 64;
 // 350 ns in every 7.8 us.
 constexpr double kRefreshCycles = 87.5;
 constexpr double kRefreshPeriod = 1950;
-constexpr uint64_t kPageBytes = 4096;
 constexpr uint8_t kSlaveError = 2;
-constexpr uint8_t kDecodeError = 3;
 
 }  // namespace
 
 void Ddr::clock(std::span<const MasterSignals, kPorts> masters) {
   ++now_;
   for (int port = 0; port < kPorts; ++port) {
+    ports_[port].monitor.clock(masters[port], ports_[port].signals, beat_bytes_);
     clock_reads(ports_[port], masters[port]);
     clock_writes(ports_[port], masters[port]);
   }
@@ -34,13 +33,10 @@ bool Ddr::willing() {
 Ddr::Burst Ddr::accept(const MasterSignals::Address& request) {
   const uint64_t offset = request.address - address_;
   const uint64_t bytes = static_cast<uint64_t>(request.beats) * beat_bytes_;
+  check_rule(offset < bytes_.size() && offset + bytes <= bytes_.size(),
+             "a burst stays in the buffer");
   Burst burst{static_cast<int64_t>(offset), request.beats};
   if (bursts_++ == failing_burst_) burst.response = kSlaveError;
-  if (offset >= bytes_.size() || offset + bytes > bytes_.size() || offset % beat_bytes_ != 0 ||
-      request.beats > kMaxBeats || request.address % kPageBytes + bytes > kPageBytes) {
-    burst.response = kDecodeError;
-    ++stray_bursts_;
-  }
   return burst;
 }
 
@@ -69,43 +65,52 @@ void Ddr::clock_reads(Port& port, const MasterSignals& master) {
     out.read_data_valid = false;
     if (++port.reads.front().done == port.reads.front().beats) port.reads.pop_front();
   }
-  out.read_ready = port.reads.size() < kOutstandingBursts && willing();
+  out.read_ready = port.reads.size() < kOutstandingBursts && ready_for(master.read.valid);
   if (out.read_data_valid || port.reads.empty()) return;
   const Burst& burst = port.reads.front();
   if (now_ < burst.due || !willing()) return;
   out.read_data_valid = true;
-  out.read_data = burst.data[burst.done % kMaxBeats];
+  out.read_data = burst.data[burst.done];
   out.read_last = burst.done + 1 == burst.beats;
   out.read_response = burst.response;
 }
 
 void Ddr::clock_writes(Port& port, const MasterSignals& master) {
   SlaveSignals& out = port.signals;
-  if (master.write.valid && out.write_ready) port.writes.push_back(accept(master.write));
-  if (master.write_data_valid && out.write_data_ready) {
-    Burst& burst = port.writes[port.filled];
-    burst.data[burst.done % kMaxBeats] = master.write_data;
-    burst.strobes[burst.done % kMaxBeats] = master.strobes;
-    const bool is_last = ++burst.done == burst.beats;
-    if (is_last != master.write_last) ++stray_bursts_;
-    if (is_last) {
-      burst.due = take_bus(burst.beats);
-      ++port.filled;
-    }
+  if (master.write.valid && out.write_ready) {
+    port.writes.push_back(accept(master.write));
+    port.data_first = is_awkward() && !port.data_first;
   }
+  if (master.write_data.valid && out.write_data_ready) port.early.push_back(master.write_data);
+  take_write_data(port);
   if (out.response_valid && master.response_ready) {
     out.response_valid = false;
     port.writes.pop_front();
     --port.filled;
   }
-  out.write_ready = port.writes.size() < kOutstandingBursts && willing();
-  out.write_data_ready = port.filled < port.writes.size() && willing();
+  out.write_ready = port.writes.size() < kOutstandingBursts &&
+                    !(port.data_first && port.early.empty()) && ready_for(master.write.valid);
+  out.write_data_ready =
+      (port.filled < port.writes.size() || port.data_first) && ready_for(master.write_data.valid);
   if (out.response_valid || port.filled == 0) return;
   const Burst& burst = port.writes.front();
   if (now_ < burst.due || !willing()) return;
   if (burst.response == 0) commit(burst);
   out.response_valid = true;
   out.write_response = burst.response;
+}
+
+void Ddr::take_write_data(Port& port) {
+  for (; !port.early.empty() && port.filled < port.writes.size(); port.early.pop_front()) {
+    const MasterSignals::Data& beat = port.early.front();
+    Burst& burst = port.writes[port.filled];
+    check_rule(beat.last == (burst.done + 1 == burst.beats), "WLAST marks a burst's last beat");
+    burst.data[burst.done] = beat.bytes;
+    burst.strobes[burst.done++] = beat.strobes;
+    if (!beat.last) continue;
+    burst.due = take_bus(burst.beats);
+    ++port.filled;
+  }
 }
 
 void Ddr::commit(const Burst& burst) {

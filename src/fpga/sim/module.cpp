@@ -19,7 +19,7 @@ constexpr size_t kBufferBytes = size_t{1} << 30;
 /// Above 4 GiB, where a Zynq has its upper memory.
 constexpr uint64_t kBusAddress = 0x8'4000'0000;
 constexpr int kResetCycles = 4;
-/// A register that takes longer reads as all ones, as on a bus that gives up.
+/// In cycles.
 constexpr int kRegisterPatience = 1000;
 
 class Pages {
@@ -53,53 +53,40 @@ VerilatedContext* scrambled(VerilatedContext& context) {
   return &context;
 }
 
+MasterSignals::Address request(uint8_t valid, uint64_t address, uint8_t length, uint8_t size,
+                               uint8_t burst, uint8_t cache) {
+  return {valid != 0, address, length + 1, 1 << size, burst, cache};
+}
+
 class VerilatedSimulator final : public Simulator {
  public:
   explicit VerilatedSimulator(const MemoryProfile& profile)
       : top_(scrambled(context_)),
         ddr_(profile, sizeof top_.m_axi0_rdata, device_.bytes(), kBusAddress) {
     top_.s_axil_awvalid = top_.s_axil_wvalid = top_.s_axil_arvalid = 0;
-    top_.s_axil_bready = top_.s_axil_rready = 1;
+    top_.s_axil_bready = top_.s_axil_rready = 0;
     top_.s_axil_wstrb = 0xF;
     top_.m_axi0_rid = top_.m_axi1_rid = top_.m_axi0_bid = 0;
-    top_.aresetn = 0;
-    for (int cycle = 0; cycle < kResetCycles; ++cycle) {
-      settle();
-      rise();
-    }
-    top_.aresetn = 1;
+    reset();
   }
   ~VerilatedSimulator() override { top_.final(); }
 
   uint32_t read(uint32_t address) override {
     top_.s_axil_araddr = address;
     top_.s_axil_arvalid = 1;
-    for (int cycle = 0; cycle < kRegisterPatience; ++cycle) {
-      settle();
-      const bool taken = top_.s_axil_arready != 0;
-      const bool answered = top_.s_axil_rvalid != 0;
-      const uint32_t value = top_.s_axil_rdata;
-      clock();
-      if (taken) top_.s_axil_arvalid = 0;
-      if (answered) return value;
-    }
-    return UINT32_MAX;
+    return finish_access(top_.s_axil_rvalid, top_.s_axil_rready, top_.s_axil_rdata);
   }
 
+  /// The address and the data take turns in coming first.
   void write(uint32_t address, uint32_t value) override {
     top_.s_axil_awaddr = address;
     top_.s_axil_wdata = value;
-    top_.s_axil_awvalid = top_.s_axil_wvalid = 1;
-    for (int cycle = 0; cycle < kRegisterPatience; ++cycle) {
-      settle();
-      const bool address_taken = top_.s_axil_awready != 0;
-      const bool data_taken = top_.s_axil_wready != 0;
-      const bool answered = top_.s_axil_bvalid != 0;
-      clock();
-      if (address_taken) top_.s_axil_awvalid = 0;
-      if (data_taken) top_.s_axil_wvalid = 0;
-      if (answered) return;
-    }
+    data_first_ = !data_first_;
+    (data_first_ ? top_.s_axil_wvalid : top_.s_axil_awvalid) = 1;
+    clock_registers();
+    (data_first_ ? top_.s_axil_awvalid : top_.s_axil_wvalid) = 1;
+    check_rule(finish_access(top_.s_axil_bvalid, top_.s_axil_bready, top_.s_axil_bresp) == 0,
+               "a whole register's write is answered with OKAY");
   }
 
   void wait(int64_t cycles) override {
@@ -115,11 +102,51 @@ class VerilatedSimulator final : public Simulator {
   void from_device(Extent extent) override { copy_lines(device_, host_, extent); }
 
   int64_t bursts() const override { return ddr_.bursts(); }
-  int64_t stray_bursts() const override { return ddr_.stray_bursts(); }
   void fail_burst(int64_t nth) override { ddr_.fail_burst(nth); }
   void freeze_memory(int64_t cycles) override { ddr_.freeze(cycles); }
 
+  void reset() override {
+    ddr_.reset();
+    top_.aresetn = 0;
+    for (int cycle = 0; cycle < kResetCycles; ++cycle) {
+      settle();
+      check_rule((top_.m_axi0_arvalid | top_.m_axi1_arvalid | top_.m_axi0_awvalid |
+                  top_.m_axi0_wvalid | top_.s_axil_bvalid | top_.s_axil_rvalid) == 0,
+                 "VALID is low during a reset");
+      rise();
+    }
+    top_.aresetn = 1;
+  }
+
  private:
+  /// A cycle, after which what the registers took is no longer offered.
+  void clock_registers() {
+    settle();
+    const uint8_t ready[] = {top_.s_axil_arready, top_.s_axil_awready, top_.s_axil_wready};
+    clock();
+    top_.s_axil_arvalid &= ~ready[0];
+    top_.s_axil_awvalid &= ~ready[1];
+    top_.s_axil_wvalid &= ~ready[2];
+  }
+
+  /// Awaits the answer on a channel of the registers, and lets it wait a cycle before taking it.
+  template <class Payload>
+  Payload finish_access(const uint8_t& valid, uint8_t& ready, const Payload& payload) {
+    for (int cycle = 0; valid == 0; ++cycle) {
+      check_rule(cycle < kRegisterPatience, "a register answers");
+      clock_registers();
+    }
+    check_rule((top_.s_axil_arvalid | top_.s_axil_awvalid | top_.s_axil_wvalid) == 0,
+               "a response follows its request's handshakes");
+    const Payload first = payload;
+    clock_registers();
+    check_rule(valid != 0 && payload == first, "a register's answer stays until READY");
+    ready = 1;
+    clock_registers();
+    ready = 0;
+    return first;
+  }
+
   /// The first half of a cycle: the accelerator sees the memory's signals.
   void settle() {
     const SlaveSignals& first = ddr_.signals(0);
@@ -151,16 +178,17 @@ class VerilatedSimulator final : public Simulator {
   /// The second half: both sides take the edge.
   void clock() {
     std::array<MasterSignals, Ddr::kPorts> masters{
-        {{.read = {top_.m_axi0_arvalid != 0, top_.m_axi0_araddr, top_.m_axi0_arlen + 1},
-          .write = {top_.m_axi0_awvalid != 0, top_.m_axi0_awaddr, top_.m_axi0_awlen + 1},
+        {{.read = request(top_.m_axi0_arvalid, top_.m_axi0_araddr, top_.m_axi0_arlen,
+                          top_.m_axi0_arsize, top_.m_axi0_arburst, top_.m_axi0_arcache),
+          .write = request(top_.m_axi0_awvalid, top_.m_axi0_awaddr, top_.m_axi0_awlen,
+                           top_.m_axi0_awsize, top_.m_axi0_awburst, top_.m_axi0_awcache),
+          .write_data = {top_.m_axi0_wvalid != 0, {}, top_.m_axi0_wstrb, top_.m_axi0_wlast != 0},
           .read_data_ready = top_.m_axi0_rready != 0,
-          .write_data_valid = top_.m_axi0_wvalid != 0,
-          .strobes = top_.m_axi0_wstrb,
-          .write_last = top_.m_axi0_wlast != 0,
           .response_ready = top_.m_axi0_bready != 0},
-         {.read = {top_.m_axi1_arvalid != 0, top_.m_axi1_araddr, top_.m_axi1_arlen + 1},
+         {.read = request(top_.m_axi1_arvalid, top_.m_axi1_araddr, top_.m_axi1_arlen,
+                          top_.m_axi1_arsize, top_.m_axi1_arburst, top_.m_axi1_arcache),
           .read_data_ready = top_.m_axi1_rready != 0}}};
-    std::memcpy(&masters[0].write_data, &top_.m_axi0_wdata, sizeof top_.m_axi0_wdata);
+    std::memcpy(&masters[0].write_data.bytes, &top_.m_axi0_wdata, sizeof top_.m_axi0_wdata);
     rise();
     ddr_.clock(masters);
   }
@@ -170,6 +198,7 @@ class VerilatedSimulator final : public Simulator {
   VerilatedContext context_;
   Vaccelerator top_;
   Ddr ddr_;
+  bool data_first_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,112 @@
+// The conformance suite's random graphs, shared between the RTL and the CPU as a user's would be.
+#include <cstdio>
+#include <random>
+
+#include "base/convert.h"
+#include "base/error.h"
+#include "fpga/rig.h"
+#include "fpga/support.h"
+#include "ir/text.h"
+#include "reference/evaluate.h"
+#include "tools/compare.h"
+
+namespace skiff::fpga {
+namespace {
+
+using namespace conformance;
+
+/// Moves each element as far as rounding the whole tensor to int8 might.
+Tensor shaken(const Tensor& tensor, std::minstd_rand& random) {
+  const double step = tools::largest_magnitude(tensor) / 127;
+  std::vector<double> values = to_doubles(tensor);
+  for (double& value : values) value += step * (static_cast<double>(random() % 1001) / 1000 - 0.5);
+  return from_doubles(tensor.dtype(), tensor.shape(), values);
+}
+
+/// The reference, with the operands of each product by constant weights shaken.
+std::vector<Tensor> evaluate_shaken(const Problem& problem, std::minstd_rand& random) {
+  const Graph& graph = problem.graph;
+  std::vector<Tensor> values;
+  for (const Value& value : graph.values) values.push_back(value.constant);
+  for (size_t i = 0; i < graph.inputs.size(); ++i) values[graph.inputs[i]] = problem.inputs[i];
+  for (const Node& node : graph.nodes) {
+    std::vector<Tensor> operands;
+    for (const ValueId id : node.inputs) operands.push_back(id == kNone ? Tensor() : values[id]);
+    if (is_product(node) && graph.is_constant(node.inputs[1])) {
+      for (const int slot : {0, 1}) operands[slot] = shaken(operands[slot], random);
+    }
+    const std::vector<Tensor> results = reference::evaluate(node.op, operands);
+    for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = results[i];
+  }
+  std::vector<Tensor> outputs;
+  for (const ValueId id : graph.outputs) outputs.push_back(values[id]);
+  return outputs;
+}
+
+/// A float graph is multiplied in int8, and what follows may amplify that rounding without bound.
+/// So the graph itself says how much it may cost: thrice the worst of four shaken runs, on top of
+/// the conformance suite's bound for fp32.
+void expect_as_close_as_int8_allows(const Problem& problem, const std::vector<Tensor>& found) {
+  const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+  std::vector<double> noise(expected.size());
+  std::minstd_rand random;
+  for (int trial = 0; trial < 4; ++trial) {
+    const std::vector<Tensor> outputs = evaluate_shaken(problem, random);
+    for (size_t i = 0; i < noise.size(); ++i) {
+      noise[i] = std::max(noise[i], tools::compare(outputs[i], expected[i]).error);
+    }
+  }
+  for (size_t i = 0; i < noise.size(); ++i) {
+    const double scale = std::max(tools::largest_magnitude(expected[i]), 0.25);
+    const double error = tools::compare(found[i], expected[i]).error;
+    EXPECT_LE(error, 3 * noise[i] + 1e-4 * scale) << "output " << i;
+  }
+}
+
+/// How much of some graphs ran in the RTL.
+struct Share {
+  int nodes = 0;
+  int nodes_in_rtl = 0;
+  int64_t macs = 0;
+  int64_t macs_in_rtl = 0;
+
+  void add(const Result& result) {
+    nodes += static_cast<int>(result.nodes.size());
+    nodes_in_rtl += count_on_device(result);
+    for (const NodeReport& node : result.nodes) {
+      macs += node.macs;
+      macs_in_rtl += node.device == kSimulatorName ? node.macs : 0;
+    }
+  }
+};
+
+class RandomGraphs : public testing::TestWithParam<const char*> {};
+
+TEST_P(RandomGraphs, AgreeWithTheReference) {
+  const Family family = family_named(GetParam());
+  Share share;
+  for (const uint64_t seed : seeds(5, 100)) {
+    Maker m(family.name, seed, Size::kNormal, false);
+    const Problem problem = m.finish(family.make(m));
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
+    const Result result = run_under("stress", problem);
+    share.add(result);
+    if (family.is_int8()) {
+      EXPECT_EQ(count_wrong(result.outputs, reference::evaluate(problem.graph, problem.inputs)), 0);
+    } else {
+      expect_as_close_as_int8_allows(problem, result.outputs);
+    }
+  }
+  std::puts(skiff::format("{}: the RTL ran {} of {} nodes, and {} of {} MACs", family.name,
+                          share.nodes_in_rtl, share.nodes, share.macs_in_rtl, share.macs)
+                .c_str());
+  EXPECT_GT(4 * share.macs_in_rtl, share.macs);
+}
+
+INSTANTIATE_TEST_SUITE_P(Fpga, RandomGraphs,
+                         testing::Values("random_graph", "random_graph_without_passes",
+                                         "int8_random_graph"),
+                         [](const auto& about) { return about.param; });
+
+}  // namespace
+}  // namespace skiff::fpga
