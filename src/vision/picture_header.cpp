@@ -2,6 +2,7 @@
 
 #include <libexif/exif-data.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <string>
@@ -43,35 +44,65 @@ int orientation_in(std::string_view exif) {
   return orientation >= 1 && orientation <= 8 ? orientation : 1;
 }
 
+/// stb trusts each table's count of codes, and writes that many into room for 256.
+void check_huffman_tables(std::string_view tables) {
+  constexpr size_t kHead = 17;  // the table's number, and the count of codes of each length
+  while (!tables.empty()) {
+    size_t codes = 0;
+    for (const char count : tables.substr(1, kHead - 1)) codes += static_cast<uint8_t>(count);
+    require(codes <= 256 && kHead + codes <= tables.size(), "the JPEG has a damaged Huffman table");
+    tables.remove_prefix(kHead + codes);
+  }
+}
+
+/// Moves `at` past the next marker, over padding, coded pixels and the restart markers among them.
+uint32_t take_marker(std::string_view file, size_t& at) {
+  while (true) {
+    at = std::min(file.find('\xFF', at), file.size());
+    const uint32_t marker = big_endian(file, ++at, 1);
+    if (marker == 0 || marker == 0xFF || (marker >= 0xD0 && marker <= 0xD7)) continue;
+    ++at;
+    return marker;
+  }
+}
+
+/// Reads to the end, as tables may come between scans.
 PictureHeader jpeg_header(std::string_view file) {
+  enum : uint8_t { kProgressive = 0xC2, kHuffman = 0xC4, kEnd = 0xD9, kScan = 0xDA, kExif = 0xE1 };
   PictureHeader header = {"JPEG"};
-  for (size_t at = 2;;) {
-    const uint32_t marker = big_endian(file, at, 2);
-    if (marker <= 0xFF00 || marker == 0xFFFF) {  // padding between segments
-      ++at;
-      continue;
-    }
-    const std::string_view segment = part(file, at + 2, big_endian(file, at + 2, 2));
-    at += 2 + segment.size();
-    if (marker == 0xFFE1 && segment.find(kExifMark) == 2) {
-      header.orientation = orientation_in(segment.substr(2));
-    }
-    // Of the sixteen markers from C0, all but these three start a frame.
-    if (marker >> 4 == 0xFFC && marker != 0xFFC4 && marker != 0xFFC8 && marker != 0xFFCC) {
-      require(marker <= 0xFFC2 && big_endian(segment, 2, 1) == 8,
+  bool has_tables = false;
+  bool has_scan = false;
+  size_t at = 2;
+  for (uint32_t marker = take_marker(file, at); marker != kEnd; marker = take_marker(file, at)) {
+    const size_t length = std::max(big_endian(file, at, 2), 2U);  // which counts itself
+    const std::string_view segment = part(file, at + 2, length - 2);
+    at += length;
+    if (marker == kExif && segment.starts_with(kExifMark)) {
+      header.orientation = orientation_in(segment);
+    } else if (marker == kHuffman) {
+      check_huffman_tables(segment);
+      has_tables = true;
+    } else if (marker == kScan) {
+      require(has_tables,
+              "this JPEG lacks its Huffman tables, as a frame of Motion JPEG does; save it as an "
+              "ordinary one");
+      has_scan = true;
+    } else if (marker >> 4 == 0xC && marker != 0xC8 && marker != 0xCC) {  // these start a frame
+      require(marker <= kProgressive && big_endian(segment, 0, 1) == 8,
               "this JPEG is lossless, arithmetic-coded or 12-bit; save it as an ordinary one");
-      header.height = big_endian(segment, 3, 2);
-      header.width = big_endian(segment, 5, 2);
-      return header;
+      header.height = big_endian(segment, 1, 2);
+      header.width = big_endian(segment, 3, 2);
     }
   }
+  require(has_scan, "the JPEG holds no pixels");
+  return header;
 }
 
 PictureHeader png_header(std::string_view file) {
   require(part(file, 12, 4) == "IHDR", "the PNG does not start with its size");
   PictureHeader header = {"PNG", big_endian(file, 16, 4), big_endian(file, 20, 4)};
-  constexpr size_t kFraming = 12;  // a chunk's length, name and checksum
-  for (size_t at = 8; at + kFraming <= file.size(); at += kFraming + big_endian(file, at, 4)) {
+  constexpr uint64_t kFraming = 12;  // a chunk's length, name and checksum
+  for (uint64_t at = 8; at + kFraming <= file.size(); at += kFraming + big_endian(file, at, 4)) {
     const std::string_view name = part(file, at + 4, 4);
     if (name == "IEND") break;
     if (name == "tRNS") header.has_transparent_colour = true;

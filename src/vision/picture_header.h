@@ -14,7 +14,8 @@ struct PictureHeader {
   bool has_transparent_colour = false;
 };
 
-/// Throws Error for a header that is cut short, and for any other format, which it names.
+/// Throws Error for a header that is cut short or would mislead the decoder, and for any other
+/// format, which it names.
 PictureHeader read_picture_header(std::string_view file);
 
 }  // namespace skiff::vision

@@ -252,8 +252,18 @@ void copy_value(Sheet& sheet, std::string_view name, const Node& value) {
   if (!value.IsNull()) sheet.set(name, value.as<std::string>());
 }
 
+/// From a list, or from a map of class to name in any order.
 void copy_labels(Sheet& sheet, const Node& names) {
-  if (names.size() > 0) sheet.set_labels(scalars(names));
+  if (names.size() == 0) return;
+  if (!names.IsMap()) return sheet.set_labels(scalars(names));
+  std::vector<std::string> labels(names.size());
+  for (const auto& item : names) {
+    const auto index = item.first.as<size_t>();
+    require(index < labels.size(), "there are {} names, but one is for class {}", labels.size(),
+            index);
+    labels[index] = item.second.as<std::string>();
+  }
+  sheet.set_labels(std::move(labels));
 }
 
 void read_paddlex(Sheet& sheet, const Node& root, std::string_view post_process) {

@@ -34,6 +34,7 @@ def assert_reads_as(file, expected, tolerance=0):
     [
         ("JPEG", "RGB", {}),
         ("JPEG", "RGB", {"progressive": True}),
+        ("JPEG", "RGB", {"restart_marker_blocks": 1, "comment": b"\xff\xc4\xff\xd9"}),
         ("JPEG", "L", {}),
         ("JPEG", "CMYK", {}),
         *(("PNG", mode, {}) for mode in ("RGB", "P", "L", "1")),
@@ -132,3 +133,21 @@ def test_the_header_alone_refuses_a_picture_past_the_limit(format, pack):
     pack(file)
     with pytest.raises(skiff.Error, match="12000x11000 is past the limit of 120 million pixels"):
         Image(bytes(file))
+
+
+@pytest.mark.parametrize("find", [bytes.find, bytes.rfind], ids=["first", "between scans"])
+def test_a_huffman_table_with_too_many_codes_is_refused(find):
+    file = saved(gradient(), "JPEG", progressive=True)
+    at = find(file, b"\xff\xc4")
+    table = b"\x13" + bytes(8) + b"\xff" * 8 + b"\x55" * (8 * 255)
+    with pytest.raises(skiff.Error, match="damaged Huffman table"):
+        Image(file[:at] + struct.pack(">HH", 0xFFC4, 2 + len(table)) + table + file[at:])
+
+
+def test_a_jpeg_without_its_tables_or_its_pixels_is_refused():
+    file = saved(gradient(), "JPEG")
+    tables, scan = file.find(b"\xff\xc4"), file.find(b"\xff\xda")
+    with pytest.raises(skiff.Error, match="lacks its Huffman tables"):
+        Image(file[:tables] + file[scan:])
+    with pytest.raises(skiff.Error, match="holds no pixels"):
+        Image(file[:scan] + b"\xff\xd9")

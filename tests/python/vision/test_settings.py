@@ -179,6 +179,13 @@ def test_ultralytics_metadata():
     assert [found.label for found in task.classify(GREY)] == ["a, b", "it's"]
 
 
+def test_names_go_by_their_class_and_not_by_their_order():
+    task = Classifier(scoring(0.6, 0.4, metadata={"names": '{"1": "dog", "0": "cat"}'}))
+    assert [found.label for found in task.classify(GREY)] == ["cat", "dog"]
+    with pytest.raises(skiff.Error, match="2 names, but one is for class 2"):
+        Classifier(scoring(0.6, 0.4, metadata={"names": "{0: 'cat', 2: 'dog'}"}))
+
+
 def test_own_metadata():
     metadata = {"skiff.crop-ratio": "0.95", "skiff.labels": "a\r\nb\n"}
     task = Classifier(scoring(0.4, 0.6, metadata=metadata))
