@@ -1,15 +1,24 @@
-# A library of its own, so that the core needs none of these.
-find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
-find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
-find_library(EXIF_LIBRARY exif REQUIRED)
-find_package(yaml-cpp REQUIRED GLOBAL)
-add_library(skiff_vision_dependencies INTERFACE)
-target_link_libraries(skiff_vision_dependencies INTERFACE ${EXIF_LIBRARY}
-  $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+# A library of its own, so that the core needs none of these dependencies.
+if(SKIFF_BUILD_VISION)
+  find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+  find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
+  find_library(EXIF_LIBRARY exif REQUIRED)
+  find_package(yaml-cpp REQUIRED GLOBAL)
+  add_library(skiff_vision_dependencies INTERFACE)
+  target_link_libraries(skiff_vision_dependencies INTERFACE ${EXIF_LIBRARY}
+    $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
-skiff_layer(vision USES base runtime)
-target_include_directories(skiff_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${EXIF_INCLUDE_DIR})
-target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies)
+  skiff_layer(vision USES base runtime)
+  target_include_directories(skiff_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${EXIF_INCLUDE_DIR})
+  target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies)
+else()
+  # What needs none of them, so that a cross-build can test it.
+  skiff_layer(vision USES base
+    SOURCES image.cpp layout.cpp placement.cpp reading_order.cpp resample.cpp taps.cpp text_boxes.cpp)
+endif()
+
+# A fused multiply-add, which only Arm would use, rounds some pixels to another level than x86's.
+target_compile_options(skiff_vision PRIVATE -ffp-contract=off)
 
 # The loops over pixels. At -O2 GCC vectorises only those whose length it knows.
 set_source_files_properties(layout.cpp resample.cpp
