@@ -1,8 +1,6 @@
 // skiff check: each layer against the reference, and the precision plan that makes fp16 right.
 #include "tools/check.h"
 
-#include <cstdio>
-
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "tools/repair.h"
@@ -102,7 +100,7 @@ int check(const tools::Checker& checker, const CheckSettings& settings, bool jso
 int repair(const tools::Checker& checker, const CheckSettings& settings, bool json) {
   const auto [layers, report] = tools::repair(
       checker, settings.options, settings.tolerance, settings.plan, [](size_t done, size_t all) {
-        std::fputs(skiff::format("settled {} of {} layers\n", done, all).c_str(), stderr);
+        print_progress(skiff::format("settled {} of {} layers\n", done, all));
       });
   print_warnings(report.warnings);
   if (json) {
@@ -129,6 +127,7 @@ int run(const CheckSettings& settings, bool json) {
     throw UsageError(settings.repair ? "--repair needs -o FILE for the plan" : "-o needs --repair");
   }
   const Model model = Model::load(settings.model.path);
+  refuse_to_replace(model, settings.plan);
   // The reference is slow, so a wrong device or plan is refused before it starts.
   const Predictor early(model, settings.options);
   const tools::Checker checker(model, gather_samples(model, settings));

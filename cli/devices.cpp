@@ -55,7 +55,7 @@ void print_results(const std::vector<tools::SelfTestResult>& results) {
 }
 
 void announce(const std::string& target, std::string_view family) {
-  std::fputs(skiff::format("testing {} on {}\n", family, target).c_str(), stderr);
+  print_progress(skiff::format("testing {} on {}\n", family, target));
 }
 
 int list_devices(const DevicesSettings& settings, bool json) {

@@ -72,7 +72,7 @@ void add_flags(CLI::App& app, const Flags& flags, const std::string& heading) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Runs Paddle and ONNX models on the CPU and on OpenCL.", "skiff");
+  CLI::App app("Runs Paddle and ONNX models on a CPU, an OpenCL GPU or an FPGA.", "skiff");
   app.set_version_flag("--version", skiff::format("skiff {}", version()));
   app.require_subcommand(0, 1);
 

@@ -51,6 +51,8 @@ std::string visible(std::string_view text, std::string_view kept) {
 
 void print_line(std::string_view text) { write_line(stdout, visible(text, "\t\n")); }
 void print_json(const Json& json) { write_line(stdout, json.dump()); }
+void print_progress(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
 void print_error(std::string_view message) { print_notice("error", message); }
 
 void print_warnings(const std::vector<std::string>& warnings) {

@@ -23,6 +23,9 @@ void print_line(const char* pattern, const Args&... arguments) {
 }
 void print_json(const Json& json);
 
+/// On stderr as it is, with no line break added.
+void print_progress(const std::string& text);
+
 /// "skiff: error: ..." and "skiff: warning: ..." on stderr.
 void print_error(std::string_view message);
 void print_warnings(const std::vector<std::string>& warnings);

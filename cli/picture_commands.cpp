@@ -17,12 +17,6 @@ struct Arguments : PictureArguments {
   std::string cls;
 };
 
-constexpr SettingFlag kDetectSettings[] = {
-    {"threshold", "X", "The least score to report"},
-    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
-    {"head", "NAME", "The outputs' layout, where their shapes do not tell"},
-};
-
 constexpr SettingFlag kOcrSettings[] = {
     {"dict", "FILE", "The recogniser's characters, one on each line"},
     {"det-size", "WxH", "The size at which lines are looked for"},

@@ -30,25 +30,20 @@ constexpr SettingFlag kInputSettings[] = {
     {"std", "A,B,C", "The same"},
 };
 
-constexpr SettingFlag kStoredTaskSettings[] = {
+constexpr SettingFlag kDictionarySetting[] = {
     {"dict", "FILE", "A text recogniser's characters, one on each line"},
-    {"threshold", "X", "The least score to report"},
-    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
-    {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
 };
-
-void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 /// One line on a terminal, which is wiped before anything else is printed.
 class Progress {
  public:
   Progress(size_t done, size_t total) : shown_(total > 1 && isatty(STDERR_FILENO) != 0) {
-    if (shown_) print_to_stderr(skiff::format("\rpicture {} of {}", done + 1, total));
+    if (shown_) print_progress(skiff::format("\rpicture {} of {}", done + 1, total));
   }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() {
-    if (shown_) print_to_stderr("\r\x1b[K");
+    if (shown_) print_progress("\r\x1b[K");
   }
 
  private:
@@ -151,7 +146,8 @@ void PictureArguments::add_input_settings(Flags& flags) { add_settings(flags, kI
 
 void PictureArguments::add_stored_settings(Flags& flags) {
   add_input_settings(flags);
-  add_settings(flags, kStoredTaskSettings);
+  add_settings(flags, kDictionarySetting);
+  add_settings(flags, kDetectSettings);
 }
 
 vision::Settings PictureArguments::settings() const {
@@ -164,7 +160,7 @@ vision::Settings PictureArguments::settings() const {
 
 void print_settings(const std::vector<vision::Setting>& settings) {
   for (const auto& [name, value, source] : settings) {
-    print_to_stderr(visible(skiff::format("--{:<18} {:<20} ({})", name, value, source)) + "\n");
+    print_progress(visible(skiff::format("--{:<18} {:<20} ({})", name, value, source)) + "\n");
   }
 }
 

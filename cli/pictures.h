@@ -21,6 +21,12 @@ struct SettingFlag {
   const char* help;
 };
 
+inline constexpr SettingFlag kDetectSettings[] = {
+    {"threshold", "X", "The least score to report"},
+    {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
+    {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
+};
+
 struct PictureArguments {
   std::vector<std::string> pictures;
   std::string draw;

@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "base/file.h"
 #include "cli/inputs.h"
 #include "cli/picture_files.h"
@@ -52,7 +50,7 @@ void show_stage(std::string_view stage, size_t done, size_t all) {
   const bool counts = isatty(STDERR_FILENO) != 0;
   if (!counts && done < all) return;
   const char* end = done < all ? "\r" : "\n";
-  std::fputs(skiff::format("{}: {} of {}{}", stage, done, all, end).c_str(), stderr);
+  print_progress(skiff::format("{}: {} of {}{}", stage, done, all, end));
 }
 
 Json optional_json(std::optional<double> value) { return value ? Json(*value) : Json(); }

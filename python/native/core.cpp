@@ -106,11 +106,7 @@ nb::dict text_dict(const Pairs& pairs) {
 }
 
 nb::list list_devices() {
-  const std::vector<DeviceInfo> found = [] {
-    const nb::gil_scoped_release released;
-    return devices();
-  }();
-  return list_of(found, [](const DeviceInfo& device) {
+  return list_of(without_gil(devices), [](const DeviceInfo& device) {
     return nb::make_tuple(device.name, to_python(device.description), device.available,
                           text_dict(device.properties));
   });
@@ -136,14 +132,13 @@ void bind_model(nb::module_& module) {
       .def("metadata", [](const Model& model) { return text_dict(model.metadata()); });
   module.def("load_path", [](const nb::str& path, const Limits& limits) {
     const std::string text = from_python(path);
-    const nb::gil_scoped_release released;
-    return Model::load(text, limits);
+    return without_gil([&] { return Model::load(text, limits); });
   });
   module.def("load_bytes", [](nb::handle model, nb::handle parameters, const Limits& limits) {
     const Buffer model_buffer(model);
     const Buffer parameter_buffer(parameters);
-    const nb::gil_scoped_release released;
-    return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits);
+    return without_gil(
+        [&] { return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits); });
   });
 }
 
@@ -215,8 +210,7 @@ void bind_predictor(nb::module_& module) {
       .def("trim", [](SharedPredictor& self) { self.call(&Predictor::trim); })
       .def("cancel", &SharedPredictor::cancel);
   module.def("make_predictor", [](const Model& model, const Options& options) {
-    const nb::gil_scoped_release released;
-    return new SharedPredictor(model, options);
+    return without_gil([&] { return new SharedPredictor(model, options); });
   });
 }
 

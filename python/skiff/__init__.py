@@ -1,4 +1,4 @@
-"""Runs Paddle and ONNX models on the CPU and on OpenCL.
+"""Runs Paddle and ONNX models on a CPU, an OpenCL GPU or an FPGA.
 
 predictor = skiff.Predictor("model.onnx", device="opencl")
 outputs = predictor.run({"image": image})

@@ -1,4 +1,6 @@
-"""The exceptions that Skiff raises."""
+"""Errors and warnings."""
+
+import warnings
 
 
 class Error(Exception):
@@ -11,3 +13,17 @@ class Unsupported(Error):
     """A valid model that needs an operator, attribute or type that Skiff lacks."""
 
     __module__ = "skiff"
+
+
+class Warner:
+    """Gives each message once, as a RuntimeWarning `depth` calls above the one to this object."""
+
+    def __init__(self, depth: int) -> None:
+        self._stacklevel = depth + 2
+        self._given: set[str] = set()
+
+    def __call__(self, messages: list[str]) -> None:
+        for message in messages:
+            if message not in self._given:
+                self._given.add(message)
+                warnings.warn(message, RuntimeWarning, stacklevel=self._stacklevel)

@@ -10,7 +10,9 @@ SCHEME = "hf://"
 _GRAPH_SUFFIXES = (".onnx", ".pdmodel", ".nb")
 _GRAPH_NAMES = ("__model__", "model")
 # The pre-processing settings that Paddle's toolkits put beside a model.
-_SETTINGS = ("inference.yml", "infer_cfg.yml", "deploy.yaml")
+_SETTINGS = [
+    stem + suffix for stem in ("inference", "infer_cfg", "deploy") for suffix in (".yml", ".yaml")
+]
 
 
 def _is_graph(file: PurePosixPath, files: list[PurePosixPath]) -> bool:
@@ -24,6 +26,8 @@ def _choose_graph(url: str, wanted: PurePosixPath, files: list[PurePosixPath]) -
     if wanted in files:
         return wanted
     everywhere = [file for file in files if _is_graph(file, files)]
+    # A packed file beside its source is not a second model.
+    everywhere = everywhere or [file for file in files if file.suffix.lower() == ".skiff"]
     graphs = [file for file in everywhere if wanted in (file.with_suffix(""), *file.parents)]
     if len({graph.with_suffix("") for graph in graphs}) == 1:
         return graphs[0]
@@ -37,8 +41,9 @@ def _belongs_to(graph: PurePosixPath, file: PurePosixPath) -> bool:
     """Whether `file` is the graph, its weights or its settings. Other variants can be huge."""
     if graph.name in _GRAPH_NAMES:  # The oldest Paddle models have a file for each parameter.
         return graph.parent in file.parents
-    names = (graph.stem + ".pdiparams", graph.stem + ".data", *_SETTINGS)
-    return file.parent == graph.parent and (file.name.startswith(graph.name) or file.name in names)
+    names = (graph.stem + ".pdiparams", graph.stem + ".data")
+    is_own = file.name.startswith(graph.name) or file.name in names
+    return file.parent == graph.parent and (is_own or file.name.lower() in _SETTINGS)
 
 
 def _list_files(repository: str) -> list[PurePosixPath]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from skiff import _native
 from skiff._errors import Error
 from skiff._native import Image as NativeImage
+from skiff._paths import path_text
 
 Format: TypeAlias = Literal["rgb", "bgr", "rgba", "bgra", "grey", "nv12", "nv21"]
 
@@ -22,13 +23,6 @@ _CHANNELS: dict[Format, int] = {
     "nv12": 1,
     "nv21": 1,
 }
-
-
-def _path_text(path: str | os.PathLike[str]) -> str:
-    text = os.fsdecode(path)
-    if "\0" in text:
-        raise Error("a path cannot hold a null character")
-    return text
 
 
 def _from_pillow(picture: Any) -> NDArray[Any]:
@@ -92,7 +86,7 @@ class Image:
         if isinstance(source, Image):
             self._native, self._pixels = source._native, source._pixels
         elif isinstance(source, str | os.PathLike):
-            self._native = _native.read_image(_path_text(source))
+            self._native = _native.read_image(path_text(source))
         elif isinstance(source, bytes | bytearray):
             self._native = _native.decode_image(bytes(source))
         else:
@@ -130,7 +124,7 @@ class Image:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes a .png, .jpg, .jpeg or .bmp file."""
-        self._native.write(_path_text(path))
+        self._native.write(path_text(path))
 
     def __repr__(self) -> str:
         return f"<skiff.vision.Image {self.width}x{self.height}>"

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from skiff import _hub, _native
 from skiff._errors import Error
+from skiff._paths import path_text
 from skiff._report import TensorInfo, tensor_infos
 
 Bytes: TypeAlias = bytes | bytearray | memoryview
@@ -72,7 +73,7 @@ class Model:
 
     @property
     def format(self) -> str:
-        """One of "onnx", "paddle", "paddle-json" and "paddle-lite"."""
+        """One of "onnx", "paddle", "paddle-json", "paddle-lite" and "skiff"."""
         return self._native.format()
 
     @property
@@ -90,7 +91,7 @@ class Model:
 
 
 def load(source: Source, parameters: Bytes | None = None, limits: Limits | None = None) -> Model:
-    """Opens an ONNX, Paddle or Paddle-Lite model. Its content decides the format.
+    """Opens an ONNX, Paddle, Paddle-Lite or packed model. Its content decides the format.
 
     Args:
         source: A file, a folder, the prefix that a model's files share, `hf://owner/name[/file]`
@@ -108,9 +109,7 @@ def load(source: Source, parameters: Bytes | None = None, limits: Limits | None 
         return Model(_native.load_bytes(source, weights, within), limits)
     if parameters is not None:
         raise Error("`parameters` goes with a model's bytes; a path finds its own weights")
-    path = os.fsdecode(source)
-    if "\0" in path:
-        raise Error("a path cannot hold a null character; pass a model's content as bytes")
+    path = path_text(source)
     if path.startswith(_hub.SCHEME):
         path = _hub.fetch(path)
     return Model(_native.load_path(path, within), limits)

@@ -4,6 +4,7 @@ import os
 from typing import TypedDict, Unpack
 
 from skiff import _native
+from skiff._paths import path_text
 
 
 class ExtraOptions(TypedDict, total=False):
@@ -40,7 +41,7 @@ def native_options(
             continue
         group, _, field = name.partition("_")
         owner, field = (groups[group], field) if group in groups else (options, name)
-        plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+        plain = path_text(value) if isinstance(value, str | os.PathLike) else value
         try:
             setattr(owner, field, plain)
         except TypeError:

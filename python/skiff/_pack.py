@@ -1,14 +1,12 @@
 """Packing a model into the native format."""
 
-import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 from skiff import _native
 from skiff._model import Model, Source, as_model
+from skiff._paths import AnyPath, path_text
 from skiff.vision import _native_settings
-
-_Path: TypeAlias = str | os.PathLike[str]
 
 
 @overload
@@ -17,26 +15,26 @@ def pack(
     path: None = None,
     *,
     weights: str | None = None,
-    precision_plan: _Path | None = None,
+    precision_plan: AnyPath | None = None,
     metadata: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> bytes: ...
 @overload
 def pack(
     model: Model | Source,
-    path: _Path,
+    path: AnyPath,
     *,
     weights: str | None = None,
-    precision_plan: _Path | None = None,
+    precision_plan: AnyPath | None = None,
     metadata: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> None: ...
 def pack(
     model: Model | Source,
-    path: _Path | None = None,
+    path: AnyPath | None = None,
     *,
     weights: str | None = None,
-    precision_plan: _Path | None = None,
+    precision_plan: AnyPath | None = None,
     metadata: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> bytes | None:
@@ -53,9 +51,9 @@ def pack(
     """
     return _native.pack(
         as_model(model)._native,
-        None if path is None else os.fsdecode(path),
+        None if path is None else path_text(path),
         weights or "",
-        os.fsdecode(precision_plan or ""),
+        path_text(precision_plan or ""),
         dict(metadata or {}),
         _native_settings(settings),
     )

@@ -1,7 +1,6 @@
 """Running models."""
 
 import functools
-import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias, Unpack
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from skiff import _native
 from skiff._arrays import Array, native_inputs
+from skiff._errors import Warner
 from skiff._model import Model, Source, as_model
 from skiff._options import ExtraOptions, native_options
 from skiff._report import MemoryUse, PeakRates, PlanReport, StepProfile, TensorInfo, plan_report
@@ -61,7 +61,7 @@ class Predictor:
         )
         self._input_names = [name for name, _, _ in self._model._native.inputs()]
         self._native = _native.make_predictor(self._model._native, settings)
-        self._reported: set[str] = set()
+        self._warn = Warner(depth=1)
         self._warn(self._native.warnings())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -130,9 +130,3 @@ class Predictor:
 
     def _feed(self, inputs: Inputs) -> "list[_native.Input]":
         return native_inputs(self._input_names, inputs)
-
-    def _warn(self, messages: list[str]) -> None:
-        for message in messages:
-            if message not in self._reported:
-                self._reported.add(message)
-                warnings.warn(message, RuntimeWarning, stacklevel=3)

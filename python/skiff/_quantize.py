@@ -10,6 +10,7 @@ from skiff import _native
 from skiff._arrays import native_inputs
 from skiff._errors import Error
 from skiff._model import Model, Source, as_model
+from skiff._paths import path_text
 from skiff._predictor import Inputs
 from skiff.vision import _native_settings
 
@@ -109,7 +110,7 @@ def quantize(
         model._native,
         len(listed),
         lambda index: native_inputs(names, listed[index]),
-        os.fsdecode(output_path),
+        path_text(output_path),
         options,
         progress if callable(progress) else _show_stage if progress else lambda *_: None,
     )

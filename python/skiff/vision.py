@@ -12,7 +12,6 @@ Predictor's (`device="opencl"`), and the settings of docs/vision.md with undersc
 import functools
 import inspect
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -21,9 +20,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skiff import _native
+from skiff._errors import Warner
 from skiff._image import Image, Picture
 from skiff._model import Model, Source, as_model
 from skiff._options import ExtraOptions, native_options
+from skiff._paths import path_text
 
 __all__ = [
     "Class",
@@ -99,7 +100,7 @@ class TextLine:
 
 def _setting_text(name: str, value: Any) -> str:
     if isinstance(value, str | os.PathLike):
-        return os.fsdecode(value)
+        return path_text(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if name in ("labels", "dict"):
@@ -129,7 +130,7 @@ class _Task(Generic[_Native]):
             _native_settings(keywords),
             native_options(**options),
         )
-        self._reported: set[str] = set()
+        self._warn = Warner(depth=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, ()
@@ -137,10 +138,7 @@ class _Task(Generic[_Native]):
     def _run(self, call: Callable[..., Any], picture: Picture, *arguments: object) -> Any:
         image = Image(picture)
         answer = call(image._native, *arguments)
-        for message in self._native.warnings():
-            if message not in self._reported:
-                self._reported.add(message)
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
+        self._warn(self._native.warnings())
         return answer
 
     @property

@@ -158,7 +158,8 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Tensor& expected = subject.expected[sample][i].tensor;
       const double largest = largest_magnitude(expected);
-      const bool has_levels = expected.dtype() == DType::kInt8 && !tensors[i].op.empty();
+      const bool has_levels = expected.dtype() == DType::kInt8 && !tensors[i].op.empty() &&
+                              found[i].tensor.shape() == expected.shape();
       const double error =
           has_levels ? compare(found[i].tensor, expected).error / kSteps
                      : error_of(found[i].tensor, expected, std::max(largest, least_scale));

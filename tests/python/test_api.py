@@ -58,8 +58,17 @@ def test_a_path_need_not_be_utf8(tmp_path):
 
 
 def test_a_null_character_does_not_cut_a_path_short(model_path):
-    with pytest.raises(skiff.Error, match="null character"):
-        skiff.load(f"{model_path}\0junk")
+    path, content = f"{model_path}\0junk", model_path.read_bytes()
+    for call in (
+        lambda: skiff.load(path),
+        lambda: skiff.pack(content, path),
+        lambda: skiff.pack(content, labels=path),
+        lambda: skiff.quantize(content, [models.picture()], path),
+        lambda: skiff.Predictor(content, precision_plan=path),
+    ):
+        with pytest.raises(skiff.Error, match="null character"):
+            call()
+    assert model_path.read_bytes() == content
 
 
 def test_a_paddle_model_loads_from_bytes(data):

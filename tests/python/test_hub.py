@@ -56,6 +56,8 @@ def hub(tmp_path, monkeypatch):
         ("/m", ["m.onnx", "m.onnx.data"], ["n.onnx"]),
         ("/small", ["small/m.onnx"], ["large/m.onnx"]),
         ("", ["inference.json", "inference.pdiparams", "inference.yml"], ["config.json"]),
+        ("", ["m.onnx", "Deploy.yml"], ["packed.skiff"]),
+        ("", ["packed.skiff"], ["README.md"]),
         ("", ["net/__model__", "net/conv_weights"], ["README.md"]),
     ],
 )
