@@ -125,6 +125,9 @@ def test_json_has_no_nan(cli):
         ("bench conv.onnx --shape 1x3x8x", 2, ["1x3x8x"]),
         ("bench conv.onnx --shape 1x3x-8x8", 2, ["1x3x-8x8"]),
         ("inspect conv.onnx --graph g.dot", 2, ["--shape image="]),
+        ("inspect conv.onnx -i x.npy --graph conv.onnx", 2, ["replace the model"]),
+        ("bench conv.onnx -i x.npy --trace ./conv.onnx", 2, ["replace the model"]),
+        ("check conv.onnx -i x.npy --repair -o conv.onnx", 2, ["replace the model"]),
     ],
 )
 def test_an_error_is_one_line_that_names_the_cause(cli, command, status, words):
@@ -140,6 +143,17 @@ def test_a_result_that_cannot_be_written_is_a_failure(cli_path):
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert "No space left" in result.stderr
+
+
+def test_a_second_process_finds_every_program_in_the_cache(cli):
+    def entries_after_a_run():
+        cli("run", "conv.onnx", *SHAPE, "--device", "opencl", "--cache-dir", "cache")
+        files = {path: path.stat() for path in Path("cache").rglob("*") if path.is_file()}
+        return {path: (file.st_ino, file.st_size) for path, file in files.items()}
+
+    first = entries_after_a_run()
+    assert first
+    assert entries_after_a_run() == first  # a program that is built again gets a new file
 
 
 def test_a_machine_without_an_opencl_driver(cli):
@@ -205,6 +219,27 @@ def test_inspect_tells_and_draws_what_left_the_device(cli):
     colours = {lines[0]: colour for colour, lines in boxes}
     assert len({colours["image"], colours["Conv"], colours["NonZero"]}) == 3
     assert edges == 4
+
+
+def test_a_layer_on_the_cpu_between_two_convolutions_shows_with_its_copies(cli):
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["a"], "first"),
+        helper.make_node("LSTM", ["a", "gates", "gates"], ["", "b"], "middle", hidden_size=16),
+        helper.make_node("Conv", ["b", "w"], ["y"], "last"),
+    ]
+    constants = {"w": np.ones((32, 32, 1), "float32"), "gates": np.ones((1, 64, 16), "float32")}
+    model = models.make_model(nodes, {"x": [8, 32, 16]}, {"y": None}, constants)
+    flags = [models.save(model, Path("m.onnx")), "--device", "opencl"]
+    placed = {node["name"]: node for node in cli.json("inspect", *flags)["plan"]["nodes"]}
+    assert (placed["middle"]["device"], placed["middle"]["precision"]) == ("cpu", "fp32")
+    assert (placed["first"]["device"], placed["first"]["precision"]) == ("opencl:0", "fp16")
+    steps = cli.json("bench", *flags, "--runs", "1", "--profile")["profile"]["steps"]
+    for name in ("first", "middle", "last"):
+        (step,) = [step for step in steps if step["name"] == name and step["macs"]]
+        assert step["device"] == placed[name]["device"]
+        assert step["precision"] == placed[name]["precision"]
+        assert step["ms"] > 0
+    assert {"upload", "download"} <= {step["kernel"] for step in steps if step["bytes"]}
 
 
 def test_hostile_names_stay_text(cli):

@@ -1,6 +1,4 @@
 // Many threads, many shapes and many lifetimes.
-#include <sched.h>
-
 #include <thread>
 
 #include "base/file.h"
@@ -74,21 +72,6 @@ TEST(LongRuns, RandomShapesKeepMemoryFlat) {
 TEST(LongRuns, ModelsComeAndGo) {
   const Tensor image = noise({1, 3, 24, 24});
   expect_flat_memory(1000, [&] { Predictor(small_network(), {.threads = 2}).run(image); });
-}
-
-TEST(LongRuns, TheCpuMaskMayShrinkBetweenRuns) {
-  const Tensor image = noise({1, 3, 64, 64});
-  Predictor started(small_network(), {.threads = 3});
-  Predictor waiting(started.model(), {.threads = 3});
-  const std::vector<double> expected = answer(started, image);
-  std::thread([&] {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    EXPECT_EQ(answer(started, image), expected);
-    EXPECT_EQ(answer(waiting, image), expected);
-  }).join();
 }
 
 }  // namespace

@@ -70,9 +70,11 @@ void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
 bool Target::takes(const Family& family) const {
   if (!is_cpu()) return !family.is_half();
   if (options.precision == "fp32") return true;
+  if (family.is_int8()) return false;
+  if (family.kind != Family::kRandom) return true;
   // On the CPU, 16 bits change only the products.
   constexpr std::string_view kProducts[] = {"half", "conv", "matmul", "block", "lstm"};
-  return !family.is_int8() && std::ranges::any_of(kProducts, [&](std::string_view word) {
+  return std::ranges::any_of(kProducts, [&](std::string_view word) {
     return family.name.find(word) != std::string_view::npos;
   });
 }

@@ -80,6 +80,28 @@ def test_protobuf(case, tmp_path):
     assert_same(model.run_in_skiff(path), expected)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("swish", "Out", {"X": real(1, 4)}, {}),
+        Case("hard_sigmoid", "Out", {"X": real(1, 4)}, {}),
+        Case("conv2d", "Output", {"Input": real(1, 2, 5, 5), "Filter": real(3, 2, 3, 3)}, {}),
+        Case("pool2d", "Out", {"X": real(1, 2, 5, 5)}, {"pooling_type": "avg", "ksize": [2, 2]}),
+    ],
+    ids=lambda case: case.operator,
+)
+def test_each_optional_attribute_may_be_absent(case):
+    model = build(case)
+    message, expected = model.as_protobuf()
+    [op] = [op for op in message.blocks[0].ops if op.type == case.operator]
+    attributes = list(op.attrs)
+    for absent in {"beta", *(each.name for each in attributes)} - set(case.attributes):
+        del op.attrs[:]
+        op.attrs.extend(each for each in attributes if each.name != absent)
+        found = skiff.Predictor(message.SerializeToString()).run(model.feeds)
+        assert_same(list(found.values()), expected)
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if has_json(case)], ids=name_of)
 def test_json(case, tmp_path):
     model = build(case)

@@ -7,8 +7,10 @@ import ctypes
 import os
 import re
 import shlex
+import shutil
 import subprocess
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +32,18 @@ class Platform:
     preset: str
     whole_bytes: int
     trimmed_bytes: int
+    old_processor: tuple[str, ...]
     tools: str = ""
     cmake: tuple[str, ...] = ()
     emulator: tuple[str, ...] = ()
 
 
-X86 = Platform("release", 3_000_000, 500_000)
+X86 = Platform("release", 3_000_000, 500_000, ("qemu-x86_64", "-cpu", "Nehalem"))
 ARM = Platform(
     "aarch64",
     2_000_000,
     350_000,
+    ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
     "aarch64-linux-gnu-",
     ("--toolchain", str(ROOT / "cmake" / "aarch64.cmake")),
     ("qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"),
@@ -198,6 +202,27 @@ def test_pkg_config(platform, prefix, package, data, tmp_path):
     compile_with(package, platform, prefix, tmp_path / "app", EXAMPLES / "c" / "classify.c")
     is_static = package == "skiff-static"
     expect_pelican(platform, tmp_path / "app", data, is_static, LD_LIBRARY_PATH=prefix / "lib")
+
+
+def test_one_packed_file_runs_on_an_old_processor_of_each_kind(platform, prefix, data, tmp_path):
+    """A Raspberry Pi 4's, and one without AVX. The other tests emulate a Cortex-A53."""
+    program, model = tmp_path / "app", tmp_path / "model.skiff"
+    compile_with("skiff", platform, prefix, program, EXAMPLES / "c" / "classify.c")
+    skiff.pack(data / SHUFFLENET, model)
+    old = replace(platform, emulator=platform.old_processor)
+    index, score = classify(old, program, model, data, LD_LIBRARY_PATH=prefix / "lib")
+    assert index == PELICAN
+    assert score > 0.9
+
+
+@pytest.mark.parametrize("platform", [X86], ids=["x86"], indirect=True)
+def test_two_copies_of_the_library_run_at_once_in_one_process(prefix, mobilenet, tmp_path):
+    copies = [shutil.copy(prefix / "lib" / "libskiff.so", tmp_path / name) for name in "ab"]
+    first, second = (ctypes.CDLL(str(copy)).skiff_version for copy in copies)
+    assert ctypes.cast(first, ctypes.c_void_p).value != ctypes.cast(second, ctypes.c_void_p).value
+    with ThreadPoolExecutor(2) as threads:
+        shapes = [(1, 3, 224, 224)] * 3
+        list(threads.map(lambda copy: expect_the_same_bits(copy, mobilenet, *shapes), copies))
 
 
 @pytest.mark.parametrize("platform", [X86], ids=["x86"], indirect=True)
