@@ -94,15 +94,4 @@ struct Uses {
 /// Drops the nodes and constants that no output needs. Values keep their ids.
 void remove_dead_code(Graph& graph);
 
-/// Some of a graph's nodes as a graph of their own.
-struct Subgraph {
-  Graph graph;
-  std::vector<ValueId> inputs;   ///< the parent's id for each of graph.inputs
-  std::vector<ValueId> outputs;  ///< the same for graph.outputs
-};
-
-/// `nodes` are indices in running order. Constants come along; the outputs are the values that the
-/// rest of the parent reads or returns.
-Subgraph extract(const Graph& parent, std::span<const int> nodes);
-
 }  // namespace skiff

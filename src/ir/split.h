@@ -8,6 +8,13 @@
 
 namespace skiff {
 
+/// Some of a graph's nodes as a graph of their own.
+struct Subgraph {
+  Graph graph;
+  std::vector<ValueId> inputs;   ///< the parent's id for each of graph.inputs
+  std::vector<ValueId> outputs;  ///< the same for graph.outputs
+};
+
 /// Each part takes time for its own nodes alone, however large the whole is.
 class Splitter {
  public:
