@@ -16,7 +16,8 @@ skiff_layer(cpu FOR_SPEED SOURCES ${sources} USES backend)
 
 # skiff_instruction_set(NAME [EXTENDS set] SOURCES file... [FLAGS flag...])
 #
-# A set that extends another takes that one's headers in simd/.
+# A set that extends another takes that one's headers in simd/. SKIFF_KERNEL_FLAGS is for the
+# sanitizers' presets: with every check inlined, the kernels take ten times as long to compile.
 function(skiff_instruction_set name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXTENDS" "SOURCES;FLAGS")
   if(NOT arg_SOURCES)
@@ -29,7 +30,7 @@ function(skiff_instruction_set name)
     SKIFF_ISA_NAME="${name}" $<$<BOOL:${arg_EXTENDS}>:SKIFF_ISA_${arg_EXTENDS}>)
   # Only an explicit fma() is fused, so results do not depend on the compiler's mood.
   target_compile_options(skiff_cpu_${name}
-    PRIVATE -O2 -ffp-contract=off -fno-math-errno ${arg_FLAGS})
+    PRIVATE -O2 -ffp-contract=off -fno-math-errno ${arg_FLAGS} ${SKIFF_KERNEL_FLAGS})
   target_sources(skiff_cpu PRIVATE $<TARGET_OBJECTS:skiff_cpu_${name}>)
   target_compile_definitions(skiff_cpu PRIVATE SKIFF_HAS_${name})
 endfunction()
