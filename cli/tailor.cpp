@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "runtime/backends.h"
 
 namespace skiff::cli {
 namespace {
@@ -27,7 +28,7 @@ void add_chosen(std::set<std::string>& to, const std::vector<std::string>& chose
 
 int tailor(const TailorSettings& settings, bool json) {
   tools::Tailoring needs;
-  add_chosen(needs.devices, settings.devices, "--device", {"cpu", "opencl", "fpga"});
+  add_chosen(needs.devices, settings.devices, "--device", backend_names());
   add_chosen(needs.features, settings.precisions, "--precision", {"fp16", "bf16"});
   for (const std::string& path : settings.models) {
     const Model model = Model::load(path);

@@ -9,6 +9,9 @@ if(SKIFF_TAILOR)
     message(FATAL_ERROR "${SKIFF_TAILOR} is not from `skiff tailor`")
   endif()
   set(skiff_parts ${SKIFF_FORMATS} ${SKIFF_DEVICES} ${SKIFF_OPERATORS} ${SKIFF_FEATURES})
+  if(SKIFF_DEVICES AND NOT SKIFF_DEVICES STREQUAL "cpu")
+    list(APPEND skiff_parts accelerator)
+  endif()
 
   # Only the whole program shows which branches and functions the missing parts leave dead.
   if(NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
+
 # From the bottom up. Layers on one line are siblings, which never include each other.
 LEVELS = [
     ["include"],
@@ -14,7 +16,7 @@ LEVELS = [
     ["builder"],
     ["formats/onnx", "formats/paddle", "formats/native", "passes", "backend"],
     ["formats"],
-    ["cpu", "opencl", "fpga"],
+    [header.parent.name for header in ROOT.glob("src/*/*_backend.h")],
     ["runtime"],
     ["c_api"],
     ["vision", "tools"],
@@ -59,7 +61,7 @@ def violations(top: Path) -> Iterator[str]:
 
 
 def main() -> int:
-    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1]
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT
     found = [*violations(root / "include"), *violations(root / "src")]
     for violation in found:
         print(violation)

@@ -46,7 +46,7 @@ consteval auto rows_where() {
 inline constexpr bool kHasIntegers = is_built("int8");
 inline constexpr bool kHasFunctions = is_built("functions");
 inline constexpr bool kHasHalves = is_built("fp16") || is_built("bf16");
-inline constexpr bool kHasAccelerator = is_built("opencl") || is_built("fpga");
+inline constexpr bool kHasAccelerator = is_built("accelerator");
 inline constexpr bool kHasImporter =
     is_built("onnx") || is_built("paddle") || is_built("paddle-json") || is_built("paddle-lite");
 

@@ -65,6 +65,14 @@ std::vector<Device> open_devices(const std::string& name, BackendContext context
   return chain;
 }
 
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names;
+  for (const BackendRow& row : kBackends) {
+    if (row.make != make_reference_backend) names.emplace_back(row.name);
+  }
+  return names;
+}
+
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all;
   for (const BackendRow& row : kBackends) {

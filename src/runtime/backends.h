@@ -18,6 +18,9 @@ struct Device {
 /// Sets context.device_index itself. Throws Error for a name that does not exist.
 std::vector<Device> open_devices(const std::string& name, BackendContext context);
 
+/// The back ends that a trimmed build may be asked to keep.
+std::vector<std::string> backend_names();
+
 /// Runs any static node through the reference kernels.
 std::unique_ptr<Backend> make_reference_backend(const BackendContext& context);
 
