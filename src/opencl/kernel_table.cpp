@@ -138,6 +138,7 @@ const KernelRow* find_kernel(const Node& node) {
 std::string refusal(const Device& device, const Graph& graph, const Node& node) {
   const KernelRow* row = find_kernel(node);
   if (row == nullptr) return skiff::format("OpenCL has no {} kernel", info(node.op).name);
+  if (integers_of(node.op) != nullptr) return "OpenCL runs quantised layers only in floats";
   std::string_view cause = !device.has_int64 && counts_in_int64(graph, node) ? kNoInt64 : "";
   for (const ValueId id : node.outputs) {
     if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);

@@ -130,7 +130,7 @@ void absorb_padding(const Graph& graph, Node& node, Window& window, const Node& 
   }
   const PadAmounts amounts = pad_amounts(graph, pad);
   for (int axis = 0; axis < amounts.begin.rank(); ++axis) {
-    const auto [least, most] = std::minmax(amounts.begin[axis], amounts.end[axis]);
+    const auto [least, most] = std::minmax({amounts.begin[axis], amounts.end[axis]});
     if (least < 0 || most > (axis < 2 ? 0 : window.extent(axis - 2))) return;
   }
   for (int axis = 0; axis < window.rank(); ++axis) {

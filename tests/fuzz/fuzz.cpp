@@ -5,14 +5,12 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "cli/npy.h"
-#include "formats/native/checksum.h"
-#include "formats/native/layout.h"
+#include "input.h"
 #include "mutate.h"
 #include "opencl/disk_cache.h"
 #include "runtime/precision_plan.h"
@@ -24,15 +22,6 @@ namespace {
 /// A valid model may ask for any amount of work, and these keep it to a moment.
 constexpr Limits kSmall{
     .nodes = 5000, .tensor_bytes = 1 << 20, .folded_bytes = 1 << 22, .loop_trips = 50};
-
-/// Stands between a graph and its weights in one input.
-constexpr std::string_view kSeparator = "<weights>";
-
-std::pair<std::string_view, std::string_view> halves(std::string_view input) {
-  const size_t end = input.find(kSeparator);
-  if (end == input.npos) return {input, {}};
-  return {input.substr(0, end), input.substr(end + kSeparator.size())};
-}
 
 /// Small values of both signs, so that an index is sometimes in range and sometimes not.
 Tensor input_for(const TensorInfo& info) {
@@ -65,20 +54,10 @@ void fuzz_paddle(Bytes input) {
   run_model(as_bytes(program), as_bytes(weights));
 }
 
-/// The input is the index, the separator and the data. Sealing it here lets changes get past the
-/// header's checksum.
+/// A whole file has no separator, and tries the header.
 void fuzz_native(Bytes input) {
   const auto [index, data] = halves(as_text(input));
-  if (index.size() == input.size()) return run_model(input);
-  std::string file(sizeof(native::Header), 0);
-  file += index;
-  file.resize((file.size() + 63) / 64 * 64);
-  file += data;
-  const native::Header header{.file_bytes = file.size(),
-                              .index_bytes = index.size(),
-                              .index_checksum = native::checksum(as_bytes(index))};
-  std::memcpy(file.data(), &header, sizeof header);
-  run_model(as_bytes(file));
+  run_model(index.size() == input.size() ? input : as_bytes(sealed(index, data)));
 }
 
 /// The path of a file in memory that holds `content` until the next call.

@@ -13,18 +13,17 @@ import tempfile
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1] / "python"
-sys.path += [str(TESTS / name) for name in ("", "onnx_import", "paddle_import")]
+sys.path += [str(TESTS / name) for name in ("", "onnx_import", "paddle_import", "shipping")]
 
 import numpy as np  # noqa: E402
 import small_models  # noqa: E402
 import test_backend  # noqa: E402
 import test_paddle_control_flow as control_flow  # noqa: E402
 import test_paddle_operators as operators  # noqa: E402
+import version_1  # noqa: E402
 from onnx import numpy_helper  # noqa: E402
 from operator_cases import CASES, i64, real  # noqa: E402
 from paddle_programs import combined_parameters, old_static_mode  # noqa: E402
-
-import skiff  # noqa: E402
 
 SEPARATOR = b"<weights>"
 LARGEST = 20_000  # bytes
@@ -32,7 +31,8 @@ LARGEST = 20_000  # bytes
 
 def onnx_models():
     """With constants for all inputs but the first, where a change to the file can reach them."""
-    yield small_models.convolution().SerializeToString()
+    for make in (small_models.convolution, version_1.source, version_1.every_operator):
+        yield make().SerializeToString()
     for name in test_backend.SUPPORTED:
         case = test_backend.CASES[name]
         model = test_backend.load(case)
@@ -89,18 +89,9 @@ def npy_files():
             yield file.getvalue()
 
 
-def index_and_data(packed):
-    end = 40 + int.from_bytes(packed[24:32], "little")
-    return packed[40:end] + SEPARATOR + packed[-(-end // 64) * 64 :]
-
-
 def seeds(scratch):
-    for content in onnx_models():
-        yield "onnx", content
-        with contextlib.suppress(skiff.Error):
-            yield "skiff", index_and_data(skiff.pack(content))
-    for path in (TESTS / "shipping").glob("*.skiff"):
-        yield from (("skiff", path.read_bytes()), ("skiff", index_and_data(path.read_bytes())))
+    yield from (("onnx", content) for content in onnx_models())
+    yield from (("skiff", path.read_bytes()) for path in (TESTS / "shipping").glob("*.skiff"))
     with old_static_mode():
         yield from paddle_seeds(scratch)
     yield from (("npy", content) for content in npy_files())

@@ -132,8 +132,9 @@ class VerilatedSimulator final : public Simulator {
   /// Awaits the answer on a channel of the registers, and lets it wait a cycle before taking it.
   template <class Payload>
   Payload finish_access(const uint8_t& valid, uint8_t& ready, const Payload& payload) {
-    for (int cycle = 0; valid == 0; ++cycle) {
-      check_rule(cycle < kRegisterPatience, "a register answers");
+    int cycle = 0;
+    while (valid == 0) {
+      check_rule(cycle++ < kRegisterPatience, "a register answers");
       clock_registers();
     }
     check_rule((top_.s_axil_arvalid | top_.s_axil_awvalid | top_.s_axil_wvalid) == 0,

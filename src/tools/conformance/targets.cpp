@@ -68,7 +68,7 @@ void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
 }  // namespace
 
 bool Target::takes(const Family& family) const {
-  if (!is_cpu()) return !family.is_half();
+  if (!is_cpu()) return !family.is_half() && !family.is_int8();
   if (options.precision == "fp32") return true;
   if (family.is_int8()) return false;
   if (family.kind != Family::kRandom) return true;
@@ -93,7 +93,7 @@ std::vector<Family> share_of(const Target& target) {
   std::vector<Family> share;
   size_t turn = 0;
   for (const Family& family : families()) {
-    if (!target.takes(family) || (family.is_int8() && !target.is_cpu())) continue;
+    if (!target.takes(family)) continue;
     const size_t variant = family.kind == Family::kRandom ? turn++ % std::size(kOpenClVariants) : 0;
     if (target.is_cpu() || variant == target.variant) share.push_back(family);
   }
