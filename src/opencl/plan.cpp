@@ -146,6 +146,8 @@ class LaunchPlan final : public Plan {
   }
 
   void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    workspace_.inputs.unmap();
+    workspace_.outputs.unmap();
     // A failure below leaves this plan unbound.
     const uint64_t bound = std::exchange(generation_, 0);
     const bool callers_inputs = inputs_.attach(inputs);

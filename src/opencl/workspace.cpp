@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 
 namespace skiff::opencl {
 namespace {
@@ -98,13 +99,14 @@ bool Staging::reserve(int64_t bytes) {
 }
 
 void Staging::release() {
-  if (pinned_bytes_ != nullptr) {
+  const auto give_up = [&](cl_mem buffer, std::byte* part) {
+    if (part == nullptr) return;
     // A failure here cannot be mended, and the buffer goes either way.
-    target_.driver().clEnqueueUnmapMemObject(queue_, pinned_.get(), pinned_bytes_, 0, nullptr,
-                                             nullptr);
+    target_.driver().clEnqueueUnmapMemObject(queue_, buffer, part, 0, nullptr, nullptr);
     target_.driver().clFinish(queue_);
-  }
-  pinned_bytes_ = nullptr;
+  };
+  give_up(pinned_.get(), std::exchange(pinned_bytes_, nullptr));
+  give_up(buffer_.get(), std::exchange(mapped_, nullptr));
   pinned_.reset();
   buffer_.reset();
   mirror_ = {};
@@ -122,14 +124,20 @@ std::byte* Staging::map(cl_mem buffer, cl_map_flags flags, int64_t offset, int64
   return static_cast<std::byte*>(start);
 }
 
+void Staging::unmap() {
+  if (mapped_ == nullptr) return;
+  check(target_.driver().clEnqueueUnmapMemObject(queue_, buffer(), mapped_, 0, nullptr, nullptr),
+        "unmap a buffer");
+  mapped_ = nullptr;
+}
+
 void Staging::write(int64_t offset, Bytes content) {
   if (content.empty()) return;
   const Driver& driver = target_.driver();
   if (target_.family().transfer == Transfer::kMapped) {
-    std::byte* part = map(buffer(), CL_MAP_WRITE_INVALIDATE_REGION, offset, std::ssize(content));
-    std::memcpy(part, content.data(), content.size());
-    return check(driver.clEnqueueUnmapMemObject(queue_, buffer(), part, 0, nullptr, nullptr),
-                 "unmap a buffer");
+    mapped_ = map(buffer(), CL_MAP_WRITE_INVALIDATE_REGION, offset, std::ssize(content));
+    std::memcpy(mapped_, content.data(), content.size());
+    return unmap();
   }
   const void* source = pinned_bytes_ != nullptr
                            ? std::memcpy(pinned_bytes_ + offset, content.data(), content.size())
@@ -140,7 +148,10 @@ void Staging::write(int64_t offset, Bytes content) {
 }
 
 std::byte* Staging::begin_read(int64_t bytes) {
-  if (target_.family().transfer == Transfer::kMapped) return map(buffer(), CL_MAP_READ, 0, bytes);
+  if (target_.family().transfer == Transfer::kMapped) {
+    mapped_ = map(buffer(), CL_MAP_READ, 0, bytes);
+    return mapped_;
+  }
   if (pinned_bytes_ == nullptr) mirror_.resize(static_cast<size_t>(size_));
   std::byte* content = pinned_bytes_ != nullptr ? pinned_bytes_ : mirror_.data();
   check(target_.driver().clEnqueueReadBuffer(
@@ -149,10 +160,9 @@ std::byte* Staging::begin_read(int64_t bytes) {
   return content;
 }
 
-void Staging::end_read(std::byte* content) {
-  if (target_.family().transfer != Transfer::kMapped) return;
-  check(target_.driver().clEnqueueUnmapMemObject(queue_, buffer(), content, 0, nullptr, nullptr),
-        "unmap a buffer");
+void Staging::end_read() {
+  if (mapped_ == nullptr) return;
+  unmap();
   check(target_.driver().clFinish(queue_), "unmap a buffer");
 }
 

@@ -35,15 +35,16 @@ class Staging {
   /// Waits for the queue, and shows `use` the first bytes.
   template <class Use>
   void read(int64_t bytes, const Use& use) {
-    std::byte* content = begin_read(bytes);
-    use(content);
-    end_read(content);
+    use(begin_read(bytes));
+    end_read();
   }
+  /// No kernel may use a buffer that is mapped, as a failed transfer can leave it.
+  void unmap();
 
  private:
   std::byte* map(cl_mem buffer, cl_map_flags flags, int64_t offset, int64_t bytes);
   std::byte* begin_read(int64_t bytes);
-  void end_read(std::byte* content);
+  void end_read();
 
   const Target& target_;
   cl_command_queue queue_;
@@ -51,6 +52,7 @@ class Staging {
   Handle<cl_mem> buffer_;
   Handle<cl_mem> pinned_;
   std::byte* pinned_bytes_ = nullptr;
+  std::byte* mapped_ = nullptr;  // a part of buffer_, during a transfer
   std::vector<std::byte> mirror_;
 };
 

@@ -19,10 +19,11 @@ void keep(const std::string& path, std::string_view content) {
 
 void write_seeds(const std::string& corpus, const conformance::Family& family, uint64_t seed) {
   conformance::Maker maker(family.name, seed, conformance::Size::kSmall, false);
-  const Model model = make_model({.graph = maker.finish(family.make(maker)).graph});
+  const Network network{.graph = maker.finish(family.make(maker)).graph};
   const std::string name = skiff::format("{}{}", family.name, seed);
-  keep(corpus + "/skiff/" + name, unsealed(as_text(pack(model))));
-  keep(corpus + "/onnx/" + name, tools::write_onnx(model.state().network));
+  keep(corpus + "/skiff/" + name, unsealed(as_text(pack(make_model(network)))));
+  const Model before_the_passes = make_model(network, Progress::kLowered);
+  keep(corpus + "/onnx/" + name, tools::write_onnx(before_the_passes.state().network));
 }
 
 }  // namespace

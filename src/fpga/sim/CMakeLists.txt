@@ -15,6 +15,7 @@ add_library(skiff_verilated STATIC EXCLUDE_FROM_ALL
   ${VERILATOR_ROOT}/include/verilated.cpp ${VERILATOR_ROOT}/include/verilated_threads.cpp)
 target_include_directories(skiff_verilated SYSTEM PUBLIC
   ${VERILATOR_ROOT}/include ${VERILATOR_ROOT}/include/vltstd)
+target_link_libraries(skiff_verilated INTERFACE $<$<CXX_COMPILER_ID:Clang>:atomic>)
 target_compile_options(skiff_verilated PRIVATE -O1 ${generated_flags})
 
 set(hardware ${PROJECT_SOURCE_DIR}/hardware)

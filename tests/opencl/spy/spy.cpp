@@ -71,7 +71,8 @@ cl_int before(std::string_view name, const Arguments& arguments) {
   const bool releases = name.starts_with("clRelease");
   const bool may_fail = !releases && name.find(spy.failing_word) != name.npos;
   if (may_fail && --spy.calls_to_failure == 0) return CL_OUT_OF_RESOURCES;
-  if (releases) --spy.live_objects;
+  // A mapping counts as an object: a driver never frees a buffer that has one.
+  if (releases || name == "clEnqueueUnmapMemObject") --spy.live_objects;
   if (name.starts_with("clRetain")) ++spy.live_objects;
   if constexpr (kIs<kMember, &Driver::clGetPlatformIDs>) {
     if (!spy.has_platforms) return -1001;
@@ -98,7 +99,8 @@ cl_int before(std::string_view name, const Arguments& arguments) {
 
 template <auto kMember, class Arguments, class Result>
 void after(std::string_view name, const Arguments& arguments, Result result) {
-  if (name.starts_with("clCreate") && result != Result{}) ++spy.live_objects;
+  const bool makes = name.starts_with("clCreate") || name == "clEnqueueMapBuffer";
+  if (makes && result != Result{}) ++spy.live_objects;
   if constexpr (kIs<kMember, &Driver::clCreateBuffer>) {
     if (std::get<3>(arguments) == nullptr) note_memory(result, std::get<2>(arguments));
   } else if constexpr (kIs<kMember, &Driver::clCreateImage>) {
