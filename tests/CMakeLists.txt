@@ -3,9 +3,11 @@ set(INSTALL_GTEST OFF)
 skiff_require(GTest)
 add_custom_target(suites)
 
-# skiff_test(NAME USES layer...)
+# skiff_test(NAME [IN_HALVES] USES layer...)
+#
+# The halves of a long suite can run side by side.
 function(skiff_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "IN_HALVES" "" "USES")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
   list(TRANSFORM arg_USES PREPEND skiff_)
@@ -14,7 +16,15 @@ function(skiff_test name)
   # Test code is not worth the optimiser's time.
   target_compile_options(${name}_test PRIVATE -O0)
   add_dependencies(suites ${name}_test)
-  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  if(NOT arg_IN_HALVES)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    return()
+  endif()
+  foreach(half 0 1)
+    add_test(NAME ${name}_${half} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name}_${half} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+  endforeach()
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

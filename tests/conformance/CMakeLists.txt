@@ -1,4 +1,4 @@
-skiff_test(conformance USES tools)
+skiff_test(conformance IN_HALVES USES tools)
 
 # Every CPU has at least four targets, and four families are random graphs: 20,000 or more in all.
 add_test(NAME random_graphs CONFIGURATIONS full
