@@ -23,10 +23,14 @@ namespace {
 constexpr Limits kSmall{
     .nodes = 5000, .tensor_bytes = 1 << 20, .folded_bytes = 1 << 22, .loop_trips = 50};
 
+/// Suppression takes time for every pair of boxes.
+constexpr int64_t kMostInputElements = 1 << 14;
+
 /// Small values of both signs, so that an index is sometimes in range and sometimes not.
 Tensor input_for(const TensorInfo& info) {
   Shape shape = info.shape.value_or(Shape{2, 3});
   std::replace(shape.begin(), shape.end(), kFree, int64_t{3});
+  require(shape.elements() <= kMostInputElements, "too large to try");
   Tensor tensor = Tensor::zeros(info.dtype, shape);
   const auto fill = [&]<class T>(T step) {
     int64_t index = 0;
