@@ -31,7 +31,7 @@ struct Limit {
 
 // The first convolutions have so few channels that the host folds their windows; those of two
 // groups go the usual way.
-const Limit kLimits[] = {
+constexpr Limit kLimits[] = {
     {"wide_map", true, [](Maker& m) { return row_conv(m, 1, kLong, along_x(3, 16, 1, 1)); }},
     {"wide_groups", true, [](Maker& m) { return row_conv(m, 2, kLong, along_x(3, 40, 1, 1), 2); }},
     {"tall_map", true,

@@ -216,7 +216,7 @@ class Reader {
     require(found != names_.end(), "the program is damaged: value {} is used before it is made",
             integer(operand.at("%")));
     for (const std::string& name : found->second) {
-      const size_t cost = sizeof name + name.size();
+      const size_t cost = sizeof(std::string) + name.size();
       require(cost <= budget_, "the program is damaged: its lists unfold far beyond its size");
       budget_ -= cost;
     }
