@@ -63,7 +63,7 @@ int64_t bytes_of(DType dtype, const Shape& shape) {
 
 /// Gives the pages back piece by piece, so that even a huge weight is never in memory twice.
 void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
-  constexpr size_t kPiece = size_t{1} << 20;
+  constexpr size_t kPiece = size_t{4} << 20;
   for (size_t done = 0; done < from.size(); done += kPiece) {
     const Bytes piece = from.subspan(done, std::min(kPiece, from.size() - done));
     prefault(to + done, piece.size());
@@ -174,15 +174,6 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
   return dense;
 }
 
-Tensor TensorReader::room_for(DType dtype, const Shape& shape) {
-  // Small tensors are often folded away, and the heap then uses their memory again.
-  constexpr int64_t kLargeBytes = 64 << 10;
-  const int64_t bytes = bytes_of(dtype, shape);
-  if (bytes < kLargeBytes) return {dtype, shape};
-  const std::shared_ptr<std::byte> block = slabs_.allocate(bytes);
-  return Tensor::view(dtype, shape, block.get(), block);
-}
-
 Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {
   if (proto.is_external) return read_external(proto, dtype, shape);
   if (!proto.integers.empty()) return from_integer_field(proto.integers, dtype, shape);
@@ -190,7 +181,7 @@ Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const 
   for (const std::string_view piece : proto.raw) present += std::ssize(piece);
   require(present == bytes_of(dtype, shape), "{}{} needs {} bytes, but it has {}", dtype, shape,
           bytes_of(dtype, shape), present);
-  Tensor tensor = room_for(dtype, shape);
+  Tensor tensor(dtype, shape);
   auto* out = static_cast<std::byte*>(tensor.data());
   for (const std::string_view piece : proto.raw) {
     copy_and_evict(as_bytes(piece), out, file_);
@@ -216,7 +207,7 @@ Tensor TensorReader::read_external(const TensorProto& proto, DType dtype, const 
   require(offset <= size && needed <= size - offset,
           "external data file '{}' is cut short: it has {} bytes, and {} are needed at offset {}",
           location, size, needed, offset);
-  Tensor tensor = room_for(dtype, shape);
+  Tensor tensor(dtype, shape);
   copy_and_evict(file.bytes().subspan(offset, needed), static_cast<std::byte*>(tensor.data()),
                  &file);
   return tensor;

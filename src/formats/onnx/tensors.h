@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 
-#include "base/pages.h"
 #include "formats/onnx/proto.h"
 #include "skiff/tensor.h"
 
@@ -27,7 +26,6 @@ class TensorReader {
   Tensor read(const SparseTensorProto& proto);
 
  private:
-  Tensor room_for(DType dtype, const Shape& shape);
   Tensor read_elements(const TensorProto& proto, DType dtype, const Shape& shape);
   Tensor read_external(const TensorProto& proto, DType dtype, const Shape& shape);
   const MappedFile& open_external(std::string_view location);
@@ -35,7 +33,6 @@ class TensorReader {
   std::string model_path_;
   const MappedFile* file_;
   std::map<std::string_view, MappedFile> external_files_;
-  Slabs slabs_;
 };
 
 }  // namespace skiff::onnx
