@@ -113,6 +113,34 @@ TEST(CpuSteps, LowImageTakesTheSmallerWinograd) {
   });
 }
 
+/// Ones, and at a stride that meets every place in a tile, a NaN or an infinity.
+Var with_strays(Maker& m, const Shape& shape, int64_t stride) {
+  std::vector<double> values(shape.elements(), 1);
+  for (size_t i = 0; i < values.size(); i += stride) values[i] = i % 2 == 0 ? NAN : -INFINITY;
+  return m.input_of(shape, values);
+}
+
+TEST(CpuSteps, WinogradKeepsANanOrAnInfinityToItsOwnWindows) {
+  expect_among_steps("conv_winograd_4", [](Maker& m) {
+    const Var shortcut = pointwise(m, m.input({2, 8, 45, 50}), 40);
+    const Var y = conv(m, with_strays(m, {2, 36, 45, 50}, 2903), 40, square(3));
+    return Vars{apply(Fn::kTanh, relu(y + shortcut))};
+  });
+  expect_among_steps("conv_winograd_2", [](Maker& m) {
+    return Vars{relu(conv(m, with_strays(m, {1, 96, 2, 59}, 1511), 112, square(3)))};
+  });
+}
+
+TEST(CpuSteps, WinogradKeepsTheSignOfAnInfiniteWeight) {
+  expect_among_steps("conv_winograd", [](Maker& m) {
+    std::vector<double> filters(size_t{24} * 16 * 9, 0.125);
+    filters[21 * 16 * 9 + 2] = INFINITY;
+    const Var weights =
+        m.builder().constant(from_doubles(DType::kFloat32, {24, 16, 3, 3}, filters));
+    return Vars{m.add(op::Conv{Window::of({3, 3})}, {m.input({1, 16, 30, 30}), weights})};
+  });
+}
+
 constexpr Values kBytes{INT8_MIN, INT8_MAX, DType::kInt8};
 
 MaybeIntegerMath math_for(int64_t channels, DType result) {

@@ -51,6 +51,8 @@ struct Panels {
   int64_t depth = 0;
   /// Whether another such matrix follows in memory and is needed next, and so may be prefetched.
   bool has_next = false;
+  /// Whether it is known to hold no NaN or infinity. Only then does a zero in A add nothing.
+  bool is_finite = false;
 };
 
 struct GemmKernels {

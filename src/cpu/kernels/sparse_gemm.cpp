@@ -195,8 +195,8 @@ int64_t multiply_sparse(const LeftRows& a, const Panels& b, const Destination& c
   // A last panel that is a vector narrower lies differently, and is left to the dense kernel.
   const int64_t panels = (columns + kLanes - 1) / kPanelWidth;
   columns = lesser(columns, panels * kPanelWidth);
-  if (b.width != kPanelWidth || panels < kFewestPanels || a.depth < kShortestSparseRun ||
-      rows < kFewestSparseRows || !is_sparse(a, rows)) {
+  if (!b.is_finite || b.width != kPanelWidth || panels < kFewestPanels ||
+      a.depth < kShortestSparseRun || rows < kFewestSparseRows || !is_sparse(a, rows)) {
     return 0;
   }
   const int64_t blocks = (rows + kMaskedRows - 1) / kMaskedRows;

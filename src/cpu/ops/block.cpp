@@ -76,9 +76,8 @@ struct Pointwise {
   void run_row(const Task& task, int64_t image, Range pixels, const float* input,
                int64_t input_stride, float* out, int64_t stride) const {
     const Area area{image, pixels, {0, filters.shape.columns}};
-    filters.shape.multiply({input, input_stride, filters.shape.depth}, pixels.count,
-                           filters.at(task), area.columns,
-                           epilogue.destination(task, area, out, stride));
+    filters.multiply(task, 0, {input, input_stride, filters.shape.depth}, pixels.count,
+                     area.columns, epilogue.destination(task, area, out, stride));
     epilogue.finish(task, area, out, stride);
   }
 

@@ -86,8 +86,7 @@ void plan_conv_transpose(Planner& planner, const Node& node) {
               output.destination(task, {band.batch, {y * width + x}, {group * sizes.outputs}});
           to.stride *= step;
           to.residual_stride *= step;
-          phase.filters.shape.multiply(inputs, count, phase.filters.at(task, group),
-                                       {0, sizes.outputs}, to);
+          phase.filters.multiply(task, group, inputs, count, {0, sizes.outputs}, to);
         }
       }
       output.finish(task, {band.batch, {y * width, width}, {0, sizes.groups * sizes.outputs}});

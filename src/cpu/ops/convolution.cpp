@@ -82,8 +82,8 @@ void plan_gemm(Planner& planner, const Node& node, const ConvSizes& sizes) {
       point_at_windows(sizes, area.rows, image, input.row_stride, task.at(zeros), table);
       windows = {nullptr, area.rows.count, sizes.inputs, table, sizes.taps()};
     }
-    filters.shape.multiply(windows, area.rows.count, filters.at(task, group), part.columns,
-                           output.destination(task, area));
+    filters.multiply(task, group, windows, area.rows.count, part.columns,
+                     output.destination(task, area));
     output.finish(task, area);
   };
   planner.add({pointwise ? "conv_pointwise" : "conv_indirect", tiling.tasks(),

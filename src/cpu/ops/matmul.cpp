@@ -16,8 +16,11 @@ class RightOperand {
       : RightOperand(planner, node.inputs[1], RightMatrices(planner, node)) {}
 
   const PanelShape& shape() const { return matrices_.shape; }
-  const float* at(const Task& task, int64_t batch) const {
-    return matrices_.at(task, numbers_.offset(batch));
+  /// An area of the product, whose rows on the left lie `stride` apart.
+  void multiply(const Task& task, const Area& area, const float* left, int64_t stride,
+                const Destination& to) const {
+    matrices_.multiply(task, numbers_.offset(area.batch), {left, stride, shape().depth},
+                       area.rows.count, area.columns, to);
   }
 
  private:
@@ -67,9 +70,7 @@ void plan_matmul(Planner& planner, const Node& node) {
 
   auto body = [=, output = Output(planner, node, folding)](const Task& task) {
     const Area area = tiling.area(task.index);
-    const PanelShape& shape = right.shape();
-    shape.multiply({left.at(task, area.batch, area.rows.first), left.row_stride, shape.depth},
-                   area.rows.count, right.at(task, area.batch), area.columns,
+    right.multiply(task, area, left.at(task, area.batch, area.rows.first), left.row_stride,
                    output.destination(task, area));
     output.finish(task, area);
   };
@@ -111,17 +112,13 @@ void plan_attention(Planner& planner, const Node& node) {
     const int64_t rows = area.rows.count;
     float* block = task.scratch;
     area.columns = {0, keys.shape().columns};
-    keys.shape().multiply(
-        {queries.at(task, area.batch, area.rows.first), queries.row_stride, keys.shape().depth},
-        rows, keys.at(task, area.batch), area.columns,
-        masking.destination(task, area, block, stride));
+    keys.multiply(task, area, queries.at(task, area.batch, area.rows.first), queries.row_stride,
+                  masking.destination(task, area, block, stride));
     masking.finish(task, area, block, stride);
     kernels->row.softmax_rows(block, stride, false, {block, stride, rows, area.columns.count});
 
     area.columns = {0, values.shape().columns};
-    values.shape().multiply({block, stride, values.shape().depth}, rows,
-                            values.at(task, area.batch), area.columns,
-                            output.destination(task, area));
+    values.multiply(task, area, block, stride, output.destination(task, area));
     output.finish(task, area);
   };
   planner.add({"attention", tiling.tasks(), (kQueries + 2 * tiling.rows.unit) * stride, true,

@@ -152,12 +152,45 @@ PackedMatrices::PackedMatrices(Planner& planner, ValueId id, const char* purpose
   const int64_t panels = shape.panels();
   const std::string form = format("cpu {} {}x{} by {}/{} in {}", purpose, count, shape.depth,
                                   shape.width, shape.lanes, precision);
-  address = planner.pack(id, form, checked_mul(count, shape.floats()), count * panels,
-                         [=, own = shape](const float* source, float* packed, int64_t task) {
-                           const int64_t matrix = task / panels;
-                           pack_panel(own, task % panels, source + batch.offset(matrix), layout,
-                                      packed + matrix * own.floats());
-                         });
+  const bool marked = planner.graph.is_constant(id) && shape.width == shape.gemm->sparse_width;
+  const int64_t floats = checked_mul(count, shape.floats());
+  const auto pack = [=, own = shape](const float* source, float* packed, int64_t task) {
+    const int64_t matrix = task / panels;
+    const int64_t panel = task % panels;
+    float* own_matrix = packed + matrix * own.floats();
+    pack_panel(own, panel, source + batch.offset(matrix), layout, own_matrix);
+    if (!marked) return;
+    // The panel is still in cache, so this costs no second pass over the weights.
+    const int64_t first = panel * own.width * own.depth;
+    const int64_t length = std::min(own.width * own.depth, own.floats() - first);
+    packed[floats + task] = all_finite(own_matrix + first, length) ? 1 : 0;
+  };
+  address = planner.pack(id, form, floats + (marked ? count * panels : 0), count * panels, pack);
+  if (marked) finite_marks = {address.buffer, address.offset + floats * int64_t{sizeof(float)}};
+}
+
+void PackedMatrices::multiply(const Task& task, int64_t matrix, const LeftRows& a, int64_t rows,
+                              Range range, const Destination& c) const {
+  Panels b = shape.columns_of(task.at(address) + matrix * shape.floats(), range);
+  if (finite_marks) {
+    const float* marks = task.at(finite_marks) + matrix * shape.panels();
+    const float* end = marks + ceil_div(range.end(), shape.width);
+    b.is_finite = std::find(marks + range.first / shape.width, end, 0.0F) == end;
+  }
+  shape.gemm->multiply(a, b, c, rows, range.count);
+}
+
+bool all_finite(const float* values, int64_t count) {
+  // Only a finite number times zero is zero. Sums side by side become vector instructions.
+  constexpr int kSums = 16;
+  float sums[kSums] = {};
+  int64_t i = 0;
+  for (; i + kSums <= count; i += kSums) {
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kSums; ++lane) sums[lane] += values[i + lane] * 0;
+  }
+  for (; i < count; ++i) sums[0] += values[i] * 0;
+  return std::all_of(sums, sums + kSums, [](float sum) { return sum == 0; });
 }
 
 void share_product(const Planner& planner, Tiling& tiling, int64_t cycles, int64_t weights) {

@@ -25,12 +25,9 @@ struct PanelShape {
   /// One core's time for the product with so many rows, if all were in cache.
   int64_t cycles(int64_t rows) const { return rows * floats() / kernels->lanes; }
 
-  /// c = a * (the columns `range` of the packed matrix). The range starts at a panel.
-  void multiply(const LeftRows& a, int64_t rows, const float* packed, Range range,
-                const Destination& c, bool has_next = false) const {
-    const Panels b{packed + range.first * column_floats, width, column_floats,
-                   has_next || range.end() < columns};
-    gemm->multiply(a, b, c, rows, range.count);
+  /// The packed matrix from the start of `range` on, which is that of a panel.
+  Panels columns_of(const float* packed, Range range) const {
+    return {packed + range.first * column_floats, width, column_floats, range.end() < columns};
   }
 
   const Kernels* kernels = nullptr;
@@ -61,13 +58,18 @@ struct PackedMatrices {
   PackedMatrices(Planner& planner, ValueId id, const char* purpose, const PanelShape& panel_shape,
                  const MatrixSource& layout, const Grid& batch = {});
 
-  const float* at(const Task& task, int64_t matrix = 0) const {
-    return task.at(address) + matrix * shape.floats();
-  }
+  /// c = a * (the columns `range` of one matrix). The range starts at a panel.
+  void multiply(const Task& task, int64_t matrix, const LeftRows& a, int64_t rows, Range range,
+                const Destination& c) const;
 
   PanelShape shape;
   Address address;
+  /// For each panel, 1 if all of it is finite and else 0. Absent where no kernel skips zeros.
+  Address finite_marks;
 };
+
+/// Whether none is a NaN or an infinity.
+bool all_finite(const float* values, int64_t count);
 
 /// The weights that stay in L2 from one task to the next. Here and below, weights count 4 bytes.
 inline constexpr int64_t kCachedWeights = 80 << 10;

@@ -76,10 +76,10 @@ struct Layer {
     apply(Opcode::kSigmoid, update, update);
     apply(Opcode::kSigmoid, reset, reset);
     if (!linear_before_reset) apply(Opcode::kMul, reset, reset, hidden);
-    candidate_weights.shape.multiply({linear_before_reset ? hidden : reset, 0, size}, 1,
-                                     candidate_weights.at(task, side), {0, size},
-                                     {candidate, 0, bias_at(task, side, 1, 2 * size),
-                                      linear_before_reset ? nullptr : from_input});
+    candidate_weights.multiply(task, side, {linear_before_reset ? hidden : reset, 0, size}, 1,
+                               {0, size},
+                               {candidate, 0, bias_at(task, side, 1, 2 * size),
+                                linear_before_reset ? nullptr : from_input});
     if (linear_before_reset) apply(Opcode::kMulAdd, candidate, candidate, reset, from_input);
     apply(Opcode::kTanh, candidate, candidate);
     apply(Opcode::kSub, hidden, hidden, candidate);
@@ -108,9 +108,8 @@ struct Layer {
       }
       const float* from_input =
           task.at(projected) + ((side * steps + time) * sequences + sequence) * gates;
-      weights.shape.multiply({states[0], 0, size}, 1, weights.at(task, side),
-                             {0, weights.shape.columns},
-                             {sums, 0, bias_at(task, side, 1), from_input});
+      weights.multiply(task, side, {states[0], 0, size}, 1, {0, weights.shape.columns},
+                       {sums, 0, bias_at(task, side, 1), from_input});
       switch (cell) {
         case Cell::kSimple: apply(Opcode::kTanh, states[0], sums); break;
         case Cell::kGru: finish_gru(task, side, from_input + 2 * size, sums, states[0]); break;
@@ -175,10 +174,10 @@ void plan_rnn(Planner& planner, const Node& node) {
                  const auto [side, rows, columns] = tiling.area(task.index);
                  float* out = task.at(layer.projected) +
                               (side * tiling.rows.size + rows.first) * layer.gates + columns.first;
-                 weights.shape.multiply(
-                     {x.at(task, 0, rows.first), x.row_stride, weights.shape.depth}, rows.count,
-                     weights.at(task, side), columns,
-                     {out, layer.gates, layer.bias_at(task, side, 0, columns.first)});
+                 weights.multiply(task, side,
+                                  {x.at(task, 0, rows.first), x.row_stride, weights.shape.depth},
+                                  rows.count, columns,
+                                  {out, layer.gates, layer.bias_at(task, side, 0, columns.first)});
                }});
   planner.add({"rnn_steps", layer.directions * layer.sequences, 2 * layer.size + layer.gates, true,
                [=](const Task& task) { layer.run_sequence(task); }});

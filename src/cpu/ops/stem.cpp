@@ -88,8 +88,7 @@ bool try_stem(Planner& planner, const Node& node, const ConvSizes& sizes) {
       }
       windows.table = table;
     }
-    filters.shape.multiply(windows, area.rows.count, filters.at(task), columns,
-                           output.destination(task, area));
+    filters.multiply(task, 0, windows, area.rows.count, columns, output.destination(task, area));
     output.finish(task, area);
   };
   planner.add({"conv_stem", tiling.tasks(), 2 * pointers + most_rows * stager.row_floats(), true,

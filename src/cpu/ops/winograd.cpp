@@ -4,6 +4,11 @@
 // Tiles of the input are transformed, each of the 36 (or 16) positions is one GEMM over the
 // channels, and the sums are transformed back. A large image goes through all three stages a block
 // of tiles at a time, in cache. A small one is a single block, and threads then share each stage.
+//
+// The transforms would spread a NaN or an infinity over a whole tile. One shows in the tile's sums,
+// and that tile is then convolved directly.
+#include <cmath>
+
 #include "cpu/ops/copy.h"
 #include "cpu/ops/product.h"
 #include "cpu/ops/winograd_tiles.h"
@@ -74,21 +79,61 @@ struct Winograd : WinogradTiles {
 
   void multiply(const Task& task, int64_t position, int64_t count, Range columns,
                 const float* transformed, float* sums) const {
-    shape.multiply({transformed, sizes.inputs, sizes.inputs}, count,
-                   task.at(weights) + position * shape.floats(), columns,
-                   {sums + columns.first, sizes.outputs}, position + 1 < positions);
+    Panels b = shape.columns_of(task.at(weights) + position * shape.floats(), columns);
+    b.has_next = b.has_next || position + 1 < positions;
+    shape.gemm->multiply({transformed, sizes.inputs, sizes.inputs}, b,
+                         {sums + columns.first, sizes.outputs}, count, columns.count);
+  }
+
+  /// From one output channel's sums, since each takes in all the input channels. Along an axis, the
+  /// first two positions and the last take in all the pixels.
+  bool has_finite_input(const float* sums, int64_t stride) const {
+    const int64_t side = tile + 2;
+    const auto along = [&](int64_t y) {
+      const float* row = sums + y * side * stride;
+      return row[0] + row[stride] + row[(side - 1) * stride];
+    };
+    return std::isfinite(along(0) + along(1) + along(side - 1));
+  }
+
+  /// The room that convolve_row() needs.
+  int64_t window_floats() const { return tile * 9 * sizes.inputs; }
+
+  /// Row y of a tile with no transforms: dot products of its windows with the filters as they lie.
+  void convolve_row(const Task& task, const Corner& at, int64_t y, const Area& area, float* windows,
+                    const Output& output) const {
+    const int64_t depth = 9 * sizes.inputs;
+    const auto pixels =
+        patch<float>(at, input.at(task, at.image, 0, 0), input.row_stride, task.at(zeros));
+    for (int64_t x = 0; x < area.rows.count; ++x) {
+      for (int64_t tap = 0; tap < 9; ++tap) {
+        const float* pixel = pixels[(y + tap / 3) * (tile + 2) + x + tap % 3];
+        for (int64_t i = 0; i < sizes.inputs; ++i) windows[x * depth + i * 9 + tap] = pixel[i];
+      }
+    }
+    shape.gemm->multiply({windows, depth, depth},
+                         {task.at(filters) + area.columns.first * depth, 1, depth},
+                         output.destination(task, area), area.rows.count, area.columns.count);
   }
 
   void transform_output(const Task& task, Range range, Range channels, const float* sums,
-                        int64_t stride, const Output& output) const {
+                        int64_t stride, float* windows, const Output& output) const {
+    // Position (1, 1) takes in all of a filter.
+    const bool finite_filters =
+        all_finite(sums + (tile + 3) * stride + channels.first, channels.count);
     for (int64_t index = range.first; index < range.end(); ++index, sums += sizes.outputs) {
-      const auto [image, top, left] = corner(index);
-      const int64_t height = std::min(tile, sizes.y.output - top);
-      const int64_t width = std::min(tile, sizes.x.output - left);
-      Area area{image, {top * sizes.x.output + left, width}, channels};
-      transforms->output(sums + channels.first, stride, channels.count,
-                         output.destination(task, area), sizes.x.output, height, width);
-      for (int64_t y = 0; y < height && output.epilogue.has_rest(); ++y) {
+      const Corner at = corner(index);
+      const int64_t height = std::min(tile, sizes.y.output - at.y);
+      const int64_t width = std::min(tile, sizes.x.output - at.x);
+      Area area{at.image, {at.y * sizes.x.output + at.x, width}, channels};
+      const bool finite = finite_filters && has_finite_input(sums + channels.first, stride);
+      if (finite) {
+        transforms->output(sums + channels.first, stride, channels.count,
+                           output.destination(task, area), sizes.x.output, height, width);
+        if (!output.epilogue.has_rest()) continue;
+      }
+      for (int64_t y = 0; y < height; ++y) {
+        if (!finite) convolve_row(task, at, y, area, windows, output);
         output.finish(task, area);
         area.rows.first += sizes.x.output;
       }
@@ -98,7 +143,8 @@ struct Winograd : WinogradTiles {
   const WinogradKernels* transforms;
   PanelShape shape;
   Grid input;
-  Address weights;
+  Address filters;  ///< as the model holds them
+  Address weights;  ///< transformed
   Address zeros;
 };
 
@@ -107,6 +153,7 @@ void plan_in_blocks(Planner& planner, const Winograd& w, const Output& output, i
   const int64_t unit = w.shape.tile_rows();
   const int64_t most = w.tiles() / blocks + 2 * unit;
   const int64_t channels = std::max(w.sizes.inputs, w.sizes.outputs);
+  const int64_t planes = (w.positions + 1) * Winograd::plane(most, channels);
   const auto body = [=](const Task& task) {
     const Range block = part_of(w.tiles(), blocks, task.index, unit);
     if (block.count <= 0) return;
@@ -118,9 +165,9 @@ void plan_in_blocks(Planner& planner, const Winograd& w, const Output& output, i
       float* sums = task.scratch + position * plane;
       w.multiply(task, position, block.count, outputs, sums + plane, sums);
     }
-    w.transform_output(task, block, outputs, task.scratch, plane, output);
+    w.transform_output(task, block, outputs, task.scratch, plane, task.scratch + planes, output);
   };
-  planner.add({kernel, blocks, (w.positions + 1) * Winograd::plane(most, channels), true, body});
+  planner.add({kernel, blocks, planes + w.window_floats(), true, body});
 }
 
 void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, const char* kernel) {
@@ -151,11 +198,14 @@ void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, c
                             task.at(sums) + area.batch * output_plane);
                }});
   const Tiling after = tile_transform(w.sizes.outputs);
-  planner.add({.kernel = "winograd_output", .tasks = after.tasks(), .body = [=](const Task& task) {
+  planner.add({.kernel = "winograd_output",
+               .tasks = after.tasks(),
+               .scratch_floats = w.window_floats(),
+               .body = [=](const Task& task) {
                  const Area area = after.area(task.index);
                  w.transform_output(task, area.rows, area.columns,
                                     task.at(sums) + area.rows.first * w.sizes.outputs, output_plane,
-                                    output);
+                                    task.scratch, output);
                }});
 }
 
@@ -186,6 +236,7 @@ bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
       node.inputs[1], format("cpu winograd {} by {}/{}", w.tile, shape.width, kernels.lanes),
       checked_mul(w.positions, shape.floats()), shape.panels(),
       [w](const float* source, float* packed, int64_t panel) { w.pack(source, packed, panel); });
+  w.filters = planner.read_dense(node.inputs[1]);
   w.input = read_images(planner, node.inputs[0]);
   w.zeros = planner.zeros(sizes.inputs);
   // The last vector of channels may overlap its neighbour, and then reads its residual twice.
