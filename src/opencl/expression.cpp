@@ -1,6 +1,7 @@
 #include "opencl/expression.h"
 
 #include <bit>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -104,6 +105,8 @@ std::string statement_pattern(const Expr& expr, const Term& term, bool refines_q
   if (term.fn == Fn::kPow && !is_float(term.dtype)) return std::string(kIntegerPower);
   std::string pattern =
       skiff::format("{} {{5}} = {};\n", value_type(term.dtype), value_pattern(expr, term));
+  // PoCL 3.1 gives garbage for rint, exp and others of a NaN that its compiler can foresee.
+  if (term.fn == Fn::kConstant && std::isnan(term.value)) pattern.insert(0, "volatile ");
   if (term.fn == Fn::kMod) pattern += kFollowDivisor;
   if (term.fn == Fn::kDiv && is_float(term.dtype) && refines_quotients) {
     pattern += "{5} = refined_quotient({5}, {0}, {1});\n";

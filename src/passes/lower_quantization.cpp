@@ -18,7 +18,9 @@ class Lowering {
       const Var scaled = cast(in[0], in[1].dtype()) / in[1];
       Var steps = quantize->ties_away ? round_away(scaled) : apply(Fn::kRound, scaled);
       if (is_offset(in[2])) steps = steps + cast(in[2], steps.dtype());
-      steps = clamp(steps, static_cast<double>(quantize->min), static_cast<double>(quantize->max));
+      const auto lowest = static_cast<double>(quantize->min);
+      steps = select(apply(Fn::kIsNan, steps), lowest, steps);
+      steps = clamp(steps, lowest, static_cast<double>(quantize->max));
       return twinned(cast(steps, quantize->dtype), steps);
     }
     if (node.is<op::Dequantize>()) {

@@ -8,9 +8,13 @@
 //   what only picks elements           picks them after they are rounded
 //
 // No rounding is added or dropped: each result is rounded once, where the file rounds it.
+//
+// A NaN gets the lowest level. So a rounding takes in a lower bound that raises that level, or
+// moves above a maximum, only where no NaN can arrive.
 #include <cmath>
 
 #include "ir/geometry.h"
+#include "passes/finite_values.h"
 #include "passes/passes.h"
 #include "passes/quantized.h"
 #include "reference/evaluate.h"
@@ -86,7 +90,11 @@ Tensor table_of(Steps input, const Op* map, const Rounding& rounding) {
 class RoundingLowering {
  public:
   RoundingLowering(const Graph& graph, Builder& builder)
-      : graph_(graph), uses_(graph), builder_(builder), vars_(graph.values.size()) {
+      : graph_(graph),
+        uses_(graph),
+        is_finite_(finite_values(graph)),
+        builder_(builder),
+        vars_(graph.values.size()) {
     for (const Node& node : graph.nodes) {
       if (node.is<op::ShapeOf>()) --uses_.count[node.inputs[0]];
     }
@@ -124,6 +132,7 @@ class RoundingLowering {
     if (node.is<op::Slice>() || node.is<op::Gather>()) return {};
     const std::optional<float> padding = pads_with(graph_, node);
     if (!picks_elements(node) && !padding) return {};
+    if (node.is<op::Pool>() && !is_finite_[node.inputs[0]]) return {};
     Vars in = operands(node);
     for (size_t slot = 0; slot < picked_operands(node); ++slot) {
       in[slot] = rounded(node.inputs[slot], rounding, moves);
@@ -170,7 +179,8 @@ class RoundingLowering {
     Rounding clamping = rounding;
     const Term& core = expr.terms[strip_clamps(expr, clamping)];
     if (core.fn == Fn::kInput && node.inputs.size() == 1) {
-      return rounded(node.inputs[0], clamping, moves);
+      const bool keeps_rule = is_finite_[node.inputs[0]] || clamping.min == rounding.min;
+      return keeps_rule ? rounded(node.inputs[0], clamping, moves) : Var();
     }
     const std::optional<Source> first = source_of(node.inputs[0]);
     if (!first) return {};
@@ -237,6 +247,7 @@ class RoundingLowering {
 
   const Graph& graph_;
   Uses uses_;
+  std::vector<bool> is_finite_;
   Builder& builder_;
   Vars vars_;         ///< for each value that a node has read so far
   std::string name_;  ///< of the Quantize in hand

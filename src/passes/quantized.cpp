@@ -57,7 +57,7 @@ float Rounding::factor_from(float step) const {
 }
 
 int8_t Rounding::operator()(float value) const {
-  if (std::isnan(value)) return 0;
+  if (std::isnan(value)) return min;
   const float scaled = value / steps.step;
   const float whole = ties_away ? std::round(scaled) : std::nearbyint(scaled);
   return static_cast<int8_t>(

@@ -17,7 +17,7 @@ struct Steps {
   auto operator<=>(const Steps&) const = default;
 };
 
-/// What a Quantize does to a float.
+/// What a Quantize does to a float. A NaN gives `min`.
 struct Rounding {
   Steps steps;
   int8_t min = INT8_MIN;
@@ -49,7 +49,8 @@ void rewrite(Graph& graph, Builder& builder, const Builder::Rewrite& change);
 const Node* producer_of(const Graph& graph, const Uses& uses, ValueId id);
 
 /// Whether the node's result holds only elements of its first operand, or for a Concat of any.
-/// Such a node gives the same before rounding as after. For a Pad see pads_with().
+/// Such a node gives the same before rounding as after, but for a maximum that meets a NaN. For a
+/// Pad see pads_with().
 bool picks_elements(const Node& node);
 /// The operands that it picks from are the first so many.
 inline size_t picked_operands(const Node& node) {

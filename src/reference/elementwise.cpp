@@ -107,8 +107,9 @@ Tensor compute(const op::Quantize& quantize, const Call& call) {
     if (is_float(parts[1].dtype())) y = to_doubles(from_doubles(parts[1].dtype(), block, y));
     for (size_t i = 0; i < y.size(); ++i) {
       const double steps = quantize.ties_away ? std::round(y[i]) : std::nearbyint(y[i]);
-      y[i] = std::clamp(steps + zero_points[i], static_cast<double>(quantize.min),
-                        static_cast<double>(quantize.max));
+      // fmax drops a NaN, which so gets the lowest level.
+      y[i] = std::fmin(std::fmax(steps + zero_points[i], static_cast<double>(quantize.min)),
+                       static_cast<double>(quantize.max));
     }
     return from_doubles(quantize.dtype, block, y);
   };

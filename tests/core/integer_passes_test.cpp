@@ -150,6 +150,24 @@ TEST(Integers, AveragesAndPicksStayInBytes) {
             "%7 float32 = Dequantize(%6)\n");
 }
 
+TEST(Integers, ARoundingMovesAboveAMaximumOnlyWhereNoNanCanArrive) {
+  const auto pooled = [](Fn fn) {
+    return in_integers([=](Var x) {
+      return round_trip(x.builder().add(op::Pool{.window = Window::of({3, 3})}, {apply(fn, x)}));
+    });
+  };
+  EXPECT_EQ(pooled(Fn::kTanh),
+            "%2 int8 = Lookup(%1, const[256])\n"
+            "%3 int8 = Pool(%2) max kernel=[3,3]\n"
+            "%4 float32 = Dequantize(%3)\n");
+  EXPECT_EQ(pooled(Fn::kSqrt),
+            "%2 float32 = Dequantize(%1)\n"
+            "%3 float32 = Map(%2) sqrt($0)\n"
+            "%4 float32 = Pool(%3) max kernel=[3,3]\n"
+            "%5 int8 = Quantize(%4)\n"
+            "%6 float32 = Dequantize(%5)\n");
+}
+
 TEST(Integers, WeightsOfNineBitsBecomeTwoOfEight) {
   EXPECT_EQ(
       in_integers([](Var x) {

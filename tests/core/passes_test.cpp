@@ -183,7 +183,8 @@ TEST(Passes, QuantisedValuesStayInFloats) {
                        const Var q = b.add(op::Quantize{}, {x, b.scalar(0.25), zero});
                        return {b.add(op::Dequantize{}, {transpose(q, {}), b.scalar(0.25), zero})};
                      }),
-            "%1 float32[1,4,3,3] = Map(%0) min(max(add(round(div($0, 0.25)), 3), -128), 127)\n"
+            "%1 float32[1,4,3,3] = Map(%0) t5 = add(round(div($0, 0.25)), 3); "
+            "min(max(select(is_nan(t5), -128, t5), -128), 127)\n"
             "%2 float32[3,3,4,1] = Transpose(%1) [3,2,1,0]\n"
             "%3 float32[3,3,4,1] = Map(%2) mul(sub($0, 3), 0.25)\n");
 }

@@ -100,15 +100,14 @@ void quantize(const Quantization& given, const float* input, int64_t stride,
   const Vec low = splat(static_cast<float>(how.levels.min - how.levels.zero));
   const Vec high = splat(static_cast<float>(how.levels.max - how.levels.zero));
   const auto flip = repeat<Bytes>(static_cast<int8_t>(how.is_unsigned ? -128 : 0));
-  const Ints for_nan = repeat<Ints>(int32_t{flip[0]});
   const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
     const auto steps = [&, from = input + row * stride](int64_t column,
                                                         int64_t count) SKIFF_LAMBDA {
-      const Vec x = clamp(load(from + column, count) / how.step, low, high);
+      const Vec x = saturate(load(from + column, count) / how.step, low, high);
       // With a whole half, the sum for the float below 0.5 would round up to 1.
       const Vec rounded =
           how.ties_away ? x + with_sign_of(splat(0x1.fffffep-2F), x) : (x + kRounder) - kRounder;
-      return x == x ? __builtin_convertvector(rounded, Ints) + how.levels.zero : for_nan;
+      return __builtin_convertvector(rounded, Ints) + how.levels.zero;
     };
     store_narrowed(patch.out + row * patch.stride, columns, steps,
                    [&](Bytes x) SKIFF_LAMBDA { return x ^ flip; });

@@ -170,6 +170,7 @@ enum class Opcode : uint8_t {
   kMulAdd,
   // These stand for several terms, and take their constants from an Activation.
   kClamp,
+  kSaturate,     ///< as kClamp, but a NaN gives `low`
   kHardSigmoid,  ///< clamp(x * scale + offset, low, high)
   kHardSwish,
   kSwish,  ///< x * sigmoid(x * scale)

@@ -30,8 +30,8 @@ SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
     case kSub: return x - y;
     case kMul: return x * y;
     case kDiv: return x / y;
-    case kMin: return min(x, y);
-    case kMax: return max(x, y);
+    case kMin: return min_or_nan(x, y);
+    case kMax: return max_or_nan(x, y);
     case kEqual: return truth(x == y);
     case kNotEqual: return truth(x != y);
     case kLess: return truth(x < y);
@@ -39,6 +39,7 @@ SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
     case kSelect: return x != 0 ? y : z;
     case kMulAdd: return fma(x, y, z);
     case kClamp: return clamp(x, splat(constants.low), splat(constants.high));
+    case kSaturate: return saturate(x, splat(constants.low), splat(constants.high));
     case kHardSigmoid: return hard_sigmoid(x, constants);
     case kHardSwish: return x * hard_sigmoid(x, constants);
     case kSwish: return x / one_plus_exp2(x * (constants.scale * -kLog2E));

@@ -74,14 +74,24 @@ Clamped clamped(const Expr& expr, uint8_t index) {
   for (int round = 0; round < 2; ++round) {
     const auto low = with_constant(expr, found.term, Fn::kMax);
     const auto high = with_constant(expr, found.term, Fn::kMin);
-    if (low && !low->constant_first && found.low == -kInfinity) {
+    if (low && found.low == -kInfinity) {
       found = {low->term, low->constant, found.high};
-    } else if (high && !high->constant_first && found.high == kInfinity &&
-               high->constant >= found.low) {
+    } else if (high && found.high == kInfinity && high->constant >= found.low) {
       found = {high->term, found.low, high->constant};
     }
   }
   return found;
+}
+
+/// The x of select(is_nan(x), value, x), as a Quantize in floats has under its clamp.
+std::optional<uint8_t> with_nan_as(const Expr& expr, uint8_t index, double value) {
+  const Term& term = expr.terms[index];
+  const auto [condition, stand_in, x] = term.args;
+  const bool matches = term.fn == Fn::kSelect && expr.terms[condition].fn == Fn::kIsNan &&
+                       expr.terms[condition].args[0] == x &&
+                       expr.terms[stand_in].fn == Fn::kConstant &&
+                       expr.terms[stand_in].value == value;
+  return matches ? std::optional(x) : std::nullopt;
 }
 
 uint8_t without_scalings(const Expr& expr, uint8_t index, double& constant) {
@@ -140,6 +150,9 @@ std::optional<FoundActivation> find_activation(const Expr& expr, uint8_t term) {
       return {{Opcode::kHardSigmoid, inner.term, constants({}, clamp, inner, constant)}};
     }
     if (core != term) return std::nullopt;
+    if (const auto x = with_nan_as(expr, clamp.term, clamp.low)) {
+      return {{Opcode::kSaturate, *x, constants({}, clamp, {}, 1)}};
+    }
     return {{Opcode::kClamp, clamp.term, constants(Activation::kClamp, clamp, {}, 1)}};
   }
 

@@ -87,8 +87,10 @@ SKIFF_INLINE Vec abs(Vec x) { return from_bits(bits_of(x) & 0x7fffffffU); }
 SKIFF_INLINE Vec with_sign_of(Vec magnitude, Vec x) {
   return from_bits(bits_of(abs(magnitude)) | (bits_of(x) & 0x80000000U));
 }
-/// Like min and max, it keeps a NaN in x.
+/// Like min and max, it keeps a NaN in x. One in a bound may be lost.
 SKIFF_INLINE Vec clamp(Vec x, Vec low, Vec high) { return min(max(x, low), high); }
+/// The same, but a NaN in x gives `low`.
+SKIFF_INLINE Vec saturate(Vec x, Vec low, Vec high) { return min(x > low ? x : low, high); }
 
 /// Lane i comes from b if i has the bit `kFromB`, else from a, and there from lane i ^ kSwap.
 template <int kFromB, int kSwap, int... kLane>

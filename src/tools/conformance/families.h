@@ -14,6 +14,7 @@ std::span<const Family> network_families();
 std::span<const Family> integer_families();
 std::span<const Family> random_families();
 std::span<const Family> half_families();
+std::span<const Family> nan_families();
 std::span<const Family> named_families();
 
 }  // namespace skiff::conformance

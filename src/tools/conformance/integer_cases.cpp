@@ -362,16 +362,15 @@ Vars int8_dequantize(Maker& m) {
                 {x, b.scalar(factor_near(m, 0.06)), b.scalar(any_zero(m), DType::kInt8)})};
 }
 
-/// A model's own inputs and outputs may be uint8. ONNX leaves a NaN's level open, and the passes
-/// may move it, so only the kernels on their own meet one.
+/// A model's own inputs and outputs may be uint8.
 Vars int8_unsigned_edges(Maker& m) {
   m.problem().accuracy = Accuracy::kExact;
   Builder& b = m.builder();
   const Var step = b.scalar(factor_near(m, 0.06));
   const Var zero = b.scalar(static_cast<double>(m.integer(0, UINT8_MAX)), DType::kUInt8);
   const Shape shape{m.size(1, 5), m.channels(150)};
-  const bool alone = m.problem().skips_passes = m.in_turn({true, false});
-  const Var floats = m.input_of(shape, {alone ? NAN : 1, 1e30, -1e30, 0, 0.7, -3.1, 9});
+  m.problem().skips_passes = m.in_turn({true, false});
+  const Var floats = m.input_of(shape, {NAN, 1e30, -1e30, 0, 0.7, -3.1, 9});
   const Var bytes = m.input(shape, {0, UINT8_MAX, DType::kUInt8});
   return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX}, {floats, step, zero}),
           m.add(op::Dequantize{}, {bytes, step, zero})};
