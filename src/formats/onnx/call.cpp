@@ -2,6 +2,7 @@
 #include "formats/onnx/call.h"
 
 #include "base/convert.h"
+#include "formats/onnx/leftovers.h"
 #include "formats/onnx/walker.h"
 
 namespace skiff::onnx {
@@ -31,7 +32,12 @@ Items Lowering::operator()(const Call& call) const {
 }
 
 Call::Call(Walker& walker, const Scope& scope, const NodeProto& node, std::string name)
-    : walker_(walker), scope_(scope), node_(node), name_(std::move(name)) {
+    : walker_(walker),
+      scope_(scope),
+      node_(node),
+      name_(std::move(name)),
+      input_was_read_(node.inputs.size()),
+      attribute_was_read_(node.attributes.size()) {
   inputs_.reserve(node.inputs.size());
   for (const std::string_view input : node.inputs) inputs_.push_back(scope.look_up(input));
 }
@@ -42,8 +48,31 @@ Var Call::add(Op op, std::initializer_list<Var> operands) const {
   return builder().add(std::move(op), operands);
 }
 
+Var Call::transposed(Var matrix) const { return walker_.constants().transposed(matrix); }
+
 int64_t Call::opset() const { return scope_.opset; }
-std::string_view Call::producer() const { return walker_.producer(); }
+
+void Call::refuse_unread() const {
+  for (size_t i = 0; i < node_.attributes.size(); ++i) {
+    if (attribute_was_read_[i]) continue;
+    const AttributeProto& written = node_.attributes[i];
+    const AttributeProto* value = find(written.name).value;
+    if (value == nullptr || is_harmless_leftover(written.name, *value)) continue;
+    unsupported("attribute '{}' is not supported here, and may change the result", written.name);
+  }
+  for (size_t slot = 0; slot < inputs_.size(); ++slot) {
+    if (input_was_read_[slot] || inputs_[slot].is_absent()) continue;
+    unsupported("input {} ('{}') is not supported here, and may change the result", slot,
+                node_.inputs[slot]);
+  }
+}
+
+void Call::pay_for_nodes(size_t count) const {
+  // The limit on nodes covers a name of an ordinary length.
+  constexpr size_t kOrdinaryName = 128;
+  walker_.budget().spend(count,
+                         sizeof(ValueId) + std::max(name_.size(), kOrdinaryName) - kOrdinaryName);
+}
 
 Var Call::operator[](size_t slot) const {
   const Var input = optional(slot);
@@ -52,12 +81,24 @@ Var Call::operator[](size_t slot) const {
 }
 
 Var Call::optional(size_t slot) const {
-  return slot < inputs_.size() && !inputs_[slot].is_absent() ? inputs_[slot].var() : Var();
+  const Item input = item(slot);
+  return input.is_absent() ? Var() : input.var();
+}
+
+Item Call::item(size_t slot) const {
+  if (slot >= inputs_.size()) return {};
+  input_was_read_[slot] = true;
+  return inputs_[slot];
+}
+
+const Items& Call::items() const {
+  input_was_read_.assign(inputs_.size(), true);
+  return inputs_;
 }
 
 Vars Call::inputs() const {
   require(!inputs_.empty(), "it has no inputs");
-  return to_vars(inputs_);
+  return to_vars(items());
 }
 
 int64_t Call::known_integer(size_t slot) const {
@@ -69,28 +110,61 @@ int64_t Call::known_integer(size_t slot) const {
 }
 
 Var Call::input_or_attribute(size_t slot, std::string_view attribute) const {
-  return has(attribute) ? builder().integers(integers(attribute)) : optional(slot);
+  const Var input = optional(slot);
+  if (!has(attribute)) return input;
+  const std::vector<int64_t> listed = integers(attribute);
+  if (!input) return builder().integers(listed);
+  require(listed.empty() || (input.constant() && to_integers(input.constant()) == listed),
+          "attribute '{}' and input {} stand for the same list, but differ", attribute, slot);
+  return input;
 }
 
-const AttributeProto* Call::find(std::string_view attribute) const {
-  const AttributeProto* found = find_attribute(node_.attributes, attribute);
-  if (found == nullptr || found->reference.empty()) return found;
+Call::Found Call::find(std::string_view attribute) const {
+  const AttributeProto* written = find_attribute(node_.attributes, attribute);
+  if (written == nullptr || written->reference.empty()) return {written, &scope_};
   require(scope_.caller != nullptr, "attribute '{}' is a reference, but not in a function",
           attribute);
-  const AttributeProto* given = scope_.caller->find(found->reference);
-  return given != nullptr ? given : find_attribute(scope_.function->defaults, found->reference);
+  const Found given = scope_.caller->find(written->reference);
+  if (given.value != nullptr) return given;
+  return {find_attribute(scope_.function->defaults, written->reference), &scope_};
+}
+
+const AttributeProto* Call::read(std::string_view attribute) const {
+  if (const AttributeProto* written = find_attribute(node_.attributes, attribute)) {
+    attribute_was_read_[static_cast<size_t>(written - node_.attributes.data())] = true;
+  }
+  return find(attribute).value;
 }
 
 const AttributeProto& Call::get(std::string_view attribute) const {
-  const AttributeProto* found = find(attribute);
+  const AttributeProto* found = read(attribute);
   require(found != nullptr, "attribute '{}' is missing", attribute);
   return *found;
 }
 
+template <class T>
+T Call::single(std::string_view attribute, Kind kind, std::vector<T> AttributeProto::*field,
+               const char* noun) const {
+  const AttributeProto& found = get(attribute);
+  require(found.kind == kind && (found.*field).size() == 1, "attribute '{}' must be one {}",
+          attribute, noun);
+  return (found.*field)[0];
+}
+
+template <class T>
+std::vector<T> Call::list(std::string_view attribute, Kind kind,
+                          std::vector<T> AttributeProto::*field, const char* noun) const {
+  const AttributeProto* found = read(attribute);
+  if (found == nullptr || found->kind == Kind::kEmpty) return {};
+  require(found->kind == kind, "attribute '{}' must be {}", attribute, noun);
+  // A short list is no larger than the node that it goes into.
+  const std::vector<T>& values = found->*field;
+  if (values.size() > 2 * size_t{Shape::kMaxRank}) walker_.budget().spend(values.size(), sizeof(T));
+  return values;
+}
+
 int64_t Call::integer(std::string_view attribute) const {
-  const std::vector<int64_t>& values = get(attribute).integers;
-  require(values.size() == 1, "attribute '{}' must be one integer", attribute);
-  return values[0];
+  return single(attribute, Kind::kIntegers, &AttributeProto::integers, "integer");
 }
 
 int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
@@ -98,49 +172,43 @@ int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
 }
 
 bool Call::flag(std::string_view attribute, bool fallback) const {
-  return has(attribute) ? integer(attribute) != 0 : fallback;
+  const int64_t value = integer(attribute, fallback ? 1 : 0);
+  require(value == 0 || value == 1, "attribute '{}' must be 0 or 1, found {}", attribute, value);
+  return value == 1;
 }
 
 float Call::number(std::string_view attribute, float fallback) const {
-  const AttributeProto* found = find(attribute);
-  if (found == nullptr) return fallback;
-  if (found->integers.size() == 1) return static_cast<float>(found->integers[0]);
-  require(found->floats.size() == 1, "attribute '{}' must be one number", attribute);
-  return found->floats[0];
+  if (!has(attribute)) return fallback;
+  if (get(attribute).kind == Kind::kIntegers) return static_cast<float>(integer(attribute));
+  return single(attribute, Kind::kFloats, &AttributeProto::floats, "number");
+}
+
+std::string_view Call::text(std::string_view attribute) const {
+  return single(attribute, Kind::kStrings, &AttributeProto::strings, "string");
 }
 
 std::string_view Call::text(std::string_view attribute, std::string_view fallback) const {
-  const AttributeProto* found = find(attribute);
-  if (found == nullptr) return fallback;
-  require(found->strings.size() == 1, "attribute '{}' must be one string", attribute);
-  return found->strings[0];
+  return has(attribute) ? text(attribute) : fallback;
 }
 
 std::vector<int64_t> Call::integers(std::string_view attribute) const {
-  const AttributeProto* found = find(attribute);
-  if (found == nullptr) return {};
-  require(found->floats.empty() && found->strings.empty(), "attribute '{}' must be integers",
-          attribute);
-  return found->integers;
+  return list(attribute, Kind::kIntegers, &AttributeProto::integers, "integers");
 }
 
 std::vector<float> Call::numbers(std::string_view attribute) const {
-  const AttributeProto* found = find(attribute);
-  if (found == nullptr) return {};
-  require(found->integers.empty() && found->strings.empty(), "attribute '{}' must be floats",
-          attribute);
-  return found->floats;
+  return list(attribute, Kind::kFloats, &AttributeProto::floats, "floats");
 }
 
 std::vector<std::string_view> Call::texts(std::string_view attribute) const {
-  return has(attribute) ? get(attribute).strings : std::vector<std::string_view>();
+  return list(attribute, Kind::kStrings, &AttributeProto::strings, "strings");
 }
 
 Item Call::tensor(std::string_view attribute) const {
   const AttributeProto& found = get(attribute);
-  if (found.sparse_tensor) return walker_.constant(*found.sparse_tensor);
-  require(found.tensor != nullptr, "attribute '{}' must be a tensor", attribute);
-  return walker_.constant(*found.tensor);
+  require(found.kind == Kind::kTensor, "attribute '{}' must be a tensor", attribute);
+  Constants& constants = walker_.constants();
+  return found.tensor ? constants.of(*found.tensor, scope_.depth > 0)
+                      : constants.of(*found.sparse_tensor);
 }
 
 DType Call::dtype(std::string_view attribute, DType fallback) const {
@@ -148,10 +216,14 @@ DType Call::dtype(std::string_view attribute, DType fallback) const {
   return code == 0 ? fallback : element_type(code);
 }
 
+void Call::ignore_precision(std::string_view attribute) const {
+  const DType type = dtype(attribute, DType::kFloat32);
+  require(is_float(type), "attribute '{}' must name a float type, found {}", attribute, type);
+}
+
 size_t Call::position_among(std::string_view attribute,
                             std::initializer_list<std::string_view> options) const {
-  const std::string_view value = text(attribute);
-  if (value.empty()) return 0;
+  const std::string_view value = text(attribute, *options.begin());
   const auto* found = std::find(options.begin(), options.end(), value);
   if (found == options.end()) unsupported("{} '{}' is not supported", attribute, value);
   return static_cast<size_t>(found - options.begin());
@@ -159,11 +231,18 @@ size_t Call::position_among(std::string_view attribute,
 
 const GraphProto& Call::graph(std::string_view attribute) const {
   const AttributeProto& found = get(attribute);
-  require(found.graph != nullptr, "attribute '{}' must be a graph", attribute);
+  require(found.kind == Kind::kGraph, "attribute '{}' must be a graph", attribute);
   return *found.graph;
 }
 
 Items Call::lower_graph(std::string_view attribute, const Items& inputs) const {
+  walker_.constants().enter_sub_graph();
+  Items outputs = inline_graph(attribute, inputs);
+  walker_.constants().leave_sub_graph();
+  return outputs;
+}
+
+Items Call::inline_graph(std::string_view attribute, const Items& inputs) const {
   const GraphProto& body = graph(attribute);
   // Older files list a graph's weights after its inputs.
   size_t taken = body.inputs.size();
@@ -176,7 +255,7 @@ Items Call::lower_graph(std::string_view attribute, const Items& inputs) const {
   }
   require(taken == inputs.size(), "its {} must take {} inputs, but takes {}", attribute,
           inputs.size(), taken);
-  Scope inner = scope_.child();
+  Scope inner = find(attribute).scope->child(scope_.depth + 1);
   for (size_t i = 0; i < inputs.size(); ++i) inner.names[body.inputs[i].name] = inputs[i];
   Items outputs = walker_.lower(body, inner);
   builder().set_name(name_);

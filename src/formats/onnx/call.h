@@ -1,4 +1,7 @@
 // One ONNX node as its lowering sees it, and the row of a table of lowerings.
+//
+// A Call notes which attributes and inputs the lowering reads, and the node is refused if it has
+// any other. So nothing is passed over by oversight: a lowering that means to says ignore().
 #pragma once
 
 #include <initializer_list>
@@ -44,18 +47,27 @@ class Call {
 
   Builder& builder() const;
   Var add(Op op, std::initializer_list<Var> operands) const;
+  /// Of a matrix. The layers that share a weight share its transpose too.
+  Var transposed(Var matrix) const;
   /// The version of the default domain.
   int64_t opset() const;
-  /// The program that wrote the file.
-  std::string_view producer() const;
   const std::string& name() const { return name_; }
+
+  /// Declares that something has no bearing on this node's result.
+  void ignore(std::string_view attribute) const { read(attribute); }
+  void ignore_input(size_t slot) const { item(slot); }
+  /// Throws Unsupported, naming an attribute or an input that was neither read nor ignored.
+  void refuse_unread() const;
+  /// For a lowering that adds far more nodes than it has inputs and outputs.
+  void pay_for_nodes(size_t count) const;
 
   /// An input that must be there.
   Var operator[](size_t slot) const;
   /// An input, or an absent Var.
   Var optional(size_t slot) const;
-  Item item(size_t slot) const { return slot < inputs_.size() ? inputs_[slot] : Item(); }
-  const Items& items() const { return inputs_; }
+  Item item(size_t slot) const;
+  const Items& items() const;
+  size_t input_count() const { return inputs_.size(); }
   /// The inputs of a variadic operator: at least one.
   Vars inputs() const;
   /// The single integer of an input that must be known at import.
@@ -68,14 +80,16 @@ class Call {
     return output < output_count() && !node_.outputs[output].empty();
   }
 
-  /// Null if it is absent. The accessors below throw if it is absent and they have no fallback.
-  const AttributeProto* find(std::string_view attribute) const;
-  bool has(std::string_view attribute) const { return find(attribute) != nullptr; }
+  /// Asking does not count as reading.
+  bool has(std::string_view attribute) const { return find(attribute).value != nullptr; }
+  /// The accessors throw on a value of another type, and on an absent one if they lack a fallback.
   int64_t integer(std::string_view attribute) const;
   int64_t integer(std::string_view attribute, int64_t fallback) const;
+  /// 0 or 1. Runtimes differ on what any other value means.
   bool flag(std::string_view attribute, bool fallback = false) const;
   float number(std::string_view attribute, float fallback) const;
-  std::string_view text(std::string_view attribute, std::string_view fallback = {}) const;
+  std::string_view text(std::string_view attribute) const;
+  std::string_view text(std::string_view attribute, std::string_view fallback) const;
   /// Lists are empty when absent.
   std::vector<int64_t> integers(std::string_view attribute) const;
   std::vector<float> numbers(std::string_view attribute) const;
@@ -83,6 +97,8 @@ class Call {
   Item tensor(std::string_view attribute) const;
   /// An attribute that names an element type.
   DType dtype(std::string_view attribute, DType fallback) const;
+  /// One that names the type of intermediate sums, which the predictor's precision decides.
+  void ignore_precision(std::string_view attribute) const;
 
   /// The position of a string attribute among `options`, as an enumerator. Absent gives the first.
   template <class Enum = size_t>
@@ -90,12 +106,31 @@ class Call {
     return static_cast<Enum>(position_among(attribute, options));
   }
 
-  /// Lowers a graph attribute on these inputs. It may read any name that this node can.
+  /// Lowers a graph attribute on these inputs, inside a branch or a loop of the builder. It may
+  /// read any name that is visible where it was written.
   Items lower_graph(std::string_view attribute, const Items& inputs) const;
+  /// The same, into the graph that this node is in.
+  Items inline_graph(std::string_view attribute, const Items& inputs) const;
   const GraphProto& graph(std::string_view attribute) const;
 
  private:
+  using Kind = AttributeProto::Kind;
+  /// An attribute with its references followed, and the scope in which it was written.
+  struct Found {
+    const AttributeProto* value = nullptr;
+    const Scope* scope = nullptr;
+  };
+
+  Found find(std::string_view attribute) const;
+  /// Null if it is absent.
+  const AttributeProto* read(std::string_view attribute) const;
   const AttributeProto& get(std::string_view attribute) const;
+  template <class T>
+  T single(std::string_view attribute, Kind kind, std::vector<T> AttributeProto::*field,
+           const char* noun) const;
+  template <class T>
+  std::vector<T> list(std::string_view attribute, Kind kind, std::vector<T> AttributeProto::*field,
+                      const char* noun) const;
   size_t position_among(std::string_view attribute,
                         std::initializer_list<std::string_view> options) const;
 
@@ -104,6 +139,8 @@ class Call {
   const NodeProto& node_;
   std::string name_;
   Items inputs_;
+  mutable std::vector<bool> input_was_read_;
+  mutable std::vector<bool> attribute_was_read_;
 };
 
 /// An operator's name, and a function that gives one tensor, several, or any items.

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/opsets.h"
 #include "formats/onnx/walker.h"
 
 namespace skiff::onnx {
@@ -51,8 +52,9 @@ bool is_model(Bytes bytes) {
 Network import_model(Bytes model, const std::string& path, const MappedFile* file) {
   const ModelProto proto = parse_model(model);
   Scope scope{.opset = default_opset(proto.opsets, 0)};
-  Walker walker(proto, TensorReader(path, file));
-  walker.check_operators();
+  Budget budget(model.size());
+  Walker walker(proto, TensorReader(path, file, budget), budget);
+  walker.check_operators(scope.opset);
   require(!proto.graph.outputs.empty(), "the ONNX model has no outputs");
 
   Network network{.format = "onnx"};

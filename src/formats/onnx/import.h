@@ -2,7 +2,11 @@
 //
 //   proto.h      the file's messages, as views into its bytes
 //   tensors.h    weights, from the file or from beside it
+//   constants.h  one value for each weight, however often it is named
+//   budget.h     what keeps memory in step with the file's size
+//   opsets.h     which versions of the operators are read
 //   walker.h     names, scopes and functions; it hands each node to its lowering
+//   call.h       a node as its lowering sees it; what the lowering leaves unread is refused
 //   lower/       the lowerings: tables from an operator's name to a few builder calls
 #pragma once
 

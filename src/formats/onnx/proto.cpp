@@ -1,11 +1,13 @@
 // Reads onnx.proto's messages. The numbers in the cases are its field numbers.
 #include "formats/onnx/proto.h"
 
+#include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/protobuf.h"
+#include "formats/onnx/name_table.h"
 #include "skiff/shape.h"
 
 namespace skiff::onnx {
@@ -18,6 +20,8 @@ std::string_view read_text(Reader& in) {
   const protozero::data_view view = in.get_view();
   return {view.data(), view.size()};
 }
+
+std::string_view unread_bytes(const Reader& in) { return {in.data().data(), in.data().size()}; }
 
 std::string_view read_domain(Reader& in) {
   const std::string_view domain = read_text(in);
@@ -53,8 +57,10 @@ StringPairs::value_type parse_pair(Reader in) {
 }
 
 TensorProto parse_tensor(Reader in) {
-  TensorProto tensor;
+  TensorProto tensor{.encoded = unread_bytes(in)};
   while (in.next()) {
+    if (in.tag() == 4) tensor.field_type = 1;
+    if (in.tag() == 10) tensor.field_type = 11;
     switch (in.tag_and_type()) {
       case varint(1):
       case sized(1): read_integers(in, tensor.dims); break;
@@ -143,8 +149,30 @@ ValueInfoProto parse_value_info(Reader in) {
 
 GraphProto parse_graph(Reader in, int depth);
 
+/// Of what the fields hold, which must also be what AttributeProto.AttributeType `type` declares.
+AttributeProto::Kind kind_of(const AttributeProto& attribute, int32_t type) {
+  using enum AttributeProto::Kind;
+  constexpr AttributeProto::Kind kDeclared[] = {kEmpty,   kFloats, kIntegers, kStrings,
+                                                kTensor,  kGraph,  kFloats,   kIntegers,
+                                                kStrings, kOther,  kOther,    kTensor};
+  const auto declared = type >= 0 && type < std::ssize(kDeclared) ? kDeclared[type] : kOther;
+  AttributeProto::Kind held = kEmpty;
+  const auto note = [&](bool is_there, AttributeProto::Kind kind) {
+    if (is_there) held = held == kEmpty ? kind : kOther;
+  };
+  note(!attribute.floats.empty(), kFloats);
+  note(!attribute.integers.empty(), kIntegers);
+  note(!attribute.strings.empty(), kStrings);
+  note(attribute.tensor != nullptr, kTensor);
+  note(attribute.sparse_tensor != nullptr, kTensor);
+  note(attribute.graph != nullptr, kGraph);
+  if (declared == kEmpty || declared == held) return held;
+  // Writers cannot always tell of which type an empty list is.
+  return held == kEmpty && declared <= kStrings ? kEmpty : kOther;
+}
+
 AttributeProto parse_attribute(Reader in, int depth) {
-  AttributeProto attribute;
+  AttributeProto attribute{.encoded = unread_bytes(in)};
   int32_t type = 0;
   while (in.next()) {
     switch (in.tag_and_type()) {
@@ -175,10 +203,26 @@ AttributeProto parse_attribute(Reader in, int depth) {
     }
   }
   // Writers that follow proto3 leave out a value that is zero.
-  if (type == 1) attribute.floats.resize(1);
-  if (type == 2) attribute.integers.resize(1);
-  if (type == 3) attribute.strings.resize(1);
+  if (kind_of(attribute, type) == AttributeProto::Kind::kEmpty) {
+    if (type == 1) attribute.floats.resize(1);
+    if (type == 2) attribute.integers.resize(1);
+    if (type == 3) attribute.strings.resize(1);
+  }
+  attribute.kind = kind_of(attribute, type);
   return attribute;
+}
+
+/// Drops exact repeats too. `type` and `name` are those of the owner.
+void sort_attributes(std::vector<AttributeProto>& attributes, std::string_view type,
+                     std::string_view name) {
+  std::sort(attributes.begin(), attributes.end(),
+            [](const AttributeProto& a, const AttributeProto& b) { return a.name < b.name; });
+  const auto repeats = [&](const AttributeProto& a, const AttributeProto& b) {
+    require(a.name != b.name || a.encoded == b.encoded,
+            "{} '{}': attribute '{}' is given twice, with different values", type, name, a.name);
+    return a.name == b.name;
+  };
+  attributes.erase(std::unique(attributes.begin(), attributes.end(), repeats), attributes.end());
 }
 
 NodeProto parse_node(Reader in, int depth) {
@@ -195,7 +239,21 @@ NodeProto parse_node(Reader in, int depth) {
       default: in.skip();
     }
   }
+  const bool goes_by_output = node.name.empty() && !node.outputs.empty();
+  sort_attributes(node.attributes, node.type, goes_by_output ? node.outputs[0] : node.name);
   return node;
+}
+
+/// Runtimes differ on which of two weights of one name counts.
+void check_weights_differ_in_name(const GraphProto& graph) {
+  NameTable<std::string_view, std::string_view> encodings;
+  const auto check = [&](std::string_view name, std::string_view encoded) {
+    if (name.empty() || encodings.add(name, encoded)) return;
+    require(!encoded.empty() && encodings[name] == encoded, "two different weights are named '{}'",
+            name);
+  };
+  for (const TensorProto& tensor : graph.initializers) check(tensor.name, tensor.encoded);
+  for (const SparseTensorProto& tensor : graph.sparse_initializers) check(tensor.values.name, {});
 }
 
 GraphProto parse_graph(Reader in, int depth) {
@@ -213,6 +271,7 @@ GraphProto parse_graph(Reader in, int depth) {
       default: in.skip();
     }
   }
+  check_weights_differ_in_name(graph);
   return graph;
 }
 
@@ -229,7 +288,7 @@ Opset parse_opset(Reader in) {
 }
 
 FunctionProto parse_function(Reader in) {
-  FunctionProto function;
+  FunctionProto function{.encoded = unread_bytes(in)};
   while (in.next()) {
     switch (in.tag_and_type()) {
       case sized(1): function.name = read_text(in); break;
@@ -243,6 +302,7 @@ FunctionProto parse_function(Reader in) {
       default: in.skip();
     }
   }
+  sort_attributes(function.defaults, "function", function.name);
   return function;
 }
 
@@ -253,8 +313,8 @@ ModelProto parse_model(Reader in) {
   while (in.next()) {
     switch (in.tag_and_type()) {
       case varint(1): ir_version = in.get_int64(); break;
-      case sized(2): model.producer = read_text(in); break;
       case sized(7):
+        require(!has_graph, "the ONNX model is damaged: it has two main graphs");
         model.graph = parse_graph(in.get_message(), 0);
         has_graph = true;
         break;
@@ -274,6 +334,13 @@ ModelProto parse_model(Reader in) {
 }
 
 }  // namespace
+
+const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
+                                     std::string_view name) {
+  const auto found = std::partition_point(attributes.begin(), attributes.end(),
+                                          [&](const AttributeProto& a) { return a.name < name; });
+  return found != attributes.end() && found->name == name ? &*found : nullptr;
+}
 
 ModelProto parse_model(Bytes bytes) {
   try {

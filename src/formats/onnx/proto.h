@@ -17,8 +17,11 @@ namespace skiff::onnx {
 using StringPairs = std::vector<std::pair<std::string_view, std::string_view>>;
 
 struct TensorProto {
+  std::string_view encoded;  ///< the whole message, to tell a repeat from a contradiction
   std::string_view name;
   int32_t type = 0;
+  /// float or double, if the elements are in the field of that type.
+  int32_t field_type = 0;
   std::vector<int64_t> dims;
   /// Little-endian elements, in pieces: raw_data, float_data or double_data.
   std::vector<std::string_view> raw;
@@ -37,7 +40,12 @@ struct SparseTensorProto {
 struct GraphProto;
 
 struct AttributeProto {
+  /// kOther is also that of an attribute whose declared type and fields disagree.
+  enum class Kind : uint8_t { kEmpty, kFloats, kIntegers, kStrings, kTensor, kGraph, kOther };
+
+  std::string_view encoded;
   std::string_view name;
+  Kind kind = Kind::kEmpty;
   /// In a function: the caller's attribute that this one stands for.
   std::string_view reference;
   /// A single value is a list of one.
@@ -56,7 +64,7 @@ struct NodeProto {
   std::string_view overload;
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> outputs;
-  std::vector<AttributeProto> attributes;
+  std::vector<AttributeProto> attributes;  ///< sorted by name, each once
 };
 
 struct ValueInfoProto {
@@ -81,21 +89,25 @@ struct Opset {
 };
 
 struct FunctionProto {
+  std::string_view encoded;
   std::string_view name;
   std::string_view domain;
   std::string_view overload;
   GraphProto body;
-  std::vector<AttributeProto> defaults;
+  std::vector<AttributeProto> defaults;  ///< sorted by name, each once
   std::vector<Opset> opsets;
 };
 
 struct ModelProto {
-  std::string_view producer;
   GraphProto graph;
   std::vector<Opset> opsets;
   std::vector<FunctionProto> functions;
   StringPairs metadata;
 };
+
+/// Null if it is absent.
+const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
+                                     std::string_view name);
 
 /// Throws Error if the bytes are cut short or damaged.
 ModelProto parse_model(Bytes bytes);

@@ -1,6 +1,8 @@
 // Decodes tensors. Every size is held to the bytes that are there before anything is allocated.
 #include "formats/onnx/tensors.h"
 
+#include <sys/stat.h>
+
 #include <array>
 #include <charconv>
 #include <climits>
@@ -59,6 +61,11 @@ Shape checked_shape(const std::vector<int64_t>& dims) {
 
 int64_t bytes_of(DType dtype, const Shape& shape) {
   return checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
+}
+
+int64_t stored_bytes(const TensorProto& proto) {
+  const int64_t unpacked = bytes_of(storage_type(proto.type), checked_shape(proto.dims));
+  return is_four_bits(proto.type) ? ceil_div(unpacked, 2) : unpacked;
 }
 
 /// Gives the pages back piece by piece, so that even a huge weight is never in memory twice.
@@ -158,6 +165,11 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
   require(std::ssize(indices) == values.elements() * space.rank(),
           "sparse tensor '{}' has {} values but {} indices", proto.values.name, values.elements(),
           indices.size());
+  try {
+    budget_.spend(static_cast<size_t>(bytes_of(values.dtype(), shape)));
+  } catch (const Error&) {
+    rethrow_within(skiff::format("sparse tensor '{}'", proto.values.name));
+  }
   Tensor dense = Tensor::zeros(values.dtype(), shape);
   const size_t size = size_of(values.dtype());
   for (int64_t i = 0; i < values.elements(); ++i) {
@@ -174,11 +186,30 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
   return dense;
 }
 
+const TensorProto& TensorReader::first_alike(const TensorProto& proto) try {
+  if (!proto.is_external) return proto;
+  const std::byte* start = find_external(proto).bytes.data();
+  return *claims_.try_emplace({start, proto.type, proto.dims}, &proto).first->second;
+} catch (const Error&) {
+  rethrow_within(skiff::format("tensor '{}'", proto.name));
+}
+
 Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {
-  if (proto.is_external) return read_external(proto, dtype, shape);
-  if (!proto.integers.empty()) return from_integer_field(proto.integers, dtype, shape);
+  if (proto.is_external) {
+    const Place place = find_external(proto);
+    budget_.spend(place.bytes.size(), is_four_bits(proto.type) ? 2 : 1);
+    Tensor tensor(dtype, shape);
+    copy_and_evict(place.bytes, static_cast<std::byte*>(tensor.data()), place.file);
+    return tensor;
+  }
   int64_t present = 0;
   for (const std::string_view piece : proto.raw) present += std::ssize(piece);
+  if (!proto.integers.empty()) {
+    require(present == 0, "it has values in two fields");
+    return from_integer_field(proto.integers, dtype, shape);
+  }
+  require(present == 0 || proto.field_type == 0 || proto.field_type == proto.type,
+          "it is {}, but holds values of type {}", dtype, kElementTypes[proto.field_type].name);
   require(present == bytes_of(dtype, shape), "{}{} needs {} bytes, but it has {}", dtype, shape,
           bytes_of(dtype, shape), present);
   Tensor tensor(dtype, shape);
@@ -190,8 +221,8 @@ Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const 
   return tensor;
 }
 
-Tensor TensorReader::read_external(const TensorProto& proto, DType dtype, const Shape& shape) {
-  const auto needed = static_cast<uint64_t>(bytes_of(dtype, shape));
+TensorReader::Place TensorReader::find_external(const TensorProto& proto) {
+  const auto needed = static_cast<uint64_t>(stored_bytes(proto));
   std::string_view location;
   uint64_t offset = 0;
   uint64_t length = 0;
@@ -201,21 +232,18 @@ Tensor TensorReader::read_external(const TensorProto& proto, DType dtype, const 
     if (key == "length") length = parse_count(key, value);
   }
   require(length == 0 || length == needed, "{}{} needs {} bytes, but its external data has {}",
-          dtype, shape, needed, length);
+          kElementTypes[proto.type].name, Shape(proto.dims), needed, length);
   const MappedFile& file = open_external(location);
   const size_t size = file.bytes().size();
   require(offset <= size && needed <= size - offset,
           "external data file '{}' is cut short: it has {} bytes, and {} are needed at offset {}",
           location, size, needed, offset);
-  Tensor tensor(dtype, shape);
-  copy_and_evict(file.bytes().subspan(offset, needed), static_cast<std::byte*>(tensor.data()),
-                 &file);
-  return tensor;
+  return {&file, file.bytes().subspan(offset, needed)};
 }
 
 const MappedFile& TensorReader::open_external(std::string_view location) {
-  if (const auto found = external_files_.find(location); found != external_files_.end()) {
-    return found->second;
+  if (const auto found = locations_.find(location); found != locations_.end()) {
+    return *found->second;
   }
   require(!model_path_.empty(),
           "its data is in the separate file '{}', so load the model by its path, not from memory",
@@ -232,7 +260,12 @@ const MappedFile& TensorReader::open_external(std::string_view location) {
               real_folder(path) == real_folder(model_path_),
           "external data file '{}' leads outside the model's folder: copy it into {}", location,
           folder);
-  return external_files_.emplace(location, MappedFile(path)).first->second;
+  struct stat status {};
+  require(stat(path.c_str(), &status) == 0, "cannot read external data file '{}'", location);
+  const auto [entry, is_new] = external_files_.try_emplace({status.st_dev, status.st_ino}, path);
+  if (is_new) budget_.add_data_file(entry->second.bytes().size());
+  locations_[location] = &entry->second;
+  return entry->second;
 }
 
 }  // namespace skiff::onnx

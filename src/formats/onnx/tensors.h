@@ -3,7 +3,9 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 
+#include "formats/onnx/budget.h"
 #include "formats/onnx/proto.h"
 #include "skiff/tensor.h"
 
@@ -18,21 +20,33 @@ DType storage_type(int64_t code);
 
 class TensorReader {
  public:
-  /// The arguments are those of import_model.
-  TensorReader(std::string model_path, const MappedFile* file)
-      : model_path_(std::move(model_path)), file_(file) {}
+  /// The first arguments are those of import_model.
+  TensorReader(std::string model_path, const MappedFile* file, Budget& budget)
+      : model_path_(std::move(model_path)), file_(file), budget_(budget) {}
 
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
 
+  /// The first tensor seen here with the same external bytes, type and shape; else `proto`.
+  const TensorProto& first_alike(const TensorProto& proto);
+
  private:
+  struct Place {
+    const MappedFile* file;
+    Bytes bytes;
+  };
+
   Tensor read_elements(const TensorProto& proto, DType dtype, const Shape& shape);
-  Tensor read_external(const TensorProto& proto, DType dtype, const Shape& shape);
+  Place find_external(const TensorProto& proto);
   const MappedFile& open_external(std::string_view location);
 
   std::string model_path_;
   const MappedFile* file_;
-  std::map<std::string_view, MappedFile> external_files_;
+  Budget& budget_;
+  /// By device and inode, as one file has any number of names.
+  std::map<std::pair<uint64_t, uint64_t>, MappedFile> external_files_;
+  std::map<std::string_view, const MappedFile*> locations_;
+  std::map<std::tuple<const std::byte*, int32_t, std::vector<int64_t>>, const TensorProto*> claims_;
 };
 
 }  // namespace skiff::onnx

@@ -6,12 +6,28 @@
 
 #include "base/limits.h"
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/opsets.h"
 
 namespace skiff::onnx {
 namespace {
 
-/// The newest version of the default domain whose changes the lowerings know.
-constexpr int64_t kNewestOpset = 26;
+/// Every node that a layer lowers to has a copy of its name, so a longer one is cut.
+std::string_view shortened(std::string_view name) {
+  size_t length = 4096;
+  if (name.size() <= length) return name;
+  while (length > 0 && (name[length] & 0xC0) == 0x80) --length;  // not inside a UTF-8 character
+  return name.substr(0, length);
+}
+
+/// The memory that sequences hold while their names are in scope.
+size_t sequence_bytes(const NodeProto& node, const Scope& scope) {
+  size_t bytes = 0;
+  for (const std::string_view output : node.outputs) {
+    const Item* item = scope.names.find(output);
+    if (item != nullptr && item->sequence) bytes += item->sequence->size() * sizeof(Var);
+  }
+  return bytes;
+}
 
 std::string qualified(std::string_view domain, std::string_view name) {
   return domain.empty() ? std::string(name) : skiff::format("{}.{}", domain, name);
@@ -32,33 +48,16 @@ Item Scope::look_up(std::string_view name) const {
   fail("'{}' is not an input, a weight or the output of an earlier node", name);
 }
 
-const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
-                                     std::string_view name) {
-  for (const AttributeProto& attribute : attributes) {
-    if (attribute.name == name) return &attribute;
-  }
-  return nullptr;
-}
-
-int64_t default_opset(const std::vector<Opset>& opsets, int64_t fallback) {
-  for (const Opset& opset : opsets) {
-    if (!opset.domain.empty()) continue;
-    if (opset.version < 1 || opset.version > kNewestOpset) {
-      unsupported("the model uses ONNX opset {}, and Skiff reads opsets up to {}", opset.version,
-                  kNewestOpset);
-    }
-    return opset.version;
-  }
-  return fallback;
-}
-
-Walker::Walker(const ModelProto& model, TensorReader tensors)
-    : model_(model), tensors_(std::move(tensors)) {
+Walker::Walker(const ModelProto& model, TensorReader tensors, Budget& budget)
+    : model_(model), budget_(budget), constants_(std::move(tensors), builder_, budget) {
   for (const auto family : kFamilies) {
     for (const Lowering& lowering : family()) lowerings_[lowering.name()] = &lowering;
   }
   for (const FunctionProto& function : model.functions) {
-    functions_[function_key(function.domain, function.name, function.overload)] = &function;
+    const std::string key = function_key(function.domain, function.name, function.overload);
+    const auto [entry, is_new] = functions_.try_emplace(key, &function);
+    require(is_new || entry->second->encoded == function.encoded,
+            "two different functions are named '{}'", qualified(function.domain, function.name));
   }
 }
 
@@ -78,23 +77,28 @@ struct Walker::Survey {
   std::unordered_set<const FunctionProto*> visited;
 };
 
-void Walker::survey(const GraphProto& graph, int depth, Survey& found) const {
+void Walker::survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const {
   check_nesting(depth);
   for (const NodeProto& node : graph.nodes) {
     if (const FunctionProto* function = find_function(node)) {
-      if (found.visited.insert(function).second) survey(function->body, depth + 1, found);
+      if (found.visited.insert(function).second) {
+        survey(function->body, default_opset(function->opsets, opset), depth + 1, found);
+      }
     } else if (find_lowering(node) == nullptr) {
       ++found.unknown[qualified(node.domain, node.type)];
+    } else if (may_have_changed(node, opset)) {
+      ++found.unknown[skiff::format("{} of opset {} (known up to opset {})", node.type, opset,
+                                    kNewestKnownOpset)];
     }
     for (const AttributeProto& attribute : node.attributes) {
-      if (attribute.graph) survey(*attribute.graph, depth + 1, found);
+      if (attribute.graph) survey(*attribute.graph, opset, depth + 1, found);
     }
   }
 }
 
-void Walker::check_operators() const {
+void Walker::check_operators(int64_t opset) const {
   Survey found;
-  survey(model_.graph, 0, found);
+  survey(model_.graph, opset, 0, found);
   if (found.unknown.empty()) return;
   std::vector<std::string> entries;
   for (const auto& [name, count] : found.unknown) {
@@ -103,28 +107,27 @@ void Walker::check_operators() const {
   unsupported("the model needs ONNX operators that Skiff lacks: {}", join(entries, ", "));
 }
 
-Item Walker::constant(const TensorProto& tensor) {
-  return {.tensor = builder_.constant(tensors_.read(tensor)),
-          .four_bits = is_four_bits(tensor.type)};
-}
-
-Item Walker::constant(const SparseTensorProto& tensor) {
-  return {.tensor = builder_.constant(tensors_.read(tensor)),
-          .four_bits = is_four_bits(tensor.values.type)};
-}
-
 Items Walker::lower(const GraphProto& graph, Scope& scope) {
   check_nesting(scope.depth);
   // Functions that each call the next twice would let a small file expand without end.
   walked_nodes_ += std::max<int64_t>(std::ssize(graph.nodes), 1);
   check_node_count(walked_nodes_);
+  budget_.spend(graph.inputs.size() + graph.initializers.size() + graph.outputs.size(),
+                sizeof(ValueId));
   for (const TensorProto& tensor : graph.initializers) {
-    scope.names.add(tensor.name, constant(tensor));
+    scope.names.add(tensor.name, constants_.of(tensor, scope.depth > 0));
   }
   for (const SparseTensorProto& tensor : graph.sparse_initializers) {
-    scope.names.add(tensor.values.name, constant(tensor));
+    scope.names.add(tensor.values.name, constants_.of(tensor));
   }
-  for (const NodeProto& node : graph.nodes) lower_node(node, scope);
+  size_t held = 0;
+  for (const NodeProto& node : graph.nodes) {
+    lower_node(node, scope);
+    const size_t bytes = sequence_bytes(node, scope);
+    budget_.spend(bytes);
+    held += bytes;
+  }
+  budget_.give_back(held);
   Items outputs;
   for (const ValueInfoProto& output : graph.outputs) outputs.push_back(scope.look_up(output.name));
   return outputs;
@@ -132,10 +135,11 @@ Items Walker::lower(const GraphProto& graph, Scope& scope) {
 
 /// A node's name may be empty or repeated, and the name of its output is the next best.
 std::string Walker::unique_name(const NodeProto& node, const Scope& scope) {
-  std::string stem(node.name);
-  if (stem.empty() && !node.outputs.empty()) stem = node.outputs[0];
-  if (stem.empty()) stem = node.type;
-  if (scope.caller != nullptr) stem = scope.caller->name() + "/" + stem;
+  std::string_view own = node.name;
+  if (own.empty() && !node.outputs.empty()) own = node.outputs[0];
+  if (own.empty()) own = node.type;
+  std::string stem(shortened(own));
+  if (scope.caller != nullptr) stem = std::string(shortened(scope.caller->name() + "/" + stem));
   int& uses = name_uses_[stem];
   std::string name = stem;
   while (++uses > 1) {
@@ -155,8 +159,11 @@ void Walker::lower_node(const NodeProto& node, Scope& scope) {
     const FunctionProto* function = find_function(node);
     const Lowering* lowering = find_lowering(node);
     if (function == nullptr && lowering == nullptr) unsupported("Skiff lacks this operator");
+    call.pay_for_nodes(1 + node.inputs.size() + node.outputs.size());
     const Items results =
         function != nullptr ? lower_function(*function, call, scope) : (*lowering)(call);
+    // A function's body says all that the function means, so what it leaves unread has no bearing.
+    if (function == nullptr) call.refuse_unread();
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!call.wants(i)) continue;
       if (i >= results.size()) unsupported("output {} is not supported", i);

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "formats/onnx/call.h"
+#include "formats/onnx/constants.h"
 #include "formats/onnx/name_table.h"
-#include "formats/onnx/tensors.h"
 
 namespace skiff::onnx {
 
@@ -21,45 +21,39 @@ struct Scope {
   const Call* caller = nullptr;
   NameTable<std::string_view, Item> names;
 
-  Scope child() const { return {opset, depth + 1, this, function, caller}; }
+  Scope child(int own_depth) const { return {opset, own_depth, this, function, caller}; }
   /// The empty name is an absent item.
   Item look_up(std::string_view name) const;
 };
 
-const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
-                                     std::string_view name);
-
-/// The version of the default domain, or `fallback` if it is not listed.
-int64_t default_opset(const std::vector<Opset>& opsets, int64_t fallback);
-
 class Walker {
  public:
-  Walker(const ModelProto& model, TensorReader tensors);
+  Walker(const ModelProto& model, TensorReader tensors, Budget& budget);
 
-  /// Throws one Unsupported that lists every operator without a lowering.
-  void check_operators() const;
+  /// Throws one Unsupported that lists every operator without a lowering for its opset.
+  void check_operators(int64_t opset) const;
 
   /// `scope` holds the graph's inputs. Returns its outputs.
   Items lower(const GraphProto& graph, Scope& scope);
 
-  Item constant(const TensorProto& tensor);
-  Item constant(const SparseTensorProto& tensor);
+  Constants& constants() { return constants_; }
+  Budget& budget() { return budget_; }
   Builder& builder() { return builder_; }
-  std::string_view producer() const { return model_.producer; }
 
  private:
   struct Survey;
 
   const Lowering* find_lowering(const NodeProto& node) const;
   const FunctionProto* find_function(const NodeProto& node) const;
-  void survey(const GraphProto& graph, int depth, Survey& found) const;
+  void survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const;
   std::string unique_name(const NodeProto& node, const Scope& scope);
   void lower_node(const NodeProto& node, Scope& scope);
   Items lower_function(const FunctionProto& function, const Call& call, const Scope& outer);
 
   const ModelProto& model_;
-  TensorReader tensors_;
+  Budget& budget_;
   Builder builder_;
+  Constants constants_;
   std::unordered_map<std::string_view, const Lowering*> lowerings_;
   std::unordered_map<std::string, const FunctionProto*> functions_;
   NameTable<std::string, int> name_uses_;

@@ -26,11 +26,20 @@ CASES = {name: case for cases in KINDS.values() for name, case in cases.items()}
 # The answers stored with these are wrong, so each is held to another oracle below.
 WRAPPED = [f"test_qlinearmatmul_{rank}D_int8_float{bits}" for rank in (2, 3) for bits in (16, 32)]
 NOISY = ["test_dft_inverse", "test_dft_inverse_opset19"]
-CAPPED_LATE = [
+CORRECTED = [
+    "test_maxunpool_export_with_output_shape",
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+    "test_attention_3d_with_past_and_present_qk_matmul_bias",
+    "test_attention_4d_with_qk_matmul_bias",
+    *(
+        f"test_attention_4d_with_past_and_present_qk_matmul_bias{variant}"
+        for variant in ("", "_3d_mask", "_3d_mask_causal", "_4d_mask", "_4d_mask_causal")
+    ),
     "test_attention_3d_with_past_and_present_qk_matmul_softcap",
     "test_attention_4d_with_qk_matmul_softcap",
 ]
-SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY, *CAPPED_LATE})
+SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY, *CORRECTED})
 
 
 def tensors(case, role):
@@ -90,13 +99,13 @@ def test_inverse_dft_is_exact_where_the_stored_answer_has_rounding_noise(name):
     np.testing.assert_allclose(y, exact, case.rtol, case.atol)
 
 
-@pytest.mark.parametrize("name", CAPPED_LATE)
-def test_attention_caps_before_the_mask_where_the_stored_answer_caps_after(name):
+@pytest.mark.parametrize("name", CORRECTED)
+def test_the_corrected_meaning_counts_where_the_stored_answer_has_the_old_one(name):
     case = CASES[name]
     model = load(case)
     inputs = dict(zip((x.name for x in model.graph.input), tensors(case, "input"), strict=True))
-    stored = tensors(case, "output")[0]
-    assert not np.allclose(stored, run_peer(model, inputs)[0], case.rtol, case.atol)
+    pairs = zip(tensors(case, "output"), run_peer(model, inputs), strict=True)
+    assert not all(np.allclose(stored, peer, case.rtol, case.atol) for stored, peer in pairs)
     assert_agrees(model, inputs)
 
 

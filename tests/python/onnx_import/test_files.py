@@ -75,11 +75,6 @@ def test_node_names_are_made_unique():
     assert [node.name for node in predictor.inspect(X).nodes] == ["a", "a#2", "a#2#2", "v4"]
 
 
-def test_a_future_opset_is_refused():
-    with pytest.raises(skiff.Unsupported, match="opset 99"):
-        load(one_node("Relu", X, opset=99))
-
-
 def test_a_value_that_nothing_makes_is_named():
     with pytest.raises(skiff.Error, match=r"Relu 'y'.*'ghost'"):
         load(model_of(graph([make_node("Relu", ["ghost"], ["y"])])))

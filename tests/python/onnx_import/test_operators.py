@@ -47,6 +47,8 @@ def recurrent(operator, gates, *rest, directions=1, **attributes):
 OLD_OPSETS = [
     case("BatchNormalization", IMAGE, *floats(3, 4, 7, 6), scales(4, 7, 6), spatial=0, opset=7),
     case("Clip", IMAGE, min=-0.5, opset=7),
+    case("Clip", f32([np.inf, -np.inf]), opset=7),
+    case("Clip", f32([np.inf, -1]), f32(0)),
     case("Dropout", IMAGE, ratio=0.3, opset=7),
     case("GroupNormalization", IMAGE, floats(4), floats(4), num_groups=2, opset=21),
     case("Hardmax", IMAGE, axis=2, opset=11),
@@ -102,6 +104,14 @@ WINDOWS = [
     case("GlobalAveragePool", floats(2, 3, 4, 5, 6)),
     case("GlobalLpPool", IMAGE, p=3),
     case("GlobalMaxPool", floats(2, 3, 9)),
+    case(
+        "MaxUnpool",
+        floats(1, 1, 2, 2),
+        ints(6, 8, 15, 23).reshape(1, 1, 2, 2),
+        ints(1, 1, 5, 5),
+        kernel_shape=[2, 2],
+        strides=[2, 2],
+    ),
     case("LRN", IMAGE, size=3, alpha=0.7, beta=0.6, bias=1.5),
 ]
 
@@ -118,6 +128,19 @@ ATTENTION = [
         ([floats(3, 5)], {"softcap": 2.0}),
         ([None, None, None, ints(5, 0)], {"softcap": 2.0}),
         ([None, None, None, ints(4, 2)], {"is_causal": 1}),
+    )
+]
+
+ATTENTION += [
+    case("Attention", HEADS, *KEYS_AND_VALUES, *rest, opset=25, **attributes)
+    for rest, attributes in (
+        ([], {"left_window_size": 1}),
+        ([], {"left_window_size": 0, "right_window_size": 1}),
+        ([None, None, None, ints(5, 4)], {"left_window_size": 1, "is_causal": 1}),
+        (
+            [floats(3, 5)],
+            {"qk_matmul_output_mode": 1, "softcap": 2.0, "outputs": ["y", "", "", "q"]},
+        ),
     )
 ]
 
@@ -164,11 +187,50 @@ COMPOSED = [
         directions=2,
         direction="bidirectional",
     ),
+    recurrent("LSTM", 4, np.int32([0, 2, 4]), *floats(2, 1, 3, 6)),
     recurrent("LSTM", 4, input_forget=1, clip=0.8),
     recurrent("RNN", 1, directions=2, direction="bidirectional", activations=["Relu", "Sigmoid"]),
 ]
 
+
+def quantised_lstm(*rest, directions=1, each=(), outputs=3, **attributes):
+    """A level that rounded the other way would show, so the numbers are always the same."""
+    rng = np.random.default_rng(1)
+    weights = [rng.integers(-64, 64, (directions, size, 24), i8) for size in (4, 6)]
+    scale = f32(rng.uniform(0.005, 0.01, (directions, *each)))
+    states = f32(rng.standard_normal((2, directions, 3, 6))) if rest else [None] * 2
+    return ms(
+        "DynamicQuantizeLSTM",
+        f32(rng.standard_normal((5, 3, 4))),
+        *weights,
+        f32(rng.standard_normal((directions, 48))),
+        *(rest or [None]),
+        *states,
+        None,
+        *[scale, np.zeros(scale.shape, i8)] * 2,
+        hidden_size=6,
+        outputs=outputs,
+        **attributes,
+    )
+
+
 QUANTISED = [
+    quantised_lstm(each=[24]),
+    quantised_lstm(direction="reverse", activations=["Sigmoid", "Softsign", "Tanh"]),
+    quantised_lstm(np.int32([4, 2, 0]), directions=2, direction="bidirectional"),
+    quantised_lstm(np.int32([5, 1, 3]), outputs=["", "h", "c"]),
+    ms("DequantizeLinear", BYTES, scales(4), levels(4)),
+    ms(
+        "QLinearAveragePool",
+        np.full((1, 1, 4, 4), 90, u8),
+        *[f32(0.1), u8(0)] * 2,
+        kernel_shape=[3, 3],
+        strides=[2, 2],
+        pads=[1] * 4,
+        ceil_mode=1,
+        count_include_pad=1,
+    ),
+    ms("QLinearSoftmax", BYTES, *IN, f32(1 / 256), u8(0), opset_attribute=11),
     case("ConvInteger", BYTES, levels(6, 2, 3, 3), u8(99), u8(7), group=2, pads=[1, 1, 1, 1]),
     case("DequantizeLinear", BYTES, scales(7), levels(7), axis=-2),
     case("DynamicQuantizeLinear", np.zeros(4, f32), outputs=3),
@@ -280,6 +342,23 @@ FUSED = [
     ms("FusedConv", IMAGE, floats(4, 4, 1, 1), floats(4), IMAGE, activation="Relu"),
     ms("FusedConv", IMAGE, floats(4, 4, 3, 3), activation="Clip", activation_params=[-1.0, 2.0]),
     ms("FusedGemm", floats(3, 4), floats(4, 5), activation="LeakyRelu", activation_alpha=0.3),
+    ms(
+        "FusedGemm",
+        floats(3, 4),
+        floats(4, 5),
+        activation="Selu",
+        activation_alpha=1.2,
+        activation_gamma=2.0,
+    ),
+    ms(
+        "FusedGemm",
+        floats(3, 4),
+        floats(4, 5),
+        activation="ParametricSoftplus",
+        activation_alpha=1.2,
+        activation_beta=2.0,
+    ),
+    ms("MultiHeadAttention", floats(2, 1, 12), TOKENS, TOKENS, num_heads=3, unidirectional=1),
     ms("FusedMatMul", IMAGE, floats(2, 4, 5, 7), transA=1, transB=1, alpha=0.5),
     ms("FusedMatMul", floats(5, 2, 3, 4), floats(2, 3, 4, 6), transBatchA=1),
     ms("Gelu", TOKENS),
@@ -316,31 +395,22 @@ FUSED = [
 ]
 
 
-@pytest.mark.parametrize("free", [False, True], ids=["fixed", "free"])
-@pytest.mark.parametrize(
-    ("operator", "operands", "attributes"),
-    OLD_OPSETS + WINDOWS + ATTENTION + COMPOSED + QUANTISED + FUSED,
-)
-def test_agrees_with_onnx_runtime(operator, operands, attributes, free):
-    x = np.asarray(operands[0])
-    model = one_node(operator, x, *operands[1:], free=free, **attributes)
+CASES = OLD_OPSETS + WINDOWS + ATTENTION + COMPOSED + QUANTISED + FUSED
+
+
+def model_of_case(operator, operands, attributes, free=False):
+    model = one_node(operator, np.asarray(operands[0]), *operands[1:], free=free, **attributes)
     for attribute in model.graph.node[0].attribute:
         attribute.name = attribute.name.removesuffix("_attribute")
-    assert_agrees(model, {"x": x})
+    return model
 
 
-def test_dynamically_quantised_lstm_is_the_lstm_of_its_weights():
-    w, r, scale = seven_bits(1, 4, 24), seven_bits(1, 6, 24), scales(1, 24)
-    parameters = [scale, np.zeros((1, 24), i8)] * 2
-    quantised = one_node(
-        "com.microsoft.DynamicQuantizeLSTM", STEPS, w, r, *[None] * 5, *parameters, hidden_size=6
+@pytest.mark.parametrize("free", [False, True], ids=["fixed", "free"])
+@pytest.mark.parametrize(("operator", "operands", "attributes"), CASES)
+def test_agrees_with_onnx_runtime(operator, operands, attributes, free):
+    assert_agrees(
+        model_of_case(operator, operands, attributes, free), {"x": np.asarray(operands[0])}
     )
-    plain = one_node(
-        "LSTM", STEPS, *((v * scale).transpose(0, 2, 1) for v in (w, r)), hidden_size=6
-    )
-    assert_close(run(quantised, STEPS), run(plain, STEPS), 1e-6)
-    # ONNX Runtime also rounds the input and the state to 8 bits.
-    assert_agrees(quantised, {"x": STEPS}, tolerance=0.03)
 
 
 def test_a_mask_of_opset_23_broadcasts_over_the_keys():
@@ -464,11 +534,10 @@ def test_an_invalid_node_is_named(operator, operands, attributes, free):
         run(one_node(operator, *operands, free=free, **attributes), operands[0])
 
 
-@pytest.mark.parametrize(("opset", "producer"), [(13, ""), (19, "pytorch")])
+@pytest.mark.parametrize("opset", [13, 19])
 @pytest.mark.parametrize("scale", [1.5, 0.5])
-def test_resize_aligns_the_corners_of_the_real_output(opset, producer, scale):
+def test_resize_aligns_the_corners_of_the_real_output(opset, scale):
     aligned = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
     model = one_node("Resize", IMAGE, None, f32([1, 1, scale, scale]), opset=opset, **aligned)
-    model.producer_name = producer
     assert_agrees(model, {"x": IMAGE})
     np.testing.assert_allclose(run(model, {"x": IMAGE})[0][..., -1, -1], IMAGE[..., -1, -1])

@@ -12,7 +12,13 @@ constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 /// [batch, tokens, heads * size] -> [batch, heads, tokens, size]. What has heads keeps them.
 Var split_heads(const Call& node, Var x, std::string_view attribute) {
-  if (x.rank() == 4) return x;
+  if (x.rank() == 4) {
+    // Zero stands for "as many as there are".
+    const int64_t declared = node.integer(attribute, 0);
+    require(declared == 0 || x.size(1) == kFree || declared == x.size(1),
+            "{} is {}, but the input has {}", attribute, declared, x.size(1));
+    return x;
+  }
   const int64_t count = node.integer(attribute);
   require(count > 0, "{} must be positive, found {}", attribute, count);
   const Var heads = node.builder().integers({count});
@@ -38,10 +44,10 @@ Var scores_of(const Call& node, Var queries, Var keys) {
   return product * (1 / apply(Fn::kSqrt, cast(dim(queries, 3), product.dtype())));
 }
 
-/// Whether each query may see each key: those up to its own position, after `earlier?` others.
-Var causal(Var scores, Var earlier) {
+/// How far each key lies past each query, where `earlier?` keys precede the first query.
+Var key_offsets(Var scores, Var earlier) {
   const Var own = unsqueeze(iota(dim(scores, 2)), {1});
-  return less_equal(iota(dim(scores, 3)), earlier ? own + earlier : own);
+  return iota(dim(scores, 3)) - (earlier ? own + earlier : own);
 }
 
 Var length_of(Var past) { return past ? dim(past, 2) : past; }
@@ -69,24 +75,49 @@ Var earlier_keys(const Call& node, Var scores) {
   return for_each_entry(node[6]) - dim(scores, 2);
 }
 
+int64_t window_size(const Call& node, std::string_view attribute) {
+  const int64_t size = node.integer(attribute, -1);
+  require(size >= -1, "{} cannot be {}", attribute, size);
+  return size;
+}
+
+/// Whether each key is in each query's causal or sliding window; absent if there is none.
+Var in_window(const Call& node, Var scores) {
+  const int64_t left = window_size(node, "left_window_size");
+  int64_t right = window_size(node, "right_window_size");
+  if (node.flag("is_causal")) right = 0;
+  if (left < 0 && right < 0) return {};
+  const Var offsets = key_offsets(scores, earlier_keys(node, scores));
+  const auto up_to = [&](Var steps, int64_t most) {
+    return less_equal(steps, node.builder().integers({most}));
+  };
+  if (left < 0) return up_to(offsets, right);
+  if (right < 0) return up_to(-offsets, left);
+  return apply(Fn::kAnd, up_to(offsets, right), up_to(-offsets, left));
+}
+
 /// With ONNX's errata: the cap comes before the masks, and a query that sees no key gives zeros.
 Vars attention(const Call& node) {
+  node.ignore_precision("softmax_precision");
+  require(node.number("scale", 1) != 0, "the scale cannot be 0");
   const Var queries = split_heads(node, node[0], "q_num_heads");
   const Var keys = after(node.optional(4), split_heads(node, node[1], "kv_num_heads"));
   const Var values = after(node.optional(5), split_heads(node, node[2], "kv_num_heads"));
   const Var scores = scores_of(node, queries, keys);
   const Var bias = node.optional(3) ? mask_bias(node, scores) : Var();
   const Var lengths = node.optional(6);
+  const Var window = in_window(node, scores);
   const auto hide = [&](Var x) {
     if (bias) x = x + bias;
-    if (node.flag("is_causal")) x = select(causal(scores, earlier_keys(node, scores)), x, kMasked);
+    if (window) x = select(window, x, kMasked);
     return lengths ? select(within(scores, lengths), x, kMasked) : x;
   };
   const float cap = node.number("softcap", 0);
-  const Var masked = hide(cap > 0 ? apply(Fn::kTanh, scores / cap) * cap : scores);
+  const Var capped = cap > 0 ? apply(Fn::kTanh, scores / cap) * cap : scores;
+  const Var masked = hide(capped);
   Var weights = node.add(op::Softmax{}, {masked});
   Var y = grouped_matmul(cast(weights, values.dtype()), values);
-  if (bias || lengths) {
+  if (bias || lengths || window_size(node, "left_window_size") >= 0) {
     const Var all_masks = hide(filled(node.builder(), {1}, 0, scores.dtype()));
     const Var blind = equal(reduce(op::Reduce::Kind::kMax, all_masks, {-1}, true), kMasked);
     weights = select(blind, 0, weights);
@@ -94,7 +125,7 @@ Vars attention(const Call& node) {
   }
 
   const int64_t stage = node.integer("qk_matmul_output_mode", 0);
-  const Vars stages = {scores, stage == 1 ? hide(scores) : Var(), masked, weights};
+  const Vars stages = {scores, capped, masked, weights};
   require(stage >= 0 && stage < std::ssize(stages), "qk_matmul_output_mode cannot be {}", stage);
   y = cast(y, queries.dtype());
   return {node[0].rank() == 3 ? join_heads(y) : y, keys, values, stages[stage]};
@@ -111,11 +142,27 @@ struct Heads {
   Var bias;
 };
 
+/// The keys that precede the first query of causal attention. ONNX Runtime lets a lone query see
+/// every key, and defines no alignment for several unless each brings one key of its own.
+Var keys_before_queries(const Heads& heads, Var keys) {
+  const int64_t queries = heads.queries.size(2);
+  const int64_t brought = heads.keys.size(2);
+  if (queries > 1 && brought != kFree && brought != queries) {
+    unsupported("unidirectional is not supported for {} queries and {} keys", queries, brought);
+  }
+  // Sizes that come later are checked by a reshape that can only refuse them.
+  const Var count = dim(heads.queries, 2);
+  const Var checked = reshape(iota(count), select(equal(count, 1), 1, dim(heads.keys, 2)));
+  return dim(keys, 2) - (reduce(op::Reduce::Kind::kMax, checked, {0}, true) + 1);
+}
+
 /// Returns the output, and the keys and the values with their past.
 Vars attend(const Call& node, const Heads& heads) {
   for (const std::string_view option : {"do_rotary", "past_present_share_buffer"}) {
     if (node.flag(option)) unsupported("{} is not supported", option);
   }
+  node.ignore("rotary_embedding_dim");  // only with do_rotary
+  const float filter = node.number("mask_filter_value", -10000);
   const Var keys = after(heads.past_keys, heads.keys);
   const Var values = after(heads.past_values, heads.values);
   Var scores = scores_of(node, heads.queries, keys);
@@ -125,10 +172,11 @@ Vars attend(const Call& node, const Heads& heads) {
     const Var seen = mask.rank() == 1
                          ? within(scores, reshape(mask, dim(scores, 0)))
                          : unsqueeze(less(0, mask), mask.rank() == 2 ? Shape{1, 2} : Shape{1});
-    scores = select(seen, scores, scores + node.number("mask_filter_value", -10000));
+    scores = select(seen, scores, scores + filter);
   }
   if (node.flag("unidirectional")) {
-    scores = select(causal(scores, length_of(heads.past_keys)), scores, kMasked);
+    scores = select(less_equal(key_offsets(scores, keys_before_queries(heads, keys)), 0), scores,
+                    kMasked);
   }
   return {join_heads(grouped_matmul(node.add(op::Softmax{}, {scores}), values)), keys, values};
 }
@@ -150,6 +198,7 @@ Vars packed_attention(const Call& node, Var projected, Var mask, Var past, Var b
 }
 
 Vars fused_attention(const Call& n) {
+  n.ignore_input(6);  // only with past_present_share_buffer
   return packed_attention(n, matmul(n[0], n[1], n.optional(2)), n.optional(3), n.optional(4),
                           n.optional(5));
 }

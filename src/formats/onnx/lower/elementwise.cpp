@@ -1,4 +1,5 @@
 // Arithmetic, logic, activations and casts. All of them become Maps.
+#include <cmath>
 #include <limits>
 
 #include "builder/activations.h"
@@ -10,6 +11,7 @@ namespace skiff::onnx {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr float kNoDefault = std::numeric_limits<float>::quiet_NaN();
 
 template <Fn kFn>
 Var unary(const Call& node) {
@@ -18,8 +20,11 @@ Var unary(const Call& node) {
 
 /// Before opset 7, an attribute said where the second operand meets the first.
 Var second(const Call& node) {
-  const bool placed = node.opset() < 7 && node.flag("broadcast") && node.has("axis");
-  return placed ? along_axis(node[1], node[0], node.integer("axis")) : node[1];
+  if (node.flag("broadcast") && node.has("axis")) {
+    return along_axis(node[1], node[0], node.integer("axis"));
+  }
+  if (node.opset() < 7) node.ignore("axis");  // the shapes are equal
+  return node[1];
 }
 
 template <Fn kFn>
@@ -27,7 +32,7 @@ Var binary(const Call& node) {
   return apply(kFn, node[0], second(node));
 }
 
-/// A constant goes second, because every device keeps a NaN in the first operand of a bound.
+/// A constant goes second, as in clamp(), so that back ends meet one form of a bound.
 template <Fn kFn>
 Var variadic(const Call& node) {
   Var result;
@@ -38,6 +43,19 @@ Var variadic(const Call& node) {
   return result;
 }
 
+Var modulo(const Call& node) {
+  if (node.flag("fmod")) return apply(Fn::kRem, node[0], node[1]);
+  const Var y = apply(Fn::kMod, node[0], node[1]);
+  if (node.opset() < 28 || !is_float(y.dtype())) return y;
+  return select(equal(y, 0), apply(Fn::kSign, node[1]) * 0, y);  // with the divisor's sign
+}
+
+Var bit_shift(const Call& node) {
+  require(node.has("direction"), "attribute 'direction' is missing");
+  const bool right = node.choice<bool>("direction", {"LEFT", "RIGHT"});
+  return apply(right ? Fn::kShiftRight : Fn::kShiftLeft, node[0], node[1]);
+}
+
 Var power(const Call& node) {
   const Var base = node[0];
   const Var exponent = second(node);
@@ -46,13 +64,23 @@ Var power(const Call& node) {
   return cast(apply(Fn::kPow, cast(base, dtype), cast(exponent, dtype)), base.dtype());
 }
 
+double largest_finite(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat16: return 0x1.ffcp15;
+    case DType::kBFloat16: return 0x1.fep127;
+    case DType::kFloat32: return std::numeric_limits<float>::max();
+    default: return std::numeric_limits<double>::max();
+  }
+}
+
+/// An absent bound is the type's last finite number, so it still clips an infinity.
 Var clip(const Call& node) {
-  Var x = node[0];
-  if (node.has("min")) x = maximum(x, node.number("min", 0));
-  if (const Var low = node.optional(1)) x = maximum(x, as_scalar(low));
-  if (node.has("max")) x = minimum(x, node.number("max", 0));
-  if (const Var high = node.optional(2)) x = minimum(x, as_scalar(high));
-  return x;
+  const auto bounded = [&](Var x, Fn fn, size_t slot, std::string_view attribute, double sign) {
+    if (const Var bound = node.optional(slot)) return apply(fn, x, as_scalar(bound));
+    if (node.has(attribute)) return apply(fn, x, node.number(attribute, 0));
+    return is_float(x.dtype()) ? apply(fn, x, sign * largest_finite(x.dtype())) : x;
+  };
+  return bounded(bounded(node[0], Fn::kMax, 1, "min", -1), Fn::kMin, 2, "max", 1);
 }
 
 Var parametric_relu(const Call& node) {
@@ -61,7 +89,9 @@ Var parametric_relu(const Call& node) {
 }
 
 Var selu(const Call& node) {
-  return elu(node[0], node.number("alpha", 1.67326319F)) * node.number("gamma", 1.05070102F);
+  const bool is_first = node.opset() < 6;
+  return elu(node[0], node.number("alpha", is_first ? 1.6732F : 1.67326319F)) *
+         node.number("gamma", is_first ? 1.0507F : 1.05070102F);
 }
 
 Var shrink(const Call& node) {
@@ -80,7 +110,12 @@ Var is_infinite(const Call& node) {
 }
 
 Vars dropout(const Call& node) {
-  if (node.optional(2) && (!node[2].constant() || node.known_integer(2) != 0)) {
+  // These matter only in training.
+  node.ignore("ratio");
+  node.ignore("seed");
+  node.ignore_input(1);
+  if (node.integer("is_test", node.opset() < 7 ? 0 : 1) == 0 ||
+      (node.optional(2) && (!node[2].constant() || node.known_integer(2) != 0))) {
     unsupported("training mode is not supported: export the model for inference");
   }
   if (!node.wants(1)) return {node[0]};
@@ -96,9 +131,13 @@ constexpr NamedActivation kActivations[] = {
      [](Var x, float alpha, float beta) { return hard_sigmoid(x, alpha, beta); }},
     {"HardSwish", 0, 0, 0, [](Var x, float, float) { return hard_swish(x); }},
     {"LeakyRelu", 1, 0.01F, 0, [](Var x, float alpha, float) { return leaky_relu(x, alpha); }},
+    {"ParametricSoftplus", 2, kNoDefault, kNoDefault,
+     [](Var x, float alpha, float beta) { return apply(Fn::kSoftplus, x * beta) * alpha; }},
     {"Relu", 0, 0, 0, [](Var x, float, float) { return relu(x); }},
-    {"ScaledTanh", 2, 1, 1,
+    {"ScaledTanh", 2, kNoDefault, kNoDefault,
      [](Var x, float alpha, float beta) { return apply(Fn::kTanh, x * beta) * alpha; }},
+    {"Selu", 2, 1.67326319F, 1.05070102F,
+     [](Var x, float alpha, float gamma) { return elu(x, alpha) * gamma; }},
     {"Sigmoid", 0, 0, 0, [](Var x, float, float) { return apply(Fn::kSigmoid, x); }},
     {"Softplus", 0, 0, 0, [](Var x, float, float) { return apply(Fn::kSoftplus, x); }},
     {"Softsign", 0, 0, 0, [](Var x, float, float) { return softsign(x); }},
@@ -107,7 +146,19 @@ constexpr NamedActivation kActivations[] = {
      [](Var x, float alpha, float) { return thresholded_relu(x, alpha); }},
 };
 
+/// These apply only to 8-bit floats, which are refused.
+void ignore_float8_options(const Call& node) {
+  node.ignore("saturate");
+  node.ignore("round_mode");
+}
+
+Var cast_like(const Call& node) {
+  ignore_float8_options(node);
+  return cast(node[0], node[1].dtype());
+}
+
 Var cast_to(const Call& node) {
+  ignore_float8_options(node);
   const DType dtype = element_type(node.integer("to"));
   const Var in_floats = node.item(0).in_floats;
   return in_floats && dtype == DType::kFloat32 ? in_floats : cast(node[0], dtype);
@@ -123,17 +174,13 @@ constexpr Lowering kElementwise[] = {
     {"Asinh", unary<Fn::kAsinh>},
     {"Atan", unary<Fn::kAtan>},
     {"Atanh", unary<Fn::kAtanh>},
-    {"BitShift",
-     [](const Call& n) {
-       const bool right = n.choice<bool>("direction", {"LEFT", "RIGHT"});
-       return apply(right ? Fn::kShiftRight : Fn::kShiftLeft, n[0], n[1]);
-     }},
+    {"BitShift", bit_shift},
     {"BitwiseAnd", binary<Fn::kAnd>},
     {"BitwiseNot", unary<Fn::kNot>},
     {"BitwiseOr", binary<Fn::kOr>},
     {"BitwiseXor", binary<Fn::kXor>},
     {"Cast", cast_to},
-    {"CastLike", [](const Call& n) { return cast(n[0], n[1].dtype()); }},
+    {"CastLike", cast_like},
     {"Ceil", unary<Fn::kCeil>},
     {"Celu", [](const Call& n) { return celu(n[0], n.number("alpha", 1)); }},
     {"Clip", clip},
@@ -165,10 +212,10 @@ constexpr Lowering kElementwise[] = {
     {"Log", unary<Fn::kLog>},
     {"Max", variadic<Fn::kMax>},
     {"Mean",
-     [](const Call& n) { return variadic<Fn::kAdd>(n) / static_cast<double>(n.items().size()); }},
+     [](const Call& n) { return variadic<Fn::kAdd>(n) / static_cast<double>(n.input_count()); }},
     {"Min", variadic<Fn::kMin>},
     {"Mish", [](const Call& n) { return mish(n[0]); }},
-    {"Mod", [](const Call& n) { return apply(n.flag("fmod") ? Fn::kRem : Fn::kMod, n[0], n[1]); }},
+    {"Mod", modulo},
     {"Mul", binary<Fn::kMul>},
     {"Neg", unary<Fn::kNeg>},
     {"Not", unary<Fn::kNot>},
@@ -198,6 +245,12 @@ constexpr Lowering kElementwise[] = {
 };
 
 }  // namespace
+
+Var NamedActivation::apply(Var x, float given_alpha, float given_beta) const {
+  require(!std::isnan(given_alpha) && !std::isnan(given_beta), "activation {} needs its parameters",
+          name);
+  return formula(x, given_alpha, given_beta);
+}
 
 const NamedActivation& find_activation(std::string_view name) {
   // Exporters of recurrent layers differ in letter case.

@@ -35,10 +35,14 @@ inline constexpr Lowerings (*kFamilies[])() = {
 // still those of `node`.
 Var convolve(const Call& node, Var x, Var weights, Var bias);
 Vars max_pool(const Call& node, Var x);
-Var average_pool(const Call& node, Var x);
-Var gemm(const Call& node, Var a, Var b, Var c);
-Var softmax(const Call& node, Var x, int64_t opset, bool log);
-Vars recur(const Call& node, op::Rnn::Cell cell, Var weights, Var recurrence);
+/// With `whole_windows`, padding that counts includes the cells that rounding up adds.
+Var average_pool(const Call& node, Var x, bool whole_windows = false);
+Var gemm(const Call& node, Var a, Var b, Var c, float beta);
+
+/// As Softmax is in `opset`: before 13, over all the axes from `axis` on.
+Var softmax(Var x, int64_t axis, int64_t opset, bool log);
+/// Reverses the first `lengths` steps of each entry of the batch.
+Var reverse_sequences(Var x, Var lengths, int64_t time_axis, int64_t batch_axis);
 
 /// a @ b + bias?, where the bias is one row.
 Var matmul(Var a, Var b, Var bias = {});
@@ -47,14 +51,19 @@ Var matmul(Var a, Var b, Var bias = {});
 Var dequantize(Var x, Var scale, Var zero_point, int64_t axis);
 /// Quantises x to uint8 over its own range. Returns that, the scale and the zero point.
 Vars quantize_dynamically(Var x);
+/// The same, dequantised again.
+Var round_dynamically(Var x);
 
-/// An activation that an attribute names, and the values that absent parameters take.
+/// An activation that an attribute names, and the values that absent parameters take: NaN where
+/// there is no default.
 struct NamedActivation {
   std::string_view name;
   int parameters;
   float alpha;
   float beta;
-  Var (*apply)(Var x, float alpha, float beta);
+  Var (*formula)(Var x, float alpha, float beta);
+
+  Var apply(Var x, float given_alpha, float given_beta) const;
 };
 const NamedActivation& find_activation(std::string_view name);
 

@@ -20,11 +20,15 @@ Var fused_conv(const Call& node) {
 }
 
 Var fused_gemm(const Call& node) {
-  const Var sum = gemm(node, node[0], node[1], node.optional(2));
+  const Var sum = gemm(node, node[0], node[1], node.optional(2), node.number("beta", 1));
   if (!node.has("activation")) return sum;
   const NamedActivation& activation = find_activation(node.text("activation"));
-  return activation.apply(sum, node.number("activation_alpha", activation.alpha),
-                          node.number("activation_beta", activation.beta));
+  // ONNX Runtime's first releases had another name for the slope.
+  const char* first = node.has("leaky_relu_alpha") ? "leaky_relu_alpha" : "activation_alpha";
+  const char* second = activation.name == "Selu" ? "activation_gamma" : "activation_beta";
+  for (const char* unused : {"activation_beta", "activation_gamma"}) node.ignore(unused);
+  return activation.apply(sum, node.number(first, activation.alpha),
+                          node.number(second, activation.beta));
 }
 
 Var fused_matmul(const Call& node) {
@@ -52,6 +56,7 @@ Vars skip_normalization(const Call& node) {
 }
 
 Vars embed_normalization(const Call& node) {
+  node.ignore("mask_index_type");  // only for inferring shapes
   const Var words = node[0];
   const Var positions = node.optional(8) ? node[8] : iota(dim(words, 1));
   Var sum = take(node[2], words, 0) + take(node[3], positions, 0);

@@ -18,8 +18,8 @@ template <Indexing kIndexing>
 Var scatter(const Call& node) {
   const auto combine =
       node.choice<op::Scatter::Combine>("reduction", {"none", "add", "mul", "min", "max"});
-  return node.add(op::Scatter{kIndexing, node.integer("axis", 0), combine},
-                  {node[0], node[1], node[2]});
+  const int64_t axis = kIndexing == Indexing::kPoints ? 0 : node.integer("axis", 0);
+  return node.add(op::Scatter{kIndexing, axis, combine}, {node[0], node[1], node[2]});
 }
 
 /// The positions of the true elements of a list.
@@ -41,17 +41,11 @@ Var one_hot(const Call& node) {
   return select(equal(indices, along_axis(iota(depth), indices, axis)), value(1), value(0));
 }
 
-Var gather_elements(Var x, Var positions, int64_t axis) {
-  return x.builder().add(op::Gather{Indexing::kElements, axis},
-                         {x, expand(positions, shape_of(x))});
-}
-
 Var reverse_sequence(const Call& node) {
-  const Var x = node[0];
   const int64_t time = node.integer("time_axis", 0);
-  const Var steps = along_axis(iota(dim(x, time)), x, time);
-  const Var lengths = along_axis(node[1], x, node.integer("batch_axis", 1));
-  return gather_elements(x, select(less(steps, lengths), lengths - 1 - steps, steps), time);
+  const int64_t batch = node.integer("batch_axis", 1);
+  require(time != batch, "time_axis and batch_axis are both {}", time);
+  return reverse_sequences(node[0], node[1], time, batch);
 }
 
 Var tensor_scatter(const Call& node) {
@@ -124,6 +118,14 @@ constexpr Lowering kIndexing[] = {
 };
 
 }  // namespace
+
+Var reverse_sequences(Var x, Var lengths, int64_t time_axis, int64_t batch_axis) {
+  const Var steps = along_axis(iota(dim(x, time_axis)), x, time_axis);
+  const Var ends = along_axis(lengths, x, batch_axis);
+  const Var positions = select(less(steps, ends), ends - 1 - steps, steps);
+  return x.builder().add(op::Gather{Indexing::kElements, time_axis},
+                         {x, expand(positions, shape_of(x))});
+}
 
 Lowerings indexing_lowerings() { return kIndexing; }
 

@@ -41,7 +41,7 @@ Var scaled(Var x, float factor) {
 constexpr Lowering kMatrix[] = {
     {"Det", determinant},
     {"Einsum", [](const Call& n) { return einsum(n.text("equation"), n.inputs()); }},
-    {"Gemm", [](const Call& n) { return gemm(n, n[0], n[1], n.optional(2)); }},
+    {"Gemm", [](const Call& n) { return gemm(n, n[0], n[1], n.optional(2), n.number("beta", 1)); }},
     {"MatMul", [](const Call& n) { return matmul(n[0], n[1]); }},
 };
 
@@ -49,15 +49,20 @@ constexpr Lowering kMatrix[] = {
 
 Var matmul(Var a, Var b, Var bias) { return a.builder().add(op::MatMul{}, {a, b, bias}); }
 
-Var gemm(const Call& node, Var a, Var b, Var c) {
-  for (const Var operand : {a, b}) {
-    require(!operand.ranked() || operand.rank() == 2, "expected a matrix, found {}",
-            operand.type());
+Var gemm(const Call& node, Var a, Var b, Var c, float beta) {
+  node.ignore("broadcast");  // without it, c already has the product's shape
+  const auto expect_matrix = [](Var x) {
+    require(!x.ranked() || x.rank() == 2, "expected a matrix, found {}", x.type());
+  };
+  // From opset 29, a may be one row or a batch of matrices.
+  const bool any_rank = node.opset() >= 29;
+  if (!any_rank) expect_matrix(a);
+  expect_matrix(b);
+  if (node.integer("transA", 0) != 0 && !(any_rank && a.rank() == 1)) {
+    a = any_rank ? move_axis(a, -1, -2) : transpose(a, {1, 0});
   }
-  if (node.flag("transA")) a = transpose(a, {1, 0});
-  if (node.flag("transB")) b = transpose(b, {1, 0});
+  if (node.integer("transB", 0) != 0) b = node.transposed(b);
   const float alpha = node.number("alpha", 1);
-  const float beta = node.number("beta", 1);
   if (!c || beta == 0) return scaled(matmul(a, b), alpha);
   c = scaled(c, beta);
   const bool is_row = c.ranked() && c.rank() == 1 && c.size(0) != kFree && c.size(0) == b.size(1);

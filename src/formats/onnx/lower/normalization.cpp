@@ -24,7 +24,12 @@ Moments moments(Var x, const Integers& axes) {
 
 Vars batch_normalization(const Call& node) {
   const Var x = node[0];
+  if (node.integer("is_test", node.opset() < 7 ? 0 : 1) == 0) {
+    unsupported("is_test is 0, which means training: export the model for inference");
+  }
   if (!node.flag("training_mode")) {
+    node.ignore("momentum");
+    node.ignore("spatial");  // the parameters' shape says the same
     const int64_t axis = x.ranked() && x.rank() == 1 ? 0 : 1;  // a list has one channel
     return {batch_norm(x, node[1], node[2], node[3], node[4], epsilon_of(node), axis)};
   }
@@ -41,6 +46,7 @@ Vars batch_normalization(const Call& node) {
 Vars layer_normalization(const Call& node) {
   const op::Norm norm{.axis = node.integer("axis", -1), .epsilon = epsilon_of(node)};
   const Var y = node.add(norm, {node[0], node[1], node.optional(2)});
+  node.ignore_precision("stash_type");
   if (node.output_count() == 1) return {y};
   const Var x = cast(node[0], node.dtype("stash_type", DType::kFloat32));
   const Moments layer = moments(x, axes_from(x, norm.axis));
@@ -48,11 +54,13 @@ Vars layer_normalization(const Call& node) {
 }
 
 Var rms_normalization(const Call& node) {
+  node.ignore_precision("stash_type");
   const op::Norm norm{node.integer("axis", -1), epsilon_of(node), false};
   return node.add(norm, {cast(node[0], node[1].dtype()), node[1]});
 }
 
 Var group_normalization(const Call& node) {
+  node.ignore_precision("stash_type");
   // Opset 18 has a scale and a bias for each group, and later ones for each channel.
   const auto per_channel = [&](Var values) {
     if (node.opset() >= 21) return values;
@@ -73,9 +81,14 @@ Var lp_normalization(const Call& node) {
 }
 
 Var mean_variance_normalization(const Call& node) {
-  const Moments all =
-      moments(node[0], node.has("axes") ? node.integers("axes") : Integers{0, 2, 3});
-  return (node[0] - all.mean) / (apply(Fn::kSqrt, all.variance) + 1e-9);
+  const std::vector<int64_t> axes =
+      node.has("axes") ? node.integers("axes") : std::vector<int64_t>{0, 2, 3};
+  // Half precision would lose the epsilon.
+  const DType dtype = node[0].dtype();
+  const Var x = cast(node[0], dtype == DType::kFloat64 ? dtype : DType::kFloat32);
+  const Moments all = moments(x, axes.empty() ? Integers(Var()) : Integers(axes));
+  return cast((x - all.mean) / (apply(Fn::kSqrt, all.variance) + node.number("epsilon", 1e-9F)),
+              dtype);
 }
 
 Var response_normalization(const Call& node) {
@@ -86,16 +99,17 @@ Var response_normalization(const Call& node) {
                              node.number("beta", 0.75F), node.number("bias", 1));
 }
 
+int64_t softmax_axis(const Call& node) { return node.integer("axis", node.opset() < 13 ? 1 : -1); }
+
 /// Before opset 13, these operators work on all the axes from `axis` on, taken as one.
 template <class Function>
-Var over_softmax_axis(const Call& node, Var x, int64_t opset, const Function& function) {
-  const int64_t axis = node.integer("axis", opset < 13 ? 1 : -1);
+Var over_softmax_axis(Var x, int64_t axis, int64_t opset, const Function& function) {
   if (opset >= 13 || axis == -1 || (x.ranked() && axis == x.rank() - 1)) return function(x, axis);
   return reshape(function(merge_axes(x, axis, -1), -1), shape_of(x));
 }
 
 Var hardmax(const Call& node) {
-  return over_softmax_axis(node, node[0], node.opset(), [](Var x, int64_t axis) {
+  return over_softmax_axis(node[0], softmax_axis(node), node.opset(), [](Var x, int64_t axis) {
     const Var positions = along_axis(iota(dim(x, axis)), x, axis);
     return cast(equal(positions, reduce(Kind::kArgMax, x, {axis}, true)), x.dtype());
   });
@@ -136,22 +150,22 @@ constexpr Lowering kNormalization[] = {
      [](const Call& n) { return instance_norm(n[0], n[1], n[2], epsilon_of(n)); }},
     {"LRN", response_normalization},
     {"LayerNormalization", layer_normalization},
-    {"LogSoftmax", [](const Call& n) { return softmax(n, n[0], n.opset(), true); }},
+    {"LogSoftmax", [](const Call& n) { return softmax(n[0], softmax_axis(n), n.opset(), true); }},
     {"LpNormalization", lp_normalization},
     {"MeanVarianceNormalization", mean_variance_normalization},
     {"NegativeLogLikelihoodLoss", [](const Call& n) { return negative_log_likelihood(n, n[0]); }},
     {"RMSNormalization", rms_normalization},
     // ONNX Runtime's older name for it, which it writes into the default domain.
     {"SimplifiedLayerNormalization", rms_normalization},
-    {"Softmax", [](const Call& n) { return softmax(n, n[0], n.opset(), false); }},
+    {"Softmax", [](const Call& n) { return softmax(n[0], softmax_axis(n), n.opset(), false); }},
     {"SoftmaxCrossEntropyLoss", cross_entropy},
 };
 
 }  // namespace
 
-Var softmax(const Call& node, Var x, int64_t opset, bool log) {
-  return over_softmax_axis(node, x, opset, [&](Var rows, int64_t axis) {
-    return node.add(op::Softmax{axis, log}, {rows});
+Var softmax(Var x, int64_t axis, int64_t opset, bool log) {
+  return over_softmax_axis(x, axis, opset, [&](Var rows, int64_t along) {
+    return x.builder().add(op::Softmax{along, log}, {rows});
   });
 }
 

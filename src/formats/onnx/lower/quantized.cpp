@@ -20,7 +20,8 @@ Var spread(Var values, Var x, int64_t axis) {
 Var spread_blocks(const Call& node, Var values, Var x) {
   const int64_t axis = node.integer("axis", 1);
   const int64_t block = node.integer("block_size", 0);
-  if (!values || block <= 0) return spread(values, x, axis);
+  require(block >= 0, "block_size cannot be {}", block);
+  if (!values || block == 0) return spread(values, x, axis);
   return take(values, iota(dim(x, axis)) / node.builder().integers({block}), axis);
 }
 
@@ -37,7 +38,13 @@ Items quantize_linear(const Call& node) {
   const Item zero_point = node.item(2);
   const int64_t code = node.integer("output_dtype", 0);
   DType dtype = code != 0 ? storage_type(code) : DType::kUInt8;
-  if (zero_point.tensor) dtype = zero_point.tensor.dtype();
+  if (zero_point.tensor) {
+    require(code == 0 ||
+                (dtype == zero_point.tensor.dtype() && is_four_bits(code) == zero_point.four_bits),
+            "output_dtype {} is not the type of the zero point", code);
+    dtype = zero_point.tensor.dtype();
+  }
+  node.ignore("saturate");  // only for 8-bit floats
   const bool four_bits = zero_point.four_bits || is_four_bits(code);
   const DType precision =
       node.dtype("precision", is_float(node[1].dtype()) ? node[1].dtype() : DType::kFloat32);
@@ -87,7 +94,8 @@ Var qlinear_conv(const Call& node) {
 }
 
 Var qlinear_average_pool(const Call& node) {
-  const Var y = channels_first(node, real(node, 0), [&](Var x) { return average_pool(node, x); });
+  const Var y =
+      channels_first(node, real(node, 0), [&](Var x) { return average_pool(node, x, true); });
   return requantize(node, y, 3, node[0]);
 }
 
@@ -100,7 +108,7 @@ Var qlinear_global_average_pool(const Call& node) {
 
 Var qlinear_concat(const Call& node) {
   Vars parts = {real(node, 2)};
-  for (size_t slot = 5; slot < node.items().size(); slot += 3) parts.push_back(real(node, slot));
+  for (size_t slot = 5; slot < node.input_count(); slot += 3) parts.push_back(real(node, slot));
   return requantize(node, concat(parts, node.integer("axis")), 0, node[2]);
 }
 
@@ -108,7 +116,7 @@ Var quantized_gemm(const Call& node) {
   Var bias = real_bias(node, 6);
   // Here alpha scales the bias too.
   if (bias && node.number("alpha", 1) != 1) bias = bias * node.number("alpha", 1);
-  const Var y = gemm(node, real(node, 0), real(node, 3, node.flag("transB") ? 0 : 1), bias);
+  const Var y = gemm(node, real(node, 0), real(node, 3, node.flag("transB") ? 0 : 1), bias, 1);
   return node.optional(7) ? requantize(node, y, 7, node[0]) : y;
 }
 
@@ -146,20 +154,13 @@ Var matmul_integer_to_float(const Call& node) {
 }
 
 Var dynamic_quantize_matmul(const Call& node) {
-  const Vars a = quantize_dynamically(node[0]);
-  return matmul(dequantize(a[0], a[1], a[2], 0), real(node, 1, -1), node.optional(4));
+  return matmul(round_dynamically(node[0]), real(node, 1, -1), node.optional(4));
 }
 
-/// Only the weights are quantised here: ONNX Runtime also rounds the input and each step's state.
-Vars dynamic_quantize_lstm(const Call& node) {
-  const auto weights = [&](size_t slot, size_t scale_slot) {
-    const auto per_gate = [](Var values) {
-      return unsqueeze(merge_axes(unsqueeze(values, {-1}), 1, -1), {2});
-    };
-    return node.add(op::Dequantize{}, {transpose(node[slot], {0, 2, 1}), per_gate(node[scale_slot]),
-                                       per_gate(node[scale_slot + 1])});
-  };
-  return recur(node, op::Rnn::Cell::kLstm, weights(1, 8), weights(2, 10));
+Var qlinear_softmax(const Call& node) {
+  // Unlike Softmax, it has the same default axis in every opset.
+  const Var y = softmax(real(node, 0), node.integer("axis", -1), node.integer("opset"), false);
+  return requantize(node, y, 3, node[0]);
 }
 
 /// [rows, bytes] -> [rows, count], with the lowest bits of each byte first.
@@ -179,6 +180,10 @@ Var matmul_n_bits(const Call& node) {
   const int64_t block = node.integer("block_size");
   if (bits != 2 && bits != 4 && bits != 8) unsupported("{} bits are not supported", bits);
   if (node.optional(4)) unsupported("g_idx is not supported");
+  if (node.integer("weight_prepacked", 0) != 0) {
+    unsupported("weight_prepacked is not supported: its weights are laid out for one GPU");
+  }
+  node.ignore("accuracy_level");  // the least that will do, and the input stays as it is
   require(depth > 0 && block > 0, "K and block_size must be positive");
   const int64_t blocks = ceil_div(depth, block);
   const auto rows = [&](size_t slot) { return reshape(node[slot], {columns, -1}); };
@@ -204,7 +209,6 @@ constexpr Lowering kQuantized[] = {
      [](const Call& n) { return requantize(n, matmul(real(n, 0, -2), real(n, 3, -1)), 6, n[0]); }},
     {"QuantizeLinear", quantize_linear},
     {"com.microsoft.DequantizeLinear", dequantize_linear},
-    {"com.microsoft.DynamicQuantizeLSTM", dynamic_quantize_lstm},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
     {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
     {"com.microsoft.MatMulNBits", matmul_n_bits},
@@ -223,10 +227,7 @@ constexpr Lowering kQuantized[] = {
      [](const Call& n) { return requantize(n, real(n, 0) * real(n, 3), 6, n[0]); }},
     {"com.microsoft.QLinearSigmoid",
      [](const Call& n) { return requantize(n, apply(Fn::kSigmoid, real(n, 0)), 3, n[0]); }},
-    {"com.microsoft.QLinearSoftmax",
-     [](const Call& n) {
-       return requantize(n, softmax(n, real(n, 0), n.integer("opset"), false), 3, n[0]);
-     }},
+    {"com.microsoft.QLinearSoftmax", qlinear_softmax},
     {"com.microsoft.QLinearWhere",
      [](const Call& n) { return requantize(n, select(n[0], real(n, 1), real(n, 4)), 7, n[1]); }},
     {"com.microsoft.QuantizeLinear", quantize_linear},
@@ -245,6 +246,11 @@ Vars quantize_dynamically(Var x) {
   const Var scale = select(equal(low, high), 1, (high - low) / 255);
   const Var zero_point = cast(apply(Fn::kRound, clamp(-low / scale, 0, 255)), DType::kUInt8);
   return {x.builder().add(whole_range(DType::kUInt8), {x, scale, zero_point}), scale, zero_point};
+}
+
+Var round_dynamically(Var x) {
+  const Vars quantized = quantize_dynamically(x);
+  return dequantize(quantized[0], quantized[1], quantized[2], 0);
 }
 
 Lowerings quantized_lowerings() { return kQuantized; }

@@ -59,6 +59,7 @@ Var running(const Call& node) {
 }
 
 Vars top_k(const Call& node) {
+  node.flag("sorted");  // without it any order will do, and so the sorted one does
   return node.builder().add_multi(op::TopK{node.integer("axis", -1), node.flag("largest", true)},
                                   Vars{node[0], node.input_or_attribute(1, "k")});
 }

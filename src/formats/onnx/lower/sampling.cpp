@@ -14,7 +14,7 @@ using Resize = op::Resize;
 
 Resize::Mode interpolation(const Call& node, std::string_view fallback) {
   std::string_view mode = node.text("mode", fallback);
-  if (mode.starts_with("bi")) mode.remove_prefix(2);
+  if (mode == "bilinear" || mode == "bicubic") mode.remove_prefix(2);
   if (mode == "nearest") return Resize::Mode::kNearest;
   if (mode == "linear") return Resize::Mode::kLinear;
   if (mode == "cubic") return Resize::Mode::kCubic;
@@ -24,7 +24,10 @@ Resize::Mode interpolation(const Call& node, std::string_view fallback) {
 /// Upsample, and Resize in opset 10. Nearest rounds down where it enlarges, and up where it
 /// shrinks.
 Var scale_image(const Call& node) {
-  const std::vector<float> listed = node.numbers("scales");
+  std::vector<float> listed = node.numbers("scales");
+  if (listed.empty() && node.has("height_scale") && node.has("width_scale")) {
+    listed = {1, 1, node.number("height_scale", 1), node.number("width_scale", 1)};
+  }
   const Var scales = listed.empty()
                          ? node[1]
                          : node.builder().constant(Tensor::copy_of({std::ssize(listed)}, listed));
@@ -42,37 +45,38 @@ Var scale_image(const Call& node) {
 
 Var resize(const Call& node) {
   if (node.opset() < 11) return scale_image(node);
-  const Resize resize{
-      .mode = interpolation(node, "nearest"),
-      .transform = node.choice<Resize::Transform>(
-          "coordinate_transformation_mode",
-          {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-           "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
-      .nearest = node.choice<Resize::Nearest>(
-          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
-      .aspect = node.choice<Resize::Aspect>("keep_aspect_ratio_policy",
-                                            {"stretch", "not_larger", "not_smaller"}),
-      .axes = Shape(node.integers("axes")),
-      .cubic_a = node.number("cubic_coeff_a", -0.75F),
-      .extrapolation = node.number("extrapolation_value", 0),
-      .exclude_outside = node.flag("exclude_outside"),
-      .antialias = node.flag("antialias")};
+  Resize resize{.mode = interpolation(node, "nearest"),
+                .transform = node.choice<Resize::Transform>(
+                    "coordinate_transformation_mode",
+                    {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
+                .nearest = node.choice<Resize::Nearest>(
+                    "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
+                .aspect = node.choice<Resize::Aspect>("keep_aspect_ratio_policy",
+                                                      {"stretch", "not_larger", "not_smaller"}),
+                .axes = Shape(node.integers("axes")),
+                .cubic_a = node.number("cubic_coeff_a", -0.75F),
+                .extrapolation = node.number("extrapolation_value", 0),
+                .exclude_outside = node.flag("exclude_outside"),
+                .antialias = node.flag("antialias")};
   // Opset 11 has no way to leave these out but an empty tensor.
   const auto given = [&](size_t slot) {
     const Var input = node.optional(slot);
     return input && input.ranked() && input.type().shape.elements() == 0 ? Var() : input;
   };
   Var sizes = given(3);
-  // Which corners align, where size times scale is not whole? Those of the real output, for PyTorch
-  // and ONNX Runtime. Opset 19 brought in a fractional output width, and its cases align with that.
-  if (!sizes && resize.transform == Resize::Transform::kAlignCorners &&
-      (node.opset() < 19 || node.producer() == "pytorch")) {
+  const Var scales = given(2);
+  require(!sizes || !scales || !scales.type().is_fixed(), "it has both sizes and scales");
+  if (!sizes) resize.aspect = Resize::Aspect::kStretch;  // the policy applies only to sizes
+  // Where size times scale is not whole, the corners that align are those of the real output.
+  if (!sizes && resize.transform == Resize::Transform::kAlignCorners) {
     Var input = shape_of(node[0]);
     if (resize.axes.rank() > 0) input = take(input, Integers(resize.axes).in(node.builder()), 0);
     sizes = cast(cast(input, node[2].dtype()) * node[2], DType::kInt64);
   }
   const bool crops = resize.transform == Resize::Transform::kCropAndResize;
-  return node.add(resize, {node[0], sizes, sizes ? Var() : given(2), crops ? given(1) : Var()});
+  if (!crops) node.ignore_input(1);
+  return node.add(resize, {node[0], sizes, sizes ? Var() : scales, crops ? given(1) : Var()});
 }
 
 Var grid_sample(const Call& node) {
@@ -88,8 +92,10 @@ Var grid_sample(const Call& node) {
 
 Var roi_align(const Call& node) {
   // Opset 16 brought the attribute, with a default that differs from the earlier behaviour.
-  const bool shifted =
-      node.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
+  const std::string_view transform = "coordinate_transformation_mode";
+  const bool shifted = node.has(transform)
+                           ? node.choice<bool>(transform, {"output_half_pixel", "half_pixel"})
+                           : node.opset() >= 16;
   const op::RoiAlign align{.kind = node.choice<bool>("mode", {"avg", "max"})
                                        ? op::Pool::Kind::kMax
                                        : op::Pool::Kind::kAverage,
@@ -97,7 +103,7 @@ Var roi_align(const Call& node) {
                            .width = node.integer("output_width", 1),
                            .samples = std::max<int64_t>(node.integer("sampling_ratio", 0), 0),
                            .scale = node.number("spatial_scale", 1),
-                           .half_pixel = node.opset() >= 16 && shifted};
+                           .half_pixel = shifted};
   return node.add(align, {node[0], node[1], node[2]});
 }
 

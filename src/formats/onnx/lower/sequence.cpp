@@ -56,8 +56,9 @@ Items split_to_sequence(const Call& node) {
   if (sizes.size(0) == kFree || sizes.size(0) > kMaxLength) {
     unsupported("the number of parts must be fixed by the file, and at most {}", kMaxLength);
   }
+  node.pay_for_nodes(static_cast<size_t>(sizes.size(0)));
   Vars parts = split(x, sizes, sizes.size(0), axis);
-  if (!node.optional(1) && !node.flag("keepdims", true)) {
+  if (!node.flag("keepdims", true) && !node.optional(1)) {
     for (Var& part : parts) part = squeeze(part, {axis});
   }
   return result(parts);
@@ -67,6 +68,7 @@ Var concat_from_sequence(const Call& node) {
   const int64_t axis = node.integer("axis");
   Vars parts = sequence_of(node);
   require(!parts.empty(), "the sequence is empty");
+  node.pay_for_nodes(parts.size());
   if (node.flag("new_axis")) {
     for (Var& part : parts) part = unsqueeze(part, {axis});
   }
@@ -74,16 +76,17 @@ Var concat_from_sequence(const Call& node) {
 }
 
 Items sequence_map(const Call& node) {
+  const Items& operands = node.items();
   const size_t length = sequence_of(node).size();
   std::vector<Vars> columns(node.graph("body").outputs.size());
   for (size_t i = 0; i < length; ++i) {
-    Items inputs = node.items();
+    Items inputs = operands;
     for (Item& input : inputs) {
       if (!input.sequence) continue;
       require(input.sequence->size() == length, "its sequences differ in length");
       input = {(*input.sequence)[i]};
     }
-    const Items outputs = node.lower_graph("body", inputs);
+    const Items outputs = node.inline_graph("body", inputs);
     for (size_t j = 0; j < columns.size(); ++j) columns[j].push_back(outputs[j].var());
   }
   Items results;
@@ -93,7 +96,11 @@ Items sequence_map(const Call& node) {
 
 constexpr Lowering kSequence[] = {
     {"ConcatFromSequence", concat_from_sequence},
-    {"Optional", [](const Call& n) { return Items{n.item(0)}; }},
+    {"Optional",
+     [](const Call& n) {
+       n.ignore("type");  // of an element that is not there
+       return Items{n.item(0)};
+     }},
     {"OptionalGetElement",
      [](const Call& n) {
        require(!n.item(0).is_absent(), "the optional is empty");
@@ -103,7 +110,11 @@ constexpr Lowering kSequence[] = {
      [](const Call& n) { return n.builder().scalar(n.item(0).is_absent() ? 0 : 1, DType::kBool); }},
     {"SequenceAt", tensor_at},
     {"SequenceConstruct", [](const Call& n) { return result(n.inputs()); }},
-    {"SequenceEmpty", [](const Call&) { return result({}); }},
+    {"SequenceEmpty",
+     [](const Call& n) {
+       n.ignore("dtype");  // the tensors that are inserted have their own
+       return result({});
+     }},
     {"SequenceErase", erase},
     {"SequenceInsert", insert},
     {"SequenceLength",

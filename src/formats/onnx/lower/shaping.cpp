@@ -62,6 +62,8 @@ Vars split_node(const Call& node) {
   const int64_t axis = node.integer("axis", 0);
   const auto count = static_cast<int64_t>(node.output_count());
   require(count > 0, "it has no outputs");
+  require(node.integer("num_outputs", count) == count, "num_outputs is {}, but it has {} outputs",
+          node.integer("num_outputs", count), count);
   Var sizes = node.input_or_attribute(1, "split");
   if (!sizes || sizes.size(0) == 0) {
     // Equal parts, of which the last may be smaller.
@@ -76,7 +78,8 @@ Vars split_node(const Call& node) {
 Var pad(const Call& node) {
   const Var x = node[0];
   Var value = node.optional(2);
-  if (node.has("value")) value = node.builder().scalar(node.number("value", 0), x.dtype());
+  if (!value && node.has("value"))
+    value = node.builder().scalar(node.number("value", 0), x.dtype());
   if (value && flatten(value).size(0) == 0) value = {};
   return node.add(
       op::Pad{node.choice<op::Pad::Mode>("mode", {"constant", "reflect", "edge", "wrap"})},
@@ -97,16 +100,26 @@ Var trilu(const Call& node) {
   return triangle(node[0], diagonal, node.flag("upper", true));
 }
 
+Var concat_node(const Call& node) {
+  return concat(node.inputs(), node.opset() < 4 ? node.integer("axis", 1) : node.integer("axis"));
+}
+
+template <Var (*kMove)(Var, int64_t, BlockOrder)>
+Var move_blocks(const Call& node) {
+  return kMove(node[0], node.integer("blocksize"), node.choice<BlockOrder>("mode", {"DCR", "CRD"}));
+}
+
+Var range(const Call& node) {
+  node.ignore_precision("stash_type");
+  return node.add(op::Range{}, {node[0], node[1], node[2]});
+}
+
 constexpr Lowering kShaping[] = {
     {"CenterCropPad", center_crop_pad},
-    {"Concat", [](const Call& n) { return concat(n.inputs(), n.integer("axis", 1)); }},
+    {"Concat", concat_node},
     {"Constant", constant},
     {"ConstantOfShape", constant_of_shape},
-    {"DepthToSpace",
-     [](const Call& n) {
-       return depth_to_space(n[0], n.integer("blocksize"),
-                             n.choice<BlockOrder>("mode", {"DCR", "CRD"}));
-     }},
+    {"DepthToSpace", move_blocks<depth_to_space>},
     {"Expand", [](const Call& n) { return expand(n[0], flatten(n[1])); }},
     {"EyeLike", eye_like},
     {"Flatten",
@@ -116,10 +129,7 @@ constexpr Lowering kShaping[] = {
      }},
     {"Identity", [](const Call& n) { return Items{n.item(0)}; }},
     {"Pad", pad},
-    {"Range",
-     [](const Call& n) {
-       return n.add(op::Range{}, {n[0], n[1], n[2]});
-     }},
+    {"Range", range},
     {"Reshape", reshape_node},
     {"Shape", shape},
     {"Size",
@@ -127,10 +137,7 @@ constexpr Lowering kShaping[] = {
        return reduce(op::Reduce::Kind::kProduct, shape_of(n[0]), Var(), false);
      }},
     {"Slice", slice_node},
-    {"SpaceToDepth",
-     [](const Call& n) {
-       return space_to_depth(n[0], n.integer("blocksize"), BlockOrder::kBlockFirst);
-     }},
+    {"SpaceToDepth", move_blocks<space_to_depth>},
     {"Split", split_node},
     {"Squeeze", squeeze_node},
     {"Tile", [](const Call& n) { return tile(n[0], n[1]); }},

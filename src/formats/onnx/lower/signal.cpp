@@ -83,6 +83,11 @@ Var cosine_window(const Call& node, double a0, double a1, double a2) {
               node.dtype("output_datatype", DType::kFloat32));
 }
 
+Var hamming_window(const Call& node) {
+  if (node.opset() < 29) return cosine_window(node, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(node, node.number("alpha", 0.54F), node.number("beta", 0.46F), 0);
+}
+
 Var mel_weight_matrix(const Call& node) {
   // The mel scale's own factor cancels between these two.
   const auto to_mel = [](Var hertz) { return apply(Fn::kLog, wide(hertz) / 700 + 1); };
@@ -105,7 +110,7 @@ Var mel_weight_matrix(const Call& node) {
 constexpr Lowering kSignal[] = {
     {"BlackmanWindow", [](const Call& n) { return cosine_window(n, 0.42, 0.5, 0.08); }},
     {"DFT", dft},
-    {"HammingWindow", [](const Call& n) { return cosine_window(n, 25.0 / 46, 21.0 / 46, 0); }},
+    {"HammingWindow", hamming_window},
     {"HannWindow", [](const Call& n) { return cosine_window(n, 0.5, 0.5, 0); }},
     {"MelWeightMatrix", mel_weight_matrix},
     {"STFT", stft},

@@ -25,7 +25,8 @@ Shape window_list(const Call& node, std::string_view name, int count, int64_t le
   return Shape(values);
 }
 
-Window window_of(const Call& node, const Shape& kernel) {
+/// The kernel, and the strides and the pads that every window has.
+Window plain_window(const Call& node, const Shape& kernel) {
   const int rank = kernel.rank();
   require(rank > 0, "attribute 'kernel_shape' is missing");
   for (const int64_t size : kernel) {
@@ -33,13 +34,39 @@ Window window_of(const Call& node, const Shape& kernel) {
   }
   Window window = Window::of(kernel);
   window.strides = window_list(node, "strides", rank, 1);
-  window.dilations = window_list(node, "dilations", rank, 1);
-  if (node.text("auto_pad") == "VALID") return window;
-  window.padding = node.choice<Padding>("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER"});
-  if (window.padding == Padding::kExplicit) {
-    const Shape pads = window_list(node, "pads", 2 * rank, 0);
-    window.pads_begin = pads.slice(0, rank);
-    window.pads_end = pads.slice(rank, 2 * rank);
+  const Shape pads = window_list(node, "pads", 2 * rank, 0);
+  window.pads_begin = pads.slice(0, rank);
+  window.pads_end = pads.slice(rank, 2 * rank);
+  return window;
+}
+
+Window dilated_window(const Call& node, const Shape& kernel) {
+  Window window = plain_window(node, kernel);
+  window.dilations = window_list(node, "dilations", kernel.rank(), 1);
+  return window;
+}
+
+/// Whether the pads of an axis are none, or those that automatic padding gives for some input.
+bool restates_padding(const Window& window, int axis) {
+  const int64_t total = window.pads_begin[axis] + window.pads_end[axis];
+  if (total == 0) return true;
+  const Shape& smaller =
+      window.padding == Padding::kSameUpper ? window.pads_begin : window.pads_end;
+  return window.padding != Padding::kExplicit && smaller[axis] == total / 2 &&
+         total < window.extent(axis) && total >= window.extent(axis) - window.strides[axis];
+}
+
+Window window_of(const Call& node, const Shape& kernel) {
+  Window window = dilated_window(node, kernel);
+  const std::string_view automatic = node.text("auto_pad", "");
+  if (automatic.empty() || automatic == "NOTSET") return window;
+  if (automatic != "VALID") {
+    window.padding = node.choice<Padding>("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER"});
+  }
+  // ONNX forbids having both, but converters write them.
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    require(restates_padding(window, axis), "attribute 'pads' contradicts auto_pad {}", automatic);
+    window.pads_begin[axis] = window.pads_end[axis] = 0;
   }
   return window;
 }
@@ -88,6 +115,8 @@ Var conv_transpose(const Call& node) {
   // Without sizes the output is in * stride, and the excess is the same for any input.
   Var excess = (list(declared.kernel) - 1) * list(declared.dilations) + 1 + extra - strides;
   if (sizes.rank() > 0) {
+    require(sizes.rank() == rank || sizes.rank() == rank + 2,
+            "'output_shape' must have {} entries, found {}", rank, sizes.rank());
     // Some exporters put the batch and the channels in front of the sizes.
     excess = excess + dims(x, 2) * strides - slice(list(sizes), {-rank}, {kEnd}, {0});
   }
@@ -119,20 +148,24 @@ Var column_major(Var positions, Var x, int spatial_rank) {
   return positions * plane + reversed;
 }
 
-Var lp_pool(const Call& node) {
-  op::Pool pool = pool_of(node, op::Pool::Kind::kAverage);
+/// An average that divides by all the taps of every window. The cells that rounding up adds are
+/// spelt out as padding.
+op::Pool over_whole_windows(op::Pool pool) {
   Window& window = pool.window;
-  // The sum comes from the average, so every window must count all its taps: the cells that
-  // rounding up adds are spelt out as padding.
   for (int axis = 0; axis < window.rank() && pool.rounding != op::Pool::Rounding::kFloor; ++axis) {
     window.pads_end[axis] =
         std::min(window.pads_end[axis] + window.strides[axis] - 1, window.extent(axis) - 1);
   }
   pool.rounding = op::Pool::Rounding::kFloor;
   pool.count_padding = true;
+  return pool;
+}
+
+Var lp_pool(const Call& node) {
+  const op::Pool pool = over_whole_windows(pool_of(node, op::Pool::Kind::kAverage));
   const double p = node.number("p", 2);
   const Var mean = node.add(pool, {apply(Fn::kPow, apply(Fn::kAbs, node[0]), p)});
-  return apply(Fn::kPow, mean * static_cast<double>(window.kernel.elements()), 1 / p);
+  return apply(Fn::kPow, mean * static_cast<double>(pool.window.kernel.elements()), 1 / p);
 }
 
 Var global_pool(Kind kind, Var x) { return reduce(kind, x, axes_from(x, 2), true); }
@@ -146,15 +179,13 @@ Var global_lp_pool(const Call& node) {
 Var max_unpool(const Call& node) {
   Builder& builder = node.builder();
   const auto list = [&](const Shape& values) { return Integers(values).in(builder); };
-  const Window window = pool_window(node);
+  const Window window = plain_window(node, Shape(node.integers("kernel_shape")));
   const Var x = node[0];
   const Var sizes = (dims(x, 2) - 1) * list(window.strides) + list(window.kernel) -
                     list(window.pads_begin) - list(window.pads_end);
-  const Var shape = concat({dims(x, 0, 2), sizes}, 0);
+  const Var shape = node.optional(2) ? node[2] : concat({dims(x, 0, 2), sizes}, 0);
   const Var zeros = flatten(filled(builder, shape, 0, x.dtype()));
-  const Var y = reshape(node.add(op::Scatter{}, {zeros, flatten(node[1]), flatten(x)}), shape);
-  if (!node.optional(2)) return y;
-  return node.add(op::Pad{}, {y, concat({shape * 0, node[2] - shape}, 0)});
+  return reshape(node.add(op::Scatter{}, {zeros, flatten(node[1]), flatten(x)}), shape);
 }
 
 /// Each column is added where its block lies in the padded image, and the padding is cut off.
@@ -163,7 +194,7 @@ Var columns_to_image(const Call& node) {
   const Var x = node[0];
   const int64_t rank = node[1].size(0);
   if (rank == kFree) unsupported("the image's rank must be known when the model is loaded");
-  const Window window = window_of(node, Shape::filled(rank, 1));
+  const Window window = dilated_window(node, Shape::filled(rank, 1));
   const Var begin = Integers(window.pads_begin).in(builder);
   const Var end = Integers(window.pads_end).in(builder);
   const Var padded = node[1] + begin + end;
@@ -213,16 +244,16 @@ Vars max_pool(const Call& node, Var x) {
   op::Pool pool = pool_of(node, op::Pool::Kind::kMax);
   pool.indices = node.wants(1);
   Vars results = node.builder().add_multi(pool, {&x, 1});
-  if (pool.indices && node.flag("storage_order")) {
+  if (node.flag("storage_order") && pool.indices) {
     results[1] = column_major(results[1], x, pool.window.rank());
   }
   return results;
 }
 
-Var average_pool(const Call& node, Var x) {
+Var average_pool(const Call& node, Var x, bool whole_windows) {
   op::Pool pool = pool_of(node, op::Pool::Kind::kAverage);
   pool.count_padding = node.flag("count_include_pad");
-  return node.add(pool, {x});
+  return node.add(whole_windows && pool.count_padding ? over_whole_windows(pool) : pool, {x});
 }
 
 Lowerings window_lowerings() { return kWindows; }

@@ -1,0 +1,50 @@
+// Shares one value among all that name a tensor, as far as the builder's scopes let it.
+#include "formats/onnx/constants.h"
+
+#include <algorithm>
+
+#include "builder/shaping.h"
+
+namespace skiff::onnx {
+
+bool Constants::is_in_reach(const Entry& entry) const {
+  return std::binary_search(open_graphs_.begin(), open_graphs_.end(), entry.graph);
+}
+
+template <class Proto>
+Var Constants::shared(const Proto& proto) {
+  Entry& entry = entries_[&proto];
+  if (!entry.tensor) {
+    entry.tensor = reader_.read(proto);
+  } else if (is_in_reach(entry)) {
+    return entry.value;
+  } else {
+    // Each sub-graph will have it folded and packed for itself.
+    budget_.spend(entry.tensor.bytes());
+  }
+  entry.graph = open_graphs_.back();
+  entry.value = builder_.constant(entry.tensor);
+  return entry.value;
+}
+
+Item Constants::of(const TensorProto& proto, bool may_recur) {
+  const Var value = may_recur || proto.is_external ? shared(reader_.first_alike(proto))
+                                                   : builder_.constant(reader_.read(proto));
+  return {.tensor = value, .four_bits = is_four_bits(proto.type)};
+}
+
+Item Constants::of(const SparseTensorProto& proto) {
+  return {.tensor = shared(proto), .four_bits = is_four_bits(proto.values.type)};
+}
+
+Var Constants::transposed(Var matrix) {
+  const Tensor weights = matrix.constant();
+  if (!weights) return transpose(matrix, {1, 0});
+  Entry& entry = transposes_[weights.data()];
+  if (!entry.tensor || Type::of(entry.tensor) != Type::of(weights) || !is_in_reach(entry)) {
+    entry = {weights, transpose(matrix, {1, 0}), open_graphs_.back()};
+  }
+  return entry.value;
+}
+
+}  // namespace skiff::onnx
