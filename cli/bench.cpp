@@ -122,7 +122,6 @@ int bench(const BenchSettings& settings, bool json) {
   double start = now_seconds();
   const Model model = Model::load(settings.model.path);
   measured.load_ms = milliseconds_since(start);
-  refuse_to_replace(model, settings.trace);
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kGenerate);
 
   start = now_seconds();

@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -39,6 +40,10 @@ inline constexpr bool kRequired = true;
 struct LooseSwitch {
   bool on = false;
 };
+
+/// The flags that name a file to write. Whatever the command reads is kept apart from it. A command
+/// that makes up names gives them to note_output of base/file_ledger.h.
+inline constexpr std::string_view kOutputFlags[] = {"-o,--output", "--graph", "--trace"};
 
 struct Flag {
   /// "-o,--output", or a bare word for a positional argument.

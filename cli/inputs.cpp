@@ -10,6 +10,8 @@
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_ledger.h"
+#include "cli/folders.h"
 #include "cli/npy.h"
 
 namespace skiff::cli {
@@ -100,18 +102,39 @@ Tensor make_input(const TensorInfo& input, const std::optional<std::string>& fil
       skiff::format("input '{}' is missing; give -i {}=FILE.npy", input.name, input.name));
 }
 
-bool is_npy(const std::string& name) {
-  return name.size() > 4 && name[0] != '.' && strcasecmp(&name[name.size() - 4], ".npy") == 0;
+bool has_npy_extension(const std::string& name) {
+  return name.size() > 4 && strcasecmp(&name[name.size() - 4], ".npy") == 0;
+}
+
+/// One that only has the name is damaged, and gets its error when it is read.
+bool is_npy(const FolderEntry& entry) {
+  return starts_an_npy(entry.start) ||
+         (has_npy_extension(entry.name) && entry.name[0] != '.' && !is_folder(entry.path));
 }
 
 /// The -i arguments for an entry of the samples' folder: a file, or a folder of files NAME.npy.
-std::vector<std::string> files_of_sample(const std::string& path) {
-  if (!is_folder(path))
-    return is_npy(name_of(path)) ? std::vector{path} : std::vector<std::string>();
+/// What is neither goes to `others`.
+std::vector<std::string> files_of_sample(const FolderEntry& sample,
+                                         std::vector<FolderEntry>& others) {
+  if (is_npy(sample)) {
+    note_input(sample.path);
+    return {sample.path};
+  }
   std::vector<std::string> files;
-  for (const std::string& name : list_folder(path)) {
-    if (is_npy(name))
-      files.push_back(skiff::format("{}={}/{}", name.substr(0, name.size() - 4), path, name));
+  const size_t earlier_others = others.size();
+  for (const FolderEntry& entry :
+       is_folder(sample.path) ? list_entries(sample.path) : std::vector<FolderEntry>()) {
+    if (!is_npy(entry)) {
+      others.push_back(entry);
+      continue;
+    }
+    note_input(entry.path);
+    const size_t stem = entry.name.size() - (has_npy_extension(entry.name) ? 4 : 0);
+    files.push_back(skiff::format("{}={}", entry.name.substr(0, stem), entry.path));
+  }
+  if (files.empty()) {
+    others.resize(earlier_others);
+    others.push_back(sample);
   }
   return files;
 }
@@ -143,12 +166,15 @@ NamedTensors gather_inputs(const Model& model, const ModelArguments& arguments, 
 
 std::vector<SampleFiles> list_samples(const std::string& folder, const ModelArguments& shared) {
   std::vector<SampleFiles> samples;
-  for (const std::string& name : list_folder(folder)) {
-    SampleFiles sample{folder + "/" + name, shared};
-    const std::vector<std::string> files = files_of_sample(sample.path);
+  std::vector<FolderEntry> others;
+  for (const FolderEntry& entry : list_entries(folder)) {
+    SampleFiles sample{entry.path, shared};
+    const std::vector<std::string> files = files_of_sample(entry, others);
     sample.arguments.files.insert(sample.arguments.files.end(), files.begin(), files.end());
     if (!files.empty()) samples.push_back(sample);
   }
+  if (samples.empty()) return {};
+  for (const FolderEntry& other : others) pass_over(other, "a .npy file");
   return samples;
 }
 

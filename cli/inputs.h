@@ -39,6 +39,7 @@ struct SampleFiles {
   std::string path;
   ModelArguments arguments;  ///< with what all samples share
 };
+/// If there are any, it warns of whatever else may have been meant as one.
 std::vector<SampleFiles> list_samples(const std::string& folder, const ModelArguments& shared);
 
 }  // namespace skiff::cli

@@ -2,12 +2,15 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
 
+#include "base/file_ledger.h"
 #include "cli/command.h"
+#include "cli/folders.h"
 #include "cli/output.h"
 #include "skiff/skiff.h"
 
@@ -71,6 +74,29 @@ void add_flags(CLI::App& app, const Flags& flags, const std::string& heading) {
   }
 }
 
+void note_outputs(const Command& command) {
+  for (const Flag& flag : command.flags) {
+    const bool names_a_folder = flag.value_name == std::string_view("DIR");
+    if (names_a_folder || std::ranges::count(kOutputFlags, flag.names) == 0) continue;
+    const std::string& output = *std::get<std::string*>(flag.target);
+    // A repair keeps all the layers of the plan that it reads.
+    const bool extends_plan = command.name == std::string_view("check") &&
+                              is_same_file(output, command.options->precision_plan);
+    if (!extends_plan) note_output(output);
+  }
+}
+
+int run_in_ledger(const Command& command, bool json) {
+  const FileLedger ledger;
+  try {
+    note_outputs(command);
+    return command.run(json);
+  } catch (const Error&) {
+    if (ledger.refusal().empty()) throw;
+    throw UsageError(ledger.refusal());
+  }
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs Paddle and ONNX models on a CPU, an OpenCL GPU or an FPGA.", "skiff");
   app.set_version_flag("--version", skiff::format("skiff {}", version()));
@@ -96,7 +122,7 @@ int dispatch(int argc, char** argv) {
                                    chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   for (const Command& command : commands) {
-    if (app.got_subcommand(command.name)) return command.run(json);
+    if (app.got_subcommand(command.name)) return run_in_ledger(command, json);
   }
   std::fputs(app.help().c_str(), stderr);
   return kUsage;

@@ -119,6 +119,8 @@ Tensor parse_npy(std::string_view file) {
 
 }  // namespace
 
+bool starts_an_npy(std::string_view start) { return start.starts_with(kMagic); }
+
 Tensor read_npy(const std::string& path) {
   const MappedFile file(path);
   try {

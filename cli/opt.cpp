@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/file_ledger.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/pack.h"
@@ -59,8 +60,10 @@ void write_opt_model(const OptSettings& settings, bool json) {
   if (settings.kind != "naive_buffer") {
     throw UsageError("Skiff writes no Paddle models: use --optimize_out_type=naive_buffer");
   }
+  const std::string output = settings.prefix + ".nb";
+  note_output(output);
   const Model model = opt_model(settings);
-  write_packed(model, opt_pack_options(settings, model), settings.prefix + ".nb", json);
+  write_packed(model, opt_pack_options(settings, model), output, json);
   if (settings.record_tailoring_info.on) {
     print_warnings({"--record_tailoring_info has no effect: run 'skiff tailor' on the output"});
   }

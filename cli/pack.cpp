@@ -25,7 +25,6 @@ int pack_model(const PackSettings& settings, bool json) {
 
 void write_packed(const Model& model, const PackOptions& options, const std::string& path,
                   bool json) {
-  refuse_to_replace(model, path);
   const std::vector<std::byte> bytes = pack(model, options);
   write_file(path, bytes);
   if (json) {

@@ -3,11 +3,18 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_ledger.h"
 #include "cli/command.h"
+#include "cli/drawing_seal.h"
+#include "cli/folders.h"
+#include "cli/output.h"
+#include "vision/picture_file.h"
+#include "vision/picture_header.h"
 #include "vision/text.h"
 
 namespace skiff::cli {
@@ -24,10 +31,6 @@ bool has_extension(const std::string& path, std::span<const std::string_view> ex
                      [&](std::string_view extension) { return lower.ends_with(extension); });
 }
 
-std::string inside(const std::string& folder, const std::string& name) {
-  return folder + (folder.ends_with('/') ? "" : "/") + name;
-}
-
 /// The same for every path to one file, and zeros where there is none.
 std::pair<dev_t, ino_t> identity(const std::string& path) {
   struct stat status = {};
@@ -35,9 +38,34 @@ std::pair<dev_t, ino_t> identity(const std::string& path) {
   return {status.st_dev, status.st_ino};
 }
 
+/// One that only has the name gets its error when it is read.
+bool is_picture(const FolderEntry& entry) {
+  const bool has_the_name =
+      has_extension(entry.name, kWritable) || has_extension(entry.name, kOtherPictures);
+  return vision::starts_a_picture(entry.start) ||
+         (has_the_name && !entry.name.starts_with('.') && !is_folder(entry.path));
+}
+
+bool is_earlier_drawing(const FolderEntry& entry, const std::vector<std::string>& targets) {
+  const auto leads_here = [&](const std::string& target) {
+    return is_same_file(target, entry.path) || is_same_file(target, folder_of(entry.path));
+  };
+  return !entry.start.empty() && std::ranges::any_of(targets, leads_here) && is_drawing(entry.path);
+}
+
+bool may_draw_over(const std::string& file) {
+  return !is_file(file) || peek_at_file(file, 1).empty() || is_drawing(file);
+}
+
+/// One spelling for a file that need not exist yet.
+std::filesystem::path real_name(const std::string& file) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(file));
+}
+
 }  // namespace
 
-std::vector<std::string> list_pictures(const std::vector<std::string>& arguments) {
+std::vector<std::string> list_pictures(const std::vector<std::string>& arguments,
+                                       const std::vector<std::string>& targets) {
   std::vector<std::string> pictures;
   for (const std::string& argument : arguments) {
     if (!is_folder(argument)) {
@@ -45,10 +73,15 @@ std::vector<std::string> list_pictures(const std::vector<std::string>& arguments
       continue;
     }
     const size_t before = pictures.size();
-    for (const std::string& name : list_folder(argument)) {
-      const bool is_picture = has_extension(name, kWritable) || has_extension(name, kOtherPictures);
-      // macOS leaves a hidden "._a.jpg" beside each "a.jpg".
-      if (is_picture && !name.starts_with('.')) pictures.push_back(inside(argument, name));
+    for (const FolderEntry& entry : list_entries(argument)) {
+      if (!is_picture(entry)) {
+        pass_over(entry, "a JPEG, PNG or BMP picture");
+      } else if (is_earlier_drawing(entry, targets)) {
+        print_warnings({skiff::format("passed over '{}', which an earlier run drew", entry.path)});
+      } else {
+        note_input(entry.path);
+        pictures.push_back(entry.path);
+      }
     }
     if (pictures.size() == before) pictures.push_back(argument);  // to be reported in its turn
   }
@@ -80,13 +113,29 @@ Destination::Destination(const std::string& target, const std::vector<std::strin
     if (originals.contains(identity(file))) {
       throw UsageError(skiff::format("writing '{}' would overwrite one of the pictures", file));
     }
+    if (!may_draw_over(file)) {
+      throw UsageError(skiff::format(
+          "writing '{}' would overwrite a file that Skiff did not draw; move it, or draw elsewhere",
+          file));
+    }
     files_.emplace(picture, file);
   }
 }
 
+bool Destination::shares_a_file_with(const Destination& other) const {
+  if (!*this || !other) return false;
+  std::set<std::filesystem::path> own;
+  for (const auto& [picture, file] : files_) own.insert(real_name(file));
+  return std::ranges::any_of(
+      other.files_, [&](const auto& each) { return own.contains(real_name(each.second)); });
+}
+
 void Destination::write(const std::string& picture, const vision::Image& image) const {
-  make_folders(folder_of(file_for(picture)));
-  image.write(file_for(picture));
+  const std::string& file = file_for(picture);
+  make_folders(folder_of(file));
+  // A path through a folder that was missing until now may lead to a picture.
+  require(may_draw_over(file), "writing '{}' would overwrite a file that Skiff did not draw", file);
+  write_file(file, as_bytes(sealed(vision::encode_picture(image, file))));
 }
 
 }  // namespace skiff::cli

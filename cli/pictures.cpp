@@ -55,7 +55,7 @@ class PictureLoop {
   PictureLoop(const PictureArguments& arguments, const vision::Task& task, bool json,
               const std::function<Answer(const vision::Image&)>& answer)
       : arguments_(arguments), task_(task), json_(json), answer_(answer) {
-    if (drawings_ && masks_ && drawings_.file_for(pictures_[0]) == masks_.file_for(pictures_[0])) {
+    if (drawings_.shares_a_file_with(masks_)) {
       throw UsageError("--draw and --mask would write the same files");
     }
   }
@@ -119,7 +119,8 @@ class PictureLoop {
   const vision::Task& task_;
   bool json_;
   const std::function<Answer(const vision::Image&)>& answer_;
-  std::vector<std::string> pictures_ = list_pictures(arguments_.pictures);
+  std::vector<std::string> pictures_ =
+      list_pictures(arguments_.pictures, {arguments_.draw, arguments_.mask});
   Destination drawings_{arguments_.draw, pictures_};
   Destination masks_{arguments_.mask, pictures_};
 };

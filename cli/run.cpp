@@ -6,6 +6,8 @@
 
 #include "base/convert.h"
 #include "base/file.h"
+#include "base/file_ledger.h"
+#include "cli/folders.h"
 #include "cli/inputs.h"
 #include "cli/npy.h"
 #include "cli/output.h"
@@ -55,6 +57,16 @@ std::string file_name(std::string_view output, std::set<std::string>& taken) {
   return name;
 }
 
+/// A file for each output, or empty names without a folder.
+std::vector<std::string> output_files(const Model& model, const std::string& folder) {
+  std::set<std::string> taken;
+  std::vector<std::string> files;
+  for (const TensorInfo& output : model.outputs()) {
+    files.push_back(folder.empty() ? "" : inside(folder, file_name(output.name, taken)));
+  }
+  return files;
+}
+
 int run(const RunSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kRefuse);
@@ -64,15 +76,14 @@ int run(const RunSettings& settings, bool json) {
 
   const bool saving = !settings.folder.empty();
   if (saving) make_folders(settings.folder);
-  std::set<std::string> taken;
+  const std::vector<std::string> files = output_files(model, settings.folder);
+  // Not before, as a path such as "new/.." leads nowhere until its folders are made.
+  for (const std::string& file : files) note_output(file);
   std::vector<Row> rows = {{"output", "type", "min", "max", "mean", saving ? "file" : ""}};
   Json entries = Json::array();
-  for (const auto& [name, tensor] : outputs) {
-    std::string file;
-    if (saving) {
-      file = settings.folder + (settings.folder.ends_with('/') ? "" : "/") + file_name(name, taken);
-      write_npy(file, tensor);
-    }
+  for (size_t index = 0; const auto& [name, tensor] : outputs) {
+    const std::string& file = files[index++];
+    if (saving) write_npy(file, tensor);
     const TensorInfo info{name, tensor.dtype(), tensor.shape()};
     const auto [min, max, mean] = summarize(tensor);
     rows.push_back({name, type_text(info), skiff::format("{:.6g}", min),

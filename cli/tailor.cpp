@@ -30,11 +30,7 @@ int tailor(const TailorSettings& settings, bool json) {
   tools::Tailoring needs;
   add_chosen(needs.devices, settings.devices, "--device", backend_names());
   add_chosen(needs.features, settings.precisions, "--precision", {"fp16", "bf16"});
-  for (const std::string& path : settings.models) {
-    const Model model = Model::load(path);
-    refuse_to_replace(model, settings.output);
-    needs.add(model);
-  }
+  for (const std::string& path : settings.models) needs.add(Model::load(path));
   write_file(settings.output, as_bytes(needs.cmake()));
 
   Json report = Json::object();

@@ -86,9 +86,11 @@ class PaddlePredictor {
     if (type != LiteModelType::kNaiveBuffer) {
       bridge::fail("Skiff writes no Paddle models: ask for LiteModelType::kNaiveBuffer");
     }
+    const std::string path = prefix + ".nb";
+    for (const std::string& file : source_.files_read_here) bridge::refuse_to_replace(file, path);
     const char* const metadata[] = {bridge::kTargetKey, source_.opencl ? "opencl" : "cpu", nullptr};
-    bridge::check(skiff_model_pack(source_.model.get(), (prefix + ".nb").c_str(),
-                                   source_.stored_weights, metadata));
+    bridge::check(
+        skiff_model_pack(source_.model.get(), path.c_str(), source_.stored_weights, metadata));
   }
 
   ~PaddlePredictor() {
@@ -104,13 +106,15 @@ class PaddlePredictor {
     std::shared_ptr<skiff_options> options;
     bool opencl;
     const char* stored_weights;
+    std::vector<std::string> files_read_here;
   };
 
   static Source open(const ConfigBase& config) {
     using bridge::Opener;
     const std::shared_ptr<skiff_model> model = Opener::model(config);
     const bool opencl = Opener::wants_opencl(config, model.get());
-    return {model, Opener::options(config, opencl), opencl, Opener::stored_weights(config)};
+    return {model, Opener::options(config, opencl), opencl, Opener::stored_weights(config),
+            Opener::files_read_here(config)};
   }
 
   explicit PaddlePredictor(Source source)

@@ -42,7 +42,8 @@ def pack(
 
     Args:
         model: A model, or anything that `skiff.load` takes.
-        path: The file to write. Without it, the file's bytes are returned.
+        path: The file to write, which must not be one that the model or a setting is read from.
+            Without it, the file's bytes are returned.
         weights: "fp16" or "int8" stores large layers' weights in a half or a quarter of the space.
         precision_plan: A file from `skiff check --repair`, to store with the model.
         metadata: Added to the model's own.

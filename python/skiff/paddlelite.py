@@ -196,14 +196,22 @@ class _ModelFiles:
     def param_file(self) -> str:
         return self._param_file
 
+    def _files_read_here(self) -> list[Path]:
+        """The files that Skiff gets only as bytes, and so cannot keep from being replaced.
+
+        Weights may have any name here, so it cannot be left to find them.
+        """
+        if self._buffers or not (self._model_file and self._param_file):
+            return []
+        return [Path(self._model_file), Path(self._param_file)]
+
     def _load(self) -> skiff.Model:
         if self._buffers:
             return skiff.load(*self._buffers)
-        if not (self._model_file and self._param_file):
+        if not (files := self._files_read_here()):
             return skiff.load(self._model_file or self._model_dir)
-        try:  # Weights may have any name here, so Skiff cannot be left to find them.
-            program = Path(self._model_file).read_bytes()
-            params = Path(self._param_file).read_bytes()
+        try:
+            program, params = (file.read_bytes() for file in files)
         except OSError as error:
             raise skiff.Error(f"cannot open '{error.filename}': {error.strerror}") from None
         return skiff.load(program, params)
@@ -309,9 +317,17 @@ def _find(tensors: list[Tensor], key: int | str, kind: str) -> Tensor:
     raise skiff.Error(f"there is no {kind} {key!r}: the model has {[t._name for t in tensors]}")
 
 
-def _write(model: skiff.Model, prefix: _Path, opencl: bool, weights: str | None = None) -> None:
+def _write(
+    model: skiff.Model, inputs: list[Path], prefix: _Path, opencl: bool, weights: str | None = None
+) -> None:
+    output = Path(f"{os.fspath(prefix)}.nb")
+    for file in inputs:
+        if file.exists() and output.exists() and output.samefile(file):
+            raise skiff.Error(
+                f"the output '{output}' would replace the input '{file}'; choose another name"
+            )
     target = {_TARGET_KEY: "opencl" if opencl else "cpu"}
-    skiff.pack(model, f"{os.fspath(prefix)}.nb", weights=weights, metadata=target)
+    skiff.pack(model, output, weights=weights, metadata=target)
 
 
 class LightPredictor:
@@ -319,6 +335,7 @@ class LightPredictor:
 
     def __init__(self, config: _Config) -> None:
         model = config._load()
+        self._files = [file.absolute() for file in config._files_read_here()]
         self._opencl = config._wants_opencl(model)
         self.native = skiff.Predictor(model, **config._options(self._opencl))
         self._inputs = [Tensor(info) for info in model.inputs]
@@ -354,7 +371,7 @@ class LightPredictor:
 class CxxPredictor(LightPredictor):
     def save_optimized_model(self, prefix: _Path) -> None:
         """Writes `prefix`.nb in Skiff's own format, which MobileConfig opens."""
-        _write(self.native.model, prefix, self._opencl)
+        _write(self.native.model, self._files, prefix, self._opencl)
 
 
 def create_paddle_predictor(config: MobileConfig | CxxConfig) -> Any:
@@ -400,7 +417,7 @@ class Opt(_ModelFiles):
         if not self._prefix:
             raise skiff.Error("name the output with set_optimize_out")
         weights = self._quantized_weights if self._quantize else "fp16" if self._fp16 else None
-        _write(self._load(), self._prefix, self._opencl, weights)
+        _write(self._load(), self._files_read_here(), self._prefix, self._opencl, weights)
 
     def run_optimize(
         self, folder: _Path, program: _Path, params: _Path, kind: str, targets: str, prefix: _Path

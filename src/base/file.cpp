@@ -7,48 +7,20 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <memory>
 #include <utility>
 
-#include "base/error.h"
+#include "base/descriptor.h"
+#include "base/file_ledger.h"
+#include "base/parts.h"
 
 namespace skiff {
 namespace {
 
-void check_call(bool succeeded, const char* action, const std::string& path) {
-  if (!succeeded) fail("cannot {} '{}': {}", action, path, std::strerror(errno));
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
 mode_t kind_of(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
-}
-
-bool write_all(int descriptor, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes = bytes.subspan(static_cast<size_t>(written));
-  }
-  return true;
 }
 
 }  // namespace
@@ -59,6 +31,7 @@ MappedFile::MappedFile(const std::string& path) {
   struct stat status {};
   check_call(file.get() >= 0 && fstat(file.get(), &status) == 0, "open", path);
   require(S_ISREG(status.st_mode), "cannot open '{}': it is not a regular file", path);
+  if constexpr (!kIsTrimmed) note_input(path);  // a trimmed library writes no output
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return;
   const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
@@ -100,25 +73,6 @@ std::vector<std::string> read_lines(const std::string& path) {
     if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
-}
-
-void write_file(const std::string& path, Bytes bytes) {
-  const mode_t kind = kind_of(path);
-  if (kind == S_IFCHR || kind == S_IFIFO) {  // renaming would replace /dev/stdout with a file
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    check_call(stream.get() >= 0 && write_all(stream.get(), bytes), "write", path);
-    return;
-  }
-  static std::atomic<int> serial = 0;
-  const std::string partial = skiff::format("{}.{}-{}.partial", path, getpid(), serial++);
-  const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  check_call(file.get() >= 0, "write", path);
-  if (!write_all(file.get(), bytes) || fsync(file.get()) != 0 ||
-      std::rename(partial.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    unlink(partial.c_str());
-    fail("cannot write '{}': {}", path, std::strerror(cause));
-  }
 }
 
 bool is_file(const std::string& path) { return kind_of(path) == S_IFREG; }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_ledger.h"
 #include "base/letters.h"
 #include "formats/recognize.h"
 
@@ -31,8 +32,7 @@ bool names_a_graph(const std::string& folder, const std::string& name) {
   if (name.starts_with('.') || !is_file(path)) return false;  // macOS leaves "._model.onnx" about
   if (extension_of(name) == ".json") {
     // Model folders hold other JSON files too. A program opens with its magic, or has weights.
-    const MappedFile file(path);
-    return as_text(file.bytes()).substr(0, 256).find("\"base_code\"") != std::string::npos ||
+    return peek_at_file(path, 256).find("\"base_code\"") != std::string::npos ||
            !locate_parameters(path).empty();
   }
   return is_one_of(extension_of(name), {".onnx", ".pdmodel", ".nb", ".skiff"}) ||

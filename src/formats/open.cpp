@@ -1,6 +1,7 @@
 #include "formats/open.h"
 
 #include "base/error.h"
+#include "base/watched_file.h"
 #include "formats/locate.h"
 #include "formats/native/native.h"
 #include "formats/onnx/import.h"
@@ -15,8 +16,8 @@ namespace {
 struct Source {
   Bytes graph;
   Bytes parameters;
-  std::string path;                        ///< empty for a model from memory
-  std::shared_ptr<const MappedFile> file;  ///< that holds `graph`
+  std::string path;                         ///< empty for a model from memory
+  std::shared_ptr<const WatchedFile> file;  ///< that holds `graph`
 
   std::string folder() const { return path.empty() ? "" : folder_of(path); }
 };
@@ -50,7 +51,8 @@ constexpr Format kAllFormats[]{
     {"paddle", paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
     {"onnx", onnx::is_model,
      [](const Source& source) {
-       return onnx::import_model(source.graph, source.path, source.file.get());
+       return onnx::import_model(source.graph, source.path,
+                                 source.file ? &source.file->mapping() : nullptr);
      }},
 };
 constexpr auto kFormats =
@@ -81,13 +83,21 @@ Network import(const Source& source) {
   fail("{} is not an ONNX, Paddle or Paddle-Lite model", subject);
 }
 
+Network import_file(const std::string& path) {
+  const auto file = std::make_shared<const WatchedFile>(path);
+  return import({file->mapping().bytes(), {}, path, file});
+}
+
 }  // namespace
 
 Network open_model(const std::string& path) {
   // A packed model is one file, so a library that reads no other does not search.
   const std::string graph = kHasImporter ? locate_graph(path) : path;
-  const auto file = std::make_shared<const MappedFile>(graph);
-  return import({file->bytes(), {}, graph, file});
+  if constexpr (kIsTrimmed) return import_file(graph);
+  const FileLedger ledger;
+  Network network = import_file(graph);
+  network.files = ledger.inputs();
+  return network;
 }
 
 Network open_model(Bytes model, Bytes parameters) { return import({model, parameters}); }

@@ -51,6 +51,7 @@ Network optimized(Network network, Progress progress) {
   fill_in(network.inputs, network.graph, network.graph.inputs, "input");
   fill_in(network.outputs, network.graph, network.graph.outputs, "output");
   if (progress == Progress::kImported) {
+    if (network.check_file) network.check_file();
     network.graph = optimize(std::move(network.graph));
     if constexpr (kIsTrimmed) require_built(network.graph);
   }
@@ -72,6 +73,7 @@ Model::State::State(Network given, Progress progress)
       has_forms_(kHasIntegers && progress != Progress::kLowered && is_quantized(network.graph)) {}
 
 const ModelForm& Model::State::form(GraphForm::Quantized quantized) const {
+  if (network.check_file) network.check_file();
   const ProcessLock lock(holder_);
   auto& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
   if (!made) {

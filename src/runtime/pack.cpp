@@ -1,5 +1,6 @@
 #include "skiff/pack.h"
 
+#include "base/file_ledger.h"
 #include "formats/native/native.h"
 #include "runtime/guard.h"
 #include "runtime/model_state.h"
@@ -34,7 +35,12 @@ std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
 }
 
 void pack(const Model& model, const std::string& path, const PackOptions& options) {
-  write_file(path, pack(model, options));
+  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot pack");
+  guarded([&] {
+    const FileLedger ledger(model.state().network.files);
+    note_output(path);
+    write_file(path, pack(model, options));
+  });
 }
 
 }  // namespace skiff

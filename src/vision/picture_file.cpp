@@ -1,4 +1,6 @@
 // Reads and writes picture files.
+#include "vision/picture_file.h"
+
 #include <climits>
 #include <string>
 
@@ -24,6 +26,17 @@ void flatten_on_white(uint8_t* pixels, int64_t count, int colours) {
   }
 }
 
+/// stb takes an OS/2 palette for four colours shorter than it is, so four more are put after it.
+std::string with_longer_palette(std::string_view file, uint32_t palette_end) {
+  constexpr uint32_t kAdded = 4 * 3;
+  constexpr size_t kFirstRowField = 10;
+  std::string longer = std::string(file).insert(palette_end, kAdded, '\0');
+  for (size_t i = 0; i < 4; ++i) {
+    longer[kFirstRowField + i] = static_cast<char>((palette_end + kAdded) >> (8 * i));
+  }
+  return longer;
+}
+
 void append_to_string(void* text, void* bytes, int size) {
   static_cast<std::string*>(text)->append(static_cast<const char*>(bytes), size);
 }
@@ -33,6 +46,11 @@ void append_to_string(void* text, void* bytes, int size) {
 Image Image::decode(std::span<const std::byte> file) {
   const PictureHeader header = read_picture_header(as_text(file));
   check_picture_size(header.width, header.height);
+  std::string mended;
+  if (header.os2_palette_end != 0) {
+    mended = with_longer_palette(as_text(file), header.os2_palette_end);
+    file = skiff::as_bytes(mended);
+  }
   require(file.size() <= INT_MAX, "the file is past the limit of 2 GiB");
   const auto* bytes = reinterpret_cast<const stbi_uc*>(file.data());
   const auto length = static_cast<int>(file.size());
@@ -68,31 +86,35 @@ Image Image::read(const std::string& path) {
   }
 }
 
-void Image::write(const std::string& path) const {
+std::string encode_picture(const Image& image, const std::string& path) {
   const std::string extension = lower_case(path.substr(std::min(path.rfind('.'), path.size())));
-  const bool is_grey = layout_->format == PixelFormat::kGrey;
+  const bool is_grey = image.layout().format == PixelFormat::kGrey;
   const int channels = is_grey ? 1 : 3;
-  Tensor copy = rgb();
+  Tensor copy = image.rgb();
   const std::span<uint8_t> levels = copy.values<uint8_t>();
   for (size_t i = 0; is_grey && i < levels.size() / 3; ++i) levels[i] = levels[i * 3];
 
   std::string file;
   int succeeded = 0;
   if (extension == ".png") {
-    succeeded = stbi_write_png_to_func(append_to_string, &file, width(), height(), channels,
-                                       levels.data(), 0);
+    succeeded = stbi_write_png_to_func(append_to_string, &file, image.width(), image.height(),
+                                       channels, levels.data(), 0);
   } else if (extension == ".jpg" || extension == ".jpeg") {
     constexpr int kQuality = 92;  // above 90 stb keeps colour at full resolution
-    succeeded = stbi_write_jpg_to_func(append_to_string, &file, width(), height(), channels,
-                                       levels.data(), kQuality);
+    succeeded = stbi_write_jpg_to_func(append_to_string, &file, image.width(), image.height(),
+                                       channels, levels.data(), kQuality);
   } else if (extension == ".bmp") {
-    succeeded =
-        stbi_write_bmp_to_func(append_to_string, &file, width(), height(), channels, levels.data());
+    succeeded = stbi_write_bmp_to_func(append_to_string, &file, image.width(), image.height(),
+                                       channels, levels.data());
   } else {
     fail("cannot write '{}': the name must end in .png, .jpg, .jpeg or .bmp", path);
   }
   require(succeeded != 0, "cannot write '{}': out of memory", path);
-  write_file(path, as_bytes(file));
+  return file;
+}
+
+void Image::write(const std::string& path) const {
+  write_file(path, as_bytes(encode_picture(*this, path)));
 }
 
 }  // namespace skiff::vision

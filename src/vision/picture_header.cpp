@@ -113,19 +113,40 @@ PictureHeader png_header(std::string_view file) {
   return header;
 }
 
+/// stb keeps the palette on the stack, and would take a colour that the file lacks from whatever
+/// lay there.
+void check_palette_indices(std::string_view rows, int64_t row_bytes, int64_t width, int64_t bits,
+                           int64_t colours) {
+  if (colours >= 1 << bits) return;
+  for (; !rows.empty(); rows.remove_prefix(row_bytes)) {
+    for (int64_t bit = 0; bit < width * bits; bit += bits) {
+      const int byte = static_cast<uint8_t>(rows[bit / 8]);
+      const int index = (byte >> (8 - bits - bit % 8)) & ((1 << bits) - 1);
+      require(index < colours, "the BMP has a damaged palette, which lacks colour {}", index);
+    }
+  }
+}
+
 PictureHeader bmp_header(std::string_view file) {
-  const bool is_os2 = little_endian(file, 14, 4) == 12;  // the oldest header has 16-bit sides
+  const int64_t header_bytes = little_endian(file, 14, 4);
+  const bool is_os2 = header_bytes == 12;  // the oldest header has 16-bit sides
   const size_t side_bytes = is_os2 ? 2 : 4;
   const int64_t width = little_endian(file, 18, side_bytes);
   const int64_t height =  // negative where the rows run from the top
       std::abs(int64_t{static_cast<int32_t>(little_endian(file, 18 + side_bytes, side_bytes))});
   const uint32_t compression = is_os2 ? 0 : little_endian(file, 30, 4);
   require(compression == 0 || compression == 3, "this BMP is compressed; save it as PNG");
+  const int64_t bits = little_endian(file, 20 + 2 * side_bytes, 2);
+  const uint32_t first_row = little_endian(file, 10, 4);
   // stb would make up the rows that are missing.
-  const int64_t row_bytes = (width * little_endian(file, 20 + 2 * side_bytes, 2) + 31) / 32 * 4;
-  const int64_t available = static_cast<int64_t>(file.size()) - little_endian(file, 10, 4);
+  const int64_t row_bytes = (width * bits + 31) / 32 * 4;
+  const int64_t available = static_cast<int64_t>(file.size()) - first_row;
   require(row_bytes == 0 || available / row_bytes >= height, "the picture is cut short");
-  return {"BMP", width, height};
+  if (bits != 1 && bits != 4 && bits != 8) return {"BMP", width, height};
+  const int64_t colours = (first_row - header_bytes - 14) / (is_os2 ? 3 : 4);
+  check_palette_indices(part(file, first_row, row_bytes * height), row_bytes, width, bits, colours);
+  return {
+      .format = "BMP", .width = width, .height = height, .os2_palette_end = is_os2 ? first_row : 0};
 }
 
 struct Signature {
@@ -149,6 +170,13 @@ constexpr Signature kOtherFormats[] = {
 };
 
 }  // namespace
+
+bool starts_a_picture(std::string_view start) {
+  // Text may begin with "BM" too, but has no header's size there.
+  const bool is_bmp =
+      start.starts_with("BM") && start.size() >= 18 && little_endian(start, 14, 4) < 256;
+  return is_bmp || start.starts_with("\xFF\xD8") || start.starts_with("\x89PNG");
+}
 
 PictureHeader read_picture_header(std::string_view file) {
   require(!file.empty(), "the file is empty");

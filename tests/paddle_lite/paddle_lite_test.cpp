@@ -125,6 +125,25 @@ TEST(PaddleLite, APaddleModelIsOpenedSavedAndOpenedFromMemory) {
   EXPECT_NEAR(scores[0] + scores[1], 1, 1e-6);
 }
 
+TEST(PaddleLite, SavingReplacesNoFileOfTheModel) {
+  const std::string weights = bridge::read_file("numbers");
+  std::ofstream("numbers.nb", std::ios::binary) << weights;
+  CxxConfig config;
+  config.set_model_file("graph");
+  config.set_param_file("numbers.nb");
+  const Predictor predictor = CreatePaddlePredictor<CxxConfig>(config)->Clone();
+  EXPECT_FAILURE(predictor->SaveOptimizedModel("./numbers", LiteModelType::kNaiveBuffer),
+                 "would replace");
+  EXPECT_EQ(bridge::read_file("numbers.nb"), weights);
+
+  predictor->SaveOptimizedModel("own", LiteModelType::kNaiveBuffer);
+  MobileConfig mobile;
+  mobile.set_model_from_file("own.nb");
+  EXPECT_FAILURE(
+      CreatePaddlePredictor(mobile)->SaveOptimizedModel("own", LiteModelType::kNaiveBuffer),
+      "would replace");
+}
+
 TEST(PaddleLite, AFileMadeForOpenClRunsThere) {
   ASSERT_TRUE(IsOpenCLBackendValid());
   EXPECT_GT(GetOpenCLDeviceType(), 0);

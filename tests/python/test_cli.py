@@ -125,9 +125,9 @@ def test_json_has_no_nan(cli):
         ("bench conv.onnx --shape 1x3x8x", 2, ["1x3x8x"]),
         ("bench conv.onnx --shape 1x3x-8x8", 2, ["1x3x-8x8"]),
         ("inspect conv.onnx --graph g.dot", 2, ["--shape image="]),
-        ("inspect conv.onnx -i x.npy --graph conv.onnx", 2, ["replace the model"]),
-        ("bench conv.onnx -i x.npy --trace ./conv.onnx", 2, ["replace the model"]),
-        ("check conv.onnx -i x.npy --repair -o conv.onnx", 2, ["replace the model"]),
+        ("inspect conv.onnx -i x.npy --graph conv.onnx", 2, ["would replace"]),
+        ("bench conv.onnx -i x.npy --trace ./conv.onnx", 2, ["would replace"]),
+        ("check conv.onnx -i x.npy --repair -o conv.onnx", 2, ["would replace"]),
     ],
 )
 def test_an_error_is_one_line_that_names_the_cause(cli, command, status, words):

@@ -3,6 +3,7 @@
 //
 // Opening a file must not read its weights, and a damaged weight must not give an answer. So each
 // tensor has a checksum of its own, and those of large ones wait for Network::check_weights.
+// They are checked again whenever the file may have changed under its mapping.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/watched_file.h"
 #include "ir/network.h"
 
 namespace skiff::native {
@@ -18,7 +20,7 @@ namespace skiff::native {
 bool is_model(Bytes content);
 
 /// The network's constants point into the file, and keep it mapped.
-Network read(const std::shared_ptr<const MappedFile>& file);
+Network read(const std::shared_ptr<const WatchedFile>& file);
 /// From memory, which is copied.
 Network read(Bytes bytes);
 

@@ -13,32 +13,42 @@
 namespace skiff::native {
 namespace {
 
-/// Shape rules read small tensors, and damage to one should be called by its name.
-constexpr size_t kCheckedAtOnceBytes = 256;
+/// Shape rules read small tensors at any time, so those are checked at once, and copied.
+constexpr size_t kCopiedBytes = 256;
 
 struct Extent {
   Bytes bytes;
   uint64_t expected;
 
+  bool is_whole() const { return checksum(bytes) == expected; }
   void check() const {
-    require(checksum(bytes) == expected,
-            "the model's file is damaged: a weight fails its checksum");
+    require(is_whole(), "the model's file is damaged: a weight fails its checksum");
   }
 };
 
 /// A file's bytes, which its tensors keep alive.
 struct Content {
   Bytes bytes;
-  std::shared_ptr<const MappedFile> file;
-  Tensor copy;  ///< without a file
-  std::vector<Extent> unchecked;
-  std::atomic<bool> is_checked = false;
+  std::shared_ptr<const WatchedFile> file;
+  Tensor copy;                   ///< without a file
+  std::vector<Extent> in_place;  ///< the tensors that are used where they lie
+  uint64_t opened_stamp = 0;
+  std::atomic<uint64_t> checked_stamp = 0;
 
-  /// Threads that race both do the work. A lock could be held across a fork.
-  void check() {
-    if (is_checked) return;
-    for (const Extent& extent : unchecked) extent.check();
-    is_checked = true;
+  /// A new stamp may only mean a new name or mode, so the checksums decide. Threads that race both
+  /// do the work. A lock could be held across a fork.
+  void check_weights() {
+    const WatchedFile::Stamp stamp = file->stamp();
+    if (stamp.value == checked_stamp) return;
+    for (const Extent& extent : in_place) {
+      require(extent.is_whole(), "'{}' {}: a weight fails its checksum", file->path(),
+              stamp.value == opened_stamp ? "is damaged" : "was overwritten while it was loaded");
+    }
+    if (stamp.is_settled) checked_stamp = stamp.value;
+  }
+
+  void check_file() {
+    if (file->stamp().value != opened_stamp) check_weights();
   }
 };
 
@@ -73,16 +83,16 @@ class TensorReader {
     require(type.is_fixed(), "a tensor has type {}", type);
     if (stored.has(TensorField::kScaleAxis)) return read_narrow(stored, type);
     const Extent extent = locate(stored, type.bytes());
-    if (extent.bytes.size() <= kCheckedAtOnceBytes) {
-      extent.check();
-    } else {
-      content_->unchecked.push_back(extent);
+    if (extent.bytes.size() > kCopiedBytes && type.dtype != DType::kBool) {
+      content_->in_place.push_back(extent);
+      return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
     }
+    extent.check();
     // A file's byte may hold any value, and a bool only 0 or 1.
     if (type.dtype == DType::kBool) {
       return convert(Tensor::view(DType::kUInt8, type.shape, extent.bytes.data()), type.dtype);
     }
-    return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
+    return Tensor::copy_of(type.dtype, type.shape, extent.bytes);
   }
 
  private:
@@ -98,7 +108,7 @@ class TensorReader {
     Tensor weights =
         widen_weights({Tensor::view(type.dtype, type.shape, data + scales.bytes()),
                        Tensor::view(scales.dtype, scales.shape, data), static_cast<int>(axis)});
-    if (content_->file) content_->file->evict(extent.bytes);
+    if (content_->file) content_->file->mapping().evict(extent.bytes);
     return weights;
   }
 
@@ -158,7 +168,6 @@ Network read_content(const std::shared_ptr<Content>& content) {
   }
   network.packed_layers = read_names(index, IndexField::kLayer);
   network.fp32_layers = read_names(index, IndexField::kFp32Layer);
-  network.check_weights = [content] { content->check(); };
   return network;
 }
 
@@ -169,11 +178,16 @@ bool is_model(Bytes content) {
   return as_text(content).starts_with({kMagic.data(), kMagic.size() - 2});
 }
 
-Network read(const std::shared_ptr<const MappedFile>& file) {
+Network read(const std::shared_ptr<const WatchedFile>& file) {
   const auto content = std::make_shared<Content>();
-  content->bytes = file->bytes();
+  content->bytes = file->mapping().bytes();
   content->file = file;
-  return read_content(content);
+  content->opened_stamp = file->stamp().value;
+  Network network = read_content(content);
+  if (content->in_place.empty()) return network;  // which then has no more use for the file
+  network.check_weights = [content] { content->check_weights(); };
+  network.check_file = [content] { content->check_file(); };
+  return network;
 }
 
 Network read(Bytes bytes) {
@@ -181,7 +195,7 @@ Network read(Bytes bytes) {
   content->copy = Tensor::copy_of(DType::kUInt8, {std::ssize(bytes)}, bytes);
   content->bytes = std::as_bytes(content->copy.values<uint8_t>());
   Network network = read_content(content);
-  content->check();
+  for (const Extent& extent : content->in_place) extent.check();
   return network;
 }
 
