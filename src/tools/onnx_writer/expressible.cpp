@@ -1,13 +1,13 @@
 // Respells what the IR can say and ONNX cannot. A second application changes nothing.
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "base/convert.h"
 #include "base/math.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "ir/geometry.h"
+#include "tools/onnx_writer/resizing.h"
 #include "tools/onnx_writer/suppression.h"
 #include "tools/onnx_writer/write.h"
 
@@ -115,40 +115,9 @@ Vars respell(op::Pool pool, const Vars& in) {
   return results;
 }
 
-Vars respell(op::Resize resize, const Vars& in) {
-  using Transform = op::Resize::Transform;
-  if (resize.transform == Transform::kHalfPixelForNearest) {
-    // Half a pixel further on, rounding down is rounding to the nearest.
-    if (resize.mode != op::Resize::Mode::kNearest ||
-        resize.nearest != op::Resize::Nearest::kFloor) {
-      unsupported("ONNX no longer has tf_half_pixel_for_nn");
-    }
-    resize.transform = Transform::kHalfPixel;
-    resize.nearest = op::Resize::Nearest::kRoundPreferCeil;
-  }
-  const Var x = in[0];
-  Builder& b = x.builder();
-  Var sizes = int64_list(in[1]);
-  Var scales = in[2] ? flatten(floats(in[2])) : Var();
-  const Var axes = resize.axes.rank() > 0 ? Integers(resize.axes).in(b) : axes_from(x, 0);
-  if (scales && resize.float_ratio && resize.transform == Transform::kAlignCorners) {
-    sizes = int64s(floats(take(shape_of(x), axes, 0)) * std::exchange(scales, Var()));
-  }
-  // Few engines know the attribute `axes`.
-  if (resize.axes.rank() > 0 && x.ranked() && !in[3] &&
-      resize.aspect == op::Resize::Aspect::kStretch) {
-    Var& given = sizes ? sizes : scales;
-    const Shape named = normalize_axes(std::exchange(resize.axes, {}), x.rank());
-    Vars all;
-    for (int64_t axis = 0; axis < x.rank(); ++axis) {
-      const int64_t at = std::find(named.begin(), named.end(), axis) - named.begin();
-      const Var kept = sizes ? dim(x, axis) : filled(b, {1}, 1, DType::kFloat32);
-      all.push_back(at < named.rank() ? slice(given, {at}, {at + 1}, {0}) : kept);
-    }
-    given = concat(all, 0);
-  }
-  resize.float_ratio = false;
-  return added(resize, {x, sizes, scales, floats(in[3])});
+Vars respell(const op::Resize& resize, const Vars& in) {
+  const Var scales = in[2] ? flatten(floats(in[2])) : Var();
+  return {plain_resize(resize, {in[0], int64_list(in[1]), scales, floats(in[3])})};
 }
 
 Vars respell(op::Reduce reduction, const Vars& in) {
