@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/calibration_pictures.h"
 #include "cli/inputs.h"
 #include "cli/picture_files.h"
 #include "cli/pictures.h"
-#include "vision/feeder.h"
 
 namespace skiff::cli {
 namespace {
@@ -24,21 +24,14 @@ struct QuantizeSettings : PictureArguments {
   bool no_bias_correction = false;
 };
 
-tools::Samples picture_samples(const Model& model, QuantizeSettings& settings) {
-  const std::vector<std::string> files = list_pictures({settings.folder});
-  require(!is_folder(files[0]), "'{}' holds no pictures and no .npy files", settings.folder);
-  if (!settings.model.files.empty()) throw UsageError("-i goes with .npy samples, not pictures");
-  const auto feeder = std::make_shared<vision::Feeder>(model, settings.settings());
-  settings.quantize.metadata = feeder->metadata();
-  // A wrong guess would spoil the model, so the settings are always shown.
-  print_settings(feeder->settings());
-  return {files.size(), [=](size_t i) { return feeder->inputs(vision::Image::read(files[i])); },
-          [=](size_t i) { return "'" + files[i] + "'"; }};
-}
-
 tools::Samples find_samples(const Model& model, QuantizeSettings& settings) {
   const std::vector<SampleFiles> found = list_samples(settings.folder, settings.model);
-  if (found.empty()) return picture_samples(model, settings);
+  if (found.empty()) {
+    const std::vector<std::string> files = list_pictures({settings.folder});
+    require(!is_folder(files[0]), "'{}' holds no pictures and no .npy files", settings.folder);
+    if (!settings.model.files.empty()) throw UsageError("-i goes with .npy samples, not pictures");
+    return picture_samples(model, files, settings.settings(), settings.quantize.metadata);
+  }
   settings.quantize.metadata = vision::settings_as_metadata(model, settings.settings());
   return {found.size(),
           [=](size_t i) { return gather_inputs(model, found[i].arguments, Unnamed::kRefuse); },
@@ -66,6 +59,20 @@ Json layer_json(const QuantizedLayer& layer) {
                        {"sensitivity", optional_json(layer.sensitivity)}});
 }
 
+Json accuracy_json(const tools::Accuracy& accuracy) {
+  return Json::object({{"error", accuracy.error},
+                       {"drift", optional_json(accuracy.drift)},
+                       {"agreement", optional_json(accuracy.agreement)}});
+}
+
+std::string accuracy_text(const tools::Accuracy& accuracy) {
+  const auto& [error, drift, agreement] = accuracy;
+  return skiff::format(
+      "the output's error is {}{}{}", share_text(error, 1),
+      drift ? skiff::format(", scores drift by {:.3f}", *drift) : "",
+      agreement ? ", and " + share_text(*agreement, 1) + " of top classes stay" : "");
+}
+
 void print_quantized(const QuantizeReport& report, size_t samples) {
   const bool ranked = std::ranges::any_of(
       report.layers, [](const QuantizedLayer& layer) { return layer.sensitivity.has_value(); });
@@ -88,26 +95,29 @@ void print_quantized(const QuantizeReport& report, size_t samples) {
   print_line();
   print_line("{} of {} layers are int8, with {} of their work.", int8_layers, report.layers.size(),
              share_text(int8_macs, macs));
-  const auto& [error, agreement] = report.accuracy;
-  print_line("On the {} sample{}, the output's error is {}{}.", samples, samples == 1 ? "" : "s",
-             share_text(error, 1),
-             agreement ? ", and " + share_text(*agreement, 1) + " of top classes stay" : "");
+  print_line("On the {} sample{}, {}.", samples, samples == 1 ? "" : "s",
+             accuracy_text(report.accuracy));
+  if (report.held_out) print_line("Held out, {}.", accuracy_text(*report.held_out));
 }
 
 int quantize_model(QuantizeSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
+  tools::check_destination(model, settings.output);
   const tools::Samples samples = find_samples(model, settings);
   settings.quantize.equalize = !settings.no_equalize;
   settings.quantize.correct_bias = !settings.no_bias_correction;
   settings.quantize.progress = show_stage;
   const QuantizeReport report = tools::quantize(model, samples, settings.output, settings.quantize);
   if (json) {
-    print_json(Json::object({{"output", settings.output},
-                             {"bytes", report.bytes},
-                             {"samples", samples.count},
-                             {"error", report.accuracy.error},
-                             {"agreement", optional_json(report.accuracy.agreement)},
-                             {"layers", Json::array_of(report.layers, layer_json)}}));
+    print_json(
+        Json::object({{"output", settings.output},
+                      {"bytes", report.bytes},
+                      {"samples", samples.count},
+                      {"error", report.accuracy.error},
+                      {"drift", optional_json(report.accuracy.drift)},
+                      {"agreement", optional_json(report.accuracy.agreement)},
+                      {"held_out", report.held_out ? accuracy_json(*report.held_out) : Json()},
+                      {"layers", Json::array_of(report.layers, layer_json)}}));
   } else {
     print_quantized(report, samples.count);
     print_line("Wrote {}, {}.", visible(settings.output), bytes_text(report.bytes));
@@ -126,8 +136,8 @@ Command quantize_command() {
        &settings->folder, kRequired},
       {"-o,--output", "FILE", "The ONNX file to write", &settings->output, kRequired},
       {"-i,--input", "NAME=FILE", "An input that all samples share", &settings->model.files},
-      {"--max-error", "SHARE", "Keep layers in floats until the outputs' error is within this",
-       &options.max_error},
+      {"--max-error", "SHARE",
+       "Keep layers in floats until the error and the drift are within this", &options.max_error},
       {"--min-agreement", "SHARE", "The same, until this share of top classes stays",
        &options.min_agreement},
       {"--keep-float", "LAYER", "Keep this layer in floats; may repeat", &options.keep_float},

@@ -34,6 +34,10 @@ nb::tuple layer_tuple(const tools::QuantizedLayer& layer) {
                         layer.error, layer.sensitivity);
 }
 
+nb::tuple accuracy_tuple(const tools::Accuracy& accuracy) {
+  return nb::make_tuple(accuracy.error, accuracy.agreement, accuracy.drift);
+}
+
 nb::tuple quantize(const Model& model, size_t count, const nb::callable& load, const nb::str& path,
                    const nb::dict& given, const nb::callable& progress) {
   tools::QuantizeOptions options = quantize_options(model, given);
@@ -47,8 +51,9 @@ nb::tuple quantize(const Model& model, size_t count, const nb::callable& load, c
                                }};
   const std::string file = from_python(path);
   const auto report = without_gil([&] { return tools::quantize(model, samples, file, options); });
-  return nb::make_tuple(list_of(report.layers, layer_tuple), report.accuracy.error,
-                        report.accuracy.agreement);
+  return nb::make_tuple(
+      list_of(report.layers, layer_tuple), accuracy_tuple(report.accuracy),
+      report.held_out ? nb::object(accuracy_tuple(*report.held_out)) : nb::none());
 }
 
 }  // namespace

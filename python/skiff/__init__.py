@@ -9,7 +9,7 @@ from skiff._errors import Error, Unsupported
 from skiff._model import Limits, Model, load
 from skiff._pack import pack
 from skiff._predictor import Predictor
-from skiff._quantize import QuantizedLayer, QuantizeReport, quantize
+from skiff._quantize import QuantizedAccuracy, QuantizedLayer, QuantizeReport, quantize
 from skiff._report import (
     DeviceInfo,
     MemoryUse,
@@ -34,6 +34,7 @@ __all__ = [
     "PlanReport",
     "Predictor",
     "QuantizeReport",
+    "QuantizedAccuracy",
     "QuantizedLayer",
     "StepProfile",
     "TensorInfo",

@@ -20,7 +20,7 @@ class QuantizedLayer:
     """A layer with weights. `reason` says why its `precision` is "fp32": "asked" or "sensitive".
 
     `error` is that of its output, with what earlier layers add. `sensitivity` is the model's error
-    with this layer alone in int8; it is measured only if the accuracy fell short.
+    or drift with this layer alone in int8; it is measured only if the accuracy fell short.
     """
 
     name: str
@@ -33,16 +33,32 @@ class QuantizedLayer:
 
 
 @dataclass(frozen=True)
-class QuantizeReport:
-    """The int8 model beside the float one, on the samples.
+class QuantizedAccuracy:
+    """An int8 model beside the float one.
 
     `error` is the root mean square of their difference over that of the float output. `agreement`
-    is the share of top classes that stay, or None for a model without classes.
+    is the share of top classes that stay, or None for a model without classes. `drift` is the
+    largest change in a typical sample's scores, or None for a model without scores.
+    """
+
+    error: float
+    agreement: float | None
+    drift: float | None
+
+
+@dataclass(frozen=True)
+class QuantizeReport:
+    """The file's layers, and its accuracy on the samples, as in `QuantizedAccuracy`.
+
+    `held_out` is the accuracy on each half of the samples when only the other half calibrates. It
+    is None for a single sample.
     """
 
     layers: list[QuantizedLayer]
     error: float
     agreement: float | None
+    drift: float | None
+    held_out: QuantizedAccuracy | None
 
 
 def _show_stage(stage: str, done: int, total: int) -> None:
@@ -74,7 +90,8 @@ def quantize(
         samples: Typical inputs, each as for `Predictor.run`. They are read several times: by index
             if they have a length and indices, so they may load on demand, and else from a list.
         output_path: The file to write. A failure leaves it as it was.
-        max_error: The most sensitive layers stay in floats until the error is within this.
+        max_error: The most sensitive layers stay in floats until the error is within this, and
+            the drift within this for a classifier, or half of it for any other model.
         min_agreement: The same, until this share of top classes stays.
         keep_float: The names of layers to keep in floats in any case.
         method: How each tensor's range is chosen: "least-error", "min-max" or "percentile".
@@ -106,7 +123,7 @@ def quantize(
         "threads": int(threads),
         "settings": _native_settings(settings),
     }
-    layers, error, agreement = _native.quantize(
+    layers, (error, agreement, drift), held_out = _native.quantize(
         model._native,
         len(listed),
         lambda index: native_inputs(names, listed[index]),
@@ -114,4 +131,10 @@ def quantize(
         options,
         progress if callable(progress) else _show_stage if progress else lambda *_: None,
     )
-    return QuantizeReport([QuantizedLayer(*layer) for layer in layers], error, agreement)
+    return QuantizeReport(
+        [QuantizedLayer(*layer) for layer in layers],
+        error,
+        agreement,
+        drift,
+        QuantizedAccuracy(*held_out) if held_out else None,
+    )

@@ -1,9 +1,8 @@
 #include "tools/quantize/judge.h"
 
-#include <set>
-
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/math.h"
 
 namespace skiff::tools::quantizer {
 namespace {
@@ -11,94 +10,18 @@ namespace {
 /// Past this, the float model's answers are computed anew.
 constexpr size_t kMaxRememberedBytes = size_t{256} << 20;
 
-/// Whether a small change in its floats may change the result altogether.
-bool makes_a_choice(const Node& node) {
-  const auto* reduce = node.as<op::Reduce>();
-  return node.is<op::Nms>() || node.is<op::NonZero>() || node.is<op::TopK>() ||
-         node.is<op::Loop>() || (reduce != nullptr && reduce->kind >= op::Reduce::Kind::kArgMax);
+/// The answers, and then the one deciding value if there is just one.
+std::vector<ValueId> probed_values(std::span<const Answer> answers,
+                                   std::span<const ValueId> deciding) {
+  std::vector<ValueId> values;
+  for (const Answer& answer : answers) values.push_back(answer.value);
+  if (deciding.size() == 1) values.push_back(deciding[0]);
+  return values;
 }
 
-enum Stand : uint8_t { kUntouched, kAfterLayer, kAfterChoice };
-
-std::vector<Stand> stands_of(const Graph& graph) {
-  std::vector<Stand> stands(graph.values.size());
-  for (size_t index = 0; index < graph.nodes.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    if (node.is<op::ShapeOf>()) continue;
-    Stand stand = Layer::of(graph, index) ? kAfterLayer : kUntouched;
-    for (const ValueId id : node.inputs) {
-      if (id != kNone) stand = std::max(stand, stands[id]);
-    }
-    if (stand == kAfterLayer && makes_a_choice(node)) stand = kAfterChoice;
-    for (const ValueId id : node.outputs) stands[id] = stand;
-  }
-  return stands;
-}
-
-/// Goes back from each output to the nearest floats that follow a layer and no choice.
-std::vector<ValueId> judged_values(const Graph& graph) {
-  const std::vector<Stand> stands = stands_of(graph);
-  const Uses uses(graph);
-  std::vector<ValueId> judged;
-  std::set<ValueId> seen;
-  for (std::vector<ValueId> open = graph.outputs; !open.empty();) {
-    const ValueId id = open.back();
-    open.pop_back();
-    if (id == kNone || stands[id] == kUntouched || !seen.insert(id).second) continue;
-    if (stands[id] == kAfterLayer && is_float(graph.dtype(id))) {
-      judged.push_back(id);
-    } else {
-      const std::vector<ValueId>& inputs = graph.nodes[uses.producer[id]].inputs;
-      open.insert(open.end(), inputs.begin(), inputs.end());
-    }
-  }
-  require(!judged.empty(), "no output depends on the values of a layer");
-  return judged;
-}
-
-struct RelativeError {
-  double lost = 0;
-  double whole = 0;
-
-  void add(const Tensor& found, const Tensor& expected) {
-    if (found.shape() != expected.shape()) return;  // behind a choice
-    const Tensor these = convert(found, DType::kFloat32);
-    const Tensor those = convert(expected, DType::kFloat32);
-    const float* value = these.values<float>().data();
-    for (const double right : those.values<float>()) {
-      const double difference = *value++ - right;
-      if (!std::isfinite(right)) continue;
-      lost += difference * difference;
-      whole += right * right;
-    }
-  }
-
-  double value() const {
-    if (std::isnan(lost)) return INFINITY;
-    return lost == 0 ? 0 : std::sqrt(lost / whole);
-  }
-};
-
-/// The channels of an image, and else the last axis. Negative if there is no choice along it.
-int class_axis(const Shape& shape) {
-  const int axis = shape.rank() >= 4 ? 1 : shape.rank() - 1;
-  return axis >= 0 && shape[axis] > 1 ? axis : -1;
-}
-
-std::vector<int64_t> top_classes(const Tensor& scores) {
-  const Shape& shape = scores.shape();
-  const int axis = class_axis(shape);
-  if (axis < 0) return {};
-  const Tensor floats = convert(scores, DType::kFloat32);
-  const int64_t stride = shape.slice(axis + 1, shape.rank()).elements();
-  std::vector<int64_t> classes(scores.elements() / shape[axis]);
-  for (int64_t i = 0; i < std::ssize(classes); ++i) {
-    const float* first = &floats.values<float>()[i / stride * stride * shape[axis] + i % stride];
-    for (int64_t next = 1; next < shape[axis]; ++next) {
-      if (first[next * stride] > first[classes[i] * stride]) classes[i] = next;
-    }
-  }
-  return classes;
+Tensors in_float32(Tensors tensors) {
+  for (Tensor& tensor : tensors) tensor = convert(tensor, DType::kFloat32);
+  return tensors;
 }
 
 }  // namespace
@@ -106,42 +29,82 @@ std::vector<int64_t> top_classes(const Tensor& scores) {
 Judge::Judge(const Graph& graph, const Observer& observer)
     : graph_(graph),
       observer_(observer),
-      judged_(judged_values(graph)),
-      floats_(observer.probe(graph, judged_)) {}
+      deciding_(deciding_values(graph)),
+      answers_(answers_in(graph, deciding_)),
+      probed_(probed_values(answers_, deciding_)),
+      floats_(observer.probe(graph, probed_)) {}
 
-Tensors Judge::expected(size_t sample) {
+Judge::Expected Judge::expected(size_t sample) {
   if (remembered_.contains(sample)) return remembered_[sample];
-  Tensors tensors = observer_.run(floats_, sample);
-  for (const Tensor& tensor : tensors) remembered_bytes_ += tensor.bytes();
-  if (remembered_bytes_ <= kMaxRememberedBytes) remembered_[sample] = tensors;
-  return tensors;
+  Expected right{in_float32(observer_.run(floats_, sample)), observer_.largest_input(sample)};
+  for (const Tensor& tensor : right.tensors) remembered_bytes_ += tensor.bytes();
+  if (remembered_bytes_ <= kMaxRememberedBytes) remembered_[sample] = right;
+  return right;
 }
 
-bool Judge::has_classes() { return class_axis(expected(0)[0].shape()) >= 0 && judged_.size() == 1; }
+bool Judge::has_classes() {
+  return deciding_.size() == 1 && class_axis(expected(0).tensors.back().shape()) >= 0;
+}
 
-Accuracy Judge::accuracy(const QdqGraph& candidate, size_t most, std::string_view stage) {
-  Predictor predictor = observer_.probe(candidate.graph, judged_);
+std::vector<Scores> Judge::scores_in(const Tensors& found, const Tensors& right) const {
+  std::vector<Scores> scores;
+  const auto is_comparable = [&](size_t i) {
+    return found[i].shape() == right[i].shape() && right[i].elements() > 0;
+  };
+  for (size_t i = 0; i < answers_.size(); ++i) {
+    if (!answers_[i].is_squashed || !is_comparable(i) || !holds_probabilities(right[i])) continue;
+    const std::optional<int64_t> axis = answers_[i].softmax_axis;
+    const int64_t rank = right[i].shape().rank();
+    scores.push_back({found[i], right[i], axis ? static_cast<int>((*axis + rank) % rank) : -1});
+  }
+  // Many models leave the softmax to their caller.
+  const int axis = class_axis(right.back().shape());
+  if (std::ranges::none_of(answers_, &Answer::is_squashed) && deciding_.size() == 1 && axis >= 0 &&
+      is_comparable(right.size() - 1)) {
+    const Scores both{as_probabilities(found.back()), as_probabilities(right.back()), axis};
+    if (both.found && both.expected) scores.push_back(both);
+  }
+  return scores;
+}
+
+Verdict Judge::verdict(std::span<const QdqGraph> candidates, size_t most, std::string_view stage) {
+  std::vector<Predictor> predictors;
+  for (const QdqGraph& one : candidates) predictors.push_back(observer_.probe(one.graph, probed_));
   const std::vector<size_t> samples = observer_.some_samples(most);
-  std::vector<RelativeError> errors(judged_.size());
+  std::vector<RelativeError> errors(answers_.size());
+  Verdict result;
   double kept = 0;
   double choices = 0;
-  for (size_t done = 0; done < samples.size();) {
-    const Tensors found = observer_.run(predictor, samples[done]);
-    const Tensors right = expected(samples[done]);
+  double squared_drift = 0;
+  double scored = 0;
+  double blank = 0;
+  for (size_t done = 0; const size_t sample : samples) {
+    const Tensors found = in_float32(observer_.run(predictors[sample % predictors.size()], sample));
+    const auto [right, input] = expected(sample);
     for (size_t i = 0; i < errors.size(); ++i) errors[i].add(found[i], right[i]);
-    if (judged_.size() == 1) {
-      const std::vector<int64_t> ours = top_classes(found[0]);
-      const std::vector<int64_t> theirs = top_classes(right[0]);
+    if (std::vector<Scores> scores = scores_in(found, right); !scores.empty()) {
+      const Drift drift(std::move(scores), input);
+      squared_drift += drift.change * drift.change;
+      scored += 1;
+      blank += drift.is_blank ? 1 : 0;
+      result.has_many_decisions = result.has_many_decisions || drift.is_of_many;
+    }
+    if (deciding_.size() == 1) {
+      const std::vector<int64_t> ours = top_classes(found.back());
+      const std::vector<int64_t> theirs = top_classes(right.back());
       for (size_t i = 0; i < ours.size() && i < theirs.size(); ++i)
         kept += ours[i] == theirs[i] ? 1 : 0;
       choices += static_cast<double>(theirs.size());
     }
-    ++done;
-    if (!stage.empty()) observer_.report(stage, done, samples.size());
+    if (!stage.empty()) observer_.report(stage, ++done, samples.size());
   }
-  Accuracy result;
-  for (const RelativeError& error : errors) result.error = std::max(result.error, error.value());
-  if (choices > 0) result.agreement = kept / choices;
+  Accuracy& accuracy = result.accuracy;
+  for (const RelativeError& one : errors) accuracy.error = std::max(accuracy.error, one.value());
+  // Blank samples must not thin out the others.
+  if (scored > 0) accuracy.drift = std::sqrt(squared_drift / std::max(scored - blank, 1.0));
+  if (choices > 0) accuracy.agreement = kept / choices;
+  result.finds_nothing =
+      scored > 0 && blank == scored && std::ranges::any_of(answers_, &Answer::is_squashed);
   return result;
 }
 

@@ -5,6 +5,13 @@
 
 namespace skiff::tools::quantizer {
 
+Observer Observer::without_half(size_t parity) const {
+  Observer half = *this;
+  half.first_ = 1 - parity;
+  half.step_ = 2;
+  return half;
+}
+
 std::vector<size_t> Observer::some_samples(size_t most) const {
   std::vector<size_t> chosen(std::min(most, samples_.count));
   for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = i * samples_.count / chosen.size();
@@ -28,23 +35,33 @@ Tensors Observer::run(Predictor& predictor, size_t sample) const {
   return tensors;
 }
 
+Shape Observer::largest_input(size_t sample) const {
+  Shape largest;
+  for (const NamedTensor& input : samples_.load(sample)) {
+    if (input.tensor.elements() > largest.elements()) largest = input.tensor.shape();
+  }
+  return largest;
+}
+
 void Observer::watch(std::string_view stage, const Graph& graph, std::span<const ValueId> values,
                      const std::function<void(const Tensors&)>& look) const {
   if (values.empty()) return;
   Predictor predictor = probe(graph, values);
-  for (size_t sample = 0; sample < samples_.count; ++sample) {
+  for (size_t sample = first_; sample < samples_.count; sample += step_) {
     const Tensors tensors = run(predictor, sample);
     try {
       look(tensors);
     } catch (const Error&) {
       blame(sample);
     }
-    report(stage, sample + 1, samples_.count);
+    report(stage, sample / step_ + 1, sample_count());
   }
 }
 
 void Observer::report(std::string_view stage, size_t done, size_t all) const {
-  if (options_.progress) options_.progress(stage, done, all);
+  if (!options_.progress) return;
+  const char* half = first_ == 1 ? ", odd samples" : ", even samples";
+  options_.progress(std::string(stage) + (step_ == 1 ? "" : half), done, all);
 }
 
 void Observer::blame(size_t sample) const {

@@ -15,13 +15,18 @@ class Observer {
   Observer(const Model& model, const Samples& samples, const QuantizeOptions& options)
       : model_(model), samples_(samples), options_(options) {}
 
-  size_t sample_count() const { return samples_.count; }
+  /// One that watches only the odd samples, for `parity` 0, or else only the even ones.
+  Observer without_half(size_t parity) const;
+
+  /// Of those that it watches.
+  size_t sample_count() const { return (samples_.count - first_ + step_ - 1) / step_; }
   /// At most `most` samples' numbers, evenly spread.
   std::vector<size_t> some_samples(size_t most) const;
 
   /// Runs a graph with the model's inputs, and gives `values` as its outputs.
   Predictor probe(const Graph& graph, std::span<const ValueId> values) const;
   Tensors run(Predictor& predictor, size_t sample) const;
+  Shape largest_input(size_t sample) const;
   /// Shows `values` to `look`, for each sample in turn.
   void watch(std::string_view stage, const Graph& graph, std::span<const ValueId> values,
              const std::function<void(const Tensors&)>& look) const;
@@ -34,6 +39,8 @@ class Observer {
   const Model& model_;
   const Samples& samples_;
   const QuantizeOptions& options_;
+  size_t first_ = 0;
+  size_t step_ = 1;
 };
 
 }  // namespace skiff::tools::quantizer

@@ -86,11 +86,23 @@ Placement::Placement(const Graph& graph, std::span<const Layer> int8_layers)
     for (const ValueId id : carried(graph, node))
       fed[node.output()] = fed[node.output()] || fed[id];
   }
+  spread_backwards(graph);
+}
+
+Placement::Placement(const Graph& graph, const Layer& layer, const Placement& whole)
+    : integer_nodes(graph.nodes.size()),
+      quantized(graph.values.size()),
+      made_in_integers(whole.made_in_integers) {
+  integer_nodes[layer.node] = true;
+  quantized[graph.nodes[layer.node].inputs[0]] = true;
+  spread_backwards(graph);
+}
+
+void Placement::spread_backwards(const Graph& graph) {
   for (size_t index = graph.nodes.size(); index-- > 0;) {
     const Node& node = graph.nodes[index];
-    if (!fed[node.output()] || !quantized[node.output()]) continue;
-    integer_nodes[index] = true;
-    for (const ValueId id : carried(graph, node)) quantized[id] = true;
+    if (!made_in_integers[node.output()] || !quantized[node.output()]) continue;
+    for (const ValueId id : carried(graph, node)) integer_nodes[index] = quantized[id] = true;
   }
   const Uses uses(graph);
   for (const Node& node : graph.nodes) {

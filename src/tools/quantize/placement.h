@@ -14,10 +14,16 @@ namespace skiff::tools::quantizer {
 
 struct Placement {
   Placement(const Graph& graph, std::span<const Layer> int8_layers);
+  /// One layer, with every tensor that `whole` rounds on the way to it from the layers before.
+  /// Those are the roundings that it takes with it when it stays in floats.
+  Placement(const Graph& graph, const Layer& layer, const Placement& whole);
 
   std::vector<bool> integer_nodes;  ///< the int8 layers, and the carriers between them
   std::vector<bool> quantized;      ///< for each value
   std::vector<bool> made_in_integers;
+
+ private:
+  void spread_backwards(const Graph& graph);
 };
 
 /// The Map of one operand that alone reads a value, or null.

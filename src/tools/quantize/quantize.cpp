@@ -17,9 +17,14 @@ namespace skiff::tools {
 namespace quantizer {
 namespace {
 
-/// The most samples that measure a whole model, and that measure each layer.
+/// The most samples that measure a whole model, each step of the search, each layer's error, and
+/// each layer's sensitivity.
 constexpr size_t kModelSamples = 256;
+constexpr size_t kSearchSamples = 64;
 constexpr size_t kLayerSamples = 8;
+constexpr size_t kSensitivitySamples = 4;
+/// What a float layer costs beyond its own work, in conversions, as a share of the mean layer's.
+constexpr double kOverhead = 0.25;
 
 void check_request(const Model& model, const Samples& samples, const std::string& path,
                    const QuantizeOptions& options) {
@@ -29,17 +34,30 @@ void check_request(const Model& model, const Samples& samples, const std::string
   require(options.max_error > 0, "the largest error must be above 0, not {}", options.max_error);
   require(options.min_agreement >= 0 && options.min_agreement <= 1,
           "the least agreement must be from 0 to 1, not {}", options.min_agreement);
-  require(!path.empty() && !is_folder(path) && access(folder_of(path).c_str(), W_OK) == 0,
-          "cannot write the file '{}'", path);
-  std::error_code absent;
-  require(!std::filesystem::equivalent(path, model.path(), absent),
-          "'{}' is the float model itself; choose another name", path);
+  check_destination(model, path);
   require(!is_quantized(model.state().network.graph), "the model is quantised already");
 }
 
-bool is_met(const Accuracy& accuracy, const QuantizeOptions& options) {
-  return accuracy.error <= options.max_error &&
-         accuracy.agreement.value_or(1) >= options.min_agreement;
+/// What the options allow of the drift. Where a sample makes many decisions, any one of them may
+/// spoil the answer.
+double drift_limit(const Verdict& verdict, const QuantizeOptions& options) {
+  return verdict.has_many_decisions ? options.max_error / 2 : options.max_error;
+}
+
+/// In words; empty if the accuracy is met.
+std::string shortfall(const Verdict& verdict, const QuantizeOptions& options) {
+  const auto& [error, drift, agreement] = verdict.accuracy;
+  if (error > options.max_error) {
+    return skiff::format("the error is {:.3g}, above {}", error, options.max_error);
+  }
+  if (const double limit = drift_limit(verdict, options); drift.value_or(0) > limit) {
+    return skiff::format("the scores drift by {:.3g}, above {}", drift.value_or(0), limit);
+  }
+  if (agreement.value_or(1) < options.min_agreement) {
+    return skiff::format("the agreement is {:.3g}, below {}", agreement.value_or(1),
+                         options.min_agreement);
+  }
+  return "";
 }
 
 std::vector<QuantizedLayer> list_layers(const Graph& graph, std::span<const Layer> layers,
@@ -74,16 +92,14 @@ class Quantizer {
     require(judge.has_classes() || options_.min_agreement == 0,
             "agreement needs a model whose one output holds scores of classes");
     if (options_.equalize) equalize(graph_, observer_);
-    const std::vector<Layer> layers = int8_layers();
-    calibration_.steps =
-        calibrate(graph_, {graph_, layers}, observer_, method, options_.percentile);
-    std::vector<IntegerWeights> weights =
-        round_weights(graph_, layers, calibration_.steps, observer_, options_.correct_bias);
-    for (size_t i = 0; i < layers.size(); ++i) calibration_.weights[layers[i].node] = weights[i];
+    whole_ = fit(observer_, method);
+    if (observer_.sample_count() > 1) {
+      for (const size_t parity : {0, 1})
+        halves_.push_back(fit(observer_.without_half(parity), method));
+    }
 
-    report.accuracy = judge.accuracy(candidate(), kModelSamples, "measuring accuracy");
-    if (!is_met(report.accuracy, options_)) report.accuracy = spare_sensitive_layers(judge);
-    QdqGraph result = candidate();
+    if (!check_in_full(judge, report).empty()) spare_sensitive_layers(judge, report);
+    QdqGraph result = insert_qdq(graph_, placement(), whole_);
     judge.measure_layers(result, layers_, kLayerSamples, reports_);
     report.layers = reports_;
     return std::move(result.graph);
@@ -98,61 +114,102 @@ class Quantizer {
     return chosen;
   }
 
-  QdqGraph candidate() const { return insert_qdq(graph_, {graph_, int8_layers()}, calibration_); }
+  Placement placement() const { return {graph_, int8_layers()}; }
 
-  /// The int8 layers' numbers, the most sensitive first.
+  Calibration fit(const Observer& observer, Method method) const {
+    const std::vector<Layer> layers = int8_layers();
+    Calibration fitted{calibrate(graph_, placement(), observer, method, options_.percentile), {}};
+    const std::vector<IntegerWeights> weights =
+        round_weights(graph_, layers, fitted.steps, observer, options_.correct_bias);
+    for (size_t i = 0; i < layers.size(); ++i) fitted.weights[layers[i].node] = weights[i];
+    return fitted;
+  }
+
+  /// For Judge::verdict: models that have not seen the samples that they get, if there are such.
+  std::vector<QdqGraph> strangers(const Placement& placement) const {
+    if (halves_.empty()) return {insert_qdq(graph_, placement, whole_)};
+    return {insert_qdq(graph_, placement, halves_[0]), insert_qdq(graph_, placement, halves_[1])};
+  }
+
+  /// Measures the present choice of layers on at most `most` samples, and returns its shortfall.
+  std::string check(Judge& judge, QuantizeReport& report, size_t most,
+                    const std::string& stage) const {
+    if (!halves_.empty()) {
+      const Verdict unseen = judge.verdict(strangers(placement()), most, stage + ", held out");
+      report.held_out = unseen.accuracy;
+      if (most == kModelSamples) check_evidence(unseen);
+      if (std::string missed = shortfall(unseen, options_); !missed.empty()) return missed;
+    }
+    const QdqGraph file = insert_qdq(graph_, placement(), whole_);
+    const Verdict seen = judge.verdict({&file, 1}, most, stage);
+    report.accuracy = seen.accuracy;
+    if (most == kModelSamples) check_evidence(seen);
+    return shortfall(seen, options_);
+  }
+
+  std::string check_in_full(Judge& judge, QuantizeReport& report) const {
+    return check(judge, report, kModelSamples, "measuring accuracy");
+  }
+
+  void check_evidence(const Verdict& verdict) const {
+    require(!verdict.finds_nothing || options_.max_error >= 1,
+            "the float model finds nothing in any sample, so they cannot show what int8 would "
+            "lose; calibrate on inputs that hold what it looks for, prepared as it expects");
+  }
+
+  /// The int8 layers' numbers. Those come first that add the most noise for their work.
   std::vector<size_t> rank_layers(Judge& judge) {
-    const Uses uses(graph_);
-    const Placement whole(graph_, int8_layers());
+    const Placement all = placement();
+    judge.measure_layers(insert_qdq(graph_, all, whole_), layers_, 1, reports_);
     std::vector<size_t> order;
+    double macs = 0;
     for (size_t i = 0; i < layers_.size(); ++i) {
       if (reports_[i].float_reason.empty()) order.push_back(i);
+      macs += static_cast<double>(reports_[i].macs);
     }
+    const double overhead = 1 + kOverhead * macs / static_cast<double>(layers_.size());
+    std::vector<double> gains(layers_.size());
     for (size_t done = 0; const size_t i : order) {
-      Placement alone(graph_, {&layers_[i], 1});
-      const ValueId end = end_of(graph_, uses, graph_.nodes[layers_[i].node].output());
-      alone.quantized[end] = whole.quantized[end];
-      reports_[i].sensitivity =
-          judge.accuracy(insert_qdq(graph_, alone, calibration_), kLayerSamples, "").error;
+      const Verdict alone =
+          judge.verdict(strangers({graph_, layers_[i], all}), kSensitivitySamples, "");
+      const auto& [error, drift, agreement] = alone.accuracy;
+      reports_[i].sensitivity = std::max(error, drift.value_or(0));
+      // The noises of layers are nearly independent, so their squares add up.
+      const double noise =
+          std::hypot(error / options_.max_error, drift.value_or(0) / drift_limit(alone, options_));
+      gains[i] = noise * noise / (static_cast<double>(reports_[i].macs) + overhead);
       observer_.report("finding sensitive layers", ++done, order.size());
     }
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](size_t i) { return reports_[i].sensitivity; });
+    std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return gains[i]; });
     return order;
   }
 
-  /// Doubles the number of float layers until that is enough, and then halves the gap.
-  Accuracy spare_sensitive_layers(Judge& judge) {
+  /// Bisects for the number of float layers on some samples, and then adds to it until all agree.
+  void spare_sensitive_layers(Judge& judge, QuantizeReport& report) {
     const std::vector<size_t> order = rank_layers(judge);
     const auto spare = [&](size_t count) {
       for (size_t i = 0; i < order.size(); ++i) {
         reports_[order[i]].float_reason = i < count ? "sensitive" : "";
       }
     };
+    const size_t most = order.size() - 1;
     size_t too_few = 0;
-    size_t enough = order.size();
-    Accuracy met;
+    size_t enough = most;
     while (too_few + 1 < enough) {
-      const size_t count = std::min(2 * too_few + 1, (too_few + enough) / 2);
+      const size_t count = (too_few + enough) / 2;
       spare(count);
-      const Accuracy accuracy =
-          judge.accuracy(candidate(), kModelSamples, skiff::format("trying {} in floats", count));
-      (is_met(accuracy, options_) ? enough : too_few) = count;
-      if (enough == count) met = accuracy;
+      const std::string stage = skiff::format("trying {} in floats", count);
+      (check(judge, report, kSearchSamples, stage).empty() ? enough : too_few) = count;
     }
-    if (enough == order.size()) give_up(judge.accuracy(candidate(), kModelSamples, ""));
-    spare(enough);
-    return met;
-  }
-
-  [[noreturn]] void give_up(const Accuracy& best) const {
-    const std::string shortfall =
-        best.error > options_.max_error
-            ? skiff::format("the error is {:.3g}, above {}", best.error, options_.max_error)
-            : skiff::format("the agreement is {:.3g}, below {}", best.agreement.value_or(1),
-                            options_.min_agreement);
-    fail("the accuracy cannot be met in int8: with only the least sensitive layer quantised, {}",
-         shortfall);
+    for (size_t step = 1;; enough = std::min(enough + step, most), step *= 2) {
+      spare(enough);
+      const std::string missed = check_in_full(judge, report);
+      if (missed.empty()) return;
+      require(
+          enough < most,
+          "the accuracy cannot be met in int8: with only the least sensitive layer quantised, {}",
+          missed);
+    }
   }
 
   Graph graph_;
@@ -160,11 +217,21 @@ class Quantizer {
   const QuantizeOptions& options_;
   const std::vector<Layer> layers_ = find_layers(graph_);
   std::vector<QuantizedLayer> reports_ = list_layers(graph_, layers_, options_.keep_float);
-  Calibration calibration_;
+  Calibration whole_;
+  /// Fitted without the even samples, and without the odd ones.
+  std::vector<Calibration> halves_;
 };
 
 }  // namespace
 }  // namespace quantizer
+
+void check_destination(const Model& model, const std::string& path) {
+  require(!path.empty() && !is_folder(path) && access(folder_of(path).c_str(), W_OK) == 0,
+          "cannot write the file '{}'", path);
+  std::error_code absent;
+  require(!std::filesystem::equivalent(path, model.path(), absent),
+          "'{}' is the float model itself; choose another name", path);
+}
 
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,
                         const QuantizeOptions& options) {

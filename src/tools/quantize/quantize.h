@@ -4,7 +4,10 @@
 //   placement   decides which tensors are int8, and which of them share their steps
 //   ranges      calibrates those steps
 //   weights     rounds the weights, and corrects the biases
-//   judge       measures the result; the most sensitive layers go back to floats until it is good
+//   judge       measures the result, in the values that `answers` picks and by `measures`
+//
+// The most sensitive layers go back to floats until the result is good, also on samples that it
+// was not fitted to: each half of the samples is judged by a model that is fitted to the other.
 //
 // Each stage runs the model over the samples, one at a time, and keeps only statistics. So memory
 // does not grow with their number.
@@ -50,6 +53,9 @@ struct QuantizeOptions {
 struct Accuracy {
   /// The root mean square of the difference over that of the float output, for the worst output.
   double error = 0;
+  /// The largest change in a sample's scores, as a root mean square over the samples. Absent for a
+  /// model without scores.
+  std::optional<double> drift;
   /// The share of top classes that stay. Absent unless the model's one output has classes.
   std::optional<double> agreement;
 };
@@ -62,15 +68,21 @@ struct QuantizedLayer {
   int64_t macs = 0;  ///< on the first sample
   /// As Accuracy's, at this layer's output. It includes what earlier layers add.
   double error = 0;
-  /// The outputs' error when this layer alone is int8. Measured only if the accuracy fell short.
+  /// The larger of the error and the drift that this layer alone brings. Measured only if the
+  /// accuracy fell short.
   std::optional<double> sensitivity;
 };
 
 struct QuantizeReport {
   std::vector<QuantizedLayer> layers;
-  Accuracy accuracy;
+  Accuracy accuracy;  ///< of the file, on the samples
+  /// Of the same layers in int8, on samples that they were not fitted to. Absent for one sample.
+  std::optional<Accuracy> held_out;
   int64_t bytes = 0;  ///< of the file
 };
+
+/// Throws Error unless quantize() could write this file. It is for failing before any long work.
+void check_destination(const Model& model, const std::string& path);
 
 /// Throws Error, and writes nothing, if the accuracy leaves no layer in int8.
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,

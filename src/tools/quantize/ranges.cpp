@@ -9,6 +9,8 @@ namespace skiff::tools::quantizer {
 namespace {
 
 constexpr int kBins = 2048;
+/// The next input exceeds all of n samples once in n + 1 times, so a range grows by this over n.
+constexpr float kHeadroom = 0.5F;
 /// A tensor that is narrower than this is as good as zero.
 constexpr float kLeastWidth = 1e-20F;
 
@@ -166,13 +168,14 @@ std::vector<Steps> calibrate(const Graph& graph, const Placement& placement,
     }
   });
 
+  const auto trimmed = [&](size_t set, Range range) {
+    const Node* function = only_function_of(graph, uses, sets[set][0]);
+    return function != nullptr && sets[set].size() == 1 ? without_flat_ends(range, function->op)
+                                                        : range;
+  };
   std::vector<Histogram> histograms;
   for (size_t set = 0; set < sets.size(); ++set) {
-    const Node* function = only_function_of(graph, uses, sets[set][0]);
-    if (function != nullptr && sets[set].size() == 1) {
-      ranges[set] = without_flat_ends(ranges[set], function->op);
-    }
-    histograms.emplace_back(ranges[set]);
+    histograms.emplace_back(ranges[set] = trimmed(set, ranges[set]));
   }
   if (method != Method::kMinMax) {
     observer.watch("narrowing ranges", graph, watched.values, [&](const Tensors& tensors) {
@@ -184,7 +187,11 @@ std::vector<Steps> calibrate(const Graph& graph, const Placement& placement,
 
   std::vector<Steps> steps(graph.values.size());
   for (size_t set = 0; set < sets.size(); ++set) {
-    if (method == Method::kLeastError) ranges[set] = histograms[set].least_error();
+    if (method == Method::kLeastError) {
+      const auto [low, high] = histograms[set].least_error();
+      const float room = 1 + kHeadroom / static_cast<float>(observer.sample_count());
+      ranges[set] = trimmed(set, {low * room, high * room});
+    }
     if (method == Method::kPercentile) {
       ranges[set] = histograms[set].without_tails(1 - percentile / 100);
     }

@@ -179,8 +179,49 @@ def test_sensitive_layers_stay_in_floats_until_the_accuracy_is_met(out):
     assert quantize(model, samples, out, max_error=9).error > 0.1
     report = quantize(model, samples, out, max_error=0.05)
     assert error_of(answers(out, samples), answers(model, samples)) <= 0.05
-    assert [layer.reason for layer in report.layers] == ["sensitive", "sensitive", None]
+    assert [layer.reason for layer in report.layers] == [None, "sensitive", None]
     assert report.layers[2].sensitivity < 0.05 < report.layers[1].sensitivity
+
+
+def test_what_only_fits_the_samples_is_caught_on_the_other_half(out):
+    model, samples = two_layers("Relu", [1] * 8), pictures(2)
+    samples[1] *= 4
+    report = quantize(model, samples, out, max_error=9)
+    assert report.error < 0.03 < 0.3 < report.held_out.error
+    assert quantize(model, samples[:1], out).held_out is None
+
+
+def sparse_detector(last, bias=-6):
+    """Its scores hang on a small channel beside a large one, and its boxes do not."""
+    return model_of(
+        "(float[1, N, 2] x) => (float[1, N, M] y)",
+        f"""[stem] a = MatMul(x, spread)   b = Abs(a)   [boxes] boxes = MatMul(x, wide)
+            [scores] c = MatMul(b, small)   d = Add(c, bias)   scores = Sigmoid(d)   {last}""",
+        spread=[[200, 0], [0, 1]],
+        wide=[[300] * 4, [100] * 4],
+        small=[[0], [1.7]],
+        bias=[bias],
+    )
+
+
+def anchors(count, seed=0):
+    return list(np.random.default_rng(seed).standard_normal((count, 1, 2000, 2), np.float32))
+
+
+def test_rare_scores_are_kept_beside_boxes_in_pixels(out):
+    model, fresh = sparse_detector("y = Concat<axis = 2>(boxes, scores)"), anchors(1, seed=1)
+    expected = answers(model, fresh)
+    quantize(model, anchors(8), out, max_error=99)
+    assert error_of(answers(out, fresh), expected) < 0.02
+    assert np.abs(answers(out, fresh) - expected)[..., 4].max() > 0.2
+    report = quantize(model, anchors(8), out)
+    assert np.abs(answers(out, fresh) - expected)[..., 4].max() < 0.05
+    assert {layer.name: layer.precision for layer in report.layers}["boxes"] == "int8"
+
+
+def test_samples_in_which_nothing_is_found_are_refused(out):
+    with pytest.raises(skiff.Error, match="finds nothing in any sample"):
+        quantize(sparse_detector("y = Identity(scores)", bias=-20), anchors(2), out)
 
 
 @pytest.mark.parametrize(
@@ -281,11 +322,12 @@ def source(tmp_path):
 def test_the_command_takes_tensors(cli, source, out, tmp_path):
     for number, x in enumerate(pictures(3)):
         np.save(source[2] / f"{number}.npy", x)
-    report = cli.json("quantize", *source, "-o", out, "--keep-float", "up", "--method", "min-max")
+    flags = ["--keep-float", "up", "--method", "min-max", "--max-error", "1"]
+    report = cli.json("quantize", *source, "-o", out, *flags)
     assert (report["samples"], report["bytes"]) == (3, out.stat().st_size)
     assert [layer["name"] for layer in report["layers"] if layer["precision"] == "fp32"] == ["up"]
     same = tmp_path / "same.onnx"
-    quantize(CLASSIFIER, pictures(3), same, keep_float=["up"], method="min-max")
+    quantize(CLASSIFIER, pictures(3), same, keep_float=["up"], method="min-max", max_error=1)
     assert error_of(answers(out, pictures(3)), answers(same, pictures(3))) < 1e-3
 
 

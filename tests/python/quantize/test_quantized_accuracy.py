@@ -7,9 +7,10 @@ import onnx
 import onnxruntime
 import pytest
 from onnxruntime.quantization import CalibrationMethod
+from PIL import Image, ImageDraw, ImageFont
 
 import skiff
-from bench import qdq
+from bench import ocr_pages, qdq
 from skiff import _native, vision
 
 # All with a scale for each channel, and uint8 activations with any zero point.
@@ -76,17 +77,31 @@ def test_top_classes_stay_at_least_as_often_as_with_onnx_runtime(data, tmp_path,
 
 
 @pytest.fixture
-def quantized(cli, data, tmp_path):
-    def make(model, pictures, *flags):
+def folder_of(data, tmp_path):
+    def make(pictures):
         folder = tmp_path / "pictures"
         folder.mkdir()
         for name in pictures:
             shutil.copy(data / "images" / name, folder)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def quantized(cli, data, folder_of, tmp_path):
+    """Also checks that at least `share` of the work is int8."""
+
+    def make(model, pictures, *flags, share):
         path = tmp_path / "int8.onnx"
-        report = cli.json("quantize", data / model, "--calibrate", folder, "-o", path, *flags)
+        flags = ["--calibrate", folder_of(pictures), "-o", path, "--threads=1", *flags]
+        report = cli.json("quantize", data / model, *flags)
         onnx.checker.check_model(path, full_check=True)
         onnxruntime.InferenceSession(path)
-        assert any(layer["precision"] == "int8" for layer in report["layers"])
+        work = [layer["macs"] for layer in report["layers"] if layer["precision"] == "int8"]
+        found = sum(work) / sum(layer["macs"] for layer in report["layers"])
+        print(f"{model}: {len(work)} of {len(report['layers'])} layers, {found:.0%} of the work")
+        assert found >= share
         return path
 
     return make
@@ -97,22 +112,104 @@ PHOTOS = ["tabby_cat.jpg", "bald_eagle.jpg", "coffee.png", "dog_bicycle_truck.jp
 
 def test_a_paddle_classifier_names_a_picture_that_it_was_not_calibrated_on(cli, data, quantized):
     labels = data / "labels/imagenet1k.txt"
-    path = quantized("paddle/shufflenet_v2_imagenet", PHOTOS, "--labels", labels)
+    path = quantized("paddle/shufflenet_v2_imagenet", PHOTOS, "--labels", labels, share=1)
     best = cli.json("classify", path, data / "images/pelican.jpg")["classes"][0]
     assert (best["index"], best["label"]) == (144, "pelican")
 
 
+def overlap(a, b):
+    a, b = np.array(a), np.array(b)
+    shared = np.prod(np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0))
+    return shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
+
+
+def assert_same_finds(cli, floats, int8, pictures, *flags):
+    """What either model finds with a score of 0.5, the other finds at the default threshold."""
+    changes = []
+    for picture in pictures:
+        before = cli.json("detect", floats, picture, "--threads=1", *flags)["detections"]
+        after = cli.json("detect", int8, picture, "--threads=1")["detections"]
+        for these, those in ((before, after), (after, before)):
+            for one in (one for one in these if one["score"] >= 0.5):
+                rivals = [other for other in those if other["index"] == one["index"]]
+                twin = max(rivals, key=lambda other: overlap(other["box"], one["box"]))
+                assert overlap(twin["box"], one["box"]) > 0.8
+                changes.append(abs(twin["score"] - one["score"]))
+    print(f"{len(changes)} matches both ways; scores change by at most {max(changes):.3f}")
+    assert max(changes) < 0.1
+
+
+@pytest.mark.full
+def test_picodet_finds_what_its_float_form_finds(cli, data, quantized):
+    model = "onnx/picodet_xs_416.onnx"
+    path = quantized(model, [*PHOTOS[:3], "pelican.jpg"], share=0.5)
+    others = [data / "images/dog_bicycle_truck.jpg", data / "images/astronaut.png"]
+    others += sorted((data / "imagenet-sample").glob("*.jpg"))[::10]
+    assert_same_finds(cli, data / model, path, others)
+
+
+def test_a_face_detector_finds_a_face_though_it_was_shown_none(cli, data, quantized):
+    model = "onnx/ultraface_rfb_320.onnx"
+    path = quantized(model, PHOTOS, share=0.5)
+    assert_same_finds(cli, data / model, path, [data / "images/astronaut.png"])
+
+
+@pytest.mark.full
 def test_a_detector_with_suppression_finds_the_same_face(cli, data, quantized):
+    without_people = sorted((data / "imagenet-sample").glob("*.jpg"))[::6]
+    path = quantized("paddle/blazeface", without_people, "--size=256", share=0.5)
     picture = data / "images/astronaut.png"
-    path = quantized("paddle/blazeface", [picture.name], "--size", "256")
     (before,) = cli.json("detect", data / "paddle/blazeface", picture, "--size=256")["detections"]
     (after,) = cli.json("detect", path, picture)["detections"]
     assert after["box"] == pytest.approx(before["box"], abs=4)
 
 
-def test_a_text_detector_keeps_its_free_sizes(cli, data, quantized):
-    flags = ["--preset", "ppocr-det", "--size", "320"]
-    path = quantized("paddle/ppocr_v3_det", ["text_product_label.jpg"], *flags)
-    reader = [f"--rec={data}/onnx/ppocr_v2_rec_en.onnx", f"--dict={data}/labels/ppocr_en_dict.txt"]
-    lines = cli.json("ocr", data / "images/text_stair_room.png", "--det", path, *reader)["lines"]
-    assert "STAIRROOM" in [line["text"].replace(" ", "") for line in lines]
+@pytest.mark.full
+def test_a_segmenter_outlines_a_person_that_it_was_not_shown(data, quantized):
+    model, picture = "paddle/pp_humanseg_v2_lite", data / "images/astronaut.png"
+    path = quantized(model, PHOTOS, share=0.3)
+    before, after = (
+        vision.Segmenter(one).segment(picture).mask > 0 for one in (data / model, path)
+    )
+    shared = np.sum(before & after) / np.sum(before | after)
+    print(f"the masks overlap by {shared:.3f}")
+    assert shared > 0.97
+
+
+def read_lines(cli, data, picture, det="onnx/ppocr_v3_det.onnx", rec="onnx/ppocr_v2_rec_en.onnx"):
+    models = ["--det", data / det, "--rec", data / rec, "--dict", data / "labels/ppocr_en_dict.txt"]
+    return [line["text"] for line in cli.json("ocr", picture, *models, "--threads=1")["lines"]]
+
+
+@pytest.mark.full
+def test_a_text_detector_needs_no_preset_and_keeps_its_free_sizes(cli, data, quantized):
+    path = quantized("paddle/ppocr_v3_det", ["text_product_label.jpg"], "--size=320", share=0.5)
+    lines = read_lines(cli, data, data / "images/text_stair_room.png", det=path)
+    assert "STAIRROOM" in [line.replace(" ", "") for line in lines]
+
+
+@pytest.mark.full
+def test_a_recogniser_needs_no_preset_and_reads_the_same_letters(cli, data, quantized, tmp_path):
+    path = quantized("onnx/ppocr_v2_rec_en.onnx", ["line_en.jpg", "line_zh.jpg"], share=0.05)
+    page, words = Image.new("L", (640, 480), 255), ocr_pages.WORDS.split()
+    for row in range(12):
+        text, font = " ".join(words[5 * row : 5 * row + 5]), ImageFont.load_default(18 + row // 2)
+        ImageDraw.Draw(page).text((20, 20 + 36 * row), text, font=font)
+    page.save(tmp_path / "page.png")
+    for picture in (tmp_path / "page.png", data / "images/text_stair_room.png"):
+        expected = read_lines(cli, data, picture)
+        print(f"{sum(map(len, expected))} characters")
+        assert expected
+        assert read_lines(cli, data, picture, rec=path) == expected
+
+
+@pytest.mark.parametrize("model", ["onnx/ppocr_v2_cls.onnx", "paddle/ppocr_v2_cls"])
+def test_a_direction_model_is_known_without_a_preset(cli, data, folder_of, tmp_path, model):
+    flags = ["--calibrate", folder_of(["line_zh.jpg"]), "-o", tmp_path / "a", "--max-error=9"]
+    assert "default preset ppocr-cls" in cli("quantize", data / model, *flags).stderr
+
+
+def test_a_default_preset_that_blinds_a_classifier_is_refused(cli, data, folder_of, tmp_path):
+    command = ["quantize", data / "onnx/squeezenet_fp16.onnx", "--calibrate", folder_of(PHOTOS)]
+    assert "--preset caffe" in cli(*command, "-o", tmp_path / "a", status=1).stderr
+    assert not (tmp_path / "a").exists()
