@@ -52,6 +52,7 @@ Json report_json(const CheckReport& report) {
                        {"layers", Json::array_of(report.layers, measurement_json)},
                        {"outputs", Json::array_of(report.outputs, measurement_json)},
                        {"first_departure", first != nullptr ? Json(first->name) : Json()},
+                       {"repairs", Json::array_of(report.repairs)},
                        {"warnings", Json::array_of(report.warnings)}});
 }
 
@@ -69,6 +70,7 @@ void print_measurements(const CheckReport& report) {
 }
 
 void print_verdict(const CheckReport& report) {
+  for (const std::string& repair : report.repairs) print_line("{}", visible(repair));
   const Measurement* first = report.first_departure();
   if (first == nullptr && report.precision == "int8") {
     print_line("On {} in int8, no layer or output departs from the reference.", report.device);

@@ -59,6 +59,7 @@ Json plan_json(const Inspection& plan) {
                        {"macs", plan.macs},
                        {"weight_bytes", plan.report.weight_bytes},
                        {"activation_bytes", plan.report.activation_bytes},
+                       {"repairs", Json::array_of(plan.report.repairs)},
                        {"nodes", Json::array_of(plan.report.nodes, node_json)}});
 }
 
@@ -134,6 +135,8 @@ void print_plan(const Inspection& plan, bool all_nodes) {
                      {"MACs", count_text(static_cast<double>(plan.macs))},
                      {"weights", bytes_text(plan.report.weight_bytes)},
                      {"activations", bytes_text(plan.report.activation_bytes)}});
+  if (!plan.report.repairs.empty()) print_line();
+  for (const std::string& repair : plan.report.repairs) print_line("{}", visible(repair));
 }
 
 int inspect(const InspectSettings& settings, bool json) {

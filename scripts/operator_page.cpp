@@ -136,7 +136,7 @@ const char* verdict(const Backend& backend, const Sample& sample) {
 std::string device_rows() {
   const Options options{.threads = 1, .cache_dir = "off"};
   WeightCache weights;
-  const std::atomic<bool> cancelled = false;
+  const Cancellation cancelled;
   const BackendContext context{options, weights, cancelled};
   const std::unique_ptr<Backend> on_cpu = cpu::make_backend(context);
   const std::unique_ptr<Backend> on_opencl = opencl::make_backend(context);

@@ -50,7 +50,7 @@ class SKIFF_API Predictor {
   std::string device() const;
   /// The precision in use, such as "fp16".
   std::string precision() const;
-  /// What Skiff did other than what was asked, such as keeping a layer that overflowed in fp32.
+  /// What Skiff did other than what was asked, such as using a precision that the device has.
   std::vector<std::string> warnings() const;
   /// Measures the device's ceilings, which takes a fraction of a second.
   PeakRates peak_rates();

@@ -37,6 +37,8 @@ struct PlanReport {
   std::vector<TensorInfo> outputs;
   int64_t weight_bytes = 0;
   int64_t activation_bytes = 0;
+  /// What Skiff did to keep half precision right, such as moving layers to fp32: a line for each.
+  std::vector<std::string> repairs;
 };
 
 /// One step of a timed run: a kernel launch or a copy.

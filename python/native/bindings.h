@@ -12,6 +12,8 @@
 #include <string_view>
 #include <utility>
 
+#include "backend/cancellation.h"
+#include "base/error.h"
 #include "skiff/predictor.h"
 
 namespace skiff::python {
@@ -24,10 +26,35 @@ std::string from_python(const nb::str& text);
 
 std::map<std::string, std::string> text_map(const nb::dict& texts);
 
+/// Lets Python's signal handlers run in the midst of a long call. One that raises, as Ctrl-C's
+/// does, stops the call.
+class Signals {
+ public:
+  Signals() : scope_([this] { return poll(); }) {}
+
+  /// Call it with the GIL.
+  void raise_if_interrupted() const {
+    if (raised_) std::rethrow_exception(raised_);
+  }
+
+ private:
+  bool poll();
+
+  InterruptScope scope_;
+  std::exception_ptr raised_;
+  bool may_be_main_thread_ = true;
+};
+
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
+  Signals signals;
+  try {
+    const nb::gil_scoped_release released;
+    return work();
+  } catch (const Error&) {
+    signals.raise_if_interrupted();
+    throw;
+  }
 }
 
 /// A NumPy array that shares the tensor's elements and keeps them alive.
@@ -44,14 +71,23 @@ class Turns {
   auto take(const Work& work) {
     // A thread that had the turn at a fork does not exist in the child, and never gives it back.
     const pid_t current = getpid();
-    if (std::exchange(process_, current) != current) std::construct_at(&mutex_);
-    const nb::gil_scoped_release released;
-    const std::lock_guard turn(mutex_);
-    return work();
+    if (std::exchange(process_, current) != current) {
+      std::construct_at(&mutex_);
+      is_busy_ = false;
+    }
+    // The lock is recursive only so that a signal handler's call can be refused, and not hang.
+    return without_gil([&] {
+      const std::lock_guard turn(mutex_);
+      require(!std::exchange(is_busy_, true), "a signal handler cannot use what it interrupted");
+      const std::unique_ptr<bool, void (*)(bool*)> done(&is_busy_,
+                                                        [](bool* busy) { *busy = false; });
+      return work();
+    });
   }
 
  private:
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool is_busy_ = false;
   pid_t process_ = getpid();  ///< guarded by the GIL
 };
 

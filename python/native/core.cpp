@@ -180,7 +180,7 @@ nb::list profile(SharedPredictor& self, const nb::list& inputs) {
 nb::tuple inspect(SharedPredictor& self, const nb::list& inputs) {
   const PlanReport plan = self.call(&Predictor::inspect, Inputs(inputs).tensors);
   return nb::make_tuple(list_of(plan.nodes, node_tuple), list_of(plan.outputs, tensor_tuple),
-                        plan.weight_bytes, plan.activation_bytes);
+                        plan.weight_bytes, plan.activation_bytes, list_of(plan.repairs, to_python));
 }
 
 nb::tuple memory(SharedPredictor& self) {

@@ -57,6 +57,21 @@ nb::object view_dlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
 
 }  // namespace
 
+bool Signals::poll() {
+  if (!may_be_main_thread_) return false;
+  const nb::gil_scoped_acquire acquired;
+  try {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    // Only the main thread gets signals, so no other need take the GIL again.
+    const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
+    may_be_main_thread_ =
+        nb::cast<unsigned long>(main_thread.attr("ident")) == PyThread_get_thread_ident();
+  } catch (const nb::python_error&) {
+    raised_ = std::current_exception();
+  }
+  return static_cast<bool>(raised_);
+}
+
 nb::str to_python(std::string_view text) { return decode(text, "surrogateescape"); }
 
 std::string from_python(const nb::str& text) {

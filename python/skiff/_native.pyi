@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Input: TypeAlias = tuple[str, str, NDArray[Any]]
 TensorTuple: TypeAlias = tuple[str, str, tuple[int | None, ...] | None]
 NodeTuple: TypeAlias = tuple[str, str, str, str, list[str], list[TensorTuple], int, str]
-PlanTuple: TypeAlias = tuple[list[NodeTuple], list[TensorTuple], int, int]
+PlanTuple: TypeAlias = tuple[list[NodeTuple], list[TensorTuple], int, int, list[str]]
 StepTuple: TypeAlias = tuple[str, str, str, str, float, float, int, int, dict[str, float]]
 _Bytes: TypeAlias = bytes | bytearray | memoryview
 

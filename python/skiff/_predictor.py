@@ -28,8 +28,8 @@ class Predictor:
         model: A Model, or anything that `skiff.load` takes.
         device: "cpu", "opencl", "opencl:N", "fpga", "fpga:sim", "reference", or "auto", which
             measures and remembers.
-        precision: "fp32", "fp16", "bf16" or "int8". The default is fp32 on the CPU, and fp16
-            storage with float sums on OpenCL.
+        precision: "fp32", "fp16", "bf16" or "int8". The default is fp32 on the CPU. On OpenCL it
+            is fp16, checked against fp32, with the layers that need it kept in fp32.
         threads: 0 takes the fast cores that this process may use.
         strict: Make an error of any compute node that would leave the device.
 

@@ -50,12 +50,16 @@ class NodeReport:
 
 @dataclass(frozen=True)
 class PlanReport:
-    """A model as it runs on one set of input shapes."""
+    """A model as it runs on one set of input shapes.
+
+    `repairs` tells what Skiff did to keep half precision right, such as moving layers to fp32.
+    """
 
     nodes: list[NodeReport]
     outputs: list[TensorInfo]
     weight_bytes: int
     activation_bytes: int
+    repairs: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -102,9 +106,9 @@ def tensor_infos(tensors: "list[_native.TensorTuple]") -> list[TensorInfo]:
 
 
 def plan_report(plan: "_native.PlanTuple") -> PlanReport:
-    nodes, outputs, weight_bytes, activation_bytes = plan
+    nodes, outputs, weight_bytes, activation_bytes, repairs = plan
     reports = [
         NodeReport(name, op, device, reason, inputs, tensor_infos(results), macs, precision)
         for name, op, device, reason, inputs, results, macs, precision in nodes
     ]
-    return PlanReport(reports, tensor_infos(outputs), weight_bytes, activation_bytes)
+    return PlanReport(reports, tensor_infos(outputs), weight_bytes, activation_bytes, repairs)

@@ -6,12 +6,13 @@
 // choice of algorithm are the back end's own affair, decided in plan() and never in run().
 #pragma once
 
-#include <atomic>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "backend/cancellation.h"
 #include "backend/weight_cache.h"
 #include "ir/graph.h"
 #include "skiff/options.h"
@@ -56,8 +57,8 @@ struct BackendContext {
   const Options& options;
   /// Shared by all predictors of the model, on any thread.
   WeightCache& weights;
-  /// Set from another thread. A plan looks at it between steps, and returns early.
-  const std::atomic<bool>& cancelled;
+  /// A plan looks at it between steps, and returns early.
+  const Cancellation& cancelled;
   /// The N of "opencl:N", or -1 for the best device.
   int device_index = -1;
   /// Whether the model declares every input size but the batch, so that new shapes will be rare.
@@ -65,6 +66,10 @@ struct BackendContext {
   /// The names of the nodes that a precision plan keeps in fp32.
   std::vector<std::string> fp32_layers;
 };
+
+/// The layers, by name, that a device in half precision computes in fp32, and why.
+enum class Fp32Reason : uint8_t { kPlan, kOverflow, kAccuracy };
+using Fp32Layers = std::map<std::string, Fp32Reason, std::less<>>;
 
 /// One device, for one predictor: its threads or queue, and the arena that its plans share.
 /// One thread uses it at a time.
@@ -92,8 +97,17 @@ class Backend {
   virtual int64_t activation_bytes() const { return 0; }
   /// Frees those. No plan exists at the time.
   virtual void trim() {}
-  /// What the user should know, such as a layer that overflowed and now runs in fp32.
+  /// What it did other than what was asked, such as using fp32 for a layer that overflowed fp16.
   virtual std::vector<std::string> warnings() const { return {}; }
+
+  /// A device whose default precision is fp16 has these too (runtime/half_guard.h).
+
+  /// A run adds the layers that overflow. Others may be added while no plan exists.
+  virtual Fp32Layers* fp32_layers() { return nullptr; }
+  /// Differs between devices, drivers and settings that round differently.
+  virtual std::string identity() const { return {}; }
+  /// What it does to suit fp16 besides moving whole layers.
+  virtual std::vector<std::string> repairs() const { return {}; }
 };
 
 }  // namespace skiff

@@ -16,7 +16,7 @@ void Schedule::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
   for (const Placement& block : in_arena) buffers[block.buffer] = arena + block.offset;
 
   for (const Step& step : steps) {
-    if (resources.cancelled.load(std::memory_order_relaxed)) return;
+    if (resources.cancelled) return;
     const double start = profile != nullptr ? now_seconds() : 0;
     resources.pool.run(step.tasks, step.multiplies, [&](int64_t index, int thread) {
       auto* registers = reinterpret_cast<float*>(arena + thread * thread_bytes);

@@ -17,7 +17,7 @@ struct Resources {
   InstructionSets instruction_sets;  ///< the best first
   ThreadPool pool;
   WeightCache& weights;
-  const std::atomic<bool>& cancelled;
+  const Cancellation& cancelled;
   /// Null unless their precision was asked for. The layers named here do not use them.
   const HalfKernels* halves = nullptr;
   std::vector<std::string> fp32_layers;

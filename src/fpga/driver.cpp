@@ -94,7 +94,7 @@ void Driver::start(const Ring& ring) {
 }
 
 /// Returns the last status. It lacks kDone if the run was cancelled or stands still.
-uint32_t Driver::await(const std::atomic<bool>& cancelled) {
+uint32_t Driver::await(const Cancellation& cancelled) {
   uint32_t status = 0;
   uint32_t last_progress = 0;
   int idle_looks = 0;
@@ -109,7 +109,7 @@ uint32_t Driver::await(const std::atomic<bool>& cancelled) {
   return status;
 }
 
-bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
+bool Driver::run(const Ring& ring, const Cancellation& cancelled) {
   settle();
   if (has_failed_) restore_constants();
   has_failed_ = true;  // on every way out but the last
@@ -117,7 +117,8 @@ bool Driver::run(const Ring& ring, const std::atomic<bool>& cancelled) {
   const uint32_t status = await(cancelled);
   if ((status & reg::kDone) == 0) {
     transport_->write(reg::kControl, reg::kAbort);
-    require(cancelled, "the FPGA hangs, and does not report it: is its clock running?");
+    require(static_cast<bool>(cancelled),
+            "the FPGA hangs, and does not report it: is its clock running?");
     return false;
   }
   transport_->write(reg::kControl, reg::kClearDone);

@@ -4,12 +4,12 @@
 // buffer, which belongs to whoever holds the mutex. Filters and programs fill it from the end.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "backend/cancellation.h"
 #include "base/file.h"
 #include "fpga/hardware.h"
 #include "fpga/transport.h"
@@ -36,7 +36,7 @@ class Driver {
   /// Waits until the bus has finished whatever an earlier run left in flight.
   void settle();
   /// Returns false if the run was cancelled. Throws Error on a fault; the next run starts afresh.
-  bool run(const Ring& ring, const std::atomic<bool>& cancelled);
+  bool run(const Ring& ring, const Cancellation& cancelled);
   /// Of the last run.
   Counters totals() { return read_counters(reg::kCycles); }
   Counters stamp(int64_t index);
@@ -55,7 +55,7 @@ class Driver {
   void restore_constants();
   void start(const Ring& ring);
   uint32_t progress();
-  uint32_t await(const std::atomic<bool>& cancelled);
+  uint32_t await(const Cancellation& cancelled);
   int64_t find_room(int64_t bytes) const;
 
   std::unique_ptr<Transport> transport_;

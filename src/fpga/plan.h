@@ -16,7 +16,7 @@ struct Accelerator {
   std::shared_ptr<Driver> driver;
   std::string name;
   bool simulated = false;
-  const std::atomic<bool>& cancelled;
+  const Cancellation& cancelled;
   Arena staging;            ///< floats on their way to int8
   int64_t arena_bytes = 0;  ///< the most that a plan's maps take of the shared buffer
 };

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <span>
 
+#include "backend/disk_cache.h"
 #include "opencl/device.h"
-#include "opencl/disk_cache.h"
 #include "skiff/dtype.h"
 
 namespace skiff::opencl {

@@ -57,6 +57,32 @@ double speed(const Device& device) {
   return static_cast<double>(device.compute_units * device.family.unit_lanes * device.megahertz);
 }
 
+std::vector<Device> devices_of(const Driver& driver) {
+  // Several drivers fail if two threads make their first call at once.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  std::vector<Device> devices;
+  std::string cause = "its platforms list none";
+  // One broken driver or device must not hide the others.
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      cause = error.what();
+    }
+  };
+  for (cl_platform_id platform : find_platforms(driver)) {
+    std::vector<cl_device_id> ids;
+    attempt([&] { ids = find_ids(driver, platform); });
+    for (cl_device_id id : ids) attempt([&] { devices.push_back(describe_device(driver, id)); });
+  }
+  require(!devices.empty(), "OpenCL has no device: {}", cause);
+  std::stable_sort(devices.begin(), devices.end(), [](const Device& a, const Device& b) {
+    return a.is_gpu != b.is_gpu ? a.is_gpu : a.is_gpu && speed(a) > speed(b);
+  });
+  return devices;
+}
+
 }  // namespace
 
 Device describe_device(const Driver& driver, cl_device_id id) {
@@ -112,30 +138,19 @@ Device describe_device(const Driver& driver, cl_device_id id) {
 }
 
 std::vector<Device> find_devices() {
-  const Driver& driver = load_driver();
-  // Several drivers fail if two threads make their first call at once.
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  std::vector<Device> devices;
-  std::string cause = "its platforms list none";
-  // One broken driver or device must not hide the others.
-  const auto attempt = [&](const auto& action) {
+  // Many systems have a loader with no driver behind it, and the vendor's library elsewhere.
+  std::string absence;
+  std::exception_ptr first_failure;
+  for (const std::string& library : driver_libraries()) {
     try {
-      action();
-    } catch (const Error& error) {
-      cause = error.what();
+      if (const Driver* driver = load_driver(library, absence)) return devices_of(*driver);
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
     }
-  };
-  for (cl_platform_id platform : find_platforms(driver)) {
-    std::vector<cl_device_id> ids;
-    attempt([&] { ids = find_ids(driver, platform); });
-    for (cl_device_id id : ids) attempt([&] { devices.push_back(describe_device(driver, id)); });
   }
-  require(!devices.empty(), "OpenCL has no device: {}", cause);
-  std::stable_sort(devices.begin(), devices.end(), [](const Device& a, const Device& b) {
-    return a.is_gpu != b.is_gpu ? a.is_gpu : a.is_gpu && speed(a) > speed(b);
-  });
-  return devices;
+  if (first_failure) std::rethrow_exception(first_failure);
+  fail("no OpenCL driver is installed ({}); if there is one, set SKIFF_OPENCL_LIBRARY to its path",
+       absence);
 }
 
 }  // namespace skiff::opencl

@@ -30,11 +30,15 @@ struct Device {
   int64_t max_argument_bytes = 0;  ///< of one kernel, all together
   int64_t max_buffer_bytes = 0;
   int64_t memory_bytes = 0;
+
+  /// Changes with the device and with its driver.
+  std::string identity() const { return platform + name + version; }
 };
 
 Device describe_device(const Driver& driver, cl_device_id id);
 
-/// The devices of all platforms, the best first. Throws Error, with the cause, if there is none.
+/// The devices of the first library that has any, the best first. Throws Error, with the cause, if
+/// there is none.
 std::vector<Device> find_devices();
 
 }  // namespace skiff::opencl

@@ -12,25 +12,18 @@
 namespace skiff::opencl {
 namespace {
 
-constexpr const char* kLibraries[] = {
-    "libOpenCL.so.1",
-    "libOpenCL.so",
-#ifdef __ANDROID__
-    "libGLES_mali.so",
-    "libmali.so",
-    "libPVROCL.so",
-    "libOpenCL-pixel.so",
-    "libOpenCL-car.so",
-#ifdef __LP64__
-    "/system/vendor/lib64/libOpenCL.so",
-    "/system/vendor/lib64/egl/libGLES_mali.so",
-    "/system/lib64/libOpenCL.so",
-#else
-    "/system/vendor/lib/libOpenCL.so",
-    "/system/vendor/lib/egl/libGLES_mali.so",
-    "/system/lib/libOpenCL.so",
-#endif
-#endif
+/// Stands for the program's own choice: the library that it links, or a preloaded tool.
+constexpr const char* kLinkedLibrary = "";
+
+constexpr const char* kLibraryNames[] = {
+    kLinkedLibrary, "libOpenCL.so.1", "libOpenCL.so",       "libGLES_mali.so",
+    "libmali.so",   "libPVROCL.so",   "libOpenCL-pixel.so", "libOpenCL-car.so",
+};
+/// Android's, where {} is "lib" or "lib64".
+constexpr const char* kLibraryPaths[] = {
+    "/system/vendor/{}/libOpenCL.so",        "/system/{}/libOpenCL.so",
+    "/system/vendor/{}/egl/libGLES_mali.so", "/system/{}/egl/libGLES_mali.so",
+    "/system/vendor/{}/libPVROCL.so",
 };
 
 constexpr std::pair<cl_int, std::string_view> kStatuses[] = {
@@ -48,24 +41,6 @@ constexpr std::pair<cl_int, std::string_view> kStatuses[] = {
     {CL_INVALID_WORK_GROUP_SIZE, "invalid work-group size"},
     {CL_INVALID_BUFFER_SIZE, "invalid buffer size"},
 };
-
-void* open_library(const std::string& path) {
-  constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
-  if (!path.empty()) {
-    void* library = dlopen(path.c_str(), kFlags);
-    if (library == nullptr) fail("no OpenCL driver at $SKIFF_OPENCL_LIBRARY: {}", dlerror());
-    return library;
-  }
-  // The program's own choice comes first: the library that it links, or a preloaded tool.
-  if (dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr) return dlopen(nullptr, kFlags);
-  std::string first_cause;
-  for (const char* name : kLibraries) {
-    if (void* library = dlopen(name, kFlags)) return library;
-    if (first_cause.empty()) first_cause = dlerror();
-  }
-  fail("no OpenCL driver is installed ({}); if there is one, set SKIFF_OPENCL_LIBRARY to its path",
-       first_cause);
-}
 
 Driver bind_functions(void* library) {
   // Pixel phones and cars keep their functions behind these two.
@@ -86,19 +61,35 @@ Driver bind_functions(void* library) {
 
 }  // namespace
 
-const Driver& load_driver() {
+std::vector<std::string> driver_libraries() {
+  const char* chosen = std::getenv("SKIFF_OPENCL_LIBRARY");
+  if (chosen != nullptr && *chosen != '\0') return {chosen};
+  std::vector<std::string> libraries(std::begin(kLibraryNames), std::end(kLibraryNames));
+  for (const char* path : kLibraryPaths) {
+    libraries.push_back(skiff::format(path, sizeof(void*) == 8 ? "lib64" : "lib"));
+  }
+  return libraries;
+}
+
+const Driver* load_driver(const std::string& library, std::string& absence) {
   static const pid_t first_user = getpid();
   require(getpid() == first_user,
           "OpenCL cannot be used in a process forked from one that had used it: start workers "
           "with spawn, or fork before the first use of OpenCL or of the list of devices");
   static std::mutex mutex;
   static auto& loaded = *new std::map<std::string, Driver>;  // outlives every static predictor
-  const char* override = std::getenv("SKIFF_OPENCL_LIBRARY");
-  const std::string path = override != nullptr ? override : "";
   const std::lock_guard lock(mutex);
-  const auto found = loaded.find(path);
-  if (found != loaded.end()) return found->second;
-  return loaded.emplace(path, bind_functions(open_library(path))).first->second;
+  if (const auto found = loaded.find(library); found != loaded.end()) return &found->second;
+
+  // Unlike the program's handle, RTLD_DEFAULT also sees what was loaded along with a plugin.
+  void* handle = RTLD_DEFAULT;
+  if (library == kLinkedLibrary) {
+    if (dlsym(handle, "clGetPlatformIDs") == nullptr) return nullptr;
+  } else if (handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL); handle == nullptr) {
+    if (absence.empty()) absence = dlerror();
+    return nullptr;
+  }
+  return &loaded.emplace(library, bind_functions(handle)).first->second;
 }
 
 void check(cl_int status, std::string_view action) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace skiff::opencl {
 
@@ -56,10 +57,13 @@ struct Driver {
 #undef SKIFF_DECLARE
 };
 
-/// The library that $SKIFF_OPENCL_LIBRARY names, or else the system's. It is never unloaded, as
-/// drivers keep threads of their own. Throws Error, with the cause, if there is none, and in a
-/// forked child, where those threads are gone.
-const Driver& load_driver();
+/// Where a driver may be, the likeliest first; only $SKIFF_OPENCL_LIBRARY, if that is set.
+std::vector<std::string> driver_libraries();
+
+/// A library is never unloaded, as drivers keep threads of their own. Throws Error, with the
+/// cause, if it is no driver, and in a forked child, where those threads are gone. Null, with the
+/// cause in `absence`, if there is no such library.
+const Driver* load_driver(const std::string& library, std::string& absence);
 
 /// Throws Error unless `status` is CL_SUCCESS. `action` completes "OpenCL failed to".
 void check(cl_int status, std::string_view action);

@@ -1,6 +1,5 @@
 #include "opencl/executor.h"
 
-#include "backend/cache_folder.h"
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -16,8 +15,7 @@ cl_command_queue callers_queue(const BackendContext& context) {
   return static_cast<cl_command_queue>(context.options.opencl.queue);
 }
 
-Device callers_device(cl_command_queue queue) {
-  const Driver& driver = load_driver();
+Device callers_device(const Driver& driver, cl_command_queue queue) {
   const auto get = driver.clGetCommandQueueInfo;
   require((query<cl_command_queue_properties>(get, queue, CL_QUEUE_PROPERTIES) &
            CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
@@ -53,7 +51,7 @@ Target make_target(const BackendContext& context, std::string& name) {
   int64_t index = std::max(context.device_index, 0);
   require(index < std::ssize(devices), "there is no device opencl:{}: the last is opencl:{}", index,
           devices.size() - 1);
-  Device device = queue != nullptr ? callers_device(queue) : devices[index];
+  Device device = queue != nullptr ? callers_device(*devices[0].driver, queue) : devices[index];
   const auto found = std::find_if(devices.begin(), devices.end(),
                                   [&](const Device& other) { return other.id == device.id; });
   name = found != devices.end() ? skiff::format("opencl:{}", found - devices.begin()) : "opencl";
@@ -78,14 +76,17 @@ Handle<cl_command_queue> open_queue(const BackendContext& context, const Target&
 Executor::Executor(const BackendContext& context)
     : target(make_target(context, name)),
       queue(open_queue(context, target)),
-      cache(cache_folder(context.options), target.device),
+      cache(context.options, "opencl", target.device.identity()),
       tuner(target, cache, context.options.tune_seconds),
       workspace(target, queue.get()),
       cancelled(context.cancelled),
       fixed_shapes(context.fixed_shapes),
       smooth_ui(context.options.opencl.smooth_ui),
       has_callers_queue(callers_queue(context) != nullptr),
-      fp32_layers(context.fp32_layers.begin(), context.fp32_layers.end()) {}
+      half_was_asked_for(context.options.precision == "fp16") {
+  for (const std::string& layer : context.fp32_layers) fp32_layers[layer] = Fp32Reason::kPlan;
+  if (!cache.distrust().empty()) warnings.push_back(cache.distrust());
+}
 
 cl_command_queue Executor::profiling_queue() {
   if (!profiling_queue_) profiling_queue_ = target.context->make_queue(true);
@@ -98,8 +99,8 @@ void Executor::drain() const {
 }
 
 void Executor::warn(const std::string& message) {
-  if (std::find(warnings.begin(), warnings.end(), message) == warnings.end())
-    warnings.push_back(message);
+  std::vector<std::string>& list = half_was_asked_for ? warnings : repairs;
+  if (std::find(list.begin(), list.end(), message) == list.end()) list.push_back(message);
 }
 
 bool Executor::may_bake(const Graph& region) {

@@ -1,8 +1,6 @@
 // What one predictor's plans have in common.
 #pragma once
 
-#include <atomic>
-
 #include "backend/backend.h"
 #include "opencl/precision.h"
 #include "opencl/tuner.h"
@@ -18,6 +16,7 @@ class Executor {
   cl_command_queue profiling_queue();
   /// Waits for both queues after a failure, and so reports none of its own.
   void drain() const;
+  /// A departure from fp16: a warning if that was asked for, and else a line for `inspect`.
   void warn(const std::string& message);
   /// Whether this region, at these shapes, may have its sizes compiled in. Only the first few
   /// shapes of a region may, so that programs stay bounded whatever the batch does.
@@ -29,12 +28,14 @@ class Executor {
   DiskCache cache;
   Tuner tuner;
   Workspace workspace;
-  const std::atomic<bool>& cancelled;
+  const Cancellation& cancelled;
   const bool fixed_shapes;
   const bool smooth_ui;
   const bool has_callers_queue;
-  LayerSet fp32_layers;
+  const bool half_was_asked_for;
+  Fp32Layers fp32_layers;
   std::vector<std::string> warnings;
+  std::vector<std::string> repairs;
 
  private:
   Handle<cl_command_queue> profiling_queue_;

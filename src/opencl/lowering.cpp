@@ -29,14 +29,14 @@ void limit_arguments(Step& step, int64_t most_bytes) {
 
 }  // namespace
 
-Schedule lower(const Target& target, const Graph& region, const LayerSet& fp32_layers,
+Schedule lower(const Target& target, const Graph& region, const Fp32Layers& fp32_layers,
                bool fixed_shapes) {
   Lowering lowering(target, region, fp32_layers, fixed_shapes);
   for (const Node& node : region.nodes) find_kernel(node)->lower(lowering, node);
   return lowering.finish();
 }
 
-Lowering::Lowering(const Target& the_target, const Graph& region, const LayerSet& fp32_layers,
+Lowering::Lowering(const Target& the_target, const Graph& region, const Fp32Layers& fp32_layers,
                    bool has_fixed_shapes)
     : target(the_target),
       graph(region),

@@ -22,7 +22,7 @@ struct Schedule {
 
 /// `fixed_shapes` says whether decisions may rest on sizes: where shapes are free, they must not,
 /// or each new shape could need new programs.
-Schedule lower(const Target& target, const Graph& region, const LayerSet& fp32_layers,
+Schedule lower(const Target& target, const Graph& region, const Fp32Layers& fp32_layers,
                bool fixed_shapes);
 
 /// How a kernel will write a value.
@@ -34,7 +34,7 @@ struct Layout {
 
 class Lowering {
  public:
-  Lowering(const Target& target, const Graph& graph, const LayerSet& fp32_layers,
+  Lowering(const Target& target, const Graph& graph, const Fp32Layers& fp32_layers,
            bool fixed_shapes);
   Schedule finish();
 
@@ -91,7 +91,7 @@ class Lowering {
   View shuffled_part(const Node& concat, size_t slot);
   bool suits_image(ValueId id) const;
 
-  const LayerSet& fp32_layers_;
+  const Fp32Layers& fp32_layers_;
   Schedule schedule_;
   std::vector<View> views_;
   std::vector<bool> wide_;

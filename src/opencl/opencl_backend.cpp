@@ -40,6 +40,14 @@ class OpenClBackend final : public Backend {
   void trim() override { executor_.workspace.release(); }
   std::vector<std::string> warnings() const override { return executor_.warnings; }
 
+  Fp32Layers* fp32_layers() override { return &executor_.fp32_layers; }
+  std::string identity() const override {
+    const Family& family = executor_.target.family();
+    return skiff::format("{} {} {} {} {}", executor_.target.device.identity(), family.name,
+                         family.images, family.half_arithmetic, family.tensor_cores);
+  }
+  std::vector<std::string> repairs() const override { return executor_.repairs; }
+
  private:
   Executor executor_;
 };

@@ -62,19 +62,21 @@ class LaunchPlan final : public Plan {
   const Step& step_of(int32_t mark) const { return schedule_.steps.at(step_mark(mark)); }
 
   void move_to_fp32(const Step& step, bool everything) {
-    LayerSet& layers = executor_.fp32_layers;
+    Fp32Layers& layers = executor_.fp32_layers;
     const size_t before = layers.size();
-    layers.insert(step.layers.begin(), step.layers.end());
+    for (const std::string& layer : step.layers) layers.emplace(layer, Fp32Reason::kOverflow);
     // Another plan may have moved the layer already, and then this one only has to catch up.
     const bool is_stuck = layers.size() == before && layers_at_lowering_ == before;
     if (is_stuck && moved_everything_) fail("{} overflows fp16; use fp32", step.description);
     if (everything || is_stuck) {
-      for (const Node& node : graph_.nodes) layers.insert(node.name);
+      for (const Node& node : graph_.nodes) layers.emplace(node.name, Fp32Reason::kOverflow);
       moved_everything_ = true;
     }
-    executor_.warn(
-        skiff::format("{} overflowed fp16, so {} in fp32", step.description,
-                      moved_everything_ ? "all layers around it now run" : "it now runs"));
+    if (executor_.half_was_asked_for) {
+      executor_.warn(
+          skiff::format("{} overflowed fp16, so {} in fp32", step.description,
+                        moved_everything_ ? "all layers around it now run" : "it now runs"));
+    }
     compile();
   }
 

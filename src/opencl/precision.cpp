@@ -47,7 +47,7 @@ void mark_operands(const Node& node, std::vector<bool>& marks) {
 }
 
 /// Values that are wide for the sake of their readers.
-void mark_backwards(const Graph& graph, const LayerSet& fp32_layers, std::vector<bool>& wide) {
+void mark_backwards(const Graph& graph, const Fp32Layers& fp32_layers, std::vector<bool>& wide) {
   std::vector<bool> position(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const ValueId output = node->output();
@@ -94,7 +94,7 @@ void mark_forwards(const Graph& graph, std::vector<bool>& wide) {
 
 }  // namespace
 
-std::vector<bool> find_wide_values(const Graph& graph, const LayerSet& fp32_layers) {
+std::vector<bool> find_wide_values(const Graph& graph, const Fp32Layers& fp32_layers) {
   std::vector<bool> wide(graph.values.size());
   mark_backwards(graph, fp32_layers, wide);
   mark_forwards(graph, wide);

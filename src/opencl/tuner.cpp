@@ -56,7 +56,7 @@ std::vector<Variant> trials_of(const std::vector<Candidate>& candidates) {
 class Bench {
  public:
   Bench(const Target& target, const Locate& locate, cl_command_queue queue, double deadline,
-        const std::atomic<bool>& cancelled)
+        const Cancellation& cancelled)
       : target_(target),
         locate_(locate),
         queue_(queue),
@@ -96,7 +96,7 @@ class Bench {
   const Locate& locate_;
   cl_command_queue queue_;
   double deadline_;
-  const std::atomic<bool>& cancelled_;
+  const Cancellation& cancelled_;
   double build_seconds_ = 0;
   std::map<uint64_t, Program> programs_;
 };
@@ -150,7 +150,7 @@ Variant Tuner::choose(const Step& step, int64_t group_limit, bool may_bake, bool
 }
 
 bool Tuner::tune(std::span<const Step> steps, bool may_bake, const Locate& locate,
-                 cl_command_queue profiling_queue, const std::atomic<bool>& cancelled) {
+                 cl_command_queue profiling_queue, const Cancellation& cancelled) {
   const double deadline = now_seconds() + seconds_left_;
   const bool bakes = may_bake && target_.family().bake_sizes;
   Bench bench(target_, locate, profiling_queue, deadline, cancelled);

@@ -1,9 +1,9 @@
 // Chooses each step's variant: a measured one if there is one, else the cost model's.
 #pragma once
 
-#include <atomic>
 #include <map>
 
+#include "backend/cancellation.h"
 #include "opencl/command.h"
 
 namespace skiff::opencl {
@@ -21,7 +21,7 @@ class Tuner {
   /// Times variants of the steps, the slowest steps first, until the budget or the variants run
   /// out. Returns whether choose() may now answer differently. The steps' memory is overwritten.
   bool tune(std::span<const Step> steps, bool may_bake, const Locate& locate,
-            cl_command_queue profiling_queue, const std::atomic<bool>& cancelled);
+            cl_command_queue profiling_queue, const Cancellation& cancelled);
 
  private:
   /// As the cache keeps it.

@@ -2,7 +2,7 @@
 #include <bit>
 #include <cmath>
 
-#include "backend/cache_folder.h"
+#include "backend/disk_cache.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -15,21 +15,19 @@ namespace {
 
 constexpr int kTimedRuns = 5;
 
-/// The file for the choice, named by all that it depends on but the weights' values.
-std::string choice_path(const Model::State& model, const Options& options,
-                        std::span<const DeviceInfo> candidates, std::span<const Tensor> inputs) {
-  const std::string folder = cache_folder(options);
-  if (folder.empty()) return "";
-  std::string key = skiff::format("{} {} {} {} {} {} {}", version(), options.precision,
-                                  options.threads, options.strict, options.max_isa,
-                                  options.opencl.storage, options.opencl.portable);
+/// All that the choice depends on but the weights' values.
+uint64_t choice_key(const Model::State& model, const Options& options,
+                    std::span<const DeviceInfo> candidates, std::span<const Tensor> inputs) {
+  std::string key =
+      skiff::format("{} {} {} {} {} {}", options.precision, options.threads, options.strict,
+                    options.max_isa, options.opencl.storage, options.opencl.portable);
   for (const DeviceInfo& device : candidates) key += device.name + device.description;
   // Only the rough size counts, or each new width of a text line would be measured again.
   for (const Tensor& input : inputs) {
     key += std::to_string(std::bit_width(static_cast<uint64_t>(input.elements())) / 2) + " ";
   }
   key += to_string(model.network.graph);
-  return skiff::format("{}/auto-{:016x}.txt", folder, hash_bytes(as_bytes(key)));
+  return hash_bytes(as_bytes(key));
 }
 
 /// The best of a few runs. A device that is far behind `to_beat` gets only one.
@@ -57,16 +55,14 @@ std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendC
     return !device.available || device.name == "reference" || device.name == "fpga:sim" ||
            (device.name == "fpga" && context.options.precision != "int8");
   });
-  const std::string path = choice_path(model, context.options, candidates, inputs);
+  const DiskCache cache(context.options, "auto", version());
+  const uint64_t key = choice_key(model, context.options, candidates, inputs);
+  const std::optional<std::string> remembered = cache.read(key);
   try {
-    if (is_file(path)) {
-      const std::vector<std::string> lines = read_lines(path);
-      for (const DeviceInfo& device : candidates) {
-        if (lines == std::vector{device.name})
-          return std::make_unique<Engine>(model, device.name, context);
-      }
+    for (const DeviceInfo& device : candidates) {
+      if (device.name == remembered) return std::make_unique<Engine>(model, device.name, context);
     }
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged note is measured anew
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that fails is measured anew
   }
 
   std::unique_ptr<Engine> fastest;
@@ -88,13 +84,7 @@ std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendC
   }
   if (!fastest && first_failure) std::rethrow_exception(first_failure);
   require(fastest != nullptr, "no device is available");
-  try {
-    if (!path.empty()) {
-      make_folders(folder_of(path));
-      write_file(path, as_bytes(fastest_name + "\n"));
-    }
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): without a cache, measure each time
-  }
+  cache.write(key, fastest_name);
   return fastest;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/executor.h"
+#include "runtime/half_guard.h"
 #include "runtime/model_state.h"
 
 namespace skiff {
@@ -13,9 +14,13 @@ namespace skiff {
 class Engine {
  public:
   Engine(const Model::State& model, const std::string& device, const BackendContext& context)
-      : machine_{context.options, context.cancelled, context.weights,
+      : model_(model),
+        context_(context),
+        machine_{context.options, context.cancelled, context.weights,
                  open_devices(device, context)},
-        form_(model.form(chosen().form().quantized)) {}
+        form_(model.form(chosen().form().quantized)),
+        needs_guard_(chosen().fp32_layers() != nullptr && chosen().precision() == "fp16" &&
+                     context.options.precision != "fp16") {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() {
@@ -24,10 +29,23 @@ class Engine {
   }
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace = {}) {
+    if (!kHasAccelerator || !needs_guard_) return run_unchecked(inputs, outputs, trace);
+    if (!guard_) guard_.emplace(model_, context_, *this);
+    guard_->before_run(inputs);
+    run_unchecked(inputs, outputs, trace);
+    guard_->after_run();
+  }
+
+  void run_unchecked(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                     const Trace& trace = {}) {
     if (!executor_) executor_.emplace(form_.schedule, machine_);
     machine_.trips = 0;
+    machine_.accelerated_macs = 0;
     executor_->run(inputs, outputs, trace);
   }
+
+  /// Of the last run.
+  int64_t accelerated_macs() const { return machine_.accelerated_macs; }
 
   Backend& chosen() const { return *machine_.devices[0].backend; }
   const ModelForm& form() const { return form_; }
@@ -46,9 +64,13 @@ class Engine {
   }
 
  private:
+  const Model::State& model_;
+  const BackendContext context_;
   Machine machine_;
   const ModelForm& form_;
+  const bool needs_guard_;
   std::optional<Executor> executor_;
+  std::optional<HalfGuard> guard_;
 };
 
 /// For the device "auto": times the model on these inputs on every device, keeps the fastest, and

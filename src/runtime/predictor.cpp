@@ -86,6 +86,26 @@ void mark_fp32_nodes(PlanReport& report, const std::string& half,
   }
 }
 
+/// A line for each way in which the device left fp16 by itself.
+std::vector<std::string> list_repairs(Backend& device, const std::vector<NodeReport>& nodes) {
+  std::vector<std::string> lines = device.repairs();
+  const Fp32Layers* layers = device.fp32_layers();
+  if (layers == nullptr) return lines;
+  for (const auto& [reason, cause] : {std::pair{Fp32Reason::kOverflow, "overflowed"},
+                                      std::pair{Fp32Reason::kAccuracy, "lost accuracy"}}) {
+    Fp32Layers unnamed = *layers;
+    std::vector<std::string> names;
+    for (const NodeReport& node : nodes) {
+      const auto found = unnamed.extract(node.name);
+      if (found && found.mapped() == reason) names.push_back(node.name);
+    }
+    if (names.empty()) continue;
+    lines.push_back(
+        skiff::format("fp16 {}, so these layers run in fp32: {}", cause, join(names, ", ")));
+  }
+  return lines;
+}
+
 bool overlap(const Tensor& a, const Tensor& b) {
   if (a.opencl_buffer() != nullptr) return a.opencl_buffer() == b.opencl_buffer();
   const auto a_start = reinterpret_cast<uintptr_t>(a.data());
@@ -149,7 +169,7 @@ struct Predictor::State {
               network.outputs[i].name);
       results[i] = shared ? Tensor() : outputs[i];
     }
-    cancelled = false;
+    cancelled.clear();
     const LimitScope scope(model.state().limits);
     guarded([&] {
       if (network.check_weights) network.check_weights();
@@ -172,7 +192,7 @@ struct Predictor::State {
 
   Model model;
   Options options;
-  std::atomic<bool> cancelled = false;
+  Cancellation cancelled;
   BackendContext context;
   std::vector<Tensor> results;     ///< kept to save allocating
   std::unique_ptr<Engine> engine;  ///< with "auto", null until the first run
@@ -220,6 +240,7 @@ PlanReport Predictor::inspect(const NamedTensors& inputs) {
   });
   if (const std::string own = precision(); own == "fp16" || own == "bf16") {
     mark_fp32_nodes(report, own, profile(inputs));
+    report.repairs = list_repairs(state_->engine->chosen(), report.nodes);
   }
   report.weight_bytes = state_->engine->form().weight_bytes;
   report.activation_bytes = memory().activations;
@@ -279,6 +300,6 @@ void Predictor::trim() {
   if (state_->engine) state_->engine->trim();
 }
 
-void Predictor::cancel() { state_->cancelled = true; }
+void Predictor::cancel() { state_->cancelled.request(); }
 
 }  // namespace skiff

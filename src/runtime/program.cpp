@@ -4,6 +4,7 @@
 
 #include "backend/memory_planner.h"
 #include "base/error.h"
+#include "ir/cost.h"
 #include "ir/split.h"
 #include "passes/specialize.h"
 
@@ -36,6 +37,9 @@ Program::Program(Outline outline, Machine& machine)
   for (const Region& region : outline.parts.regions) {
     Subgraph part = splitter.take(region.nodes);
     const Device& device = machine.devices[region.device];
+    if (!device.is_host) {
+      for (const Node& node : part.graph.nodes) accelerated_macs_ += count_macs(part.graph, node);
+    }
     std::vector<Tensor> tensors(part.inputs.size() + part.outputs.size());
     steps_.push_back({&device, device.backend->plan(part.graph), std::move(part.inputs),
                       std::move(part.outputs), std::move(tensors)});
@@ -108,6 +112,7 @@ void Program::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
             Type::of(outputs[i]), type);
     outputs[i] = Tensor(type.dtype, type.shape);
   }
+  machine_.accelerated_macs += accelerated_macs_;
   const std::byte* arena = machine_.arena.reserve(arena_bytes_);
   for (Step& step : steps_) {
     Tensor* tensor = step.tensors.data();

@@ -13,11 +13,12 @@ namespace skiff {
 /// What the programs of one predictor share.
 struct Machine {
   const Options& options;
-  const std::atomic<bool>& cancelled;
+  const Cancellation& cancelled;
   WeightCache& weights;
   std::vector<Device> devices;
-  Arena arena;        ///< for the tensors that pass between regions
-  int64_t trips = 0;  ///< of all the loops in this run
+  Arena arena;                   ///< for the tensors that pass between regions
+  int64_t trips = 0;             ///< of all the loops in this run
+  int64_t accelerated_macs = 0;  ///< of this run, off the host
 
   void throw_if_cancelled() const;
 };
@@ -64,6 +65,7 @@ class Program {
   std::vector<Step> steps_;
   std::vector<Home> homes_;  ///< Step and outputs_ number their values by this list
   int64_t arena_bytes_ = 0;
+  int64_t accelerated_macs_ = 0;
 };
 
 }  // namespace skiff

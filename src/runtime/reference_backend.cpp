@@ -13,7 +13,7 @@ namespace {
 
 class ReferencePlan final : public Plan {
  public:
-  ReferencePlan(Graph graph, const std::atomic<bool>& cancelled)
+  ReferencePlan(Graph graph, const Cancellation& cancelled)
       : graph_(std::move(graph)), uses_(graph_), cancelled_(cancelled) {}
 
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
@@ -57,7 +57,7 @@ class ReferencePlan final : public Plan {
 
   Graph graph_;
   Uses uses_;
-  const std::atomic<bool>& cancelled_;
+  const Cancellation& cancelled_;
 };
 
 class ReferenceBackend final : public Backend {
@@ -83,7 +83,7 @@ class ReferenceBackend final : public Backend {
   }
 
  private:
-  const std::atomic<bool>& cancelled_;
+  const Cancellation& cancelled_;
   bool in_integers_;
 };
 

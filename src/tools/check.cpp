@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "passes/optimize.h"
+#include "reference/compare.h"
 #include "runtime/model_state.h"
-#include "tools/compare.h"
 
 namespace skiff::tools {
 namespace {
@@ -28,16 +28,6 @@ const Node* host_of(const Graph& graph, const Uses& uses, const Node& map) {
     }
   }
   return latest < 0 ? nullptr : &graph.nodes[latest];
-}
-
-double error_of(const Tensor& found, const Tensor& expected, double scale) {
-  if (found.shape() != expected.shape()) return INFINITY;
-  const Difference difference = compare(found, expected);
-  if (difference.wrong == 0) return 0;
-  if (!is_float(expected.dtype())) {
-    return static_cast<double>(difference.wrong) / static_cast<double>(expected.elements());
-  }
-  return scale > 0 ? difference.error / scale : difference.error;
 }
 
 std::string rounding_name(size_t output) { return skiff::format("/rounded/{}", output); }
@@ -160,9 +150,8 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
       const double largest = largest_magnitude(expected);
       const bool has_levels = expected.dtype() == DType::kInt8 && !tensors[i].op.empty() &&
                               found[i].tensor.shape() == expected.shape();
-      const double error =
-          has_levels ? compare(found[i].tensor, expected).error / kSteps
-                     : error_of(found[i].tensor, expected, std::max(largest, least_scale));
+      const double error = has_levels ? compare(found[i].tensor, expected).error / kSteps
+                                      : relative_error(found[i].tensor, expected, least_scale);
       if (error < tensors[i].error) continue;
       tensors[i].shape = expected.shape();
       tensors[i].largest = largest;
@@ -186,10 +175,24 @@ CheckReport Checker::check(const Options& options, double tolerance) const {
 
   Options settled = options;
   settled.device = report.device;  // "auto" must not choose anew
+  if (report.precision == "fp16" && options.precision != "fp16") {
+    // Each layer is to run as it does in the whole model, whose outputs alone decide that.
+    settled.precision = "fp16";
+    settled.precision_plan.clear();
+    const PlanReport plan = whole.inspect(samples_[0]);
+    report.repairs = plan.repairs;
+    std::vector<std::string>& wide = subjects.layered.model.state().network.fp32_layers;
+    wide.clear();
+    for (const NodeReport& node : plan.nodes) {
+      if (node.precision == "fp32") wide.push_back(node.name);
+    }
+  }
   Predictor layered(subjects.layered.model, settled);
   report.layers =
       measure(subjects.layered, layered, report.precision == "fp16" ? kLeastHalfScale : 0);
-  for (const std::string& warning : layered.warnings()) add_new(report.warnings, warning);
+  for (const std::string& warning : layered.warnings()) {
+    if (settled.precision == options.precision) add_new(report.warnings, warning);
+  }
   return report;
 }
 

@@ -36,6 +36,7 @@ struct CheckReport {
   /// From a run of the model as it is, with the fusions that reading each layer undoes.
   std::vector<Measurement> outputs;
   std::vector<std::string> warnings;
+  std::vector<std::string> repairs;  ///< as in PlanReport
 
   bool departs(const Measurement& measurement) const {
     return measurement.error > std::max(tolerance, measurement.allowance);
@@ -53,6 +54,7 @@ class Checker {
   /// A `tolerance` of 0 takes the default for the precision in use.
   CheckReport check(const Options& options, double tolerance) const;
 
+  const Model& model() const { return model_; }
   /// The names of the nodes that run with these options, each once, in order.
   std::vector<std::string> layer_names(const Options& options) const;
 

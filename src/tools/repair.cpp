@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <optional>
 
 #include "base/error.h"
+#include "runtime/fp32_search.h"
 #include "runtime/precision_plan.h"
 
 namespace skiff::tools {
@@ -43,51 +43,18 @@ Names names_of(const std::vector<KeptLayer>& layers) {
   return names;
 }
 
-/// The candidates before a run are settled, and those after it are all still in fp32.
-struct Search {
-  const Trials& trials;
-  const Names& candidates;
-  const std::function<void(size_t, size_t)>& progress;
-  /// Those that even a plan of all layers gets. Any other is about fp16's range.
-  Names usual_warnings;
-  std::vector<KeptLayer> kept;
-
-  /// Why the candidates before `last` that are not yet kept cannot all be in fp16, if they cannot.
-  std::optional<Reason> objection(size_t last) const {
-    Names plan = names_of(kept);
-    plan.insert(plan.end(), candidates.begin() + static_cast<ptrdiff_t>(last), candidates.end());
-    const CheckReport report = trials.with(plan);
-    if (report.warnings != usual_warnings) return Reason::kRange;
-    if (report.first_departure() != nullptr) return Reason::kAccuracy;
-    return std::nullopt;
-  }
-
-  void settle(size_t first, size_t last) {
-    const std::optional<Reason> reason = objection(last);
-    if (reason && last - first > 1) {
-      const size_t middle = (first + last) / 2;
-      settle(first, middle);
-      settle(middle, last);
-      return;
-    }
-    if (reason) kept.push_back({candidates[first], *reason});
-    progress(last, candidates.size());
-  }
-};
-
 }  // namespace
 
-Repair repair(const Checker& checker, const Options& options, double tolerance,
-              const std::string& path, const std::function<void(size_t, size_t)>& progress) {
-  std::vector<KeptLayer> earlier;
+Repair repair(const Checker& checker, Options options, double tolerance, const std::string& path,
+              const std::function<void(size_t, size_t)>& progress) {
+  // By default a device would repair each trial by itself.
+  if (Predictor(checker.model(), options).precision() == "fp16") options.precision = "fp16";
+  std::vector<KeptLayer> kept;
   Names candidates = checker.layer_names(options);
-  // Either end of a tensor can keep it in fp32. Giving back the reader first leaves its maker
-  // named.
-  std::reverse(candidates.begin(), candidates.end());
   Names everything = candidates;
   if (!options.precision_plan.empty()) {
     for (const std::string& name : read_precision_plan(options.precision_plan)) {
-      earlier.push_back({name, Reason::kEarlierPlan});
+      kept.push_back({name, Reason::kEarlierPlan});
       if (std::erase(candidates, name) == 0) everything.push_back(name);
     }
   }
@@ -103,11 +70,27 @@ Repair repair(const Checker& checker, const Options& options, double tolerance,
         departure->name, departure->error, best.tolerance);
   }
 
-  Search search{trials, candidates, progress, best.warnings, std::move(earlier)};
-  if (!candidates.empty()) search.settle(0, candidates.size());
-  std::reverse(search.kept.begin(), search.kept.end());
-  const Names plan = names_of(search.kept);
-  Repair result{std::move(search.kept), trials.with(plan)};
+  const Names earlier = names_of(kept);
+  std::vector<Reason> reasons(candidates.size());
+  size_t settled = 0;
+  const std::vector<bool> wide = find_fp32_layers(candidates.size(), [&](const Fp32Trial& trial) {
+    Names plan = earlier;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      if (trial.in_fp32[i]) plan.push_back(candidates[i]);
+    }
+    const CheckReport report = trials.with(plan);
+    // A warning that a plan of all layers does not get is about fp16's range.
+    const bool in_range = report.warnings == best.warnings;
+    const bool passes = in_range && report.first_departure() == nullptr;
+    reasons[trial.first] = in_range ? Reason::kAccuracy : Reason::kRange;
+    if (passes || trial.count == 1) progress(settled += trial.count, candidates.size());
+    return passes;
+  });
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    if (wide[i]) kept.push_back({candidates[i], reasons[i]});
+  }
+  const Names plan = names_of(kept);
+  Repair result{std::move(kept), trials.with(plan)};
   write_precision_plan(path, plan);
   return result;
 }

@@ -1,8 +1,4 @@
-// Finds the layers that must stay in fp32 for a model to be right in fp16.
-//
-// Where an error shows says little about its cause: a subtraction exposes the rounding of the layer
-// before it. So the search asks the device. It starts with every layer in fp32, and gives runs of
-// layers back to fp16, halving each run that makes the check fail.
+// Makes a precision plan: the layers that must stay in fp32 for every layer to pass its check.
 #pragma once
 
 #include <functional>
@@ -28,7 +24,7 @@ struct Repair {
 /// Writes the plan to `path`. It extends the plan that `options` names, if any. Throws Error, and
 /// leaves `path` alone, if the device does not run fp16 or departs even in fp32.
 /// `progress` hears how many layers are settled, of how many.
-Repair repair(const Checker& checker, const Options& options, double tolerance,
-              const std::string& path, const std::function<void(size_t, size_t)>& progress);
+Repair repair(const Checker& checker, Options options, double tolerance, const std::string& path,
+              const std::function<void(size_t, size_t)>& progress);
 
 }  // namespace skiff::tools

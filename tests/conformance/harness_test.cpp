@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tools/compare.h"
+#include "reference/compare.h"
 #include "tools/conformance/layers.h"
 
 namespace skiff::conformance {
@@ -48,8 +48,8 @@ TEST(Harness, OpenClLeavesIntegerArithmeticToTheCpu) {
 
 TEST(Harness, NoToleranceExcusesANanOrAnInteger) {
   const auto wrong = [](auto found, auto expected) {
-    return tools::compare(Tensor::copy_of({1}, std::array{found}),
-                          Tensor::copy_of({1}, std::array{expected}), {1, 1})
+    return compare(Tensor::copy_of({1}, std::array{found}),
+                   Tensor::copy_of({1}, std::array{expected}), {1, 1})
         .wrong;
   };
   EXPECT_EQ(wrong(NAN, NAN), 0);

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "backend/disk_cache.h"
 #include "base/file.h"
 #include "core/support.h"
 #include "runtime/executor.h"
@@ -183,16 +184,18 @@ TEST(Predictor, AutoRemembersItsChoice) {
     return predictor.device();
   };
   const std::string measured = chosen();
-  const std::string note = folder + "/" + list_folder(folder)[0];
-  EXPECT_EQ(read_lines(note), std::vector{measured});
+  const DiskCache cache(options, "auto", version());
+  const std::string name = list_folder(folder + "/auto").at(0);
+  const uint64_t key = std::stoull(name.substr(name.find('-') + 1), nullptr, 16);
+  EXPECT_EQ(cache.read(key), measured);
   for (const DeviceInfo& device : devices()) {
     if (!device.available || device.name == "reference") continue;
-    write_file(note, as_bytes(device.name));
+    cache.write(key, device.name);
     EXPECT_EQ(chosen() == device.name, !device.name.starts_with("fpga")) << device.name;
   }
-  write_file(note, as_bytes("damaged"));
+  write_file(folder + "/auto/" + name, as_bytes("damaged"));
   const std::string measured_again = chosen();
-  EXPECT_EQ(read_lines(note), std::vector{measured_again});
+  EXPECT_EQ(cache.read(key), measured_again);
 }
 
 TEST(PrecisionPlan, KeepsAnyNameAndRefusesOtherFiles) {
@@ -236,7 +239,7 @@ TEST(Partition, FallsBackAndReturnsIslandsThatDoNotPay) {
   const Graph graph = b.finish({-b.add(op::Softmax{}, {product})});
   Options options;
   WeightCache weights;
-  const std::atomic<bool> cancelled = false;
+  const Cancellation cancelled;
   const auto devices_of = [&](double transfer) {
     std::vector<Device> chain;
     chain.push_back({std::make_unique<StandIn>(transfer), false});

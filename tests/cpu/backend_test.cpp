@@ -11,8 +11,8 @@
 #include "cpu/cpu_backend.h"
 #include "cpu/machine.h"
 #include "passes/specialize.h"
+#include "reference/compare.h"
 #include "reference/evaluate.h"
-#include "tools/compare.h"
 #include "tools/conformance/layers.h"
 
 namespace {
@@ -53,7 +53,7 @@ struct Planned {
 
   Options options;
   WeightCache weights;
-  std::atomic<bool> cancelled{false};
+  Cancellation cancelled;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<Plan> plan;
   std::vector<Tensor> inputs;
@@ -77,8 +77,8 @@ void check(Vars (*make)(Maker&), Expect expect) {
       planned.plan->run(planned.inputs, planned.outputs, nullptr);
       EXPECT_EQ(allocations - before, 0);
       for (size_t i = 0; i < expected.size(); ++i) {
-        const tools::Tolerance tolerance{.absolute = 2e-5 * tools::largest_magnitude(expected[i])};
-        EXPECT_EQ(tools::compare(planned.outputs[i], expected[i], tolerance).wrong, 0) << kernels;
+        const Tolerance tolerance{.absolute = 2e-5 * largest_magnitude(expected[i])};
+        EXPECT_EQ(compare(planned.outputs[i], expected[i], tolerance).wrong, 0) << kernels;
       }
     }
   }
@@ -244,7 +244,7 @@ TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
           EXPECT_EQ(kernels.find("conv_pointwise"), std::string::npos) << kernels;
         }
         for (size_t i = 0; i < expected.size(); ++i) {
-          EXPECT_EQ(tools::compare(planned.outputs[i], expected[i], {}).wrong, 0) << set->name;
+          EXPECT_EQ(compare(planned.outputs[i], expected[i], {}).wrong, 0) << set->name;
         }
       }
     }
@@ -349,7 +349,7 @@ std::vector<double> arguments_to_try() {
 TEST(CpuFunctions, AreAccurateForEveryArgument) {
   const struct {
     Var (*function)(Var);
-    tools::Tolerance tolerance;
+    Tolerance tolerance;
     bool takes_infinity;
   } cases[] = {
       {[](Var x) { return apply(Fn::kExp, x); }, {4e-7, 1e-44}, true},
@@ -372,7 +372,7 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
     for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
       Planned planned(problem, 1, set->name);
       planned.profile();
-      const tools::Difference difference = tools::compare(planned.outputs[0], expected, tolerance);
+      const Difference difference = compare(planned.outputs[0], expected, tolerance);
       ASSERT_EQ(difference.wrong, 0)
           << set->name << ": " << arguments[difference.first_wrong] << " gave "
           << to_doubles(planned.outputs[0])[difference.first_wrong] << ", expected "
@@ -399,9 +399,9 @@ TEST(CpuBackend, NamesTheInstructionSetsThatItHas) {
 
 TEST(CpuBackend, CancelledPlanRunsNoStep) {
   Planned planned(small_network(), 1, "");
-  planned.cancelled = true;
+  planned.cancelled.request();
   EXPECT_EQ(planned.profile(), "");
-  planned.cancelled = false;
+  planned.cancelled.clear();
   EXPECT_NE(planned.profile(), "");
 }
 

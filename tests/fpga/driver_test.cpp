@@ -151,9 +151,9 @@ TEST_F(Faults, RegisterWritesThatAreLost) {
 }
 
 TEST_F(Faults, CancelledRun) {
-  rig_.cancelled = true;
+  rig_.cancelled.request();
   EXPECT_GT(wrong_in_a_run(), 0);
-  rig_.cancelled = false;
+  rig_.cancelled.clear();
   scribble();
 }
 

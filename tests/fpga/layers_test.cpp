@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "fpga/rig.h"
 #include "ir/text.h"
+#include "reference/compare.h"
 #include "reference/evaluate.h"
-#include "tools/compare.h"
 #include "tools/conformance/layers.h"
 
 namespace skiff::fpga {
@@ -34,8 +34,8 @@ TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
       ASSERT_EQ(count_wrong(result.outputs, expected), 0);
       ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
     } else {  // the CPU goes on with a float activation
-      ASSERT_LE(tools::compare(result.outputs[0], expected[0]).error,
-                1e-4 * std::max(tools::largest_magnitude(expected[0]), 0.25));
+      ASSERT_LE(compare(result.outputs[0], expected[0]).error,
+                1e-4 * std::max(largest_magnitude(expected[0]), 0.25));
     }
   }
   EXPECT_GT(on_device, 0);
@@ -71,8 +71,7 @@ TEST(FloatLayers, AreAsCloseAsInt8Allows) {
     EXPECT_EQ(count_on_device(result), std::ssize(result.nodes));
     // Each of the two operands is off by up to 1/254 of its maximum, in each of two layers at most.
     const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
-    EXPECT_LT(tools::compare(result.outputs[0], expected).error,
-              4.0 / 254 * tools::largest_magnitude(expected));
+    EXPECT_LT(compare(result.outputs[0], expected).error, 4.0 / 254 * largest_magnitude(expected));
   }
 }
 
@@ -112,7 +111,7 @@ TEST(Placement, FollowsAPrecisionPlan) {
   const Problem problem = m.finish({pointwise(m, pointwise(m, m.input({1, 4, 3, 3}), 4), 4)});
   const Options options = options_under("stress");
   WeightCache weights;
-  const std::atomic<bool> cancelled = false;
+  const Cancellation cancelled;
   const std::unique_ptr<Backend> backend = make_backend(
       {.options = options, .weights = weights, .cancelled = cancelled, .fp32_layers = {"layer1"}});
   EXPECT_EQ(backend->supports(problem.graph, problem.graph.nodes[0]).refusal, "");

@@ -7,8 +7,8 @@
 #include "fpga/rig.h"
 #include "fpga/support.h"
 #include "ir/text.h"
+#include "reference/compare.h"
 #include "reference/evaluate.h"
-#include "tools/compare.h"
 
 namespace skiff::fpga {
 namespace {
@@ -17,7 +17,7 @@ using namespace conformance;
 
 /// Moves each element as far as rounding the whole tensor to int8 might.
 Tensor shaken(const Tensor& tensor, std::minstd_rand& random) {
-  const double step = tools::largest_magnitude(tensor) / 127;
+  const double step = largest_magnitude(tensor) / 127;
   std::vector<double> values = to_doubles(tensor);
   for (double& value : values) value += step * (static_cast<double>(random() % 1001) / 1000 - 0.5);
   return from_doubles(tensor.dtype(), tensor.shape(), values);
@@ -53,12 +53,12 @@ void expect_as_close_as_int8_allows(const Problem& problem, const std::vector<Te
   for (int trial = 0; trial < 4; ++trial) {
     const std::vector<Tensor> outputs = evaluate_shaken(problem, random);
     for (size_t i = 0; i < noise.size(); ++i) {
-      noise[i] = std::max(noise[i], tools::compare(outputs[i], expected[i]).error);
+      noise[i] = std::max(noise[i], compare(outputs[i], expected[i]).error);
     }
   }
   for (size_t i = 0; i < noise.size(); ++i) {
-    const double scale = std::max(tools::largest_magnitude(expected[i]), 0.25);
-    const double error = tools::compare(found[i], expected[i]).error;
+    const double scale = std::max(largest_magnitude(expected[i]), 0.25);
+    const double error = compare(found[i], expected[i]).error;
     EXPECT_LE(error, 3 * noise[i] + 1e-4 * scale) << "output " << i;
   }
 }

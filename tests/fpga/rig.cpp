@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 #include "passes/specialize.h"
+#include "reference/compare.h"
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
-#include "tools/compare.h"
 #include "tools/conformance/layers.h"
 
 namespace skiff::fpga {
@@ -108,7 +108,7 @@ std::vector<Tensor> run(Plan& plan, const std::vector<Tensor>& inputs,
 
 int64_t count_wrong(const std::vector<Tensor>& found, const std::vector<Tensor>& expected) {
   int64_t wrong = 0;
-  for (size_t i = 0; i < expected.size(); ++i) wrong += tools::compare(found[i], expected[i]).wrong;
+  for (size_t i = 0; i < expected.size(); ++i) wrong += compare(found[i], expected[i]).wrong;
   return wrong;
 }
 

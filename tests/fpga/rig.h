@@ -81,7 +81,7 @@ class Rig {
   Tap& tap;
   Options options{.device = "fpga:sim"};
   WeightCache weights;
-  std::atomic<bool> cancelled = false;
+  Cancellation cancelled;
   std::unique_ptr<Backend> backend;
 };
 

@@ -6,13 +6,13 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "backend/disk_cache.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "cli/npy.h"
 #include "input.h"
 #include "mutate.h"
-#include "opencl/disk_cache.h"
 #include "runtime/precision_plan.h"
 #include "skiff/skiff.h"
 
@@ -85,7 +85,7 @@ void fuzz_precision_plan(Bytes input) { read_precision_plan(as_file(input)); }
 void fuzz_cache(Bytes input) {
   constexpr std::string_view kContent = "a program";
   static const std::string folder = std::getenv("SKIFF_CACHE_DIR");
-  static const opencl::DiskCache cache(folder, {.name = "device"});
+  static const DiskCache cache({}, "opencl", "device");
   static const std::string entry = [&] {
     cache.write(1, kContent);
     return folder + "/opencl/" + list_folder(folder + "/opencl").at(0);

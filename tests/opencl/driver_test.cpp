@@ -7,9 +7,9 @@
 #include <numeric>
 #include <thread>
 
+#include "backend/disk_cache.h"
 #include "base/file.h"
 #include "fixture.h"
-#include "opencl/disk_cache.h"
 
 namespace skiff::opencl {
 namespace {
@@ -331,7 +331,7 @@ TEST_F(Cache, AFolderThatCannotBeWrittenOnlyCostsTime) {
 
 // These two go round the driver, whose compiler has files of its own to write.
 TEST_F(Cache, AFullDiskLeavesTheEarlierEntry) {
-  const DiskCache cache(options.cache_dir, Device{});
+  const DiskCache cache(options, "opencl", "");
   cache.write(1, "earlier");
   const auto saved = entries();
   rlimit usual{};
@@ -347,7 +347,7 @@ TEST_F(Cache, AFullDiskLeavesTheEarlierEntry) {
 }
 
 TEST_F(Cache, AReadOnlyFolderIsStillRead) {
-  const DiskCache cache(options.cache_dir, Device{});
+  const DiskCache cache(options, "opencl", "");
   cache.write(1, "earlier");
   const auto saved = entries();
   const std::string folder = options.cache_dir + "/opencl";
@@ -360,6 +360,34 @@ TEST_F(Cache, AReadOnlyFolderIsStillRead) {
   setfsuid(user);
   for (const std::string& path : {options.cache_dir, folder}) chmod(path.c_str(), 0700);
   EXPECT_TRUE(entries() == saved);
+}
+
+TEST_F(Cache, FoldersAreMadePrivate) {
+  const mode_t usual = umask(0);
+  options.cache_dir += "/new/folder";
+  start();
+  umask(usual);
+  for (const char* folder : {"/..", "", "/opencl"}) {
+    struct stat status {};
+    ASSERT_EQ(stat((options.cache_dir + folder).c_str(), &status), 0);
+    EXPECT_EQ(status.st_mode & 0777, 0700) << folder;
+  }
+}
+
+TEST_F(Cache, AFolderThatOthersCanWriteIsNotUsed) {
+  ASSERT_EQ(start(), 1);
+  const auto saved = entries();
+  for (const std::string& folder : {options.cache_dir, options.cache_dir + "/opencl"}) {
+    for (const mode_t mode : {0770, 0702, 01777}) {
+      chmod(folder.c_str(), mode);
+      EXPECT_EQ(start(), 1);
+      EXPECT_CONTAINS(Predictor(small_network(picture()), options).warnings().at(0), folder);
+      DiskCache(options, "opencl", "").write(1, "new");
+      EXPECT_TRUE(entries() == saved);
+    }
+    chmod(folder.c_str(), 0755);
+    EXPECT_EQ(start(), 0);
+  }
 }
 
 TEST_F(Cache, TheSecondStartBuildsAndTunesNothing) {

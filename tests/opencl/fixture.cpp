@@ -64,6 +64,7 @@ void OpenClTest::SetUp() {
   options.device = skiff::format("opencl:{}", best != found.end() ? best - found.begin() : 0);
   is_gpu = best != found.end() && best->is_gpu;
   options.strict = true;
+  options.precision = "fp16";
   options.cache_dir = "off";
 }
 

@@ -5,7 +5,7 @@
 
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "opencl/driver.h"
+#include "opencl/device.h"
 #include "skiff/predictor.h"
 #include "spy/spy.h"
 
@@ -19,7 +19,7 @@ struct OwnQueue {
   explicit OwnQueue(const Options& options);
   Handle<cl_mem> buffer(size_t bytes, const void* content = nullptr) const;
 
-  const Driver& driver = load_driver();
+  const Driver& driver = *find_devices()[0].driver;
   Handle<cl_context> context;
   Handle<cl_command_queue> queue;
 };
@@ -46,7 +46,8 @@ class OpenClTest : public testing::Test {
   std::string check(const Model& model, const std::vector<Tensor>& inputs, double tolerance);
 
   Spy* spy = nullptr;
-  /// Strict, with no cache, on a device with half arithmetic if there is one.
+  /// Strict, in fp16 that nothing checks or mends, with no cache, on a device with half arithmetic
+  /// if there is one.
   Options options;
   bool is_gpu = false;
   /// Those of the last check().

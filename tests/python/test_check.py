@@ -145,3 +145,14 @@ def test_self_test(cli, device):
 
 def test_self_test_of_no_device_fails(cli):
     assert "no device" in cli("devices", "--self-test", "--device", "opencl:99", status=1).stderr
+
+
+def test_the_default_precision_mends_itself_and_says_so_only_when_asked(cli, cancelling, x_file):
+    arguments = (cancelling, "-i", x_file, "--device", "opencl", "--strict")
+    line = "fp16 lost accuracy, so these layers run in fp32: lift"
+    assert cli("run", *arguments).stderr == ""
+    assert line in cli("inspect", *arguments).stdout
+    assert cli.json("check", *arguments)["repairs"] == [line]
+    assert skiff.Predictor(cancelling, "opencl").inspect(X).repairs == [line]
+    plan = x_file.with_name("plan")
+    assert reasons(cli.json("check", *arguments, "--repair", "-o", plan)) == {"lift": "accuracy"}

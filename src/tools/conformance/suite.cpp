@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "ir/text.h"
 #include "passes/optimize.h"
+#include "reference/compare.h"
 #include "reference/evaluate.h"
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
-#include "tools/compare.h"
 #include "tools/conformance/families.h"
 #include "tools/conformance/maker.h"
 
@@ -63,7 +63,7 @@ std::vector<Tensor> run_guarded(Predictor& predictor, const std::vector<Tensor>&
     require(block.margins_are_intact(), "memory next to an input or output was written");
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    require(tools::compare(placed[i], inputs[i]).wrong == 0, "input {} was changed", i);
+    require(compare(placed[i], inputs[i]).wrong == 0, "input {} was changed", i);
   }
   for (Tensor& output : outputs) output = output.clone();
   return outputs;
@@ -73,27 +73,26 @@ std::vector<Tensor> run_guarded(Predictor& predictor, const std::vector<Tensor>&
 /// may have been stored or multiplied in fp16, and Winograd's transforms amplify rounding tenfold.
 /// The CPU has 16 bits only in products. Its fp16 also rounds each of a run's 64 sums, by 2^-11 at
 /// most. bf16 rounds both operands by up to 2^-8, and a problem has up to four products in a row.
-tools::Tolerance tolerance_for(const Tensor& expected, Accuracy accuracy,
-                               const Predictor& predictor) {
+Tolerance tolerance_for(const Tensor& expected, Accuracy accuracy, const Predictor& predictor) {
   const std::string precision = predictor.precision();
   if (accuracy == Accuracy::kExact) return {};
   if (accuracy == Accuracy::kPointwise) {
     const bool half = precision == "fp16" && predictor.device() != "cpu";
-    return half ? tools::Tolerance{3e-3, 2e-4} : tools::Tolerance{2e-5, 2e-6};
+    return half ? Tolerance{3e-3, 2e-4} : Tolerance{2e-5, 2e-6};
   }
   // Terms are near 1, so a tensor of a few small sums says nothing of their rounding.
-  const double scale = std::max(tools::largest_magnitude(expected), 0.25);
+  const double scale = std::max(largest_magnitude(expected), 0.25);
   return {.absolute = (precision == "bf16"   ? 8 * 0x1p-8
                        : precision == "fp16" ? 1e-2
                                              : 1e-4) *
                       scale};
 }
 
-void expect_close(const Tensor& found, const Tensor& expected, const tools::Tolerance& tolerance,
+void expect_close(const Tensor& found, const Tensor& expected, const Tolerance& tolerance,
                   std::string_view what) {
   require(Type::of(found) == Type::of(expected), "{} is {}, expected {}", what, Type::of(found),
           Type::of(expected));
-  const tools::Difference difference = tools::compare(found, expected, tolerance);
+  const Difference difference = compare(found, expected, tolerance);
   if (difference.wrong == 0) return;
   Shape index = expected.shape();
   int64_t rest = difference.first_wrong;

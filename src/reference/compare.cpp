@@ -1,10 +1,10 @@
-#include "tools/compare.h"
+#include "reference/compare.h"
 
 #include <cmath>
 
 #include "base/convert.h"
 
-namespace skiff::tools {
+namespace skiff {
 namespace {
 
 double distance(double found, double expected) {
@@ -41,4 +41,15 @@ Difference compare(const Tensor& found, const Tensor& expected, const Tolerance&
   return difference;
 }
 
-}  // namespace skiff::tools
+double relative_error(const Tensor& found, const Tensor& expected, double least_scale) {
+  if (found.shape() != expected.shape()) return INFINITY;
+  const Difference difference = compare(found, expected);
+  if (difference.wrong == 0) return 0;
+  if (!is_float(expected.dtype())) {
+    return static_cast<double>(difference.wrong) / static_cast<double>(expected.elements());
+  }
+  const double scale = std::max(largest_magnitude(expected), least_scale);
+  return scale > 0 ? difference.error / scale : difference.error;
+}
+
+}  // namespace skiff

@@ -3,7 +3,7 @@
 
 #include "skiff/tensor.h"
 
-namespace skiff::tools {
+namespace skiff {
 
 /// An element may be off by: relative * |its expected value| + absolute.
 struct Tolerance {
@@ -25,4 +25,9 @@ double largest_magnitude(const Tensor& tensor);
 /// The tensors have one type and shape. Integers must be equal, whatever the tolerance.
 Difference compare(const Tensor& found, const Tensor& expected, const Tolerance& tolerance = {});
 
-}  // namespace skiff::tools
+/// For floats, the largest error over the largest magnitude that was expected, or over
+/// `least_scale` if that is more. For integers, the share of elements that differ. Infinite for
+/// another shape.
+double relative_error(const Tensor& found, const Tensor& expected, double least_scale = 0);
+
+}  // namespace skiff
