@@ -128,9 +128,8 @@ TEST_F(HalfGuardTest, AQuantisedModelRoundsAsInFp32) {
   const Model model = model_of({guarded_shape()}, [](const Vars& x) -> Vars {
     Builder& builder = x[0].builder();
     const Var scale = builder.constant(filled({}, 1.0F / 64));
-    const Var zero = builder.constant(Tensor::zeros(DType::kInt8, {}));
-    const Var levels = builder.add(op::Quantize{}, {amplify(x[0], 0.75F, "gain"), scale, zero});
-    return {builder.add(op::Dequantize{}, {levels, scale, zero})};
+    const Var levels = builder.add(op::Quantize{}, {amplify(x[0], 0.75F, "gain"), scale});
+    return {builder.add(op::Dequantize{}, {levels, scale})};
   });
   Predictor predictor(model, options);
   EXPECT_CONTAINS(repairs(predictor, filled(guarded_shape(), 0)), "gain");

@@ -152,10 +152,13 @@ def test_quantising_gives_a_nan_the_lowest_level(options, kind, per_axis):
 
 
 @on(IN_FLOATS)
-def test_dynamic_quantising_gives_a_nan_level_0(options):
+def test_dynamic_quantising_leaves_a_nan_out_of_the_range(options):
     feed = {"x": OTHER}
-    levels = run(model_of([node("DynamicQuantizeLinear", "x", "ysz")], feed), feed, options)[0]
-    assert set(levels[np.isnan(OTHER)]) == {0}
+    model = model_of([node("DynamicQuantizeLinear", "x", "ysz")], feed, "ysz")
+    levels, scale, zero_point = run(model, feed, options)
+    np.testing.assert_allclose(scale, 5 / 255, rtol=1e-6)
+    assert zero_point == 51
+    assert levels.ravel()[:5].tolist() == [153, 0, 0, 64, 255]
 
 
 @on({**IN_FLOATS, **IN_INTEGERS, **FPGA})

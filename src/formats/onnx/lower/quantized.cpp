@@ -241,10 +241,13 @@ Var dequantize(Var x, Var scale, Var zero_point, int64_t axis) {
 }
 
 Vars quantize_dynamically(Var x) {
-  const Var low = minimum(reduce(op::Reduce::Kind::kMin, x, Var(), false), 0);
-  const Var high = maximum(reduce(op::Reduce::Kind::kMax, x, Var(), false), 0);
+  // As in ONNX Runtime, a NaN has no part in the range.
+  const Var numbers = select(apply(Fn::kIsNan, x), 0, x);
+  const Var low = minimum(reduce(op::Reduce::Kind::kMin, numbers, Var(), false), 0);
+  const Var high = maximum(reduce(op::Reduce::Kind::kMax, numbers, Var(), false), 0);
   const Var scale = select(equal(low, high), 1, (high - low) / 255);
-  const Var zero_point = cast(apply(Fn::kRound, clamp(-low / scale, 0, 255)), DType::kUInt8);
+  const Var zero = -low / scale;  // NaN where the range is infinite
+  const Var zero_point = cast(apply(Fn::kRound, select(less(zero, 255), zero, 255)), DType::kUInt8);
   return {x.builder().add(whole_range(DType::kUInt8), {x, scale, zero_point}), scale, zero_point};
 }
 
