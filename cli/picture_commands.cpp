@@ -30,12 +30,23 @@ constexpr SettingFlag kOcrSettings[] = {
     {"det-config", "FILE", "The det model's YAML file, or 'none'"},
     {"rec-size", "WxH", "H is the height at which lines are read"},
     {"rec-threshold", "X", "The least score of a line to report"},
+    {"rec-space", "yes|no", "Whether a class for the space follows the dictionary's"},
+    {"rec-activation", "NAME", "What the rec model's scores need: none or softmax"},
     {"rec-batch", "N", "The most lines to read at once"},
     {"rec-config", "FILE", "The rec model's YAML file, or 'none'"},
     {"cls-preset", "NAME", "ppocr-cls or ppocr-v5-cls"},
     {"cls-threshold", "X", "Try a line upside down above this score"},
     {"cls-batch", "N", "The most lines to judge at once"},
     {"cls-config", "FILE", "The cls model's YAML file, or 'none'"},
+};
+
+constexpr SettingFlag kClassifySettings[] = {
+    {"activation", "NAME", "What makes the scores probabilities: none, softmax or sigmoid"},
+    {"threshold", "X", "The least score to report"},
+};
+
+constexpr SettingFlag kSegmentSettings[] = {
+    {"activation", "NAME", "What makes a single plane probabilities: none or sigmoid"},
 };
 
 /// Floats would print with seventeen digits.
@@ -159,11 +170,13 @@ Flags one_model_flags(Arguments& arguments, Flags own, std::span<const SettingFl
 }
 
 Flags classify_flags(Arguments& arguments) {
-  return one_model_flags(arguments, {{.names = "-k,--top",
-                                      .value_name = "N",
-                                      .help = "How many classes to print",
-                                      .target = &arguments.top,
-                                      .minimum = 1}});
+  return one_model_flags(arguments,
+                         {{.names = "-k,--top",
+                           .value_name = "N",
+                           .help = "How many classes to print",
+                           .target = &arguments.top,
+                           .minimum = 1}},
+                         kClassifySettings);
 }
 
 Flags detect_flags(Arguments& arguments) { return one_model_flags(arguments, {}, kDetectSettings); }
@@ -171,7 +184,8 @@ Flags detect_flags(Arguments& arguments) { return one_model_flags(arguments, {},
 Flags segment_flags(Arguments& arguments) {
   return one_model_flags(
       arguments,
-      {{"--mask", "PATH", "Write grey pictures whose levels are the classes", &arguments.mask}});
+      {{"--mask", "PATH", "Write grey pictures whose levels are the classes", &arguments.mask}},
+      kSegmentSettings);
 }
 
 Flags ocr_flags(Arguments& arguments) {

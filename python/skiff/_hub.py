@@ -13,6 +13,8 @@ _GRAPH_NAMES = ("__model__", "model")
 _SETTINGS = [
     stem + suffix for stem in ("inference", "infer_cfg", "deploy") for suffix in (".yml", ".yaml")
 ]
+# Those of transformers and timm, which lie above a folder of exports such as onnx/.
+_HUGGING_FACE_SETTINGS = ("config.json", "preprocessor_config.json")
 
 
 def _is_graph(file: PurePosixPath, files: list[PurePosixPath]) -> bool:
@@ -39,6 +41,9 @@ def _choose_graph(url: str, wanted: PurePosixPath, files: list[PurePosixPath]) -
 
 def _belongs_to(graph: PurePosixPath, file: PurePosixPath) -> bool:
     """Whether `file` is the graph, its weights or its settings. Other variants can be huge."""
+    if file.name.lower() in _HUGGING_FACE_SETTINGS:
+        is_export = graph.parent.name.lower().startswith("onnx")
+        return file.parent == graph.parent or (is_export and file.parent == graph.parent.parent)
     if graph.name in _GRAPH_NAMES:  # The oldest Paddle models have a file for each parameter.
         return graph.parent in file.parents
     names = (graph.stem + ".pdiparams", graph.stem + ".data")

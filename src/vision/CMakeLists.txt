@@ -4,13 +4,17 @@ if(SKIFF_BUILD_VISION)
   find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
   find_library(EXIF_LIBRARY exif REQUIRED)
   find_package(yaml-cpp REQUIRED GLOBAL)
+  skiff_require(nlohmann_json)
   add_library(skiff_vision_dependencies INTERFACE)
   target_link_libraries(skiff_vision_dependencies INTERFACE ${EXIF_LIBRARY}
     $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 
   skiff_layer(vision USES base runtime)
   target_include_directories(skiff_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${EXIF_INCLUDE_DIR})
-  target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies)
+  target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies
+                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  # Only this file needs the parsers' large headers.
+  set_source_files_properties(document.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
   # What needs none of them, so that a cross-build can test it.
   skiff_layer(vision USES base

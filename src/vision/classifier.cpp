@@ -2,34 +2,32 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/convert.h"
+#include "vision/activation.h"
 #include "vision/task.h"
 
 namespace skiff::vision {
 namespace {
 
+struct ClassifierState : Task::State {
+  Activation activation = Activation::kNone;
+  float threshold = -INFINITY;
+};
+
 std::unique_ptr<Task::State> open_classifier(const Model& model, const Settings& given,
                                              const Options& options) {
   require(model.outputs().size() == 1, "a classifier has one output, but this model has {}",
           describe_outputs(model));
-  auto state = make_state(model, {.preset = "imagenet"}, given, options);
+  auto state = make_state<ClassifierState>(model, {.preset = "imagenet", .task = "classify"}, given,
+                                           options);
+  Sheet& sheet = state->stages.front().sheet();
+  const Shape shape = model.outputs()[0].shape.value_or(Shape());
+  const bool is_single = shape.rank() == 2 && shape[1] == 1;
+  state->activation =
+      read_activation(sheet, model, is_single ? Activation::kSigmoid : Activation::kSoftmax);
+  if (sheet.has("threshold"))
+    state->threshold = static_cast<float>(sheet.number("threshold", 0, 1));
   state->settle(given);
   return state;
-}
-
-/// Scores that are not already probabilities are logits.
-void to_probabilities(std::vector<double>& scores) {
-  const auto [least, most] = std::minmax_element(scores.begin(), scores.end());
-  constexpr double kRounding = 1e-3;  // of a softmax in half precision
-  if (*least >= 0 && *most <= 1 + kRounding) return;
-  if (scores.size() == 1) {
-    scores[0] = 1 / (1 + std::exp(-scores[0]));
-    return;
-  }
-  const double largest = *most;
-  double total = 0;
-  for (double& score : scores) total += score = std::exp(score - largest);
-  for (double& score : scores) score /= total;
 }
 
 }  // namespace
@@ -39,26 +37,27 @@ Classifier::Classifier(const Model& model, const Settings& settings, const Optio
 
 std::vector<Class> Classifier::classify(const Image& image, int top) {
   require(top > 0, "top must be at least 1, not {}", top);
-  Stage& stage = state().stages.front();
+  auto& self = static_cast<ClassifierState&>(state());
+  Stage& stage = self.stages.front();
   const Tensor& output = stage.run(image, place(size_of(image), stage.framing()))[0];
   const Shape& shape = output.shape();
   const int64_t classes = output.elements() / std::max<int64_t>(stage.input().batch, 1);
   require(is_float(output.dtype()) && classes > 0 &&
               std::find(shape.begin(), shape.end(), classes) != shape.end(),
           "expected a score for each class, but the model gave {} {}", output.dtype(), shape);
-  state().labels.check_count(classes);
-  std::vector<double> scores = to_doubles(output);
-  scores.resize(classes);
-  to_probabilities(scores);
-  check_is_number(std::vector<float>(scores.begin(), scores.end()));
+  self.labels.fit(classes);
+  const std::span<const float> raw = output.values<float>().first(classes);
+  std::vector<float> scores(raw.begin(), raw.end());
+  activate(self.activation, scores);
+  check_is_number(scores);
 
   std::vector<int> order(classes);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return scores[a] > scores[b]; });
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return raw[a] > raw[b]; });
   order.resize(std::min<int64_t>(top, classes));
   std::vector<Class> best;
   for (const int index : order) {
-    best.push_back({index, state().labels[index], static_cast<float>(scores[index])});
+    if (scores[index] >= self.threshold) best.push_back({index, self.labels[index], scores[index]});
   }
   return best;
 }

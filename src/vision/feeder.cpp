@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "vision/heads.h"
+#include "vision/head_choice.h"
 #include "vision/text.h"
 
 namespace skiff::vision {
@@ -25,14 +25,12 @@ Role guess_role(const Model& model, Settings& given, std::map<std::string, std::
     given.erase("preset");
     return role;
   }
-  const auto stored = model.metadata().find("skiff.head");
-  std::string named = stored != model.metadata().end() ? stored->second : "";
-  if (given.contains("head")) named = lower_case(given["head"]);
-  for (const Head& head : heads()) {
-    if (named.empty() ? !head.matches(model) : head.name != named) continue;
-    metadata["skiff.head"] = head.name;
-    return {.preset = head.preset};
+  const HeadChoice choice = choose_head(model, given);
+  if (choice.head != nullptr) {
+    if (!choice.clues.is_unconfirmed) metadata["skiff.head"] = choice.head->name;
+    return {.preset = choice.preset};
   }
+  require(choice.rivals.empty() || given.contains("preset"), "{}", ask_for_head(model, choice));
   const Shape output = model.outputs()[0].shape.value_or(Shape());
   const bool is_map = output.rank() >= 3 && output.back() != 1;
   return {.preset = is_map ? "paddle-seg" : "imagenet"};
@@ -42,7 +40,10 @@ Stage open_stage(const Model& model, Settings given, std::map<std::string, std::
   const Role role = guess_role(model, given, metadata);
   metadata.merge(settings_as_metadata(model, given));
   Stage stage(model, role, given, {.threads = 1});
-  for (const char* name : {"labels", "dict", "head", "threshold", "iou"}) given.erase(name);
+  for (const char* name :
+       {"labels", "dict", "space", "activation", "head", "threshold", "iou", "max-boxes"}) {
+    given.erase(name);
+  }
   check_all_used(given, stage.sheet().used());
   return stage;
 }

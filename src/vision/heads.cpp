@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "vision/stage.h"
+#include "vision/activation.h"
+#include "vision/task.h"
 
 namespace skiff::vision {
 namespace {
@@ -27,23 +28,76 @@ struct Table {
   Table from(int64_t first) const {
     return {data + first * column_step, rows, columns - first, row_step, column_step};
   }
+  Table first(int64_t count) const { return {data, rows, count, row_step, column_step}; }
   float at(int64_t row, int64_t column) const {
     return data[row * row_step + column * column_step];
   }
   Box corners(int64_t row) const { return {at(row, 0), at(row, 1), at(row, 2), at(row, 3)}; }
+  /// From a row of centre and size.
+  Box around_centre(int64_t row) const {
+    const auto [x, y, width, height] = corners(row);
+    return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
+  }
+  int best_column(int64_t row) const {
+    int best = 0;
+    for (int column = 1; column < columns; ++column) {
+      if (at(row, column) > at(row, best)) best = column;
+    }
+    return best;
+  }
+  bool is_whole(int64_t column) const {
+    for (int64_t row = 0; row < rows; ++row) {
+      if (at(row, column) != std::floor(at(row, column))) return false;
+    }
+    return true;
+  }
 };
 
-Box in_pixels(const Box& fractions, Size input) {
-  const auto width = static_cast<float>(input.width);
-  const auto height = static_cast<float>(input.height);
-  return {fractions.left * width, fractions.top * height, fractions.right * width,
-          fractions.bottom * height};
+/// Logits, key points and angles all give themselves away by leaving the range.
+void check_scores(const Table& scores) {
+  const Table runs = scores.column_step == 1 ? scores : scores.transposed();
+  for (int64_t row = 0; row < runs.rows; ++row) {
+    require(are_probabilities({runs.data + row * runs.row_step, static_cast<size_t>(runs.columns)}),
+            "its scores do not lie between 0 and 1, so set head to another");
+  }
+}
+
+/// Fractions reach a little past the picture, but never this far.
+constexpr float kMostFraction = 8;
+
+Candidates in_pixels(Candidates candidates, const Decoding& run) {
+  const Placement& placement = run.placement;
+  const bool of_picture = run.clues.masks_padding;
+  const Size size = of_picture ? placement.resized : placement.input;
+  const auto scaled = [&](float fraction, int side, int offset) {
+    require(fraction < kMostFraction,
+            "its boxes are in pixels, so set head to another, such as 'nms' or 'boxes'");
+    return fraction * static_cast<float>(side) + static_cast<float>(of_picture ? offset : 0);
+  };
+  for (Detection& detection : candidates.found) {
+    const auto [left, top, right, bottom] = detection.box;
+    detection.box = {
+        scaled(left, size.width, placement.left), scaled(top, size.height, placement.top),
+        scaled(right, size.width, placement.left), scaled(bottom, size.height, placement.top)};
+  }
+  return candidates;
+}
+
+/// Objects that all lie within the first pixel or two are given in fractions.
+Candidates checked_as_pixels(Candidates candidates) {
+  const auto is_tiny = [](const Detection& found) {
+    return found.box.right < 2 && found.box.bottom < 2;
+  };
+  require(candidates.found.empty() || !std::ranges::all_of(candidates.found, is_tiny),
+          "its boxes are fractions of the picture, so set head to another, such as 'rtdetr'");
+  return candidates;
 }
 
 /// Adds a candidate for each score above the threshold, from the class `first` on.
 template <class BoxOf>
 void collect(const Table& scores, int first, float threshold, Candidates& candidates,
              const BoxOf& box_of) {
+  check_scores(scores);
   candidates.classes = scores.columns;
   for (int64_t row = 0; row < scores.rows; ++row) {
     for (int index = first; index < scores.columns; ++index) {
@@ -53,69 +107,138 @@ void collect(const Table& scores, int first, float threshold, Candidates& candid
   }
 }
 
-/// Rows of six whose class is in column `class_at`, score in `score_at` and corners from `box_at`.
-Candidates decode_finished(const Tensor& output, int class_at, int score_at, int box_at,
-                           float threshold) {
+/// Rows that each hold one object, with its class in column `class_at` and its score in `score_at`.
+template <class BoxOf>
+Candidates collect_finished(const Table& rows, int class_at, int score_at, float threshold,
+                            const BoxOf& box_of) {
+  require(rows.is_whole(class_at), "its classes are not whole numbers, so set head to another");
   Candidates candidates;
-  if (output.elements() <= 1) return candidates;  // old Paddle says "nothing" with a single -1
-  const Table rows = Table::of(output);
-  require(rows.columns == 6, "expected rows of 6 numbers, found {}", output.shape());
   for (int64_t row = 0; row < rows.rows; ++row) {
     const float index = rows.at(row, class_at);
     const float score = rows.at(row, score_at);
     if (index < 0 || index > 1e9F || score <= threshold) continue;
-    candidates.found.push_back(
-        {static_cast<int>(index), {}, score, rows.from(box_at).corners(row)});
+    candidates.found.push_back({static_cast<int>(index), {}, score, box_of(row)});
   }
   return candidates;
 }
 
-Candidates decode_nms(std::span<const Tensor> outputs, Size /*input*/, float threshold) {
-  const auto rows = std::find_if(outputs.begin(), outputs.end(),
-                                 [](const Tensor& output) { return is_float(output.dtype()); });
-  require(rows != outputs.end(), "expected an output of floats");
-  return decode_finished(*rows, 0, 1, 2, threshold);
+Candidates decode_nms(const Decoding& run) {
+  const auto output = std::ranges::find_if(
+      run.outputs, [](const Tensor& tensor) { return is_float(tensor.dtype()); });
+  require(output != run.outputs.end(), "expected an output of floats");
+  if (output->elements() <= 1) return {};  // old Paddle says "nothing" with a single -1
+  const Table rows = Table::of(*output);
+  require(rows.columns == 6, "expected rows of 6 numbers, found {}", output->shape());
+  return collect_finished(rows, 0, 1, run.threshold,
+                          [&](int64_t row) { return rows.from(2).corners(row); });
 }
 
-Candidates decode_nms_fractions(std::span<const Tensor> outputs, Size input, float threshold) {
-  Candidates candidates = decode_nms(outputs, input, threshold);
-  for (Detection& detection : candidates.found) {
-    // Boxes reach a little past the picture, but never this far.
-    require(detection.box.right < 8 && detection.box.bottom < 8,
-            "its boxes are in pixels, so set head to 'nms'");
-    detection.box = in_pixels(detection.box, input);
-  }
-  return candidates;
+Candidates decode_nms_fractions(const Decoding& run) { return in_pixels(decode_nms(run), run); }
+
+Candidates decode_yolov10(const Decoding& run) {
+  const Table rows = Table::of(run.outputs[0]);
+  require(rows.columns == 6 || (rows.columns > 6 && run.clues.has_extra_columns),
+          "expected rows of 6 numbers, found {}", run.outputs[0].shape());
+  check_scores(rows.from(4).first(1));
+  return checked_as_pixels(
+      collect_finished(rows, 5, 4, run.threshold, [&](int64_t row) { return rows.corners(row); }));
 }
 
-Candidates decode_yolov10(std::span<const Tensor> outputs, Size /*input*/, float threshold) {
-  return decode_finished(outputs[0], 5, 4, 0, threshold);
+/// The boxes and then the scores. Where both could be boxes and nothing tells, the boxes are
+/// `usual`.
+std::pair<Table, Table> boxes_and_scores(const Decoding& run, size_t usual) {
+  const std::span<const Tensor> outputs = run.outputs;
+  require(run.clues.pair || outputs.size() == 2, "expected two outputs, found {}", outputs.size());
+  const size_t guess = run.clues.pair || Table::of(outputs[usual]).columns == 4 ? usual : 1 - usual;
+  const auto [boxes, scores] = run.clues.pair.value_or(Clues::Pair{guess, 1 - guess});
+  require(Table::of(outputs[boxes]).columns == 4, "no output has boxes in rows of 4 numbers");
+  return {Table::of(outputs[boxes]), Table::of(outputs[scores])};
 }
 
-/// Of two outputs, the boxes and then the other. Where both could be boxes, the boxes are `usual`.
-std::pair<Table, Table> boxes_and_scores(std::span<const Tensor> outputs, size_t usual) {
-  require(outputs.size() == 2, "expected two outputs, found {}", outputs.size());
-  const size_t boxes = Table::of(outputs[usual]).columns == 4 ? usual : 1 - usual;
-  require(Table::of(outputs[boxes]).columns == 4, "neither output has rows of 4 numbers");
-  return {Table::of(outputs[boxes]), Table::of(outputs[1 - boxes])};
-}
-
-Candidates decode_ssd(std::span<const Tensor> outputs, Size input, float threshold) {
-  const std::pair<Table, Table> tables = boxes_and_scores(outputs, 1);
+Candidates decode_ssd(const Decoding& run) {
+  const std::pair<Table, Table> tables = boxes_and_scores(run, 1);
   require(tables.first.rows == tables.second.rows, "the boxes and scores differ in number");
+  require(tables.second.columns > 1, "it has no class but the background");
   Candidates candidates;
-  collect(tables.second, 1, threshold, candidates,  // class 0 is the background
-          [&](int64_t row) { return in_pixels(tables.first.corners(row), input); });
+  collect(tables.second, 1, run.threshold, candidates,  // class 0 is the background
+          [&](int64_t row) { return tables.first.corners(row); });
+  return in_pixels(std::move(candidates), run);
+}
+
+Candidates decode_boxes(const Decoding& run) {
+  const std::pair<Table, Table> tables = boxes_and_scores(run, 0);
+  const Table scores =
+      tables.second.columns == tables.first.rows ? tables.second.transposed() : tables.second;
+  require(tables.first.rows == scores.rows, "the boxes and scores differ in number");
+  Candidates candidates;
+  collect(scores, 0, run.threshold, candidates,
+          [&](int64_t row) { return tables.first.corners(row); });
+  return checked_as_pixels(std::move(candidates));
+}
+
+/// Rows of centre and size, with a score for each class. A box gets its best class only.
+template <class WeightOf>
+Candidates collect_best(const Table& boxes, const Table& scores, float threshold,
+                        const WeightOf& weight_of) {
+  require(scores.columns > 0, "its rows hold no class scores");
+  check_scores(scores);
+  Candidates candidates = {.classes = scores.columns};
+  for (int64_t row = 0; row < scores.rows; ++row) {
+    const float weight = weight_of(row);
+    if (weight <= threshold) continue;
+    const int best = scores.best_column(row);
+    const float score = weight * scores.at(row, best);
+    if (score > threshold) candidates.found.push_back({best, {}, score, boxes.around_centre(row)});
+  }
   return candidates;
 }
 
-Candidates decode_boxes(std::span<const Tensor> outputs, Size /*input*/, float threshold) {
-  const std::pair<Table, Table> tables = boxes_and_scores(outputs, 0);
-  require(tables.first.rows == tables.second.columns, "the boxes and scores differ in number");
+float unweighted(int64_t /*row*/) { return 1; }
+
+/// Most queries find nothing. A softmax says so with a high last logit, and sigmoids with low ones.
+void check_is_softmax(const Table& logits) {
+  int64_t low_rows = 0;
+  for (int64_t row = 0; row < logits.rows; ++row) {
+    low_rows += logits.at(row, logits.best_column(row)) < 0 ? 1 : 0;
+  }
+  require(low_rows * 2 <= logits.rows,
+          "its logits look like those of RT-DETR or Deformable DETR; put its config.json beside "
+          "it, or set head to 'detr-sigmoid' or 'detr'");
+}
+
+Candidates decode_queries(const Decoding& run, Activation activation) {
+  const std::pair<Table, Table> tables = boxes_and_scores(run, 1);
+  Table scores = tables.second;
+  require(tables.first.rows == scores.rows && scores.columns > 0,
+          "the boxes and scores differ in number");
+  if (run.clues.is_unconfirmed && run.clues.has_logits) check_is_softmax(scores);
+  std::vector<float> values(scores.data, scores.data + scores.rows * scores.columns);
+  for (int64_t row = 0; run.clues.has_logits && row < scores.rows; ++row) {
+    activate(activation, std::span(values).subspan(row * scores.columns, scores.columns));
+  }
+  scores.data = values.data();
+  if (activation == Activation::kSoftmax) {  // the last class is "no object"
+    return in_pixels(
+        collect_best(tables.first, scores.first(scores.columns - 1), run.threshold, unweighted),
+        run);
+  }
   Candidates candidates;
-  collect(tables.second.transposed(), 0, threshold, candidates,
-          [&](int64_t row) { return tables.first.corners(row); });
-  return candidates;
+  collect(scores, 0, run.threshold, candidates,
+          [&](int64_t row) { return tables.first.around_centre(row); });
+  return in_pixels(std::move(candidates), run);
+}
+
+/// Later exports end in a score and a class, and earlier ones in a score for each class. With two
+/// classes both have six columns, but a sigmoid is never whole for every query.
+Candidates decode_rtdetr(const Decoding& run) {
+  const Table rows = Table::of(run.outputs[0]);
+  if (rows.columns != 6 || !rows.is_whole(5)) {
+    return in_pixels(collect_best(rows, rows.from(4), run.threshold, unweighted), run);
+  }
+  check_scores(rows.from(4).first(1));
+  return in_pixels(collect_finished(rows, 5, 4, run.threshold,
+                                    [&](int64_t row) { return rows.around_centre(row); }),
+                   run);
 }
 
 int64_t cells_along(int64_t side, int stride) { return (side + stride - 1) / stride; }
@@ -140,7 +263,7 @@ void decode_picodet_level(const Table& scores, const Table& sides, Size input, f
                           Candidates& candidates) {
   int stride = 1;
   while (stride < input.longer() && cells(input, stride) > scores.rows) stride *= 2;
-  require(cells(input, stride) == scores.rows && sides.columns > 0 && sides.columns % 4 == 0,
+  require(cells(input, stride) == scores.rows && sides.columns > 4 && sides.columns % 4 == 0,
           "{} cells of {} numbers fit no stride at {}", scores.rows, sides.columns, input);
   const int64_t columns = cells_along(input.width, stride);
   const int64_t bins = sides.columns / 4;
@@ -156,117 +279,58 @@ void decode_picodet_level(const Table& scores, const Table& sides, Size input, f
 }
 
 /// Each level has two outputs with the same number of rows, its scores first.
-Candidates decode_picodet(std::span<const Tensor> outputs, Size input, float threshold) {
+Candidates decode_picodet(const Decoding& run) {
   std::vector<Table> tables;
-  for (const Tensor& output : outputs) tables.push_back(Table::of(output));
+  for (const Tensor& output : run.outputs) tables.push_back(Table::of(output));
   std::stable_sort(tables.begin(), tables.end(),
                    [](const Table& a, const Table& b) { return a.rows > b.rows; });
   Candidates candidates;
   for (size_t i = 0; i < tables.size(); i += 2) {
     require(i + 1 < tables.size() && tables[i].rows == tables[i + 1].rows,
             "expected scores and boxes for each level");
-    decode_picodet_level(tables[i], tables[i + 1], input, threshold, candidates);
+    decode_picodet_level(tables[i], tables[i + 1], run.placement.input, run.threshold, candidates);
   }
   return candidates;
 }
 
-/// Rows of centre, size, perhaps objectness, and class scores. A box gets its best class only.
-Candidates decode_yolo(const Table& rows, bool has_objectness, float threshold) {
-  const Table scores = rows.from(has_objectness ? 5 : 4);
-  require(scores.columns > 0, "rows of {} numbers hold no class scores", rows.columns);
-  Candidates candidates = {.classes = scores.columns};
-  for (int64_t row = 0; row < rows.rows; ++row) {
-    const float objectness = has_objectness ? rows.at(row, 4) : 1;
-    if (objectness <= threshold) continue;
-    int best = 0;
-    for (int index = 1; index < scores.columns; ++index) {
-      if (scores.at(row, index) > scores.at(row, best)) best = index;
-    }
-    const float score = objectness * scores.at(row, best);
-    if (score <= threshold) continue;
-    const auto [x, y, width, height] = rows.corners(row);
-    candidates.found.push_back(
-        {best, {}, score, {x - width / 2, y - height / 2, x + width / 2, y + height / 2}});
+Candidates decode_yolov5(const Decoding& run) {
+  const Table rows = Table::of(run.outputs[0]);
+  require(rows.columns > 5, "rows of {} numbers hold no class scores", rows.columns);
+  check_scores(rows.from(4).first(1));
+  return checked_as_pixels(collect_best(rows, rows.from(5), run.threshold, [&](int64_t row) {
+    return rows.at(row, 4);
+  }));  // objectness
+}
+
+Candidates decode_yolov8(const Decoding& run) {
+  Table rows = Table::of(run.outputs[0]);
+  // Some exports are turned to have a row for each box.
+  const Size input = run.placement.input;
+  if (!is_pyramid(rows.rows, input, 1) || is_pyramid(rows.columns, input, 1))
+    rows = rows.transposed();
+  Table scores = rows.from(4);
+  if (run.clues.has_extra_columns) {
+    require(run.clues.classes > 0 && run.clues.classes <= scores.columns,
+            "its metadata's names do not tell the classes from the key points or masks");
+    scores = scores.first(run.clues.classes);
   }
-  return candidates;
-}
-
-Candidates decode_yolov5(std::span<const Tensor> outputs, Size /*input*/, float threshold) {
-  return decode_yolo(Table::of(outputs[0]), true, threshold);
-}
-
-Candidates decode_yolov8(std::span<const Tensor> outputs, Size /*input*/, float threshold) {
-  return decode_yolo(Table::of(outputs[0]).transposed(), false, threshold);
-}
-
-/// The declared shapes of the float outputs, provided that they all have this rank.
-std::vector<Shape> float_shapes(const Model& model, int rank) {
-  std::vector<Shape> shapes;
-  for (const TensorInfo& output : model.outputs()) {
-    if (!is_float(output.dtype)) continue;
-    if (!output.shape || output.shape->rank() != rank) return {};
-    shapes.push_back(*output.shape);
-  }
-  return shapes;
-}
-
-bool has_rows_of_six(const Model& model) {
-  const std::vector<Shape> shapes = float_shapes(model, 2);
-  return shapes.size() == 1 && shapes[0][1] == 6;
-}
-
-/// Two outputs, of which one is [1, N, 4] and the other has its N on `axis`.
-bool has_boxes_and_scores(const Model& model, int axis) {
-  const std::vector<Shape> shapes = float_shapes(model, 3);
-  const auto fits = [&](const Shape& boxes, const Shape& scores) {
-    return boxes[2] == 4 && scores[axis] == boxes[1];
-  };
-  return shapes.size() == 2 && (fits(shapes[0], shapes[1]) || fits(shapes[1], shapes[0]));
-}
-
-/// One output, whose `axis` has `anchors` boxes for each cell of a pyramid of strides. The count
-/// tells apart layouts that would otherwise be misread as each other.
-bool has_pyramid(const Model& model, int axis, int anchors) {
-  const std::vector<Shape> shapes = float_shapes(model, 3);
-  if (shapes.size() != 1 || shapes[0][3 - axis] < 5) return false;
-  if (shapes[0][axis] == kFree) return true;
-  const PictureInput input = find_picture_input(model);
-  if (input.width > kMaxSide || input.height > kMaxSide) return false;
-  for (int finest = 4; finest <= 16; finest *= 2) {
-    int64_t total = 0;
-    for (int stride = finest; stride <= 64; stride *= 2) {
-      total += cells({static_cast<int>(input.width), static_cast<int>(input.height)}, stride);
-      if (stride >= 32 && total * anchors == shapes[0][axis]) return true;
-    }
-  }
-  return false;
-}
-
-bool has_finished_yolo_rows(const Model& model) {
-  const std::vector<Shape> shapes = float_shapes(model, 3);
-  return shapes.size() == 1 && shapes[0][1] == 300 && shapes[0][2] == 6;
+  return checked_as_pixels(collect_best(rows, scores, run.threshold, unweighted));
 }
 
 constexpr Head kHeads[] = {
-    {"nms", "paddle-detection", false,
-     [](const Model& model) { return has_rows_of_six(model) && model.inputs().size() > 1; },
-     decode_nms},
-    {"nms-fractions", "blazeface", false, has_rows_of_six, decode_nms_fractions},
-    {"ssd", "ssd", true, [](const Model& model) { return has_boxes_and_scores(model, 1); },
-     decode_ssd},
-    {"boxes", "paddle-detection", true,
-     [](const Model& model) { return has_boxes_and_scores(model, 2); }, decode_boxes},
-    {"picodet", "paddle-detection", true,
-     [](const Model& model) {
-       const size_t count = float_shapes(model, 3).size();
-       return count >= 4 && count % 2 == 0;
-     },
-     decode_picodet},
-    {"yolov5", "yolo", true, [](const Model& model) { return has_pyramid(model, 1, 3); },
-     decode_yolov5},
-    {"yolov8", "yolo", true, [](const Model& model) { return has_pyramid(model, 2, 1); },
-     decode_yolov8},
-    {"yolov10", "yolo", false, has_finished_yolo_rows, decode_yolov10},
+    {"nms", "paddle-detection", false, decode_nms},
+    {"nms-fractions", "blazeface", false, decode_nms_fractions},
+    {"ssd", "ssd", true, decode_ssd},
+    {"boxes", "paddle-detection", true, decode_boxes},
+    {"picodet", "paddle-detection", true, decode_picodet},
+    {"yolov5", "yolo", true, decode_yolov5},
+    {"yolov8", "yolo", true, decode_yolov8},
+    {"yolov10", "yolo", false, decode_yolov10},
+    {"rtdetr", "rtdetr", false, decode_rtdetr},
+    {"detr", "detr", false,
+     [](const Decoding& run) { return decode_queries(run, Activation::kSoftmax); }},
+    {"detr-sigmoid", "detr", false,
+     [](const Decoding& run) { return decode_queries(run, Activation::kSigmoid); }},
 };
 
 float area(const Box& box) {
@@ -280,6 +344,17 @@ bool overlaps(const Box& a, const Box& b, float iou) {
 }
 
 }  // namespace
+
+bool is_pyramid(int64_t boxes, Size input, int anchors) {
+  for (int finest = 4; finest <= 16 && input.area() > 0; finest *= 2) {
+    int64_t total = 0;
+    for (int stride = finest; stride <= 64; stride *= 2) {
+      total += cells(input, stride);
+      if (stride >= 32 && total * anchors == boxes) return true;
+    }
+  }
+  return false;
+}
 
 std::span<const Head> heads() { return kHeads; }
 

@@ -1,12 +1,13 @@
 // The ways in which detectors lay out their answers.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "skiff/vision/tasks.h"
-#include "vision/geometry.h"
+#include "vision/placement.h"
 
 namespace skiff::vision {
 
@@ -16,15 +17,40 @@ struct Candidates {
   int64_t classes = 0;  ///< 0 where the outputs do not tell
 };
 
+/// What a model's names, metadata and graph say about its outputs.
+struct Clues {
+  struct Pair {
+    size_t boxes;
+    size_t scores;
+  };
+
+  std::optional<Pair> pair;
+  bool has_logits = true;          ///< the pair's scores are not yet probabilities
+  int64_t classes = 0;             ///< that the model itself names
+  bool has_extra_columns = false;  ///< key points or mask weights follow the classes
+  bool masks_padding = false;      ///< the model sees only the picture, so fractions are of that
+  bool is_unconfirmed = false;     ///< nothing but the outputs' names speaks for DETR's softmax
+};
+
+/// One run's outputs, with what it takes to read them.
+struct Decoding {
+  std::span<const Tensor> outputs;
+  const Placement& placement;
+  float threshold;
+  const Clues& clues;
+};
+
 struct Head {
   std::string_view name;
   std::string_view preset;  ///< the default for such a model
   bool needs_nms;
-  /// Whether a model's declared inputs and outputs have this layout.
-  bool (*matches)(const Model& model);
-  /// Throws Error where the outputs do not have it after all.
-  Candidates (*decode)(std::span<const Tensor> outputs, Size input, float threshold);
+  /// Throws Error where the outputs' shapes or values are not this head's after all.
+  Candidates (*decode)(const Decoding& run);
 };
+
+/// Whether there are `anchors` boxes for each cell of a pyramid of strides. The count tells apart
+/// layouts that would otherwise be misread as each other.
+bool is_pyramid(int64_t boxes, Size input, int anchors);
 
 std::span<const Head> heads();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,20 +11,38 @@ namespace skiff::vision {
 /// A UTF-8 file with one entry on each line. Spaces stay, as a dictionary may hold one.
 std::vector<std::string> read_entries(const std::string& path);
 
+/// Labels or a dictionary, as their source gives them.
+struct Names {
+  std::vector<std::string> entries;
+  /// Each entry's class, where the source is a map. Otherwise they are in order.
+  std::vector<int64_t> classes;
+  /// Whether they are a text file's lines, which may be numbered, blank, or another model's.
+  bool are_lines = false;
+};
+
+Names names_in_lines(std::string text);
+
+/// Lines may start with their class, from 0 or 1 and in any order, or with a number that is part of
+/// the name. Which it is may depend on the number of classes, so fit() decides.
 class Labels {
  public:
   Labels() = default;
-  /// Where every line starts with its own index or a WordNet id, that is dropped.
-  explicit Labels(std::vector<std::string> lines);
+  explicit Labels(Names names);
 
-  /// Throws Error unless there are no names, or `classes` of them.
-  void check_count(int64_t classes) const;
-  size_t size() const { return names_.size(); }
-  /// Empty where there are no names. Throws Error where there are too few.
+  /// Call it before any look-up, with 0 if the model does not tell how many classes it has. Throws
+  /// Error if the names do not fit, or fit in two ways.
+  void fit(int64_t classes);
+  /// Empty for a class without a name. Throws Error for one beyond the last.
   std::string operator[](int index) const;
 
  private:
-  std::vector<std::string> names_;
+  void take_numbers();
+  void fit_in_order(int64_t classes);
+  void fit_by_number(int64_t classes);
+
+  Names names_;
+  int64_t fitted_ = -1;
+  std::map<int64_t, std::string> by_class_;
 };
 
 }  // namespace skiff::vision

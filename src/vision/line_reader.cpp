@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "vision/dictionary.h"
 #include "vision/lanes.h"
 #include "vision/task.h"
 #include "vision/text.h"
@@ -50,6 +51,7 @@ struct LineReader::Window {
 LineReader::LineReader(Stage& stage)
     : stage_(stage),
       dictionary_(stage.sheet().labels()),
+      activation_(read_activation(stage.sheet(), stage.predictor().model(), Activation::kSoftmax)),
       batch_(stage.input().batch > 0 ? stage.input().batch
                                      : stage.sheet().integer("batch", 1, 256)) {
   const Model& model = stage.predictor().model();
@@ -57,19 +59,24 @@ LineReader::LineReader(Stage& stage)
   require(!shape || shape->rank() == 3,
           "expected [batch, steps, characters] from the recogniser, found {}",
           describe_outputs(model));
-  require(!dictionary_.empty(), "the recogniser brings no dictionary; set dict to its file");
-  for (std::string& entry : dictionary_) {  // a space is an entry, and never the end of one
-    entry = trim(entry).empty() ? entry.substr(0, 1) : std::string(trim(entry));
-  }
-  if (shape && shape->back() != kFree) check_dictionary(shape->back());
+  require(!dictionary_.entries.empty(),
+          "the recogniser brings no dictionary; set dict to its file");
+  constexpr std::string_view kNoOrYes[] = {"no", "yes"};
+  if (stage.sheet().has("space")) adds_space_ = stage.sheet().choice("space", kNoOrYes) == 1;
+  if (shape && shape->back() != kFree) fit_characters(shape->back());
 }
 
-/// The classes are the blank, the dictionary's entries, and in most models a space.
-void LineReader::check_dictionary(int64_t classes) const {
-  const auto entries = static_cast<int64_t>(dictionary_.size());
-  require(classes == entries + 1 || classes == entries + 2,
-          "the dictionary has {} entries, but a recogniser with {} classes needs {} or {}", entries,
-          classes, classes - 2, classes - 1);
+void LineReader::fit_characters(int64_t classes) {
+  if (characters_.empty() || std::ssize(characters_) != classes) {
+    characters_ = fit_dictionary(dictionary_, classes, adds_space_);
+  }
+}
+
+float LineReader::probability_of(std::span<const float> scores, size_t index) const {
+  if (activation_ == Activation::kNone || index == 0) return scores[index];  // a blank's is unused
+  std::vector<float> probabilities(scores.begin(), scores.end());
+  activate(activation_, probabilities);
+  return probabilities[index];
 }
 
 void LineReader::cut_into_windows(size_t line, Size size, std::vector<Window>& windows) const {
@@ -130,15 +137,15 @@ void LineReader::run_batch(std::span<const Image> lines, std::span<Window* const
   const Shape& shape = output.shape();
   require(shape.rank() == 3 && shape[0] >= static_cast<int64_t>(batch.size()),
           "expected [batch, steps, characters] from the recogniser, found {}", shape);
-  check_dictionary(shape[2]);
+  fit_characters(shape[2]);
   std::span<const float> rest = output.values<float>();
   for (Window* window : batch) {
     for (int64_t step = 0; step < shape[1]; ++step, rest = rest.subspan(shape[2])) {
       const int64_t column = (2 * step + 1) * window->placement.input.width / (2 * shape[1]);
       const size_t best = index_of_largest(rest.first(shape[2]));
       check_is_number(rest.subspan(best, 1));
-      window->steps.push_back(
-          {column - window->placement.left, static_cast<int>(best), rest[best]});
+      window->steps.push_back({column - window->placement.left, static_cast<int>(best),
+                               probability_of(rest.first(shape[2]), best)});
     }
   }
 }
@@ -150,8 +157,7 @@ Reading LineReader::collapse(const std::vector<Step>& steps) const {
   int previous = 0;
   for (const auto [column, index, probability] : steps) {
     if (index != 0 && index != previous) {
-      reading.text +=
-          static_cast<size_t>(index) <= dictionary_.size() ? dictionary_[index - 1] : " ";
+      reading.text += characters_[index];
       reading.score += probability;
       ++characters;
     }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "vision/activation.h"
 #include "vision/stage.h"
 
 namespace skiff::vision {
@@ -35,14 +36,18 @@ class LineReader {
   };
   struct Window;
 
-  void check_dictionary(int64_t classes) const;
+  void fit_characters(int64_t classes);
+  float probability_of(std::span<const float> scores, size_t index) const;
   void cut_into_windows(size_t line, Size size, std::vector<Window>& windows) const;
   void run_batch(std::span<const Image> lines, std::span<Window* const> batch);
   static void append_at_gap(std::vector<Step>& steps, const std::vector<Step>& next);
   Reading collapse(const std::vector<Step>& steps) const;
 
   Stage& stage_;
-  std::vector<std::string> dictionary_;
+  Names dictionary_;
+  std::optional<bool> adds_space_;
+  std::vector<std::string> characters_;  ///< of each class
+  Activation activation_;
   size_t batch_;
 };
 

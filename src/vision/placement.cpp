@@ -13,11 +13,6 @@ constexpr double kMaxEnlargedSide = 4000;
 
 double ratio(int a, int b) { return static_cast<double>(a) / b; }
 
-/// Ties go to even, as in Python, where the toolkits compute these sizes.
-int nearest_multiple(double side, int multiple) {
-  return std::max(static_cast<int>(std::nearbyint(std::min(side, 1e9) / multiple)), 1) * multiple;
-}
-
 int next_multiple(int side, int multiple) { return (side + multiple - 1) / multiple * multiple; }
 
 double scale_for(Size picture, const Framing& framing) {
@@ -45,20 +40,30 @@ double scale_for(Size picture, const Framing& framing) {
 
 }  // namespace
 
+int round_side(double side, int multiple, Rounding rounding) {
+  // Ties go to even, as in Python, where the toolkits compute these sizes.
+  side = std::min(side, 1e9);
+  const double count = rounding == Rounding::kUp     ? std::ceil(std::nearbyint(side) / multiple)
+                       : rounding == Rounding::kDown ? std::floor((side + 1e-6) / multiple)
+                                                     : std::nearbyint(side / multiple);
+  return std::max(static_cast<int>(count), 1) * multiple;
+}
+
 Placement place(Size picture, const Framing& framing) {
-  const double scale = scale_for(picture, framing);
-  const Size resized = framing.fit == Fit::kStretch
-                           ? framing.size
-                           : Size{nearest_multiple(picture.width * scale, framing.multiple),
-                                  nearest_multiple(picture.height * scale, framing.multiple)};
-  const Size input = gives_exact_size(framing.fit)
-                         ? framing.size
-                         : Size{next_multiple(resized.width, framing.pad_multiple),
-                                next_multiple(resized.height, framing.pad_multiple)};
+  const auto scaled = [&](Size size, double scale) {
+    return Size{round_side(size.width * scale, framing.multiple, framing.rounding),
+                round_side(size.height * scale, framing.multiple, framing.rounding)};
+  };
+  const Size resized = framing.fit == Fit::kStretch  ? framing.size
+                       : framing.fit == Fit::kSquash ? scaled(framing.size, 1 / framing.crop_ratio)
+                                                     : scaled(picture, scale_for(picture, framing));
+  const Size unpadded = gives_exact_size(framing.fit) ? framing.size : resized;
+  const Size input = {next_multiple(unpadded.width, framing.pad_multiple),
+                      next_multiple(unpadded.height, framing.pad_multiple)};
   require(input.area() <= kMaxInputPixels,
           "the model's input would be {}, past the limit of {} pixels; set a smaller size", input,
           kMaxInputPixels);
-  if (framing.fit != Fit::kCrop && framing.fit != Fit::kLetterbox) return {picture, resized, input};
+  if (!is_centred(framing.fit)) return {picture, resized, input};
   return {picture, resized, input, (input.width - resized.width) / 2,
           (input.height - resized.height) / 2};
 }

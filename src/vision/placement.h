@@ -11,6 +11,7 @@ enum class Fit : uint8_t {
   // The input has exactly the given size.
   kStretch,
   kCrop,
+  kSquash,
   kLetterbox,
   kCorner,
   // The input follows the picture's shape.
@@ -23,12 +24,21 @@ enum class Fit : uint8_t {
 
 constexpr bool gives_exact_size(Fit fit) { return fit <= Fit::kCorner; }
 
+constexpr bool is_cropped(Fit fit) { return fit == Fit::kCrop || fit == Fit::kSquash; }
+constexpr bool is_centred(Fit fit) { return is_cropped(fit) || fit == Fit::kLetterbox; }
+
+enum class Rounding : uint8_t { kNearest, kUp, kDown };
+
+/// To a multiple, and at least to the first.
+int round_side(double side, int multiple, Rounding rounding);
+
 struct Framing {
   Fit fit = Fit::kNone;
   Size size;
-  double crop_ratio = 1;  ///< the share of the shorter side that kCrop keeps
-  int multiple = 1;       ///< resized sides are rounded to the nearest multiple of this
+  double crop_ratio = 1;  ///< the share of the shorter side that a crop keeps
+  int multiple = 1;       ///< resized sides are rounded to a multiple of this
   int pad_multiple = 1;   ///< and then padded up to a multiple of this
+  Rounding rounding = Rounding::kNearest;
 };
 
 struct Placement {

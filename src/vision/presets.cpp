@@ -12,8 +12,8 @@ struct Preset {
 };
 
 constexpr std::string_view kPlain =
-    "fit=none crop-ratio=0.875 multiple=1 pad-multiple=1 fill=zero interpolation=linear "
-    "channels=rgb scale=1/255 mean=0 std=1";
+    "fit=none crop-ratio=0.875 multiple=1 rounding=nearest pad-multiple=1 fill=zero "
+    "interpolation=linear channels=rgb scale=1/255 mean=0 std=1";
 
 #define SKIFF_IMAGENET_LEVELS " mean=0.485,0.456,0.406 std=0.229,0.224,0.225"
 
@@ -27,6 +27,8 @@ constexpr Preset kPresets[] = {
     {"blazeface", "fit=shrink size=1024 channels=bgr scale=1 mean=104,117,123 std=127.502231"},
     {"ssd", "fit=stretch size=300 scale=1 mean=127 std=128"},
     {"yolo", "fit=letterbox size=640 fill=114"},
+    {"detr", "fit=within size=1333x800 interpolation=pillow-linear" SKIFF_IMAGENET_LEVELS},
+    {"rtdetr", "fit=stretch size=640"},
     {"paddle-seg", "fit=stretch size=512 mean=0.5 std=0.5"},
     {"ppocr-det", "fit=area size=960 multiple=32 channels=bgr" SKIFF_IMAGENET_LEVELS},
     {"ppocr-cls", "fit=corner size=192x48 channels=bgr mean=0.5 std=0.5"},

@@ -6,15 +6,18 @@ namespace skiff::vision {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::string_view kFits[] = {"stretch", "crop", "letterbox", "corner", "within",
-                                      "shrink",  "area", "enlarge",   "none"};
-constexpr std::string_view kInterpolations[] = {"nearest", "linear",        "cubic",
-                                                "area",    "pillow-linear", "pillow-cubic"};
+constexpr std::string_view kFits[] = {"stretch", "crop",   "squash", "letterbox", "corner",
+                                      "within",  "shrink", "area",   "enlarge",   "none"};
+constexpr std::string_view kInterpolations[] = {"nearest",        "linear",        "cubic",
+                                                "area",           "pillow-linear", "pillow-cubic",
+                                                "pillow-nearest", "pillow-lanczos"};
 constexpr std::string_view kChannels[] = {"rgb", "bgr", "grey"};
-
-constexpr int kMaxMultiple = 1024;
+constexpr std::string_view kRoundings[] = {"nearest", "up", "down"};
 
 }  // namespace
+
+std::string_view setting_of(Fit fit) { return kFits[static_cast<size_t>(fit)]; }
+std::string_view setting_of(Rounding rounding) { return kRoundings[static_cast<size_t>(rounding)]; }
 
 Framing read_framing(Sheet& sheet) {
   if (sheet.peek("fit") == "none" && sheet.is_given("size") && !sheet.is_given("fit")) {
@@ -23,11 +26,18 @@ Framing read_framing(Sheet& sheet) {
   }
   Framing framing = {.fit = static_cast<Fit>(sheet.choice("fit", kFits))};
   if (framing.fit != Fit::kNone) framing.size = sheet.size("size");
-  if (framing.fit == Fit::kCrop) framing.crop_ratio = sheet.number("crop-ratio", 0.1, 2);
-  if (!gives_exact_size(framing.fit)) {
-    framing.multiple = sheet.integer("multiple", 1, kMaxMultiple);
-    framing.pad_multiple = sheet.integer("pad-multiple", 1, kMaxMultiple);
+  if (is_cropped(framing.fit)) framing.crop_ratio = sheet.number("crop-ratio", 0.1, 2);
+  const bool is_exact = gives_exact_size(framing.fit);
+  if (!is_exact) framing.multiple = sheet.integer("multiple", 1, kMaxSide);
+  if (framing.multiple > 1) {
+    framing.rounding = static_cast<Rounding>(sheet.choice("rounding", kRoundings));
   }
+  // A file's padding is for the file's fit, and not for one that replaces it.
+  const bool pads_exact_size =
+      !is_centred(framing.fit) && sheet.peek("pad-multiple") != "1" &&
+      (sheet.is_given("pad-multiple") || sheet.source("pad-multiple") == sheet.source("fit"));
+  if (!is_exact || pads_exact_size)
+    framing.pad_multiple = sheet.integer("pad-multiple", 1, kMaxSide);
   return framing;
 }
 

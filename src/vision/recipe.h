@@ -6,6 +6,10 @@
 
 namespace skiff::vision {
 
+/// As users write them.
+std::string_view setting_of(Fit fit);
+std::string_view setting_of(Rounding rounding);
+
 Framing read_framing(Sheet& sheet);
 /// Without `normalises`, for a model that takes bytes, the values are the levels.
 Conversion read_conversion(Sheet& sheet, bool pads, bool normalises);

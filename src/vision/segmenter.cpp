@@ -6,12 +6,33 @@
 #include <algorithm>
 
 #include "base/convert.h"
+#include "vision/activation.h"
+#include "vision/output_range.h"
 #include "vision/task.h"
+#include "vision/text.h"
 
 namespace skiff::vision {
 namespace {
 
 constexpr int64_t kMaxClasses = 256;
+
+struct SegmenterState : Task::State {
+  bool gives_indices = false;
+  /// What a single plane's scores must exceed to be foreground. Nothing if the graph does not tell.
+  std::optional<float> background;
+};
+
+/// A map has its input's proportions. Its classes are on the axis of the input's channels, unless
+/// only the other layout has those proportions.
+bool has_classes_last(const Shape& map, Size input, bool usual) {
+  if (map.rank() != 4) return usual;
+  const auto fits = [&](bool last) {
+    const int64_t height = map[last ? 1 : 2];
+    const int64_t width = map[last ? 2 : 3];
+    return std::abs(height * input.width - width * input.height) <= input.longer();
+  };
+  return fits(usual) || !fits(!usual) ? usual : !usual;
+}
 
 /// A position between two cells of the map, along one axis.
 struct Between {
@@ -29,9 +50,9 @@ Between between(float position, int cells) {
 /// The model's answer at its own resolution.
 class ClassMap {
  public:
-  ClassMap(const Tensor& output, bool channels_last) {
+  ClassMap(const Tensor& output, bool channels_last, const SegmenterState& state) {
     const Shape& shape = output.shape();
-    const bool has_scores = is_float(output.dtype());
+    const bool has_scores = is_float(output.dtype()) && !state.gives_indices;
     const int first = channels_last || shape.rank() == 3 ? 1 : 2;
     const bool is_map = (shape.rank() == 3 || shape.rank() == 4) && output.elements() > 0 &&
                         shape[first] <= kMaxSide && shape[first + 1] <= kMaxSide;
@@ -51,7 +72,7 @@ class ClassMap {
     scores_ = output.values<float>().first(planes * size_.area());
     check_is_number(scores_);
     classes_ = planes;
-    if (planes == 1) add_background();
+    if (planes == 1) add_background(state.background);
     find_winners();
   }
 
@@ -87,7 +108,7 @@ class ClassMap {
   }
 
   void take_indices(const Tensor& output) {
-    const std::vector<int64_t> indices = to_integers(output);
+    const std::vector<int64_t> indices = to_integers(convert(output, DType::kInt64));
     for (size_t cell = 0; cell < winners_.size(); ++cell) {
       require(indices[cell] >= 0 && indices[cell] < kMaxClasses,
               "the model gave class {}, but a mask holds 0 to 255", indices[cell]);
@@ -95,10 +116,12 @@ class ClassMap {
     }
   }
 
-  /// A single plane is the foreground's probability, or else its logit.
-  void add_background() {
-    const auto [least, most] = std::minmax_element(scores_.begin(), scores_.end());
-    own_scores_.assign(scores_.size(), *least >= 0 && *most <= 1 ? 0.5F : 0.0F);
+  void add_background(std::optional<float> score) {
+    require(
+        score.has_value(),
+        "the model's one plane is never negative and may pass 1, so it holds neither logits nor "
+        "probabilities; set activation to none to take it for probabilities");
+    own_scores_.assign(scores_.size(), score.value_or(0));
     own_scores_.insert(own_scores_.end(), scores_.begin(), scores_.end());
     scores_ = own_scores_;
     class_step_ = size_.area();
@@ -147,10 +170,22 @@ Tensor enlarge(const ClassMap& map, const Placement& placement) {
 
 std::unique_ptr<Task::State> open_segmenter(const Model& model, const Settings& given,
                                             const Options& options) {
-  auto state = make_state(model, {.preset = "paddle-seg"}, given, options);
+  auto state = make_state<SegmenterState>(model, {.preset = "paddle-seg", .task = "segment"}, given,
+                                          options);
   Stage& stage = state->stages.front();
-  if (stage.framing().fit == Fit::kCrop) {
+  if (is_cropped(stage.framing().fit)) {
     stage.sheet().reject("fit", "one that shows the model the whole picture");
+  }
+  for (const TensorInfo& output : model.outputs()) {
+    require(!is_among(output.name, "pred_boxes pred_masks masks_queries_logits"),
+            "the model's output '{}' is for each object, and Skiff segments by class", output.name);
+  }
+  const OutputRange range = output_range(model, 0);
+  state->gives_indices = range.is_index || !is_float(model.outputs()[0].dtype);
+  if (!state->gives_indices &&
+      (range.least < 0 || range.is_unit() || stage.sheet().has("activation"))) {
+    const Activation activation = read_activation(stage.sheet(), model, Activation::kSigmoid);
+    state->background = activation == Activation::kNone ? 0.5F : 0.0F;
   }
   state->settle(given);
   return state;
@@ -162,16 +197,19 @@ Segmenter::Segmenter(const Model& model, const Settings& settings, const Options
     : Task(open_segmenter(model, settings, options)) {}
 
 Segmentation Segmenter::segment(const Image& image) {
-  Stage& stage = state().stages.front();
+  auto& self = static_cast<SegmenterState&>(state());
+  Stage& stage = self.stages.front();
   const Placement placement = place(size_of(image), stage.framing());
-  const ClassMap map(stage.run(image, placement)[0], stage.input().channels_last);
-  if (map.classes() > 0) state().labels.check_count(map.classes());
+  const Tensor& output = stage.run(image, placement)[0];
+  const ClassMap map(
+      output, has_classes_last(output.shape(), placement.input, stage.input().channels_last), self);
+  self.labels.fit(map.classes());
 
   Segmentation result = {enlarge(map, placement)};
   std::array<int64_t, kMaxClasses> counts{};
   for (const uint8_t index : result.mask.values<uint8_t>()) ++counts[index];
   for (int index = 0; index < kMaxClasses; ++index) {
-    if (counts[index] > 0) result.regions.push_back({index, state().labels[index], counts[index]});
+    if (counts[index] > 0) result.regions.push_back({index, self.labels[index], counts[index]});
   }
   return result;
 }

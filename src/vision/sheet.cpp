@@ -58,9 +58,10 @@ void Sheet::set_all(std::string_view pairs) {
   }
 }
 
-void Sheet::set_labels(std::vector<std::string> labels) {
-  own_labels_ = std::move(labels);
-  set("labels", skiff::format("{} names", own_labels_.size()));
+void Sheet::set_labels(Names names) {
+  own_labels_ = std::move(names);
+  set("labels", skiff::format("{} names", own_labels_.entries.size()));
+  if (!own_labels_.are_lines) set(hint::kClasses, std::to_string(own_labels_.entries.size()));
 }
 
 void Sheet::set_given(const Settings& given) {
@@ -128,10 +129,10 @@ int Sheet::choice(std::string_view name, std::span<const std::string_view> choic
   reject(name, "one of " + join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
 }
 
-std::vector<std::string> Sheet::labels() {
+Names Sheet::labels() {
   if (!has("labels")) return {};
   const std::string path = text("labels");
-  return is_given("labels") ? read_entries(path) : own_labels_;
+  return is_given("labels") ? Names{.entries = read_entries(path), .are_lines = true} : own_labels_;
 }
 
 void check_all_used(const Settings& given, const std::vector<Setting>& used) {

@@ -7,9 +7,10 @@
 #include "base/limits.h"
 #include "runtime/model_state.h"
 #include "skiff/level_input.h"
+#include "vision/metadata_settings.h"
 #include "vision/presets.h"
 #include "vision/recipe.h"
-#include "vision/toolkit_settings.h"
+#include "vision/text.h"
 
 namespace skiff::vision {
 namespace {
@@ -33,7 +34,7 @@ void apply_model_size(Sheet& sheet, const PictureInput& input, const Role& role)
   if (input.width != kFree) {
     sheet.set("size", skiff::format("{}x{}", input.width, input.height));
     const std::string fit = sheet.peek("fit");
-    const bool follows_picture = fit == "none" || fit == "shrink" || fit == "area";
+    const bool follows_picture = is_among(fit, "none within shrink area");
     if (follows_picture && !sheet.is_given("fit")) {
       sheet.set("fit", fit == "area" ? "corner" : "stretch");
     }
@@ -42,26 +43,32 @@ void apply_model_size(Sheet& sheet, const PictureInput& input, const Role& role)
   }
 }
 
-/// From the weakest source to the strongest.
-Sheet gather_settings(const Model& model, const PictureInput& input, const Role& role,
-                      const Settings& given) {
-  Sheet sheet(role.prefix);
-  apply_preset(sheet, role.preset, "default preset");
-  sheet.set_source("default");
-  if (!role.defaults.empty()) sheet.set_all(role.defaults);
-  sheet.set_given(given);
-  read_metadata(sheet, model.metadata(), role.post_process);
+Framing read_framing_for(const Role& role, Sheet& sheet) {
+  if (!role.sizes_itself) return read_framing(sheet);
+  if (sheet.is_specific("fit") && !sheet.is_given("fit") &&
+      sheet.source("fit") != "the model's input" && !is_among(sheet.peek("fit"), "corner none")) {
+    sheet.reject("fit", "corner, as Skiff keeps the shape of a line");
+  }
+  return {Fit::kCorner, sheet.size("size")};
+}
 
-  sheet.set_given(given);
-  const std::string file = sheet.is_given("config") ? sheet.text("config")
-                           : model.metadata().contains(kStoredConfig)
-                               ? ""
-                               : find_settings_file(model.path());
-  if (!file.empty() && file != "none") read_settings_file(sheet, file, role.post_process);
-  if (sheet.is_given("preset")) apply_preset(sheet, sheet.text("preset"), "preset");
-  sheet.set_given(given);
-  apply_model_size(sheet, input, role);
-  return sheet;
+/// Ones on the picture, and zeros on the padding. Some exports fix a size of their own for it.
+Tensor pixel_mask(const TensorInfo& input, const Placement& placement, int64_t batch) {
+  Shape shape = {batch, placement.input.height, placement.input.width};
+  for (int axis = 1; axis < 3 && input.shape && input.shape->rank() == 3; ++axis) {
+    if ((*input.shape)[axis] != kFree) shape[axis] = (*input.shape)[axis];
+  }
+  Tensor mask(DType::kUInt8, shape);
+  uint8_t* cell = mask.values<uint8_t>().data();
+  for (int64_t row = 0; row < batch * shape[1]; ++row) {
+    const int64_t y = row % shape[1] * placement.input.height / shape[1] - placement.top;
+    for (int64_t column = 0; column < shape[2]; ++column) {
+      const int64_t x = column * placement.input.width / shape[2] - placement.left;
+      *cell++ =
+          y >= 0 && y < placement.resized.height && x >= 0 && x < placement.resized.width ? 1 : 0;
+    }
+  }
+  return convert(mask, input.dtype);
 }
 
 /// PaddleDetection's other inputs describe the resize. Saying that there was none makes the model
@@ -73,9 +80,8 @@ Tensor size_input(const TensorInfo& input, Size size) {
   return from_doubles(input.dtype, {1, static_cast<int64_t>(values.size())}, values);
 }
 
-bool is_size_input(const TensorInfo& input) {
-  constexpr std::string_view kNames[] = {"scale_factor", "im_shape", "im_size", "im_info"};
-  return std::find(std::begin(kNames), std::end(kNames), input.name) != std::end(kNames);
+bool describes_picture(const TensorInfo& input) {
+  return is_among(input.name, "scale_factor im_shape im_size im_info") || is_pixel_mask(input);
 }
 
 Tensor to_channels_last(const Tensor& planes) {
@@ -99,9 +105,9 @@ Tensor to_channels_last(const Tensor& planes) {
 
 PictureInput find_picture_input(const Model& model) {
   const std::vector<TensorInfo>& inputs = model.inputs();
-  const auto picture = std::find_if_not(inputs.begin(), inputs.end(), is_size_input);
+  const auto picture = std::find_if_not(inputs.begin(), inputs.end(), describes_picture);
   require(picture != inputs.end(), "the model has no input for a picture");
-  const auto other = std::find_if_not(picture + 1, inputs.end(), is_size_input);
+  const auto other = std::find_if_not(picture + 1, inputs.end(), describes_picture);
   if (other != inputs.end()) {
     fail("expected one input for a picture, found '{}' and '{}'", picture->name, other->name);
   }
@@ -121,11 +127,34 @@ PictureInput find_picture_input(const Model& model) {
           .width = shape[last ? 2 : 3]};
 }
 
+Sheet gather_settings(const Model& model, const Role& role, const Settings& given) {
+  const PictureInput input = trusted_input(model, role);
+  const Purpose purpose = {role.post_process, input.fixed_size()};
+  Sheet sheet(role.prefix);
+  apply_preset(sheet, role.preset, "default preset");
+  sheet.set_source("default");
+  if (!role.defaults.empty()) sheet.set_all(role.defaults);
+  sheet.set_given(given);
+  read_metadata(sheet, model.metadata(), purpose);
+
+  sheet.set_given(given);
+  const std::string named = sheet.is_given("config") ? sheet.text("config") : "";
+  if (!named.empty() || !has_stored_files(model.metadata())) {
+    read_settings_files(sheet, find_settings_files(model.path(), named), purpose);
+  }
+  if (sheet.is_given("preset")) apply_preset(sheet, sheet.text("preset"), "preset");
+  sheet.set_given(given);
+  apply_model_size(sheet, input, role);
+  require(role.task.empty() || !sheet.has(hint::kTask) || sheet.peek(hint::kTask) == role.task,
+          "the model is made to {}, not to {} (from {})", sheet.peek(hint::kTask), role.task,
+          sheet.source(hint::kTask));
+  return sheet;
+}
+
 Stage::Stage(const Model& model, const Role& role, const Settings& given, const Options& options)
     : input_(trusted_input(model, role)),
-      sheet_(gather_settings(model, input_, role, given)),
-      framing_(role.sizes_itself ? Framing{Fit::kCorner, sheet_.size("size")}
-                                 : read_framing(sheet_)),
+      sheet_(gather_settings(model, role, given)),
+      framing_(read_framing_for(role, sheet_)),
       conversion_(read_conversion(sheet_, may_pad(framing_), is_float(input_.dtype))),
       // Bytes are a third of the floats to upload, and the device has time to spare.
       sends_levels_(!kIsTrimmed && options.device.starts_with("opencl") && is_float(input_.dtype)),
@@ -168,8 +197,13 @@ std::vector<Tensor> Stage::inputs(std::span<const Image> images,
                                   std::span<const Placement> placements) {
   std::vector<Tensor> inputs;
   for (const TensorInfo& input : predictor_.inputs()) {
-    inputs.push_back(inputs.size() == input_.index ? fill_input(images, placements)
-                                                   : size_input(input, placements[0].input));
+    if (inputs.size() == input_.index) {
+      inputs.push_back(fill_input(images, placements));
+    } else if (is_pixel_mask(input)) {
+      inputs.push_back(pixel_mask(input, placements[0], std::max<int64_t>(input_.batch, 1)));
+    } else {
+      inputs.push_back(size_input(input, placements[0].input));
+    }
   }
   return inputs;
 }

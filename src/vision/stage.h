@@ -15,8 +15,9 @@ namespace skiff::vision {
 struct Role {
   std::string_view preset;         ///< the default
   std::string_view defaults = {};  ///< for the task's own settings, as in "threshold=0.5"
+  std::string_view task = {};      ///< a model that says it is for another is refused
   std::string_view prefix = {};
-  std::string_view post_process = {};  ///< see read_settings_file
+  std::string_view post_process = {};  ///< see read_paddle_settings
   /// The task sizes the input for each batch, with only its height from the settings.
   bool sizes_itself = false;
   /// PP-OCR's Paddle files declare the size that they were exported at, and run at others.
@@ -32,10 +33,22 @@ struct PictureInput {
   int64_t channels = kFree;
   int64_t height = kFree;
   int64_t width = kFree;
+
+  /// 0x0 unless both sides are fixed, at a size that a picture may have.
+  Size fixed_size() const {
+    if (std::min(width, height) < 1 || std::max(width, height) > kMaxSide) return {};
+    return {static_cast<int>(width), static_cast<int>(height)};
+  }
 };
 
 /// Throws Error where the model has none.
 PictureInput find_picture_input(const Model& model);
+
+/// The input by which transformers' detectors tell the picture from its padding.
+inline bool is_pixel_mask(const TensorInfo& input) { return input.name == "pixel_mask"; }
+
+/// From every source, the weakest first.
+Sheet gather_settings(const Model& model, const Role& role, const Settings& given);
 
 class Stage {
  public:

@@ -1,25 +1,18 @@
 // Turns the settings that a model needs into metadata, which read_metadata takes up again.
-#include <algorithm>
-
 #include "vision/labels.h"
+#include "vision/metadata_settings.h"
 #include "vision/presets.h"
 #include "vision/recipe.h"
 #include "vision/text.h"
-#include "vision/toolkit_settings.h"
 
 namespace skiff::vision {
 namespace {
 
-constexpr std::string_view kStorable =
-    "labels dict config preset size fit crop-ratio multiple pad-multiple fill interpolation "
-    "channels scale mean std threshold iou head box-threshold unclip dilate batch";
-
 /// The task is not known yet, so its own settings are checked only when it runs.
 void check_storable(const Settings& given) {
-  const std::vector<std::string> names = split(kStorable, ' ');
   for (const auto& [name, value] : given) {
-    require(std::find(names.begin(), names.end(), name) != names.end(),
-            "there is no setting '{}' to store; there are {}", name, join(names, ", "));
+    require(is_among(name, kStorable), "there is no setting '{}' to store; there are {}", name,
+            join(split(kStorable, ' '), ", "));
   }
   Sheet sheet;
   apply_preset(sheet, given.contains("preset") ? given.at("preset") : "imagenet", "preset");
@@ -32,20 +25,30 @@ void check_storable(const Settings& given) {
 
 std::map<std::string, std::string> settings_as_metadata(const Model& model, const Settings& given) {
   check_storable(given);
-  Settings all = given;
-  if (!model.metadata().contains(kStoredConfig) && !all.contains("config")) {
-    const std::string beside = find_settings_file(model.path());
-    if (!beside.empty()) all.emplace("config", beside);
+  const Metadata& existing = model.metadata();
+  const std::string named = given.contains("config") ? given.at("config") : "";
+  Metadata metadata;
+  if (!named.empty() || !has_stored_files(existing)) {
+    metadata =
+        files_as_metadata(find_settings_files(model.path(), named), existing, !named.empty());
   }
-  std::map<std::string, std::string> metadata;
-  for (const auto& [name, value] : all) {
-    if (name == "config") {
-      metadata[kStoredConfig] = value == "none" ? "" : join(read_entries(value), "\n");
-    } else if (name == "labels" || name == "dict") {
+  const bool stores_files = !metadata.empty();
+  for (const auto& [name, value] : given) {
+    if (name == "labels" || name == "dict") {
       metadata["skiff.labels"] = join(read_entries(value), "\n");
-    } else {
+    } else if (name != "config") {
       metadata["skiff." + name] = value;
     }
+  }
+  // Files override the model's earlier keys, and yield to the settings given now.
+  const auto listed = existing.find(kOverriddenKeys);
+  std::vector<std::string> overridden;
+  for (const auto& [key, value] : existing) {
+    const bool yields = stores_files || (listed != existing.end() && is_among(key, listed->second));
+    if (is_setting_key(key) && yields && !metadata.contains(key)) overridden.push_back(key);
+  }
+  if (!overridden.empty() || listed != existing.end()) {
+    metadata[kOverriddenKeys] = join(overridden, " ");
   }
   return metadata;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "vision/lanes.h"
 
@@ -16,6 +17,12 @@ double cubic(double distance, float sharpness) {
   return distance < 1 ? cubic_near(distance, sharpness) : cubic_far(distance, sharpness);
 }
 
+double lanczos(double distance) {
+  const double angle = std::numbers::pi * distance;
+  if (std::abs(distance) >= 3) return 0;
+  return angle == 0 ? 1 : 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle);
+}
+
 /// One interpolation at one scale. In its coordinates pixel n's centre is n.
 struct Filter {
   Interpolation kind;
@@ -27,7 +34,8 @@ struct Filter {
 
   /// Pixels this far from the centre, or further, have no weight.
   double reach() const {
-    if (kind == Interpolation::kNearest) return 0.5;
+    if (kind == Interpolation::kNearest || kind == Interpolation::kPillowNearest) return 0.5;
+    if (kind == Interpolation::kPillowLanczos) return 3 * stretch();
     if (averages_area) return (scale + 1) / 2;
     const bool is_cubic = kind == Interpolation::kCubic || kind == Interpolation::kPillowCubic;
     return (is_cubic ? 2 : 1) * stretch();
@@ -36,6 +44,7 @@ struct Filter {
   double centre(int output) const {
     const double start = std::floor(output * scale);
     if (kind == Interpolation::kNearest) return start;
+    if (kind == Interpolation::kPillowNearest) return std::floor((output + 0.5) * scale);
     if (kind != Interpolation::kArea || averages_area) return (output + 0.5) * scale - 0.5;
     // Enlarging by area blends only where an output pixel straddles two inputs.
     const double past = std::max(output + 1 - (start + 1) / scale, 0.0);
@@ -46,6 +55,7 @@ struct Filter {
     if (averages_area) return std::clamp(reach() - std::abs(distance), 0.0, 1.0);
     if (kind == Interpolation::kCubic) return cubic(distance, -0.75F);
     if (kind == Interpolation::kPillowCubic) return cubic(distance / stretch(), -0.5F);
+    if (kind == Interpolation::kPillowLanczos) return lanczos(distance / stretch());
     return triangle(distance / stretch());
   }
 };

@@ -15,6 +15,8 @@ enum class Interpolation : uint8_t {
   kArea,
   kPillowLinear,
   kPillowCubic,
+  kPillowNearest,
+  kPillowLanczos,
 };
 
 /// Output i is the sum over k < count of weights[i * count + k] * input[first[i] + k].

@@ -23,6 +23,18 @@ void check_is_number(std::span<const float> values) {
           "the model's output holds NaN; check the settings, or try precision fp32");
 }
 
+bool are_probabilities(std::span<const float> values) {
+  constexpr float kReach = 0.55F;  // from the middle
+  Float4 farthest = {};
+  size_t i = 0;
+  for (; i + 4 <= values.size(); i += 4) {
+    const Float4 lanes = load4(&values[i]) - 0.5F;
+    farthest = max4(farthest, max4(lanes, -lanes));
+  }
+  for (; i < values.size(); ++i) farthest[0] = std::max(farthest[0], std::abs(values[i] - 0.5F));
+  return std::max({farthest[0], farthest[1], farthest[2], farthest[3]}) <= kReach;
+}
+
 std::string describe_outputs(const Model& model) {
   std::vector<std::string> types;
   for (const TensorInfo& output : model.outputs()) {

@@ -36,6 +36,9 @@ std::unique_ptr<State> make_state(const Model& model, const Role& role, const Se
 /// Throws Error for a NaN, which would otherwise pass for "nothing found".
 void check_is_number(std::span<const float> values);
 
+/// Whether none lies outside 0 to 1 by more than rounding or quantisation explains.
+bool are_probabilities(std::span<const float> values);
+
 /// "float32 [1,3], int32 [1]", for messages.
 std::string describe_outputs(const Model& model);
 

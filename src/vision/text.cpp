@@ -23,6 +23,15 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  while (!words.empty()) {
+    const size_t end = std::min(words.find(' '), words.size());
+    if (words.substr(0, end) == word) return true;
+    words.remove_prefix(std::min(end + 1, words.size()));
+  }
+  return false;
+}
+
 std::optional<std::u32string> code_points(std::string_view text) {
   constexpr char32_t kLeastOfLength[] = {1, 0, 0x80, 0x800, 0x10000};
   std::u32string points;

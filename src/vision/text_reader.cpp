@@ -29,6 +29,8 @@ struct ReaderState : Task::State {
   Stage* direction = nullptr;
   size_t direction_batch = 0;
   float turn_threshold = 0;
+  Activation direction_activation = Activation::kNone;
+  size_t turned_class = 1;
 };
 
 /// A GPU needs several lines at once to be busy. On a CPU they only push each other out of the
@@ -77,6 +79,10 @@ void open_direction(ReaderState& state, const Model& model, const Settings& give
   if (!gives_exact_size(state.direction->framing().fit))
     sheet.reject("fit", "one with a fixed size");
   state.turn_threshold = static_cast<float>(sheet.number("threshold", 0, 1));
+  state.direction_activation = read_activation(sheet, model, Activation::kSoftmax);
+  Labels labels(sheet.labels());
+  labels.fit(2);
+  if (labels[0].find("180") != std::string::npos) state.turned_class = 0;
   state.direction_batch = input.batch > 0 ? input.batch : sheet.integer("batch", 1, 256);
 }
 
@@ -120,6 +126,8 @@ std::vector<Quad> find_lines(ReaderState& state, const Image& image) {
           "expected a map of {} probabilities from the det model, found {}", placement.input,
           shape);
   check_is_number(map.values<float>());
+  require(are_probabilities(map.values<float>()),
+          "expected probabilities from the det model; export it with its last sigmoid");
   std::vector<Quad> boxes = find_text_boxes(map.values<float>(), placement.input, state.rules);
   for (Quad& box : boxes) {
     for (Point& corner : box) corner = placement.to_picture(corner);
@@ -170,7 +178,9 @@ std::vector<size_t> find_upside_down(ReaderState& state, std::span<const Image> 
             "expected scores for 0 and 180 degrees from the cls model, found {}", scores.shape());
     check_is_number(scores.values<float>());
     for (size_t i = 0; i < count; ++i) {
-      if (scores.values<float>()[2 * i + 1] > state.turn_threshold) found.push_back(first + i);
+      std::array pair = {scores.values<float>()[2 * i], scores.values<float>()[2 * i + 1]};
+      activate(state.direction_activation, pair);
+      if (pair[state.turned_class] > state.turn_threshold) found.push_back(first + i);
     }
   }
   return found;

@@ -26,7 +26,7 @@ struct Setting {
 SKIFF_API Tensor preprocess(const Image& image, const Settings& settings = {});
 
 /// What to add to a model's metadata, as in PackOptions, so that the tasks need no file beside it:
-/// these settings with the content of the files that they name, and the model's YAML file.
+/// these settings with the content of the files that they name, and the model's settings files.
 SKIFF_API std::map<std::string, std::string> settings_as_metadata(const Model& model,
                                                                   const Settings& given = {});
 

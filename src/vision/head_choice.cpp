@@ -1,0 +1,157 @@
+#include "vision/head_choice.h"
+
+#include "vision/output_range.h"
+#include "vision/task.h"
+#include "vision/text.h"
+
+namespace skiff::vision {
+namespace {
+
+using HeadNames = std::vector<std::string>;
+
+/// The declared shapes of the float outputs, provided that they all have this rank.
+std::vector<Shape> float_shapes(const Model& model, int rank) {
+  std::vector<Shape> shapes;
+  for (const TensorInfo& output : model.outputs()) {
+    if (!is_float(output.dtype)) continue;
+    if (!output.shape || output.shape->rank() != rank) return {};
+    shapes.push_back(*output.shape);
+  }
+  return shapes;
+}
+
+std::optional<size_t> find_output(const Model& model, std::string_view names) {
+  for (size_t i = 0; i < model.outputs().size(); ++i) {
+    if (is_among(lower_case(model.outputs()[i].name), names)) return i;
+  }
+  return std::nullopt;
+}
+
+/// By their names, or as the only table with rows of four, or the only one that is no softmax.
+std::optional<Clues::Pair> find_boxes_and_scores(const Model& model) {
+  const auto boxes = find_output(model, "pred_boxes boxes bboxes");
+  const auto scores = find_output(model, "logits pred_logits scores confidences");
+  if (boxes && scores) return Clues::Pair{*boxes, *scores};
+  const std::vector<Shape> shapes = float_shapes(model, 3);
+  if (model.outputs().size() != 2 || shapes.size() != 2) return std::nullopt;
+  const auto may_be_boxes = [&](size_t i) {
+    return shapes[i][2] == 4 && (shapes[1 - i][2] != 4 || !output_range(model, i).is_softmax);
+  };
+  if (may_be_boxes(0) == may_be_boxes(1)) return std::nullopt;
+  return may_be_boxes(0) ? Clues::Pair{0, 1} : Clues::Pair{1, 0};
+}
+
+/// DETR's logits have a class for "no object" that its names lack. Its sigmoid kin have none.
+HeadNames detr_heads(const Shape& logits, Clues& clues) {
+  const int64_t columns = logits.rank() == 3 ? logits[2] : kFree;
+  if (columns == 1 || columns == clues.classes) return {"detr-sigmoid"};
+  clues.is_unconfirmed = clues.classes == 0 || columns != clues.classes + 1;
+  return {"detr"};
+}
+
+HeadNames heads_of_pair(const Model& model, const Clues::Pair& pair, Clues& clues) {
+  const TensorInfo& boxes = model.outputs()[pair.boxes];
+  const TensorInfo& scores = model.outputs()[pair.scores];
+  const Shape shape = scores.shape.value_or(Shape());
+  if (boxes.name == "pred_boxes" && scores.name.ends_with("logits"))
+    return detr_heads(shape, clues);
+  if (model.outputs().size() != 2 || float_shapes(model, 3).size() != 2) return {};
+  const int64_t count = boxes.shape.value_or(Shape::filled(3, kFree))[1];
+  HeadNames found;
+  if (shape[1] == count) {
+    // SSD's scores are a softmax, and its corners are unbounded. DETR's boxes are a sigmoid.
+    const OutputRange range = output_range(model, pair.scores);
+    const bool is_named = boxes.name == "boxes" && !scores.name.ends_with("logits") &&
+                          find_output(model, "scores confidences").has_value();
+    const bool is_ssd = (range.is_softmax || (is_named && !range.is_unit())) &&
+                        !output_range(model, pair.boxes).is_unit();
+    if (!is_ssd) return {"ssd", "detr", "detr-sigmoid", "boxes"};
+    found.emplace_back("ssd");
+  }
+  if (shape[2] == count) found.emplace_back("boxes");
+  return found;
+}
+
+HeadNames heads_of_table(const Model& model, const Shape& shape, const Clues& clues) {
+  const PictureInput input = find_picture_input(model);
+  const auto has_pyramid = [&](int axis, int anchors) {
+    return shape[3 - axis] >= 5 && is_pyramid(shape[axis], input.fixed_size(), anchors);
+  };
+  HeadNames found;
+  if (has_pyramid(1, 3)) found.emplace_back("yolov5");
+  if (has_pyramid(2, 1) || (shape[1] >= 5 && shape[2] == kFree)) found.emplace_back("yolov8");
+  if (shape[1] == 300 && shape[2] == 6) found.emplace_back("yolov10");
+  if (shape[1] == kFree && shape[2] >= 5) {  // only the names' count tells what a row holds
+    if (clues.classes > 0 && shape[2] == clues.classes + 5) return {"yolov5"};
+    return {"yolov5", "yolov8", "yolov10", "rtdetr"};
+  }
+  return found;
+}
+
+/// An export from before the metadata named its head, or one with plain YOLO's.
+HeadNames ultralytics_heads(const Model& model, const Clues& clues) {
+  const Shape shape = model.outputs()[0].shape.value_or(Shape());
+  if (shape.rank() != 3) return {"yolov8"};
+  const Size size = find_picture_input(model).fixed_size();
+  if (is_pyramid(shape[1], size, 3) && shape[2] == clues.classes + 5) return {"yolov5"};
+  if (is_pyramid(shape[1], size, 1) || is_pyramid(shape[2], size, 1)) return {"yolov8"};
+  if (shape[2] == 6 || (shape[1] == 300 && clues.has_extra_columns)) return {"yolov10"};
+  if (shape[1] == 300 && shape[2] == clues.classes + 4) return {"rtdetr"};
+  return {"yolov8"};
+}
+
+HeadNames fitting_heads(const Model& model, const Sheet& sheet, Clues& clues) {
+  if (sheet.has(hint::kUltralyticsTask) && sheet.peek(hint::kTask) == "detect") {
+    return ultralytics_heads(model, clues);
+  }
+  if (clues.pair) return heads_of_pair(model, *clues.pair, clues);
+  if (const std::vector<Shape> rows = float_shapes(model, 2); rows.size() == 1 && rows[0][1] == 6) {
+    return {model.inputs().size() > 1 ? "nms" : "nms-fractions"};
+  }
+  const std::vector<Shape> tables = float_shapes(model, 3);
+  if (tables.size() == 1) return heads_of_table(model, tables[0], clues);
+  if (tables.size() >= 4 && tables.size() % 2 == 0) return {"picodet"};
+  return {};
+}
+
+std::vector<std::string_view> head_names() {
+  std::vector<std::string_view> names;
+  for (const Head& head : heads()) names.push_back(head.name);
+  return names;
+}
+
+}  // namespace
+
+HeadChoice choose_head(const Model& model, const Settings& given) {
+  // The head decides the default preset, so the settings are gathered once without it.
+  Sheet sheet = gather_settings(model, {.preset = "plain"}, given);
+  HeadChoice choice;
+  Clues& clues = choice.clues;
+  clues.pair = find_boxes_and_scores(model);
+  clues.has_logits = !clues.pair || !output_range(model, clues.pair->scores).is_probability();
+  clues.classes = static_cast<int64_t>(parse_number(sheet.peek(hint::kClasses)).value_or(0));
+  clues.has_extra_columns = is_among(sheet.peek(hint::kUltralyticsTask), "pose segment");
+  clues.masks_padding = std::ranges::any_of(model.inputs(), is_pixel_mask);
+  if (!sheet.has("head")) {
+    const HeadNames found = fitting_heads(model, sheet, clues);
+    if (found.size() != 1) return {.rivals = found};
+    sheet.set_source("the model's outputs");
+    sheet.set("head", found[0]);
+  }
+  choice.head = &heads()[sheet.choice("head", head_names())];
+  choice.setting = sheet.used().back();
+  choice.preset = sheet.has(hint::kIsRealTimeDetr) ? "rtdetr" : choice.head->preset;
+  return choice;
+}
+
+std::string ask_for_head(const Model& model, const HeadChoice& choice) {
+  const std::vector<std::string_view> all = head_names();
+  const bool is_unknown = choice.rivals.empty();
+  return skiff::format("the outputs ({}) {}; set head to one of {}", describe_outputs(model),
+                       is_unknown
+                           ? "are not those of a detector that Skiff knows"
+                           : "fit several kinds of detector, and no name or metadata tells which",
+                       join(is_unknown ? HeadNames(all.begin(), all.end()) : choice.rivals, ", "));
+}
+
+}  // namespace skiff::vision
