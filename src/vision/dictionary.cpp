@@ -20,8 +20,8 @@ std::string find_stray_entry(const std::vector<std::string>& entries) {
       fault = "is blank";
     } else if (!seen.insert(entry).second && !is_last_space) {
       fault = "repeats an earlier one";
-    } else if (code_points(entry).value_or(U"").size() > 1 &&
-               code_points(entries.back()).value_or(U"").size() == 1) {
+    } else if (entry.size() > 1 && code_points(entry).value_or(U"").size() == entry.size()) {
+      // Such as "blank". Accents and emoji take several code points, but not in ASCII.
       fault = "has several characters";
     }
     if (fault != nullptr) return skiff::format("line {} {}", i + 1, fault);

@@ -51,7 +51,7 @@ bool are_many_alike(const std::vector<std::string>& names) {
     if (name.size() > 2 && name.ends_with('s')) name.remove_suffix(1);
     repeats += distinct.insert(name).second ? 0 : 1;
   }
-  return repeats * 4 >= names.size();
+  return repeats * 3 >= names.size();
 }
 
 }  // namespace

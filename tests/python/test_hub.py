@@ -50,12 +50,13 @@ def hub(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("suffix", "wanted", "unwanted"),
     [
-        ("", ["onnx/model.onnx"], ["config.json", "model.safetensors"]),
+        ("", ["onnx/model.onnx", "config.json", "preprocessor_config.json"], ["model.safetensors"]),
+        ("", ["m.onnx", "config.json"], ["tokenizer_config.json", "other/config.json"]),
         ("/", ["a [1].ONNX"], ["a 1.bin"]),
         ("/m.onnx", ["m.onnx", "m.onnx_data"], ["m_fp16.onnx", "m_fp16.onnx_data"]),
         ("/m", ["m.onnx", "m.onnx.data"], ["n.onnx"]),
-        ("/small", ["small/m.onnx"], ["large/m.onnx"]),
-        ("", ["inference.json", "inference.pdiparams", "inference.yml"], ["config.json"]),
+        ("/small", ["small/m.onnx"], ["large/m.onnx", "config.json"]),
+        ("", ["inference.json", "inference.pdiparams", "inference.yml"], ["README.md"]),
         ("", ["m.onnx", "Deploy.yml"], ["packed.skiff"]),
         ("", ["packed.skiff"], ["README.md"]),
         ("", ["net/__model__", "net/conv_weights"], ["README.md"]),

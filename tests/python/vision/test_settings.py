@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from vision_models import GREY, answering, scoring, sources_of, values_of
+from vision_models import GREY, answering, assert_settings, scoring, sources_of, values_of
 
 import skiff
 from skiff.vision import Classifier, Detector, Segmenter, TextReader
@@ -62,11 +62,6 @@ def beside(folder, name, text, *outputs, **keywords):
     return answering(*outputs, shape=FREE, path=folder / "model.onnx", **keywords)
 
 
-def assert_settings(task, **expected):
-    values = values_of(task)
-    assert {name: values.get(name.replace("_", "-")) for name in expected} == expected
-
-
 @pytest.fixture
 def classifier_path(tmp_path):
     return beside(tmp_path, "inference.yml", PADDLECLAS, np.float32([[0.1, 0.2, 0.7]]))
@@ -74,9 +69,12 @@ def classifier_path(tmp_path):
 
 def test_paddleclas(classifier_path):
     task = Classifier(classifier_path)
-    assert_settings(task, fit="crop", size="64", crop_ratio="64/72", interpolation="pillow-cubic")
+    assert_settings(
+        task, fit="crop", size="64x64", crop_ratio="64/72", interpolation="pillow-cubic"
+    )
     assert_settings(task, channels="rgb", scale="1./255.", mean="0.1,0.2,0.3", std="0.5,0.6,0.7")
-    assert set(sources_of(task).values()) == {str(classifier_path.parent / "inference.yml")}
+    file = str(classifier_path.parent / "inference.yml")
+    assert set(sources_of(task).values()) == {file, "the model's graph"}
     assert [found.label for found in task.classify(GREY)] == ["狗", "no", "cat"]
 
 
@@ -143,7 +141,9 @@ def test_paddleocr(tmp_path):
     steps = np.eye(5, dtype="f")[None, [1, 1, 0, 1, 4, 2, 3, 3]]
     rec = beside(tmp_path / "rec", "inference.yml", PADDLEOCR_REC, steps)
     task = TextReader(det, rec)
-    assert_settings(task, det_fit="shrink", det_size="640", det_multiple="32", det_channels="BGR")
+    assert_settings(
+        task, det_fit="shrink", det_size="640x640", det_multiple="32", det_channels="bgr"
+    )
     assert_settings(task, det_threshold="0.2", det_box_threshold="0.45", det_unclip="1.4")
     assert_settings(task, rec_size="320x32", rec_mean="0.5", dict="3 names")
     assert [line.text for line in task.read(np.zeros((96, 96), np.uint8))] == ["'' ~图"]
@@ -157,8 +157,8 @@ def test_paddleocr(tmp_path):
         ("Preprocess: [{type: WarpAffine}]", "WarpAffine: Skiff lacks this transform"),
         ("Preprocess: [{type: Resize}]", "Resize: 'target_size' is missing"),
         ("Preprocess: [{type: Resize, target_size: 8, interp: 4}]", "interpolation must be one of"),
-        ("Preprocess: [{type: Resize, target_size: [a, b]}]", "size must be WIDTHxHEIGHT"),
-        ("Preprocess: [{type: Resize, target_size: []}]", "size must be WIDTHxHEIGHT"),
+        ("Preprocess: [{type: Resize, target_size: [a, b]}]", "must be one side or two"),
+        ("Preprocess: [{type: Resize, target_size: []}]", "must be one side or two"),
         ("Preprocess: [{type: Resize, target_size: 8, keep_ratio: maybe}]", "line 1"),
         ("Preprocess: [3]", "line 1 is not a transform"),
         ("a: b\nPreprocess: [", "line "),
@@ -175,15 +175,15 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):
 def test_ultralytics_metadata():
     metadata = {"imgsz": "[32, 64]", "task": "classify", "names": """{0: 'a, b', 1: "it's"}"""}
     task = Classifier(scoring(0.6, 0.4, shape=FREE, metadata=metadata))
-    assert_settings(task, fit="crop", size="64x32", crop_ratio="1", mean="0")
+    assert_settings(task, fit="stretch", size="64x32", mean="0")
     assert [found.label for found in task.classify(GREY)] == ["a, b", "it's"]
 
 
 def test_names_go_by_their_class_and_not_by_their_order():
     task = Classifier(scoring(0.6, 0.4, metadata={"names": '{"1": "dog", "0": "cat"}'}))
     assert [found.label for found in task.classify(GREY)] == ["cat", "dog"]
-    with pytest.raises(skiff.Error, match="2 names, but one is for class 2"):
-        Classifier(scoring(0.6, 0.4, metadata={"names": "{0: 'cat', 2: 'dog'}"}))
+    with pytest.raises(skiff.Error, match="the number 2, but the model's classes are 0 to 1"):
+        Classifier(scoring(0.6, 0.4, metadata={"names": "{0: 'cat', 2: 'dog'}"})).classify(GREY)
 
 
 def test_own_metadata():

@@ -21,7 +21,7 @@ def scores_of(classes):
     ("outputs", "expected"),
     [
         ([0.2, 0.5, 0.3], [0.2, 0.5, 0.3]),
-        ([0.9, 0.8], [0.9, 0.8]),
+        ([0.9, 0.8], [0.525, 0.475]),
         ([1000, 1000 + np.log(3)], [0.25, 0.75]),
         ([-np.log(3)], [0.25]),
     ],
@@ -64,14 +64,15 @@ def test_every_kind_of_input_gets_the_same_picture(shape, dtype, device):
     expected = preprocess(pixels, **settings)
     if shape[3] == 3:
         expected = expected.transpose(0, 2, 3, 1)
-    found = Classifier(mirror(shape, dtype), device=device, **settings).classify(pixels, top=99)
+    task = Classifier(mirror(shape, dtype), device=device, activation="none", **settings)
+    found = task.classify(pixels, top=99)
     assert scores_of(found) == pytest.approx(expected.ravel(), abs=1e-3)
 
 
 def test_opencl_normalises_on_the_device():
     nodes = [helper.make_node("GlobalAveragePool", ["image"], ["means"])]
     model = finish(make_model(nodes, {"image": (1, 3, 8, 8)}, {"means": (1, 3, 1, 1)}))
-    task = Classifier(model, preset="plain", device="opencl", strict=True)
+    task = Classifier(model, preset="plain", activation="none", device="opencl", strict=True)
     found = task.classify(np.full((8, 8, 3), (51, 102, 255), np.uint8))
     assert scores_of(found) == pytest.approx([0.2, 0.4, 1], abs=1e-3)
 
@@ -105,6 +106,17 @@ HEADS = {
     "yolov5": (rows(252, [32, 32, 32, 32, 0.9, 0.7, 1], [33, 32, 32, 32, 1, 0, 0.8]),),
     "yolov8": (rows(84, [32, 32, 32, 32, 0.7, 0.9], [33, 32, 32, 32, 0, 0.8]).transpose(0, 2, 1),),
     "yolov10": (rows(300, [16, 16, 48, 48, 0.9, 1]),),
+    "rtdetr": (rows(300, [0.5, 0.5, 0.5, 0.5, 0.9, 1]),),
+    "detr": (rows(9, np.log([1, 18, 1])), rows(9, [0.5] * 4)),
+    "detr-sigmoid": (rows(9, [0, 9 + np.log(9)]) - 9, rows(9, [0.5] * 4)),
+}
+# What tells a head from those with the same shapes.
+CLUES = {
+    "nms": {"inputs": {"im_shape": (1, 2), "scale_factor": (1, 2)}},
+    "ssd": {"names": ["scores", "boxes"]},
+    "rtdetr": {"metadata": {"imgsz": "[64, 64]", "head": "RTDETRDecoder"}},
+    "detr": {"names": ["logits", "pred_boxes"]},
+    "detr-sigmoid": {"names": ["pred_logits", "pred_boxes"], "metadata": {"names": "[a, b]"}},
 }
 
 
@@ -113,8 +125,7 @@ HEADS = {
     ("fit", "box"), [("stretch", (32, 64, 96, 192)), ("letterbox", (0, 64, 128, 192))]
 )
 def test_heads_are_recognised_and_mapped_back(head, fit, box):
-    inputs = {"im_shape": (1, 2), "scale_factor": (1, 2)} if head == "nms" else None
-    task = Detector(answering(*HEADS[head], inputs=inputs), fit=fit)
+    task = Detector(answering(*HEADS[head], **CLUES.get(head, {})), fit=fit)
     assert values_of(task)["head"] == head
     [found] = task.detect(TALL)
     assert (found.index, found.score, *found.box) == pytest.approx((1, 0.9, *box))
@@ -154,8 +165,9 @@ RIGHT_HALF = np.repeat([[0, 0, 1, 1]], 4, axis=0)
     "output",
     [
         np.float32([[1 - RIGHT_HALF, RIGHT_HALF]]),
-        np.float32([[RIGHT_HALF]]),
         np.float32([RIGHT_HALF * 8 - 4]),
+        np.float32([RIGHT_HALF * 0.2 - 0.1]),
+        np.float32([np.dstack([1 - RIGHT_HALF, RIGHT_HALF])]),
         np.int64([RIGHT_HALF]),
         np.int32([[RIGHT_HALF]]),
     ],
@@ -173,7 +185,7 @@ def test_a_masks_edge_follows_the_scores():
 
 
 def test_drawing_marks_the_answer_and_nothing_else():
-    detections = Detector(answering(*HEADS["ssd"])).detect(TALL)
+    detections = Detector(answering(*HEADS["ssd"]), head="ssd").detect(TALL)
     drawn = draw(TALL, detections).rgb().any(axis=2)
     assert drawn[128, [32, 96]].all()
     assert drawn[192, 64]
@@ -196,5 +208,6 @@ def test_the_end_of_a_long_line_is_padded_with_zeros():
     constants = {"last": np.int64([2]), "flip": np.float32([0.5, 0, 1])}
     rec = make_model(nodes, {"x": (1, 3, 32, None)}, {"y": (1, None, 3)}, constants)
     det = answering(np.ones((1, 1, 64, 992), np.float32), shape=(1, 3, 64, 992))
-    reader = TextReader(det, finish(rec, {"character": "a\n_"}), det_unclip=0, det_fit="stretch")
+    metadata = {"character": "a\n_", "skiff.activation": "none"}
+    reader = TextReader(det, finish(rec, metadata), det_unclip=0, det_fit="stretch")
     assert [line.text for line in reader.read(np.zeros((32, 1000), np.uint8))] == ["a_"]

@@ -17,16 +17,15 @@ def finish(model, metadata=None, path=None):
     return path
 
 
-def answering(*outputs, shape=(1, 3, 64, 64), inputs=None, metadata=None, path=None):
+def answering(*outputs, shape=(1, 3, 64, 64), inputs=None, metadata=None, path=None, names=None):
     """A model that gives these arrays whatever the picture."""
     arrays = {f"array{index}": np.asarray(array) for index, array in enumerate(outputs)}
-    nodes = [helper.make_node("Identity", [name], [name + "_out"]) for name in arrays]
+    names = dict(zip(arrays, names or [name + "_out" for name in arrays], strict=True))
+    nodes = [helper.make_node("Identity", [name], [names[name]]) for name in arrays]
     model = make_model(nodes, {"image": shape, **(inputs or {})}, {}, arrays)
     for name, array in arrays.items():
         element = helper.np_dtype_to_tensor_dtype(array.dtype)
-        model.graph.output.append(
-            helper.make_tensor_value_info(name + "_out", element, array.shape)
-        )
+        model.graph.output.append(helper.make_tensor_value_info(names[name], element, array.shape))
     return finish(model, metadata, path)
 
 
@@ -53,3 +52,17 @@ def values_of(task):
 
 def sources_of(task):
     return {setting.name: setting.source for setting in task.settings}
+
+
+def assert_settings(task, **expected):
+    values = values_of(task)
+    assert {name: values.get(name.replace("_", "-")) for name in expected} == expected
+
+
+def with_files(folder, files, *outputs, shape=(None, 3, None, None), below="", **keywords):
+    """The path of an `answering` model, with these texts by name in `folder`."""
+    (folder / below).mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    outputs = outputs or [np.float32([[0.25, 0.75]])]
+    return answering(*outputs, shape=shape, path=folder / below / "model.onnx", **keywords)
