@@ -81,6 +81,8 @@ class YamlEvents : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
+    require(tag != "?" || value.find(":\u00A0") == std::string::npos,
+            "line {}: a no-break space follows a colon; type a plain space", mark.line + 1);
     Entry& entry = add(Kind::kScalar, mark, anchor);
     entry.text = value;
     entry.is_merge_key = value == "<<" && (tag == "?" || tag.ends_with(":merge"));
@@ -161,7 +163,10 @@ const Entry& parse(const std::string& text, Document::Syntax syntax, std::deque<
     YamlEvents events(tree, text);
     while (parser.HandleNextDocument(events)) continue;
   } catch (const YAML::Exception& error) {
-    fail("line {}: {}", std::max(error.mark.line, 0) + 1, error.msg);
+    const char* cause = "";
+    if (text.find(":\u00A0") != std::string::npos) cause = "; a no-break space follows a colon";
+    if (text.find("\n\t") != std::string::npos) cause = "; indent with spaces, not tabs";
+    fail("line {}: {}{}", std::max(error.mark.line, 0) + 1, error.msg, cause);
   }
   return tree.root();
 }

@@ -94,6 +94,8 @@ def test_it_is_used(tmp_path, text, expected):
         (DETECTION % "" + "layout_nms: true", "lacks what 'layout_nms'"),
         (SEGMENTATION % "{type: LimitLong, max_long: 9, min_long: 4}", "'min_long'"),
         (",", "line 1"),
+        ("PreProcess:\n\ttransform_ops: []\n\t- a: b", "not tabs"),
+        ("Preprocess:\n- type:\u00a0Permute", "line 2: a no-break space"),
         pytest.param(f"a: &a {'x' * 9999}\nlabel_list: [{'*a,' * 9999}]", "aliases", id="aliases"),
     ],
 )

@@ -158,6 +158,10 @@ def test_dictionaries(data, reader, paragraph, tmp_path):
         skiff.Error, match="6623 entries, but a recogniser with 97 classes needs 95"
     ):
         open_reader(data, dict=data / "labels/ppocr_keys_v1.txt")
+    for extra in "\n" + text, "§\n" + text, text + "§\n":
+        (tmp_path / "long.txt").write_text(extra)
+        with pytest.raises(skiff.Error, match="96 entries, which is one too many"):
+            open_reader(data, dict=tmp_path / "long.txt")
     with pytest.raises(skiff.Error, match="brings no dictionary; set dict"):
         open_reader(data, dict=None)
 
