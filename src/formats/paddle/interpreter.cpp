@@ -4,9 +4,11 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "formats/paddle/lower/bearing.h"
 #include "formats/paddle/lower/lowerings.h"
 #include "formats/paddle/lower/onednn.h"
 #include "formats/paddle/readers.h"
+#include "formats/paddle/words.h"
 
 namespace skiff::paddle {
 namespace {
@@ -101,6 +103,23 @@ TensorInfo describe_output(const Interpreter& interpreter, const Port& port, con
   return info;
 }
 
+bool is_layer(const Operator& op) {
+  return op.inputs.contains("Filter") || is_among(op.type, "fc linear_v2 matmul matmul_v2 mul");
+}
+
+/// The result, made to depend on a reshape that fails unless the model's assertions hold.
+Var guarded(Interpreter& interpreter, Var result) {
+  const Var hold = interpreter.find(kAssertionsHold).tensor;
+  if (const Tensor known = hold.constant()) {
+    require(known.values<bool>()[0], "an assert in the model fails whatever its input");
+    return result;
+  }
+  Builder& b = interpreter.builder;
+  b.set_name("assert");
+  const Var one = dim(reshape(b.integers({0}), flatten(2 - as_int64(hold))), 0);
+  return reshape(expand(flatten(result), one), shape_of(result));
+}
+
 }  // namespace
 
 Interpreter::Interpreter(const Program& source) : program(source) {
@@ -108,7 +127,14 @@ Interpreter::Interpreter(const Program& source) : program(source) {
     budget_ += kMaxVisitsPerOperator * std::ssize(block.operators);
     for (const auto& [name, variable] : block.variables) declarations_.emplace(name, &variable);
   }
-  for (const auto& [name, tensor] : program.parameters) assign(name, {builder.constant(tensor)});
+  // Parameters that share a file are one constant, so that its size counts once in the limits.
+  std::map<const void*, Var> constants;
+  for (const auto& [name, tensor] : program.parameters) {
+    Var& constant = constants[tensor.data()];
+    if (!constant || tensor.bytes() == 0) constant = builder.constant(tensor);
+    assign(name, {constant});
+  }
+  assign(kAssertionsHold, {builder.scalar(1, DType::kBool)});
 }
 
 Content Interpreter::find(std::string_view name) const {
@@ -131,6 +157,35 @@ const Variable* Interpreter::declared(std::string_view name) const {
   return found == declarations_.end() ? nullptr : found->second;
 }
 
+bool Interpreter::reaches_layer(std::string_view name) {
+  if (layer_sources_) return layer_sources_->contains(name);
+  std::set<std::string_view>& sources = layer_sources_.emplace();
+  for (auto block = program.blocks.rbegin(); block != program.blocks.rend(); ++block) {
+    for (auto op = block->operators.rbegin(); op != block->operators.rend(); ++op) {
+      bool reaches = is_layer(*op);
+      for (const auto& [slot, names] : op->outputs) {
+        for (const std::string& output : names) reaches = reaches || sources.contains(output);
+      }
+      if (!reaches) continue;
+      for (const auto& [slot, names] : op->inputs) sources.insert(names.begin(), names.end());
+    }
+  }
+  return sources.contains(name);
+}
+
+/// Names are reused, so a reader of such an output could otherwise get an earlier value.
+void Interpreter::mark_omitted_outputs(const Call& call) {
+  const Operator& op = call.op();
+  if (op.attributes.contains("sub_block")) return;  // its block writes its outputs
+  for (const auto& [slot, names] : op.outputs) {
+    if (call.was_set(slot)) continue;
+    for (const std::string& name : names) {
+      // Inference leaves stored statistics, scales and random states as they are.
+      if (!program.parameters.contains(name)) assign(name, {.omitted = slot});
+    }
+  }
+}
+
 void Interpreter::run_block(int64_t index) {
   const std::vector<Operator>& operators = program.blocks[index].operators;
   for (size_t position = 0; position < operators.size(); ++position) {
@@ -145,6 +200,8 @@ void Interpreter::run_block(int64_t index) {
     try {
       const Var result = lowering.lower(call);
       if (result) call.set(lowering.output, with_onednn_fusions(call, result));
+      refuse_unread(call);
+      mark_omitted_outputs(call);
     } catch (const Error&) {
       rethrow_within(skiff::format("operator '{}'", name));
     }
@@ -156,6 +213,7 @@ std::set<std::string> Interpreter::written_by(int64_t index) const {
   std::set<std::string> written;
   for (const Operator& op : block.operators) {
     for (const auto& [slot, names] : op.outputs) written.insert(names.begin(), names.end());
+    if (op.type == "assert") written.insert(kAssertionsHold);
     for (const int64_t inner : blocks_inside(op)) written.merge(written_by(inner));
   }
   std::erase_if(written, [&](const std::string& name) {
@@ -202,10 +260,14 @@ Network lower(const Program& program) {
   for (Port port : ports(interpreter, "fetch")) {
     const Content content = interpreter.find(port.variable);
     if (content.is_array()) unsupported("the output '{}' is an array of tensors", port.name);
+    if (!content.omitted.empty()) {
+      unsupported("the output '{}' is an operator's result '{}', which Skiff does not compute",
+                  port.name, content.omitted);
+    }
     require(static_cast<bool>(content), "nothing computes the output '{}'", port.name);
     // Results are known by name, and a variable may be fetched twice.
     while (!names.insert(port.name).second) port.name += skiff::format("_{}", outputs.size());
-    outputs.push_back(content.tensor);
+    outputs.push_back(outputs.empty() ? guarded(interpreter, content.tensor) : content.tensor);
     network.outputs.push_back(describe_output(interpreter, port, content.tensor.type()));
   }
   network.graph = interpreter.builder.finish(outputs);

@@ -23,6 +23,8 @@ struct Content {
   Array array;
   /// Paddle keeps quantised values in floats. These are the same numbers in an integer type.
   Var quantized;
+  /// For an output that its operator's lowering leaves out: the slot.
+  std::string_view omitted;
 
   bool is_array() const { return static_cast<bool>(array.elements); }
   explicit operator bool() const { return tensor || is_array(); }
@@ -34,6 +36,11 @@ struct Form {
   bool is_array = false;
   int item_rank = -1;
 };
+
+/// A variable of the interpreter's own: whether every `assert` so far has held.
+inline constexpr const char* kAssertionsHold = "/assertions hold";
+
+class Call;
 
 class Interpreter {
  public:
@@ -51,14 +58,20 @@ class Interpreter {
   /// Null if no block declares it.
   const Variable* declared(std::string_view name) const;
 
+  /// Whether a convolution or a matrix product depends on the variable.
+  bool reaches_layer(std::string_view name);
+
   const Program& program;
   Builder builder;
   /// For each control-flow operator that has been surveyed, the forms of what it writes.
   std::map<const Operator*, ByName<Form>> surveys;
 
  private:
+  void mark_omitted_outputs(const Call& call);
+
   std::vector<ByName<Content>> scopes_{1};  ///< what each open body has written, innermost last
   std::map<std::string_view, const Variable*> declarations_;
+  std::optional<std::set<std::string_view>> layer_sources_;
   int64_t budget_ = 0;
 };
 

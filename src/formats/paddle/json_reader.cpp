@@ -12,12 +12,14 @@
 #include "base/limits.h"
 #include "formats/paddle/json_signatures.h"
 #include "formats/paddle/readers.h"
+#include "formats/paddle/words.h"
 
 namespace skiff::paddle {
 namespace {
 
 using Json = nlohmann::json;
 
+constexpr int64_t kVersionOfPaddle30 = 1;
 constexpr int64_t kNewestVersion = 4;
 /// A list may be made of lists, so a small file could otherwise unfold to any size.
 constexpr size_t kMaxExpansion = 16;
@@ -57,13 +59,6 @@ int64_t integer(const Json& json) {
 /// Iterating over anything else would not fail, but visit the wrong things.
 const Json::array_t& items(const Json& json) { return json.get_ref<const Json::array_t&>(); }
 
-/// Removes the first word of a list and returns it.
-std::string_view next_word(std::string_view& words) {
-  const std::string_view word = words.substr(0, words.find(' '));
-  words.remove_prefix(std::min(word.size() + 1, words.size()));
-  return word;
-}
-
 Variable read_type(const Json& type) {
   Variable variable{.is_array = tag(type) == "1.t_dtensor_array"};
   if (!variable.is_array && tag(type) != "0.t_dtensor") return variable;
@@ -87,6 +82,8 @@ struct Values {
       numbers.push_back(value.get<double>());
     } else if (value.is_number() || value.is_boolean()) {
       add_integer(value.is_boolean() ? value.get<bool>() : integer(value));
+    } else {
+      strings.emplace_back(kUnreadable);
     }
   }
 
@@ -109,6 +106,8 @@ struct Values {
       for (const Json& value : items(attribute.at("D"))) add(value);
     } else if (attribute.contains("D")) {
       add(attribute.at("D"));
+    } else {
+      strings.emplace_back(kUnreadable);
     }
   }
 };
@@ -162,6 +161,7 @@ class Reader {
           "update Skiff, or export with Paddle 3.3",
           version, kNewestVersion);
     }
+    if (version <= kVersionOfPaddle30) program_.version = release(3, 0);
     program_.blocks.emplace_back();
     read_operators(block_of(root.at("program"), 0));
     // paddle.jit.save once marked a model's outputs only in this way.
@@ -173,7 +173,9 @@ class Reader {
 
  private:
   static const Json& block_of(const Json& op, size_t region) {
-    return op.at("regions").at(region).at("blocks").at(0);
+    const Json::array_t& blocks = items(op.at("regions").at(region).at("blocks"));
+    require(blocks.size() == 1, "the program is damaged: a region has {} blocks", blocks.size());
+    return blocks[0];
   }
 
   void emit(Operator op) { program_.blocks[block_].operators.push_back(std::move(op)); }
@@ -316,11 +318,11 @@ class Reader {
     std::string_view slots = signature.inputs;
     for (const Json& operand : items(op.at("I"))) {
       const std::string_view slot = next_word(slots);
-      // An operand that the table does not know must not be ignored. This type is never lowered.
-      if (slot.empty()) result.type = skiff::format("{} (Paddle 3)", name);
       Strings& names = result.inputs[std::string(slot)];
       for (const std::string& given : names_of(operand)) names.push_back(given);
     }
+    // An operand that the table does not know must not be ignored. This type is never lowered.
+    if (result.inputs.contains("")) result.type = skiff::format("{} (Paddle 3)", name);
     slots = signature.outputs;
     for (const Json& output : items(op.at("O"))) {
       if (overwritten && result.outputs.empty()) {
@@ -329,7 +331,8 @@ class Reader {
         define(output);
       }
       const std::string_view slot = next_word(slots);
-      if (!slot.empty()) result.outputs[std::string(slot)] = names_of(output);
+      const std::string position = skiff::format("{}", result.outputs.size());
+      result.outputs[slot.empty() ? position : std::string(slot)] = names_of(output);
     }
     emit(std::move(result));
   }

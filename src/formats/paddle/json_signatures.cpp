@@ -82,8 +82,8 @@ constexpr Signature kSignatures[] = {
     {"unfold", "", "X", "Y"},
 
     // Normalisation
-    {"batch_norm", "", "X Mean Variance Scale Bias", "Y", kLayout},
-    {"sync_batch_norm", "", "X Mean Variance Scale Bias", "Y", kLayout},
+    {"batch_norm", "", "X Mean Variance Scale Bias", "Y MeanOut VarianceOut", kLayout},
+    {"sync_batch_norm", "", "X Mean Variance Scale Bias", "Y MeanOut VarianceOut", kLayout},
     {"layer_norm", "", "X Scale Bias", "Y"},
     {"instance_norm", "", "X Scale Bias", "Y"},
     {"group_norm", "", "X Scale Bias", "Y", kLayout},

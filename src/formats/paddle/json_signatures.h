@@ -10,9 +10,10 @@ namespace skiff::paddle {
 /// The lists are words with spaces between them.
 struct Signature {
   std::string_view name;
-  std::string_view type;             ///< Operator::type; empty if that is `name`
-  std::string_view inputs = "X";     ///< a slot, or an attribute's name, for each operand
-  std::string_view outputs = "Out";  ///< a slot for each result; further results are dropped
+  std::string_view type;          ///< Operator::type; empty if that is `name`
+  std::string_view inputs = "X";  ///< a slot, or an attribute's name, for each operand
+  std::string_view outputs =
+      "Out";  ///< a slot for each result; further results go by their numbers
   std::string_view attributes = "";  ///< pairs: a name in Paddle 3, then the name in a Program
 };
 

@@ -3,6 +3,8 @@
 // A record is: u32 0; u64 n, and n lists of sequence offsets; u32 0; i32 size, and a TensorDesc
 // message of that size; the elements. A combined file holds its records in the order of their
 // names, and not the names themselves, so only their shapes show that it fits the program.
+#include <sys/stat.h>
+
 #include "base/convert.h"
 #include "base/math.h"
 #include "formats/paddle/cursor.h"
@@ -13,6 +15,13 @@ namespace {
 
 constexpr std::string_view kExportAdvice =
     "use the parameters that were exported together with this program";
+
+void check_fit(const Variable& declared, const Shape& stored) {
+  // Scales and states are often declared with a placeholder's shape.
+  require(declared.shape.elements() <= 1 || declared.shape == stored,
+          "the parameters belong to another model: expected the shape {}, found {}; {}",
+          declared.shape, stored, kExportAdvice);
+}
 
 /// The next record, which must fit the declaration.
 Tensor read_record(Cursor& in, const std::string& name, const Variable& declared) try {
@@ -25,10 +34,7 @@ Tensor read_record(Cursor& in, const std::string& name, const Variable& declared
   const Variable stored = read_tensor_description(in.take(in.read<uint32_t>()));
   if (!stored.dtype) unsupported("it has an element type that Skiff lacks");
   require(stored.shape.is_fixed(), "it is damaged: its shape is {}", stored.shape);
-  // Scales and states are often declared with a placeholder's shape.
-  require(declared.shape.elements() <= 1 || declared.shape == stored.shape,
-          "the parameters belong to another model: expected the shape {}, found {}; {}",
-          declared.shape, stored.shape, kExportAdvice);
+  check_fit(declared, stored.shape);
   const auto element = static_cast<int64_t>(size_of(*stored.dtype));
   const Bytes data = in.take(static_cast<uint64_t>(checked_mul(stored.shape.elements(), element)));
   return make_parameter(name, stored.dtype, stored.shape, data);
@@ -61,17 +67,28 @@ bool stays_inside_folder(const std::string& name) {
 
 void read_separate(Program& program, const ByName<Variable>& declared, const std::string& folder) {
   Strings missing;
+  // Any number of names can lead to one file, as "./w" or through links. It is read once.
+  std::map<std::pair<dev_t, ino_t>, Tensor> by_file;
   for (const auto& [name, variable] : declared) {
     require(stays_inside_folder(name), "the parameter name '{}' leads out of the model's folder",
             name);
     const std::string path = folder + "/" + name;
-    if (folder.empty() || !is_file(path)) {
+    struct stat status {};
+    if (folder.empty() || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
       missing.push_back(name);
       continue;
     }
-    const MappedFile file(path);
-    Cursor in(file.bytes());
-    program.parameters[name] = read_record(in, name, variable);
+    Tensor& tensor = by_file[{status.st_dev, status.st_ino}];
+    if (tensor) {
+      check_fit(variable, tensor.shape());
+    } else {
+      const MappedFile file(path);
+      Cursor in(file.bytes());
+      tensor = read_record(in, name, variable);
+      require(in.rest().empty(), "the file '{}' has {} bytes after its tensor; {}", path,
+              in.rest().size(), kExportAdvice);
+    }
+    program.parameters[name] = tensor;
   }
   if (missing.empty()) return;
   require(missing.size() < declared.size(),

@@ -26,6 +26,9 @@ using ByName = std::map<std::string, T, std::less<>>;
 /// take either kind of number for the other, as the encodings disagree about widths and kinds.
 using Attribute = std::variant<Ints, Floats, Strings>;
 
+/// Stands for a value of a kind that Attribute lacks, so that it is not taken for an absent one.
+inline constexpr const char* kUnreadable = "(a value of an unknown kind)";
+
 struct Operator {
   std::string type;
   /// The variables in each slot. An input slot named like an attribute supplies its value.
@@ -49,6 +52,11 @@ struct Block {
   std::vector<Operator> operators;
 };
 
+/// A release of Paddle, numbered as its files do: 2.4.1 is 2004001.
+constexpr int64_t release(int64_t first, int64_t second) {
+  return first * 1'000'000 + second * 1000;
+}
+
 struct Program {
   /// The first is the model, with a `feed` or `fetch` operator for each input and output.
   std::vector<Block> blocks;
@@ -56,6 +64,9 @@ struct Program {
   std::string format;  ///< for Network::format
   /// Before Paddle 2.5 there were no tensors of rank 0: what is a scalar today had the shape [1].
   bool has_scalars = false;
+  /// The release that wrote the file. An operator whose meaning has changed means what it did then.
+  int64_t version = INT64_MAX;
+  bool from_lite = false;
 };
 
 /// The type for one of Paddle's VarType codes; nothing for one that Skiff lacks.

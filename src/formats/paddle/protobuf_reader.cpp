@@ -13,7 +13,6 @@ using namespace protobuf;
 
 constexpr int64_t kDenseTensor = 7;
 constexpr int64_t kTensorArray = 13;
-constexpr int64_t kFirstVersionWithScalars = 2'005'000;
 
 pbf_reader reader_of(Bytes bytes) { return {as_text(bytes).data(), bytes.size()}; }
 
@@ -98,12 +97,16 @@ void read_slot(pbf_reader message, ByName<Strings>& slots) {
   slots[name] = std::move(variables);
 }
 
-void append_scalar(pbf_reader message, Ints& ints, Floats& floats) {
+void append_scalar(pbf_reader message, Ints& ints, Floats& floats, Strings& strings) {
   while (message.next()) {
     switch (message.tag_and_type()) {
       case varint(2):
       case varint(3): ints.push_back(message.get_int64()); break;
       case fixed64(4): floats.push_back(message.get_double()); break;
+      case sized(5):  // complex
+        strings.assign(1, kUnreadable);
+        message.skip();
+        break;
       default: message.skip();
     }
   }
@@ -136,7 +139,7 @@ void read_attribute(pbf_reader message, Operator& op) {
       case sized(17):
       case sized(18): variables.push_back(message.get_string()); break;
       case sized(20):
-      case sized(21): append_scalar(message.get_message(), ints, floats); break;
+      case sized(21): append_scalar(message.get_message(), ints, floats, strings); break;
       default:
         if (message.tag() < 32 && (kIntegerFields >> message.tag() & 1) != 0 &&
             (message.wire_type() == Wire::varint ||
@@ -182,6 +185,27 @@ Block read_block(pbf_reader message) {
   return block;
 }
 
+/// Development builds of any age, and releases before 1.6, write the version 0.
+int64_t estimate_version(Bytes bytes, const Program& program) {
+  // Paddle 2 added a list of the operators that have been revised, and Paddle 3 put `round` on it.
+  bool lists_revisions = false;
+  bool lists_round = false;
+  for_field(reader_of(bytes), 5, [&](pbf_reader list) {
+    for_field(list, 1, [&](pbf_reader entry) {
+      lists_revisions = true;
+      while (entry.next(1, Wire::length_delimited)) lists_round |= entry.get_string() == "round";
+    });
+  });
+  if (lists_revisions) return lists_round ? INT64_MAX : release(2, 0);
+  // Paddle 1 gave this to all its element-wise operators.
+  for (const Block& block : program.blocks) {
+    for (const Operator& op : block.operators) {
+      if (op.attributes.contains("x_data_format")) return release(1, 0);
+    }
+  }
+  return INT64_MAX;
+}
+
 }  // namespace
 
 bool is_protobuf_program(Bytes bytes) {
@@ -210,8 +234,9 @@ Program read_protobuf(Bytes bytes) try {
   for_field(reader_of(bytes), 4, [&](pbf_reader part) {
     while (part.next(1, Wire::varint)) version = part.get_int64();
   });
-  // Development builds of any age write version 0. Their declared shapes decide.
-  program.has_scalars = version == 0 || version >= kFirstVersionWithScalars;
+  // Without a version, the declared shapes decide.
+  program.has_scalars = version == 0 || version >= release(2, 5);
+  program.version = version != 0 ? version : estimate_version(bytes, program);
   return program;
 } catch (const protozero::exception&) {
   fail("the Paddle program is truncated or damaged; copy or export it again");

@@ -1,6 +1,8 @@
 """Small .nb files of container 0, written here, for what the real files do not hold."""
 
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -24,7 +26,9 @@ def text(value):
 
 
 def attribute(name, value):
-    """An integer or a list of floats. Every kind has its field, used or not."""
+    """An integer, a text or a list of floats. Every kind has its field, used or not."""
+    if isinstance(value, str):
+        return text(name) + struct.pack("<iif", 2, 0, 0) + text(value) + bytes(61)
     floats = value if isinstance(value, list) else []
     head = struct.pack("<iifQQ", 4 if floats else 0, 0 if floats else value, 0, 0, 0)
     return text(name) + head + listed(struct.pack("<f", item) for item in floats) + bytes(45)
@@ -45,12 +49,16 @@ def parameter(name, array):
     return text(name) + bytes(24) + code + shape + sized(array.tobytes())
 
 
-def load(operators, **parameters):
+def content(operators, optimizer=b"v2.6.1", **parameters):
     """A model from x to y."""
     feed, fetch = operator("feed", {}, {"Out": "x"}), operator("fetch", {"X": "y"}, {})
     graph = listed([bytes(8) + listed([]) + listed([feed, *operators, fetch]) + bytes(4)])
     stored = listed(parameter(*item) for item in parameters.items())
-    return skiff.load(b"\0\0" + b"v2.6.1".ljust(16, b"\0") + sized(graph) + stored)
+    return b"\0\0" + optimizer.ljust(16, b"\0") + sized(graph) + stored
+
+
+def load(operators, **arguments):
+    return skiff.load(content(operators, **arguments))
 
 
 @pytest.mark.parametrize(("scales", "axis"), [("w_quant_scale", 1), ("Y0_scale", 0)])
@@ -82,3 +90,58 @@ def test_any_byte_but_zero_is_true():
 def test_a_product_of_several_heads_is_refused():
     with pytest.raises(skiff.Unsupported, match="several heads"):
         load([operator("matmul", {"X": "x", "Y": "x"}, {"Out": "y"}, head_number=2)])
+
+
+KERNEL = "__@kernel_type_attr@__"
+
+
+@pytest.mark.parametrize(
+    ("kind", "attributes", "named"),
+    [
+        ("relu", {"wd_enable": 1}, "wd_enable"),
+        ("relu", {"with_act": 1, "act_type": "exp"}, "activation 'exp'"),
+        ("layout", {"process_type": 1}, "process_type"),
+        ("io_copy", {"gain": [2.0]}, "gain"),
+        ("calib", {KERNEL: "calib/fp32_to_int4/4/2/1"}, "fp32_to_int4"),
+        ("fc", {KERNEL: "fc/int8_out/2/2/1"}, "own form"),
+    ],
+)
+def test_what_is_not_understood_is_refused(kind, attributes, named):
+    inputs = {"X" if kind == "relu" else "Input": "x"}
+    with pytest.raises(skiff.Unsupported, match=named):
+        load([operator(kind, inputs, {"Out": "y"}, **attributes)], optimizer=b"v2.10")
+
+
+def test_a_softmax_that_took_over_a_reshape():
+    model = load([operator("softmax", {"X": "x"}, {"Out": "y"}, eleminate_success=1)])
+    found = skiff.Predictor(model).run(np.zeros((1, 2, 1, 1), np.float32))["y"]
+    assert found.tolist() == [[0.5, 0.5]]
+
+
+def test_a_half_rounds_away_from_zero():
+    model = load([operator("round", {"X": "x"}, {"Out": "y"})])
+    assert skiff.Predictor(model).run(np.float32([0.5, -2.5]))["y"].tolist() == [1, -3]
+
+
+def scales_for_many_slots():
+    slots = {"X": "x", **{f"S{i}": "w" for i in range(15_000)}}
+    scales = [float(i) for i in range(15_000)]
+    return content([operator("relu", slots, {"Out": "y"}, weight_scale=scales)], w=np.int8([1]))
+
+
+def a_long_name_behind_many_copies():
+    name = "w" * 200_000
+    copy = operator("io_copy", {"Input": name}, {"Out": "c"})
+    readers = [operator("assign", {"X": "c"}, {"Out": "y"})] * 5000
+    return content([copy, *readers], **{name: np.float32([1])})
+
+
+@pytest.mark.parametrize("make", [scales_for_many_slots, a_long_name_behind_many_copies])
+def test_memory_grows_with_the_file_and_not_its_square(make, tmp_path):
+    (tmp_path / "model.nb").write_bytes(make())
+    script = """import contextlib, skiff, sys
+with contextlib.suppress(skiff.Unsupported):
+    skiff.load(sys.argv[1])
+print(open("/proc/self/status").read())"""
+    status = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert int(status.split("VmHWM:")[1].split()[0]) < 600_000  # KB; the square is about 1 GB

@@ -858,6 +858,51 @@ def quantization():
     case("moving_average_abs_max_scale", X=x, is_test=True)
 
 
+def rare_settings():
+    x = real(2, 3, 4, 3)
+    affine = {"Scale": weight(3), "Bias": weight(3)}
+    case("affine_channel", X=x, **affine)
+    stored = {"Mean": weight(3), "Variance": Weight(positive(3)), **affine}
+    for layout in ("NCHW", "NHWC"):
+        measured = {"trainable_statistics": True, "data_layout": layout}
+        case("batch_norm", "Y", X=x, is_test=True, **measured, **stored)
+    case("batch_norm", "Y", X=x, is_test=False, use_global_stats=True, **stored)
+    case("bilinear_interp_v2", X=x, out_h=7, out_w=5, interp_method="nearest")
+    case("hard_shrink", X=f32(-2, -1, 1, 2), threshold=1.0)
+    # The last window of each row and column holds only padding.
+    window = {"ksize": [2, 2], "strides": [2, 2], "paddings": [1, 1], "ceil_mode": True}
+    for kind, exclusive in product(("max", "avg"), (True, False)):
+        case("pool2d", X=real(1, 2, 5, 5), pooling_type=kind, exclusive=exclusive, **window)
+    case("max_pool2d_with_index", "Out Mask", X=real(1, 2, 5, 5), **window)
+
+
+def not_numbers():
+    nan, inf = np.nan, np.inf
+    pairs = {"X": f32(nan, 1, nan, 2), "Y": f32(1, nan, nan, 3)}
+    case("elementwise_max elementwise_min elementwise_fmax elementwise_fmin", **pairs)
+    case("elementwise_heaviside", **pairs)
+    rows = f32((nan, 1, 2), (1, nan, 2), (1, 2, nan), (nan, nan, nan))
+    case("clip", X=rows, min=1.2, max=1.5)
+    case("brelu hard_shrink hard_sigmoid relu6 sign softshrink thresholded_relu", X=rows)
+    case("reduce_max reduce_min reduce_amax reduce_amin", X=rows, dim=[1])
+    case("arg_max arg_min", X=rows, axis=1)
+    case("p_norm", X=rows, porder=0.0)
+    for largest in (True, False):
+        case("top_k_v2", "Out Indices", X=f32(1, nan, 2, inf), k=3, largest=largest)
+    for right, sequence in product((True, False), (f32(1, 2, 3), f32(1, 2, nan), f32(1, nan, nan))):
+        values = f32(nan, inf, -inf, 0, 1, 1.5, 5)
+        case("searchsorted", SortedSequence=sequence, Values=values, right=right)
+    for how in ("amin", "amax"):
+        places = {"Input": f32(nan, 1), "Index": i64(0, 1), "Value": f32(1, nan)}
+        case("put_along_axis", "Result", Axis=0, Reduce=how, **places)
+    for x in (f32(0.9, nan, 2), f32(nan, 0.9, 2)):
+        case("fake_quantize_abs_max fake_quantize_dequantize_abs_max", "Out OutScale", X=x)
+    scale = Weight(f32(2))
+    case("fake_quantize_dequantize_moving_average_abs_max", X=x, InScale=scale, is_test=True)
+    linear = {"Scale": scale, "ZeroPoint": Weight(f32(0)), "quant_axis": -1}
+    case("quantize_linear dequantize_linear", "Y", X=x, **linear)
+
+
 for family in (
     activations,
     functions,
@@ -876,5 +921,7 @@ for family in (
     anchors,
     selection,
     quantization,
+    rare_settings,
+    not_numbers,
 ):
     family()

@@ -88,6 +88,8 @@ class Model:
         inputs = {slot: self.source(value) for slot, value in inputs.items()}
         if operator == "batch_norm":
             outputs = {**outputs, "MeanOut": inputs["Mean"], "VarianceOut": inputs["Variance"]}
+            if attributes.get("trainable_statistics"):
+                outputs["ReserveSpace"] = self.variable()
         if operator == "rnn":
             outputs = {**outputs, "DropoutState": self.variable(dtype="uint8", shape=[0])}
         block = self.program.current_block()
@@ -107,10 +109,12 @@ class Model:
         results = executor.run(program, dict(self.feeds), fetches, scope=scope, return_numpy=False)
         return [np.array(result) for result in results]
 
+    def message(self):
+        return framework_pb2.ProgramDesc.FromString(self.program.desc.serialize_to_string())
+
     def as_protobuf(self):
         """Returns the program as a message, and Paddle's results."""
-        message = framework_pb2.ProgramDesc.FromString(self.program.desc.serialize_to_string())
-        return message, self._run(self.program, self.fetches)
+        return self.message(), self._run(self.program, self.fetches)
 
     def as_json(self, path):
         """Saves the program as Paddle 3 would, and returns a function that runs it in Paddle."""

@@ -208,3 +208,17 @@ def test_reading_past_the_end_of_an_array_is_an_error():
     np.testing.assert_array_equal(first, script.feeds[data])
     with pytest.raises(skiff.Error, match="index 1 is outside"):
         predictor.run({**script.feeds, index: i64(1)})
+
+
+def test_an_assert_stops_the_run():
+    with old_static_mode():
+        script = Script()
+        x = script.source(f32(1))
+        positive = script.variable(dtype="bool")
+        script.op("greater_than", {"X": x, "Y": script.number(0, FLOAT32)}, positive)
+        script.add("assert", {"Cond": positive, "Data": [x]}, {}, {})
+        script.finish([script.op("scale", {"X": x}, scale=2.0)])
+        predictor = skiff.Predictor(script.message().SerializeToString())
+    assert_same(list(predictor.run(f32(3)).values()), [f32(6)])
+    with pytest.raises(skiff.Error, match="assert"):
+        predictor.run(f32(-3))

@@ -3,6 +3,8 @@
 import json
 import pickle
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -150,6 +152,36 @@ def test_a_file_for_each_parameter(saved, tmp_path):
     (folder / name).unlink()
     with pytest.raises(skiff.Error, match=f"1 of the program's 5 parameter files .* '{name}'"):
         skiff.load(folder)
+
+
+def test_many_names_for_one_parameter_file_take_its_memory_once(saved, tmp_path):
+    message = saved.message()
+    for name, array in saved.weights.items():
+        (tmp_path / name).write_bytes(tensor_record(array))
+    (tmp_path / "big").write_bytes(tensor_record(np.zeros(1 << 20, np.float32)))
+    for count in range(300):
+        variable = message.blocks[0].vars.add(name="./" * count + "big", persistable=True)
+        variable.type.type = 7
+    (tmp_path / "__model__").write_bytes(message.SerializePartialToString())
+    script = "import skiff, sys; skiff.load(sys.argv[1]); print(open('/proc/self/status').read())"
+    status = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert int(status.split("VmHWM:")[1].split()[0]) < 600_000  # KB; the copies would take 1.2 GB
+
+
+def test_a_large_tensor_is_no_attribute(saved):
+    message = saved.message()
+    name = next(iter(saved.weights))
+    message.blocks[0].ops[1].attrs.add(name="strides", type=14, vars_name=[name] * 2)
+    with pytest.raises(skiff.Error, match="more than 64 elements gives its strides"):
+        skiff.load(message.SerializeToString(), saved.parameters)
+
+
+def test_an_unknown_json_attribute(saved):
+    document = json.loads(saved.json)
+    relu = next(op for op in operators_of(document) if op["#"] == "1.relu")
+    relu["A"].append({"N": "leak", "AT": {"#": "0.a_c64", "D": [1, 2]}})
+    with pytest.raises(skiff.Unsupported, match="attribute 'leak'"):
+        skiff.load(json.dumps(document).encode(), saved.parameters)
 
 
 def test_a_parameter_name_stays_inside_the_folder(saved, tmp_path):

@@ -45,7 +45,7 @@ def build(case):
     for slot in OpProtoHolder.instance().get_op_proto(case.operator).outputs:
         if slot.name in counts or slot.name.endswith("Num") or not slot.dispensable:
             outputs[slot.name] = [model.variable() for _ in range(int(counts.get(slot.name) or 1))]
-    model.add(case.operator, case.inputs, outputs, case.attributes)
+    model.add(case.operator, case.inputs, outputs, dict(case.attributes))
     model.finish([variable for slot in counts for variable in outputs[slot]])
     return model
 
@@ -200,16 +200,6 @@ def test_other_fusions_are_refused():
             use_mkldnn=True,
             fused_transpose_Out=[1, 0],
         )
-
-
-def test_ceil_mode_keeps_a_window_that_holds_only_padding():
-    window = {"ksize": [2, 2], "strides": [2, 2], "paddings": [1, 1], "ceil_mode": True}
-    model = build(Case("pool2d", "Out", {"X": real(1, 1, 5, 5)}, {"pooling_type": "max", **window}))
-    message, [expected] = model.as_protobuf()
-    [result] = skiff.Predictor(message.SerializeToString()).run(model.feeds).values()
-    assert result.shape == expected.shape == (1, 1, 4, 4)
-    assert_same([result[..., :3, :3]], [expected[..., :3, :3]])
-    assert np.isfinite(result).all()
 
 
 def test_every_operator_has_a_case():

@@ -34,8 +34,9 @@ Program read_flat(int container, Bytes program, Bytes parameters);
 /// Whether the optimiser chose any OpenCL kernel.
 bool is_made_for_opencl(const Program& program);
 
-/// Replaces Paddle-Lite's own operators and attributes with Paddle's.
-void unfuse(Program& program);
+/// Replaces Paddle-Lite's own operators and attributes with Paddle's. `optimizer` is the version
+/// that the file's header gives.
+void unfuse(Program& program, std::string_view optimizer);
 
 /// Gives each input that the file leaves untyped the type that its first reader calls for.
 void infer_input_types(Program& program);

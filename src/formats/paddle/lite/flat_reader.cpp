@@ -65,6 +65,7 @@ class Record {
   List numbers(int slot) const {
     const auto* stored = vector<Stored>(slot);
     if (stored == nullptr) return {};
+    buffer_.spend(stored->size() * (sizeof(typename List::value_type) - sizeof(Stored)));
     // Through a Cursor, as the verifier holds 8-byte items only to an alignment of 4.
     Cursor in(std::as_bytes(std::span(stored->Data(), stored->size() * sizeof(Stored))));
     List list;
@@ -129,7 +130,7 @@ class Record {
 };
 
 /// Attr: 0 name, 1 kind, then a slot for each kind.
-std::optional<Attribute> attribute_from(const Record& attr) {
+Attribute attribute_from(const Record& attr) {
   using enum AttributeKind;
   switch (static_cast<AttributeKind>(attr.number<int32_t>(1))) {
     case kInt: return Ints{attr.number<int32_t>(2)};
@@ -147,7 +148,7 @@ std::optional<Attribute> attribute_from(const Record& attr) {
     case kDouble: return Floats{attr.number<double>(14)};
     case kDoubles: return attr.numbers<Floats, double>(15);
   }
-  return std::nullopt;
+  return Strings{kUnreadable};
 }
 
 /// Op: 0 type, 1 inputs, 2 outputs, 3 attributes. Var: 0 slot, 1 variables.
@@ -156,7 +157,7 @@ Operator operator_from(const Record& record) {
   for (const Record& slot : record.records(1)) op.inputs[slot.string(0)] = slot.strings(1);
   for (const Record& slot : record.records(2)) op.outputs[slot.string(0)] = slot.strings(1);
   for (const Record& attr : record.records(3)) {
-    if (auto value = attribute_from(attr)) op.attributes[attr.string(0)] = *std::move(value);
+    op.attributes[attr.string(0)] = attribute_from(attr);
   }
   return op;
 }

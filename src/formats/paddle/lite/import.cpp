@@ -30,13 +30,16 @@ Network import_lite(Bytes bytes) {
     unsupported("it is a Paddle-Lite file of container version {}, and the newest known is {}",
                 container, kNewestContainer);
   }
-  file.take(kOptimizerVersionBytes);
+  const std::string_view optimizer = as_text(file.take(kOptimizerVersionBytes));
   const Bytes graph = file.take(file.read<uint64_t>());
   Program program = container == 0 ? lite::read_sequential(graph, file.rest())
                                    : lite::read_flat(container, graph, file.rest());
   program.format = "paddle-lite";
+  program.from_lite = true;
+  // Its kernels round, divide and resize as those of Paddle 2.4 did, whatever it was given.
+  program.version = release(2, 4);
   const bool opencl = lite::is_made_for_opencl(program);
-  lite::unfuse(program);
+  lite::unfuse(program, optimizer);
   lite::infer_input_types(program);
   Network network = lower(program);
   network.metadata["paddle_lite.target"] = opencl ? "opencl" : "cpu";

@@ -66,7 +66,8 @@ void next_attribute(Cursor& in, Operator& op) {
       Ints{in.read<uint8_t>()},        next_numbers<Ints, uint8_t>(in),
       Ints{in.read<int32_t>()},        Ints{in.read<int64_t>()},
       next_numbers<Ints, int32_t>(in), next_numbers<Ints, int64_t>(in)};
-  if (kind >= 0 && kind < std::ssize(fields)) op.attributes[name] = fields[kind];
+  const bool is_known = kind >= 0 && kind < std::ssize(fields);
+  op.attributes[name] = is_known ? fields[kind] : Strings{kUnreadable};
 }
 
 Operator next_operator(Cursor& in) {

@@ -4,10 +4,14 @@
 //
 // Every link after the first rewrites the same variable. A tensor that Paddle-Lite holds in int8 is
 // held here as the real values that those integers stand for, as in a PaddleSlim model.
+//
+// What becomes a link is taken off the operator. So nothing is copied twice, however many slots
+// could refer to it, and whatever is not understood stays there to be refused.
 #include <utility>
 
 #include "base/convert.h"
 #include "formats/paddle/lite/containers.h"
+#include "formats/paddle/words.h"
 
 namespace skiff::paddle::lite {
 namespace {
@@ -37,18 +41,32 @@ constexpr auto kFusedAttributes = std::to_array<FusedAttribute>({
     {"prelu", "mode", "prelu_mode"},
 });
 
-/// The attribute's values; none if it is absent or of another kind.
+/// The attribute's first value; a default one if it is absent or of another kind.
 template <class List>
-List values_of(const Operator& op, std::string_view name) {
+typename List::value_type first_of(const Operator& op, std::string_view name) {
   const auto found = op.attributes.find(name);
   const List* list = found == op.attributes.end() ? nullptr : std::get_if<List>(&found->second);
-  return list == nullptr ? List() : *list;
+  return list == nullptr || list->empty() ? typename List::value_type() : list->front();
+}
+
+/// Removes an attribute and returns its values. One of another kind stays.
+template <class List>
+List take_values(Operator& op, std::string_view name) {
+  const auto found = op.attributes.find(name);
+  if (found == op.attributes.end() || !std::holds_alternative<List>(found->second)) return {};
+  return std::get<List>(std::move(op.attributes.extract(found).mapped()));
 }
 
 template <class List>
-typename List::value_type first_of(const Operator& op, std::string_view name) {
-  const List list = values_of<List>(op, name);
+typename List::value_type take_value(Operator& op, std::string_view name) {
+  const List list = take_values<List>(op, name);
+  require(list.size() <= 1, "the {} of a {} should be one value", name, op.type);
   return list.empty() ? typename List::value_type() : list[0];
+}
+
+Strings take_input(Operator& op, const std::string& slot) {
+  auto entry = op.inputs.extract(slot);
+  return entry ? std::move(entry.mapped()) : Strings();
 }
 
 Strings slot_of(const ByName<Strings>& slots, std::string_view name) {
@@ -65,11 +83,13 @@ struct Kernel {
     for (const char c : text) c == '/' ? void(parts.emplace_back()) : parts.back().push_back(c);
     parts.resize(5);
     alias = parts[1];
+    is_x86 = parts[2] == "2";
     is_opencl = parts[2] == "5";
     is_int8 = parts[3] == "2";
   }
 
   std::string alias;
+  bool is_x86;
   bool is_opencl;
   bool is_int8;
 };
@@ -79,14 +99,16 @@ struct Kernel {
 int channel_axis(const Operator& op, const Shape& shape, bool weight_only) {
   if (shape.rank() < 2) return 0;
   if (op.type.ends_with("_transpose")) return shape[1] == 1 ? 0 : 1;
-  const bool transposed = !weight_only && (first_of<Ints>(op, "trans_y") != 0 ||
-                                           first_of<Ints>(op, "transpose_Y") != 0);
+  const bool transposed =
+      !weight_only && op.type.starts_with("matmul") &&
+      (first_of<Ints>(op, "trans_y") != 0 || first_of<Ints>(op, "transpose_Y") != 0);
   return op.inputs.contains("Filter") || transposed ? 0 : 1;
 }
 
 class Unfuser {
  public:
-  explicit Unfuser(Program& program) : program_(program) {}
+  Unfuser(Program& program, std::string_view optimizer)
+      : program_(program), optimizer_(optimizer) {}
 
   void unfuse(Block& block) {
     for (Operator& op : std::exchange(block.operators, {})) {
@@ -96,17 +118,29 @@ class Unfuser {
   }
 
  private:
+  using Parameter = ByName<Tensor>::value_type;
+
+  bool has_private_weights(const Operator& op) const {
+    // That release alone shifted the bias to suit its kernel's unsigned inputs.
+    const Kernel kernel(op);
+    const bool shifted = optimizer_.starts_with("v2.10") && kernel.is_x86 && kernel.is_int8 &&
+                         is_among(op.type, "conv2d depthwise_conv2d conv2d_transpose fc");
+    return shifted || is_among(op.type, "subgraph sparse_conv2d") || op.type.starts_with("__xpu__");
+  }
+
+  /// The parameter that a variable is, or is a copy of; else null.
+  const Parameter* parameter_in(const std::string& name) const {
+    if (const auto copy = copies_.find(name); copy != copies_.end()) return copy->second;
+    const auto found = program_.parameters.find(name);
+    return found == program_.parameters.end() ? nullptr : &*found;
+  }
+
   void unfuse(Operator op) {
-    if (op.type == "subgraph" || op.type.starts_with("__xpu__") || op.type == "sparse_conv2d") {
+    if (has_private_weights(op)) {
       unsupported(
           "its operator '{}' holds weights in one accelerator's or kernel's own form: open "
           "the Paddle model that the file was made from",
           op.type);
-    }
-    for (auto& [slot, names] : op.inputs) {
-      for (std::string& name : names) {
-        if (const auto found = copies_.find(name); found != copies_.end()) name = found->second;
-      }
     }
     for (const auto& [slot, names] : op.outputs) {
       for (const std::string& name : names) copies_.erase(name);
@@ -121,18 +155,23 @@ class Unfuser {
     result_ = outputs[0];
     if (op.type.starts_with("io_copy") || op.type.starts_with("layout") ||
         op.type.starts_with("calib")) {
-      convert(op);
+      convert(std::move(op));
       return;
     }
     dequantize_weights(op);
-    const Operator fused = op;
     // The residual may be the very variable that the operator overwrites.
-    if (op.attributes.contains("fuse_elementwise_op_type")) {
-      add("assign", slot_of(op.inputs, "SecondInput"), result_ + "/residual");
+    if (!first_of<Strings>(op, "fuse_elementwise_op_type").empty()) {
+      add("assign", take_input(op, "SecondInput"), result_ + "/residual");
     }
-    chain_->push_back(stripped(std::move(op)));
-    add_tail(fused);
-    add_rounding(fused);
+    // The optimiser removed a reshape to two axes from before this softmax.
+    if (take_value<Ints>(op, "eleminate_success") != 0) {
+      add("reshape2", take_input(op, "X"), result_).attributes["shape"] = Ints{0, 0};
+      op.inputs["X"] = {result_};
+    }
+    const auto place = std::ssize(*chain_);
+    add_tail(op);
+    add_rounding(op);
+    chain_->insert(chain_->begin() + place, stripped(std::move(op)));
   }
 
   static Operator stripped(Operator op) {
@@ -142,10 +181,9 @@ class Unfuser {
       op.type = op.type.substr(kPrefix.size(), op.type.size() - kPrefix.size() - kSuffix.size());
     }
     // What was a matmul multiplies along the last axis, whatever the rank turns out to be.
-    if (op.type == "fc" && first_of<Strings>(op, "op_type").starts_with("matmul")) {
+    if (op.type == "fc" && take_value<Strings>(op, "op_type").starts_with("matmul")) {
       op.attributes["in_num_col_dims"] = Ints{-1};
     }
-    op.attributes.erase("activation_type");
     return op;
   }
 
@@ -167,85 +205,140 @@ class Unfuser {
     op.inputs["InScale"] = thresholds({scale}, kInt8Range);
   }
 
+  void add_dequantization(Strings stored, const std::string& real, Floats scales, int axis,
+                          bool is_wide) {
+    if (std::equal(scales.begin() + 1, scales.end(), scales.begin())) scales.resize(1);
+    chain_->push_back(
+        {"dequantize_linear",
+         {{"X", std::move(stored)},
+          {"Scale", thresholds(std::move(scales), is_wide ? kInt16Range : kInt8Range)}},
+         {{"Y", {real}}},
+         {{"quant_axis", Ints{axis}}, {"bit_length", Ints{is_wide ? 16 : 8}}}});
+  }
+
   /// Moves between devices and layouts mean nothing here, and nor do those between kinds of float.
-  void convert(const Operator& op) {
+  void convert(Operator op) {
     const Strings source =
-        slot_of(op.inputs, op.inputs.contains("InputArray") ? "InputArray" : "Input");
+        take_input(op, op.inputs.contains("InputArray") ? "InputArray" : "Input");
     require(source.size() == 1, "the program is damaged: a {} has no input", op.type);
-    const std::string alias = op.type.starts_with("calib") ? Kernel(op).alias : "";
-    if (alias.empty() && program_.parameters.contains(source[0])) copies_[result_] = source[0];
-    add("assign", source, result_);
-    constexpr std::pair<std::string_view, int64_t> kCasts[] = {
-        {"_to_int32", 2}, {"_to_int64", 3}, {"int32_to_fp32", 5}, {"int64_to_fp32", 5}};
-    for (const auto& [ending, code] : kCasts) {
-      if (alias.ends_with(ending)) then("cast").attributes["out_dtype"] = Ints{code};
+    if (take_value<Ints>(op, "process_type") == 1) {
+      unsupported(
+          "its {} scales 8-bit pictures on the GPU (process_type 1): open the Paddle model that "
+          "the file was made from",
+          op.type);
     }
-    if (alias.ends_with("_to_int8")) round_to_int8(first_of<Floats>(op, "scale"));
+    const bool converts = op.type.starts_with("calib");
+    const std::string alias = Kernel(op).alias;
+    const double scale = converts ? take_value<Floats>(op, "scale") : 0;
+    const Parameter* parameter = parameter_in(source[0]);
+    add("assign", source, result_).attributes = std::move(op.attributes);
+    chain_->back().inputs.merge(op.inputs);
+    if (!converts) {
+      if (parameter != nullptr) copies_[result_] = parameter;
+      return;
+    }
+    const size_t middle = alias.find("_to_");
+    const std::string from = alias.substr(0, middle);
+    const std::string to = middle == std::string::npos ? "" : alias.substr(middle + 4);
+    constexpr std::string_view kTypes = "fp16 fp32 int8 int32 int64";
+    if (!is_among(from, kTypes) || !is_among(to, kTypes)) {
+      unsupported("its {} converts by the kernel '{}'", op.type, alias);
+    }
+    if (to == "int8") {
+      round_to_int8(scale);
+    } else if (from == "int8" && parameter != nullptr) {
+      add_dequantization({result_}, result_, {scale}, 0, false);
+    } else if (to.starts_with("int") || is_among(from, "int32 int64")) {
+      then("cast").attributes["out_dtype"] = Ints{to == "int32" ? 2 : to == "int64" ? 3 : 5};
+    }
   }
 
   void dequantize_weights(Operator& op) {
+    // By the name of the parameter, which may be far longer than the operator.
+    constexpr std::string_view kEnding = "_quant_scale";
+    ByName<std::string> weight_only_scales;
+    for (const auto& [name, value] : op.attributes) {
+      if (name.ends_with(kEnding))
+        weight_only_scales[name.substr(0, name.size() - kEnding.size())] = name;
+    }
     for (auto& [slot, names] : op.inputs) {
-      const auto stored =
-          names.size() == 1 ? program_.parameters.find(names[0]) : program_.parameters.end();
-      if (stored == program_.parameters.end()) continue;
-      const bool is_wide = stored->second.dtype() == DType::kInt16;
-      if (!is_wide && stored->second.dtype() != DType::kInt8) continue;
+      const Parameter* parameter = names.size() == 1 ? parameter_in(names[0]) : nullptr;
+      if (parameter == nullptr) continue;
+      const Tensor& stored = parameter->second;
+      const bool is_wide = stored.dtype() == DType::kInt16;
       // Weight-only quantisation, then int8 since Paddle-Lite 2.7, then int8 before it.
-      Floats scales = values_of<Floats>(op, names[0] + "_quant_scale");
+      Floats scales;
+      if (auto entry = weight_only_scales.extract(parameter->first)) {
+        scales = take_values<Floats>(op, entry.mapped());
+      }
+      if (!is_wide && stored.dtype() != DType::kInt8) continue;
       const bool weight_only = !scales.empty();
-      if (scales.empty()) scales = values_of<Floats>(op, slot + "0_scale");
-      if (scales.empty()) scales = values_of<Floats>(op, "weight_scale");
-      if (scales.empty()) continue;
-
-      const int axis = channel_axis(op, stored->second.shape(), weight_only);
-      if (std::equal(scales.begin() + 1, scales.end(), scales.begin())) scales.resize(1);
-      const std::string real = skiff::format("{}/real/{}", names[0], program_.parameters.size());
-      chain_->push_back(
-          {"dequantize_linear",
-           {{"X", names}, {"Scale", thresholds(scales, is_wide ? kInt16Range : kInt8Range)}},
-           {{"Y", {real}}},
-           {{"quant_axis", Ints{axis}}, {"bit_length", Ints{is_wide ? 16 : 8}}}});
-      names = {real};
+      const bool is_weight = is_among(slot, "Filter W Y");
+      if (scales.empty()) scales = take_values<Floats>(op, slot + "0_scale");
+      if (is_weight) {
+        Floats older = take_values<Floats>(op, "weight_scale");
+        if (scales.empty()) scales = std::move(older);
+      }
+      if (scales.empty()) {
+        require(!is_weight || (!op.attributes.contains("quantize_weight_bits") &&
+                               first_of<Ints>(op, "enable_int8") == 0),
+                "the program is damaged: the quantised {} of a {} has no scales", slot, op.type);
+        continue;
+      }
+      const std::string real = skiff::format("/real/{}", program_.parameters.size());
+      add_dequantization(std::exchange(names, {real}), real, std::move(scales),
+                         channel_axis(op, stored.shape(), weight_only), is_wide);
     }
   }
 
-  void activate(const std::string& activation, const Operator& fused) {
+  void activate(const std::string& activation, Operator& fused) {
     if (activation.empty()) return;
+    if (!is_among(
+            activation,
+            "abs gelu hard_sigmoid hard_swish leaky_relu prelu relu relu6 sigmoid swish tanh")) {
+      unsupported("its {} has the fused activation '{}'", fused.type, activation);
+    }
     Operator& op = then(activation);
     for (const FusedAttribute& row : kFusedAttributes) {
-      const auto found = fused.attributes.find(row.fused_name);
-      if (row.activation == activation && found != fused.attributes.end()) {
-        op.attributes[std::string(row.own_name)] = found->second;
+      if (row.activation != activation) continue;
+      if (auto entry = fused.attributes.extract(std::string(row.fused_name))) {
+        op.attributes[std::string(row.own_name)] = std::move(entry.mapped());
       }
     }
     if (activation == "prelu") {
-      op.inputs["Alpha"] = slot_of(fused.inputs, fused.type == "fc" ? "Alpha" : "Prelu_alpha");
+      op.inputs["Alpha"] = take_input(fused, fused.type == "fc" ? "Alpha" : "Prelu_alpha");
     }
   }
 
-  void scale_by(const Operator& fused, std::string_view factor, std::string_view bias) {
-    then("scale").attributes = {{"scale", values_of<Floats>(fused, factor)},
-                                {"bias", values_of<Floats>(fused, bias)}};
+  void scale_by(Operator& fused, std::string_view factor, std::string_view bias) {
+    then("scale").attributes = {{"scale", take_values<Floats>(fused, factor)},
+                                {"bias", take_values<Floats>(fused, bias)}};
   }
 
-  void add_tail(const Operator& fused) {
-    const auto flag = [&](std::string_view name) { return first_of<Ints>(fused, name) != 0; };
+  void add_tail(Operator& fused) {
+    const auto flag = [&](std::string_view name) { return take_value<Ints>(fused, name) != 0; };
+    const auto text = [&](std::string_view name) { return take_value<Strings>(fused, name); };
     if (flag("fuse_scale")) scale_by(fused, "scale", "bias");
+    const std::string first = text("act_type");
+    const std::string second = text("activation_type");
+    const bool plain_relu = flag("fuse_relu");
     if (flag("with_act") || fused.type.starts_with("fusion_elementwise_")) {
-      activate(first_of<Strings>(fused, "act_type"), fused);
-    } else if (flag("fuse_relu")) {
+      activate(first, fused);
+    } else if (plain_relu && second != "relu") {
       then("relu");
     }
-    activate(first_of<Strings>(fused, "activation_type"), fused);
-    activate(first_of<Strings>(fused, "scale_activation_type"), {});
+    activate(second, fused);
+    activate(text("scale_activation_type"), fused);
     if (flag("fuse_scaleact")) scale_by(fused, "scale1", "bias1");
     if (flag("fuse_greater_than")) then("cast").attributes["out_dtype"] = Ints{5};
 
-    const std::string residual = first_of<Strings>(fused, "fuse_elementwise_op_type");
+    const std::string residual = text("fuse_elementwise_op_type");
     if (residual.empty()) return;
-    const bool with_relu = residual == "fusion_elementwise_add_activation";
-    then(with_relu ? "elementwise_add" : residual).inputs["Y"] = {result_ + "/residual"};
-    if (with_relu) then("relu");
+    if (!is_among(residual, "elementwise_add fusion_elementwise_add_activation")) {
+      unsupported("its {} has the fuse_elementwise_op_type '{}'", fused.type, residual);
+    }
+    then("elementwise_add").inputs["Y"] = {result_ + "/residual"};
+    if (residual != "elementwise_add") then("relu");
   }
 
   void add_rounding(const Operator& fused) {
@@ -258,9 +351,10 @@ class Unfuser {
   }
 
   Program& program_;
+  std::string_view optimizer_;
   std::vector<Operator>* chain_ = nullptr;
-  std::string result_;          ///< the variable that the operator in hand writes
-  ByName<std::string> copies_;  ///< for a parameter's copy on a device: the parameter
+  std::string result_;               ///< the variable that the operator in hand writes
+  ByName<const Parameter*> copies_;  ///< for a parameter's copy on a device: the parameter
 };
 
 }  // namespace
@@ -274,8 +368,8 @@ bool is_made_for_opencl(const Program& program) {
   return false;
 }
 
-void unfuse(Program& program) {
-  Unfuser unfuser(program);
+void unfuse(Program& program, std::string_view optimizer) {
+  Unfuser unfuser(program, optimizer);
   for (Block& block : program.blocks) unfuser.unfuse(block);
 }
 

@@ -9,10 +9,25 @@ namespace {
 Var parametric_relu(const Call& c) {
   const Var x = c.x();
   const Var alpha = cast(c.input("Alpha"), x.dtype());
-  const std::string mode = c.text("mode", "all");
+  const std::string mode = c.choice("mode", "all channel element");
+  const int64_t channel_axis = channels_last(c) ? -1 : 1;
   if (mode == "all") return leaky_relu(x, as_scalar(alpha));
   if (mode == "element") return leaky_relu(x, reshape(alpha, dims(x, 1)));
-  return leaky_relu(x, along_axis(flatten(alpha), x, channels_last(c) ? -1 : 1));
+  return leaky_relu(x, along_axis(flatten(alpha), x, channel_axis));
+}
+
+Var leaky(const Call& c) {
+  const double slope = c.number("alpha", 0.02);
+  // Paddle 1 took the larger of the two lines, which differs for such a slope.
+  if (slope > 1 && c.program().version < release(2, 0)) return maximum(c.x(), c.x() * slope);
+  return leaky_relu(c.x(), slope);
+}
+
+Var hard_shrink(const Call& c) {
+  const double threshold = c.number("threshold", 0.5);
+  if (threshold < 0 && c.program().version < release(2, 0))
+    unsupported("its threshold is negative");
+  return select(less(magnitude(c.x()), threshold), 0, c.x());
 }
 
 Var general_hard_swish(const Call& c) {
@@ -35,7 +50,8 @@ Var thresholded_mish(const Call& c) {
   constexpr double kHarmless = 10;
   const double threshold = c.number("threshold", 20);
   const Var x = c.x();
-  if (threshold >= kHarmless) return mish(x);
+  const bool has_none = threshold <= 0 && c.program().version < release(2, 0);
+  if (threshold >= kHarmless || has_none) return mish(x);
   return x * apply(Fn::kTanh, select(less(threshold, x), x, apply(Fn::kSoftplus, x)));
 }
 
@@ -71,16 +87,13 @@ constexpr Lowering kActivations[] = {
     {"celu", [](const Call& c) { return celu(c.x(), c.number("alpha", 1)); }},
     {"elu", [](const Call& c) { return elu(c.x(), c.number("alpha", 1)); }},
     {"gelu", [](const Call& c) { return c.flag("approximate") ? gelu_tanh(c.x()) : gelu(c.x()); }},
-    {"hard_shrink",
-     [](const Call& c) {
-       return select(less(c.number("threshold", 0.5), magnitude(c.x())), c.x(), 0);
-     }},
+    {"hard_shrink", hard_shrink},
     {"hard_sigmoid",
      [](const Call& c) {
        return hard_sigmoid(c.x(), c.number("slope", 0.2), c.number("offset", 0.5));
      }},
     {"hard_swish", general_hard_swish},
-    {"leaky_relu", [](const Call& c) { return leaky_relu(c.x(), c.number("alpha", 0.02)); }},
+    {"leaky_relu", leaky},
     {"logit", logit},
     {"logsigmoid", [](const Call& c) { return -apply(Fn::kSoftplus, -c.x()); }},
     {"maxout", maxout},
@@ -107,7 +120,7 @@ constexpr Lowering kActivations[] = {
     {"tanh_shrink", [](const Call& c) { return c.x() - apply(Fn::kTanh, c.x()); }},
     {"thresholded_relu",
      [](const Call& c) {
-       return select(less(c.number("threshold", 1), c.x()), c.x(), c.number("value", 0));
+       return select(less_equal(c.x(), c.number("threshold", 1)), c.number("value", 0), c.x());
      }},
 };
 

@@ -14,7 +14,6 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 Var as_float(Var x) { return is_float(x.dtype()) ? x : cast(x, DType::kFloat32); }
 Var as_bool(Var x) { return cast(x, DType::kBool); }
 Var negation(Var x) { return apply(Fn::kNot, x); }
-Var is_nan(Var x) { return apply(Fn::kIsNan, as_float(x)); }
 
 template <Fn kFn>
 Var unary(const Call& c) {
@@ -33,12 +32,25 @@ Var to_whole(const Call& c) {
 
 Var truncated(Var x) { return select(less(x, 0), apply(Fn::kCeil, x), apply(Fn::kFloor, x)); }
 
+/// A half goes to the even number since Paddle 3.1, and away from zero before.
+Var nearest_whole(const Call& c, Var x) {
+  if (c.program().version >= release(3, 1)) return apply(Fn::kRound, x);
+  const Var whole = truncated(x);
+  return select(less_equal(0.5, magnitude(x - whole)), whole + apply(Fn::kSign, x), whole);
+}
+
 Var round_to_decimals(const Call& c) {
   const double decimals = c.number("decimals", 0);
   const Var x = c.x();
-  if (decimals == 0 || !is_float(x.dtype())) return to_whole<Fn::kRound>(c);
+  if (!is_float(x.dtype())) return x;
+  if (decimals == 0) return nearest_whole(c, x);
   const double unit = std::pow(10, std::abs(decimals));
-  return decimals > 0 ? apply(Fn::kRound, x * unit) / unit : apply(Fn::kRound, x / unit) * unit;
+  return decimals > 0 ? nearest_whole(c, x * unit) / unit : nearest_whole(c, x / unit) * unit;
+}
+
+Var sign_of(const Call& c) {
+  const Var sign = apply(Fn::kSign, c.x());
+  return is_float(sign.dtype()) ? select(is_nan(c.x()), c.x(), sign) : sign;
 }
 
 // Dividing by the rounded argument's own logarithm cancels the error of the rounding, which would
@@ -106,8 +118,15 @@ Var ignoring_nan(const Call& c) {
 
 Var floor_divide(const Call& c) {
   const auto [x, y] = operands(c);
+  // Before Paddle 2.6 it rounded towards zero, despite its name.
+  if (c.program().version < release(2, 6)) return is_float(x.dtype()) ? truncated(x / y) : x / y;
   const Var quotient = (x - apply(Fn::kMod, x, y)) / y;
   return is_float(x.dtype()) ? apply(Fn::kRound, quotient) : quotient;
+}
+
+/// It has the divisor's sign since Paddle 2, and the dividend's before.
+Var modulo(const Call& c) {
+  return c.program().version < release(2, 0) ? binary<Fn::kRem>(c) : binary<Fn::kMod>(c);
 }
 
 Var heaviside(const Call& c) {
@@ -148,8 +167,11 @@ Var add_all(const Call& c) {
 }
 
 Var dropout(const Call& c) {
-  if (c.text("dropout_implementation") == "upscale_in_train") return c.x();
-  return c.x() * (1 - c.scalar("dropout_prob", 0.5, c.x().dtype()));
+  const Var share = c.scalar("dropout_prob", 0.5, c.x().dtype());
+  if (!holds(share, 0)) require_inference_mode(c);
+  const std::string mode =
+      c.choice("dropout_implementation", "downgrade_in_infer downscale_in_infer upscale_in_train");
+  return mode == "upscale_in_train" ? c.x() : c.x() * (1 - share);
 }
 
 Var truncating_divide(const Call& c) {
@@ -185,7 +207,7 @@ constexpr Lowering kArithmetic[] = {
     {"rint", [](const Call& c) { return apply(Fn::kRound, as_float(c.input("x"))); }, "out"},
     {"round", round_to_decimals},
     {"rsqrt", [](const Call& c) { return 1 / of_floats<Fn::kSqrt>(c); }},
-    {"sign", unary<Fn::kSign>},
+    {"sign", sign_of},
     {"sin", of_floats<Fn::kSin>},
     {"sinh", of_floats<Fn::kSinh>},
     {"sqrt", of_floats<Fn::kSqrt>},
@@ -211,7 +233,7 @@ constexpr Lowering kArithmetic[] = {
     {"elementwise_heaviside", heaviside},
     {"elementwise_max", binary<Fn::kMax>},
     {"elementwise_min", binary<Fn::kMin>},
-    {"elementwise_mod", binary<Fn::kMod>},
+    {"elementwise_mod", modulo},
     {"elementwise_mul", binary<Fn::kMul>},
     {"elementwise_pow", binary<Fn::kPow>},
     {"elementwise_sub", binary<Fn::kSub>},

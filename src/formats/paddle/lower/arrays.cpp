@@ -149,7 +149,9 @@ Var slice_array(const Call& c) {
   const Array array = array_in(c, "Input");
   const Strings& names = c.output_names("Out");
   const Variable* result = names.empty() ? nullptr : c.interpreter().declared(names[0]);
+  c.overridden("decrease_axis");  // the result's declaration says the same
   if (result != nullptr && result->is_array) return sub_array(c, array);
+  c.overridden("ends");
   return item_at(array, position_in(array, c.integers("starts")));
 }
 

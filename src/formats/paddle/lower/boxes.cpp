@@ -27,8 +27,8 @@ Var pairs_of(Builder& builder, const Floats& values) {
 /// Sets the outputs of an operator that gives every cell the same boxes.
 Var set_anchors(const Call& c, Var boxes) {
   const DType dtype = c.input("Input").dtype();
-  const Var variances =
-      constant_list(c.builder(), c.floats("variances", {0.1, 0.1, 0.2, 0.2}), dtype);
+  require(c.given("variances"), "the attribute variances is missing");
+  const Var variances = constant_list(c.builder(), c.floats("variances"), dtype);
   c.set("Variances", expand(variances, shape_of(boxes)));
   return cast(boxes, dtype);
 }
@@ -41,12 +41,13 @@ void limit_anchors(size_t sizes, size_t ratios) {
 }
 
 Floats prior_ratios(const Call& c) {
+  const bool flip = c.flag("flip", true);
   Floats ratios{1};
   for (const double ratio : c.floats("aspect_ratios")) {
     const auto is_close = [&](double known) { return std::abs(known - ratio) < 1e-6; };
     if (std::any_of(ratios.begin(), ratios.end(), is_close)) continue;
     ratios.push_back(ratio);
-    if (c.flag("flip", true)) ratios.push_back(1 / ratio);
+    if (flip) ratios.push_back(1 / ratio);
   }
   return ratios;
 }
@@ -59,13 +60,14 @@ Floats prior_sizes(const Call& c) {
           "min_sizes and max_sizes differ in length");
   limit_anchors(smallest.size(), c.floats("aspect_ratios").size());
   const Floats ratios = prior_ratios(c);
+  const bool square_second = c.flag("min_max_aspect_ratios_order");
   Floats sizes;
   for (size_t i = 0; i < smallest.size(); ++i) {
     const auto second = std::ssize(sizes) + 2;
     for (const double ratio : ratios)
       sizes.insert(sizes.end(), {smallest[i] * std::sqrt(ratio), smallest[i] / std::sqrt(ratio)});
     if (largest.empty()) continue;
-    const auto place = c.flag("min_max_aspect_ratios_order") ? sizes.begin() + second : sizes.end();
+    const auto place = square_second ? sizes.begin() + second : sizes.end();
     sizes.insert(place, 2, std::sqrt(smallest[i] * largest[i]));
   }
   return sizes;
@@ -106,10 +108,13 @@ Var anchor_generator(const Call& c) {
 Var box_coder(const Call& c) {
   const double pixel = c.flag("box_normalized", true) ? 0 : 1;
   const Var targets = c.input("TargetBox");
-  const bool encodes = c.text("code_type", "encode_center_size") == "encode_center_size";
+  const bool encodes =
+      c.choice("code_type", "encode_center_size decode_center_size") == "encode_center_size";
+  const int64_t axis = c.integer("axis", 0);
+  require(axis == 0 || axis == 1, "its axis should be 0 or 1, found {}", axis);
   // Decoding on axis 1 pairs the priors with the targets' first axis, and not their second.
   const auto aligned = [&](Var priors) {
-    return !encodes && c.integer("axis", 0) == 1 ? unsqueeze(priors, {1}) : priors;
+    return !encodes && axis == 1 ? unsqueeze(priors, {1}) : priors;
   };
   const Var priors = aligned(c.input("PriorBox"));
   Var variances = c.builder().scalar(1, targets.dtype());
@@ -140,8 +145,8 @@ Var yolo_box(const Call& c) {
   const auto field = [&](int64_t first, int64_t end) { return slice(heads, {first}, {end}, {4}); };
 
   Var confidence = sigmoid(field(4, 5));
+  const double factor = c.number("iou_aware_factor", 0.5);
   if (skipped > 0) {
-    const double factor = c.number("iou_aware_factor", 0.5);
     const Var overlap = sigmoid(unsqueeze(slice(x, {0}, {skipped}, {1}), {4}));
     confidence = apply(Fn::kPow, confidence, 1 - factor) * apply(Fn::kPow, overlap, factor);
   }

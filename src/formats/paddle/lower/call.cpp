@@ -4,6 +4,7 @@
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
+#include "formats/paddle/words.h"
 
 namespace skiff::paddle {
 namespace {
@@ -32,8 +33,8 @@ constexpr StandIn kStandIns[] = {
     {"max", "Max"},
     {"maxlen", "MaxLenTensor"},
     {"min", "Min"},
-    {"offsets", "Offsets"},
     {"offsets", "OffsetsTensor"},
+    {"offsets", "Offsets"},
     {"output_shape", "OutputShape"},
     {"paddings", "Paddings"},
     {"repeat_times", "RepeatTimes"},
@@ -52,6 +53,15 @@ constexpr StandIn kStandIns[] = {
     {"strides", "StridesTensorList"},
     {"value", "ValueTensor"},
 };
+
+/// Any number of operators may name one tensor as an attribute, and each would get a copy.
+constexpr int64_t kMaxStandInElements = 64;
+
+template <class List>
+typename List::value_type only_item(const List& values, std::string_view attribute) {
+  require(values.size() == 1, "its {} should be one value, found {}", attribute, values.size());
+  return values[0];
+}
 
 const Strings& names_in(const ByName<Strings>& slots, std::string_view slot) {
   static const Strings kNoNames;
@@ -87,7 +97,12 @@ const Strings& Call::output_names(std::string_view slot) const {
 Content Call::content(std::string_view slot, size_t index) const {
   require(index < input_names(slot).size(), "the input {} is missing", slot);
   const std::string& name = input_names(slot)[index];
-  if (const Content found = interpreter_.find(name)) return found;
+  read_.emplace(slot);
+  const Content found = interpreter_.find(name);
+  if (found) return found;
+  if (!found.omitted.empty()) {
+    unsupported("it reads an operator's result '{}', which Skiff does not compute", found.omitted);
+  }
   // Paddle 1 and 2 have no operator that makes an array: it is empty until it is written.
   const Variable* variable = interpreter_.declared(name);
   require(variable != nullptr && variable->is_array, "nothing computes its input '{}'", name);
@@ -101,7 +116,11 @@ Var Call::tensor(std::string_view slot, size_t index) const {
   return found.tensor;
 }
 
-Var Call::input(std::string_view slot) const { return tensor(slot, 0); }
+Var Call::input(std::string_view slot) const {
+  const size_t count = input_names(slot).size();
+  require(count <= 1, "the input {} should be one tensor, found {}", slot, count);
+  return tensor(slot, 0);
+}
 
 Var Call::sized(std::string_view slot, int64_t first_axis) const {
   Var x = input(slot);
@@ -118,7 +137,7 @@ Var Call::sized(std::string_view slot, int64_t first_axis) const {
 }
 
 Vars Call::inputs(std::string_view slot) const {
-  Vars all{input(slot)};
+  Vars all{tensor(slot, 0)};
   while (all.size() < input_names(slot).size()) all.push_back(tensor(slot, all.size()));
   return all;
 }
@@ -131,6 +150,17 @@ std::string_view Call::stand_in(std::string_view attribute) const {
   return {};
 }
 
+void Call::note(std::string_view attribute) const {
+  read_.emplace(attribute);
+  for (const StandIn& row : kStandIns) {
+    if (row.attribute == attribute && has(row.slot)) read_.emplace(row.slot);
+  }
+}
+
+void Call::overridden(std::string_view names) const {
+  while (!names.empty()) note(next_word(names));
+}
+
 bool Call::given(std::string_view attribute) const {
   const auto found = op_.attributes.find(attribute);
   return !stand_in(attribute).empty() ||
@@ -140,10 +170,13 @@ bool Call::given(std::string_view attribute) const {
 
 template <class List>
 List Call::numbers(std::string_view attribute, List fallback) const {
+  note(attribute);
   List list;
   if (const std::string_view slot = stand_in(attribute); !slot.empty()) {
     for (const Var part : inputs(slot)) {
       if (!part.constant()) unsupported("its {} is computed while the model runs", attribute);
+      require(std::ssize(list) + part.constant().elements() <= kMaxStandInElements,
+              "a tensor of more than {} elements gives its {}", kMaxStandInElements, attribute);
       append(list, part.constant());
     }
     return list;
@@ -171,7 +204,7 @@ Floats Call::floats(std::string_view attribute, Floats fallback) const {
 
 int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
   const Ints values = ints(attribute);
-  return values.empty() ? fallback : values[0];
+  return values.empty() ? fallback : only_item(values, attribute);
 }
 
 int64_t Call::integer(std::string_view attribute) const {
@@ -181,7 +214,7 @@ int64_t Call::integer(std::string_view attribute) const {
 
 double Call::number(std::string_view attribute, double fallback) const {
   const Floats values = floats(attribute);
-  return values.empty() ? fallback : values[0];
+  return values.empty() ? fallback : only_item(values, attribute);
 }
 
 bool Call::flag(std::string_view attribute, bool fallback) const {
@@ -189,10 +222,22 @@ bool Call::flag(std::string_view attribute, bool fallback) const {
 }
 
 std::string Call::text(std::string_view attribute, std::string_view fallback) const {
-  const auto found = op_.attributes.find(attribute);
-  const Strings* texts =
-      found == op_.attributes.end() ? nullptr : std::get_if<Strings>(&found->second);
-  return texts == nullptr || texts->empty() ? std::string(fallback) : texts->front();
+  if (!given(attribute)) return std::string(fallback);
+  note(attribute);
+  const Strings* texts = stand_in(attribute).empty()
+                             ? std::get_if<Strings>(&op_.attributes.find(attribute)->second)
+                             : nullptr;
+  require(texts != nullptr, "the attribute {} should hold text", attribute);
+  return only_item(*texts, attribute);
+}
+
+std::string Call::choice(std::string_view attribute, std::string_view allowed) const {
+  std::string value = text(attribute);
+  if (value.empty()) return std::string(next_word(allowed));
+  if (!is_among(value, allowed)) {
+    unsupported("its {} is '{}', and Skiff knows only: {}", attribute, value, allowed);
+  }
+  return value;
 }
 
 DType Call::dtype(std::string_view attribute, DType fallback) const {
@@ -204,6 +249,7 @@ DType Call::dtype(std::string_view attribute, DType fallback) const {
 }
 
 Var Call::integers(std::string_view attribute, const Ints& fallback) const {
+  note(attribute);
   const std::string_view slot = stand_in(attribute);
   if (slot.empty()) return builder().integers(numbers(attribute, fallback));
   Vars parts = inputs(slot);
@@ -215,13 +261,15 @@ Var Call::integers(std::string_view attribute, const Ints& fallback) const {
 }
 
 Var Call::scalar(std::string_view attribute, double fallback, DType dtype) const {
+  note(attribute);
   if (const std::string_view slot = stand_in(attribute); !slot.empty()) {
     return reshape(cast(input(slot), dtype), Shape());
   }
   if (is_float(dtype) || dtype == DType::kBool || !given(attribute)) {
     return builder().scalar(number(attribute, fallback), dtype);
   }
-  return builder().constant(from_integers(dtype, {}, Ints{numbers(attribute, Ints()).at(0)}));
+  return builder().constant(
+      from_integers(dtype, {}, Ints{only_item(numbers(attribute, Ints()), attribute)}));
 }
 
 void Call::set(std::string_view slot, Var value) const { set(slot, Content{value}); }
@@ -235,6 +283,7 @@ void Call::set(std::string_view slot, const Vars& values) const {
 
 void Call::set(std::string_view slot, const Content& content, size_t index) const {
   if (index >= output_names(slot).size()) return;
+  set_.emplace(slot);
   const std::string& name = output_names(slot)[index];
   const Variable* variable = interpreter_.declared(name);
   const bool is_scalar = content.tensor && content.tensor.ranked() && content.tensor.rank() == 0;

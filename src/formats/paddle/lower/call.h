@@ -3,6 +3,9 @@
 // Paddle lets a tensor stand in for most attributes, in a slot that differs from operator to
 // operator. The accessors look there first, so a lowering only names the attribute: integers() and
 // scalar() take whatever the model computes, and the others need it to be a constant.
+//
+// A Call notes what its lowering reads and sets, and bearing.h refuses the rest. Asking whether
+// something is there does not count as reading it.
 #pragma once
 
 #include "base/error.h"
@@ -17,6 +20,7 @@ class Call {
 
   Interpreter& interpreter() const { return interpreter_; }
   Builder& builder() const { return interpreter_.builder; }
+  const Program& program() const { return interpreter_.program; }
   const Operator& op() const { return op_; }
   const std::string& name() const { return name_; }
 
@@ -47,6 +51,8 @@ class Call {
   double number(std::string_view attribute, double fallback) const;
   bool flag(std::string_view attribute, bool fallback = false) const;
   std::string text(std::string_view attribute, std::string_view fallback = "") const;
+  /// A text that must be one of the words of `allowed`. The first is its default.
+  std::string choice(std::string_view attribute, std::string_view allowed) const;
   DType dtype(std::string_view attribute, DType fallback) const;
 
   /// int64, of rank 1.
@@ -59,7 +65,14 @@ class Call {
   void set(std::string_view slot, const Vars& values) const;
   void set(std::string_view slot, const Content& content, size_t index = 0) const;
 
+  /// Says that the operator's other settings leave these attributes and inputs without effect.
+  void overridden(std::string_view names) const;
+  bool was_read(std::string_view name) const { return read_.contains(name); }
+  bool was_set(std::string_view slot) const { return set_.contains(slot); }
+
  private:
+  /// Notes an attribute as read, along with the slots that may stand in for it.
+  void note(std::string_view attribute) const;
   /// The slot whose tensors stand in for an attribute; empty if there is none.
   std::string_view stand_in(std::string_view attribute) const;
   Var tensor(std::string_view slot, size_t index) const;
@@ -69,6 +82,8 @@ class Call {
   Interpreter& interpreter_;
   const Operator& op_;
   std::string name_;
+  mutable std::set<std::string, std::less<>> read_;
+  mutable std::set<std::string, std::less<>> set_;
 };
 
 }  // namespace skiff::paddle

@@ -157,14 +157,24 @@ Var while_loop(const Call& c) {
 
 /// Paddle 3's blocks hand over all their values at once, so all are read before any is written.
 Var assign(const Call& c) {
+  require(c.input_names("X").size() <= c.output_names("Out").size(),
+          "it has more inputs than outputs");
   std::vector<Content> values;
   for (size_t i = 0; i < c.input_names("X").size(); ++i) values.push_back(c.content("X", i));
   for (size_t i = 0; i < values.size(); ++i) c.set("Out", values[i], i);
   return {};
 }
 
+/// The model's first output is made to depend on this variable.
+Var assertion(const Call& c) {
+  Interpreter& interpreter = c.interpreter();
+  const Var so_far = interpreter.find(kAssertionsHold).tensor;
+  interpreter.assign(kAssertionsHold, {both(so_far, as_condition(c.input("Cond")))});
+  return {};
+}
+
 constexpr Lowering kControlFlow[] = {
-    {"assert", [](const Call& /*c*/) { return Var(); }},
+    {"assert", assertion},
     {"assign", assign},
     {"conditional_block", conditional_block},
     {"conditional_block_infer", conditional_block},

@@ -13,7 +13,8 @@ DType dtype_or_float(const Call& c) { return c.dtype("dtype", DType::kFloat32); 
 /// `value` was once a float32, so Paddle 1 and 2 keep the exact number as text beside it.
 Var fill_value(const Call& c, DType dtype) {
   const std::string text = c.text("str_value");
-  if (text.empty() || c.has("ValueTensor")) return c.scalar("value", 0, dtype);
+  if (text.empty() || c.has("ValueTensor") || c.has("value")) return c.scalar("value", 0, dtype);
+  c.overridden("value");
   const char* end = text.data() + text.size();
   int64_t whole = 0;
   if (const auto parsed = std::from_chars(text.data(), end, whole);
@@ -25,7 +26,10 @@ Var fill_value(const Call& c, DType dtype) {
   char* stop = nullptr;
   const double real = strtod_l(text.c_str(), &stop, plain);
   freelocale(plain);
-  return c.builder().scalar(stop == text.c_str() ? c.number("value", 0) : real, dtype);
+  // Paddle 1 and 2 wrote a bool as Python prints it.
+  if (text == "True" || text == "False") return c.builder().scalar(text == "True" ? 1 : 0, dtype);
+  require(stop != text.c_str(), "its str_value '{}' is no number", text);
+  return c.builder().scalar(real, dtype);
 }
 
 Var fill_constant(const Call& c) {
@@ -50,7 +54,7 @@ Var range(const Call& c) {
 }
 
 Var linspace(const Call& c) {
-  const DType dtype = dtype_or_float(c);
+  const DType dtype = c.dtype("dtype", c.input("Start").dtype());
   const Var count = c.integers("Num");
   const Var start = cast(c.scalar("Start", 0, dtype), DType::kFloat64);
   const Var stop = cast(c.scalar("Stop", 0, dtype), DType::kFloat64);

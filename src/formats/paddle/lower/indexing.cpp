@@ -1,4 +1,6 @@
 // The operators that read or write at positions that a tensor gives.
+#include <cmath>
+
 #include "base/math.h"
 #include "formats/paddle/lower/lowerings.h"
 
@@ -44,17 +46,18 @@ Var scatter_rows(const Call& c) {
 }
 
 Var put_along_axis(const Call& c) {
-  const std::string how = c.text("Reduce", "assign");
+  const std::string how = c.choice("Reduce", "assign add mul multiply amin amax");
   op::Scatter scatter{Indexing::kElements, c.integer("Axis")};
   const Var x = c.input("Input");
-  if (how != "assign" && !c.flag("Include_self", true)) unsupported("it leaves out the old values");
+  if (!c.flag("Include_self", true) && how != "assign") unsupported("it leaves out the old values");
   if (how == "add") scatter.combine = Combine::kAdd;
   if (how == "mul" || how == "multiply") scatter.combine = Combine::kMul;
   if (how == "amin") scatter.combine = Combine::kMin;
   if (how == "amax") scatter.combine = Combine::kMax;
-  if (how != "assign" && scatter.combine == Combine::kReplace)
-    unsupported("it reduces by '{}'", how);
-  return scatter_as(scatter, x, c.input("Index"), c.input("Value"));
+  // Paddle replaces an element only by one that compares as better, which a NaN never does.
+  Var values = c.input("Value");
+  if (how == "amin" || how == "amax") values = nan_as(how == "amin" ? INFINITY : -INFINITY, values);
+  return scatter_as(scatter, x, c.input("Index"), values);
 }
 
 /// int64 [count, rank]
@@ -95,20 +98,22 @@ Var diagonal_of(Var x, int64_t offset, int64_t first_axis, int64_t second_axis) 
 }
 
 Var diagonal(const Call& c) {
-  return diagonal_of(c.input("Input"), c.integer("offset", 0), c.integer("axis1", 0),
-                     c.integer("axis2", 1));
+  // Paddle 1 called the axes dims.
+  return diagonal_of(c.input("Input"), c.integer("offset", 0),
+                     c.integer("axis1", c.integer("dim1", 0)),
+                     c.integer("axis2", c.integer("dim2", 1)));
 }
 
 /// A matrix's diagonal, or the matrix that has a list as its diagonal.
 Var diag(const Call& c) {
   const int64_t offset = c.integer("offset", 0);
+  const Var padding = c.scalar("padding_value", 0, c.x().dtype());
   if (c.x().rank() == 2) return diagonal_of(c.x(), offset, 0, 1);
   Builder& b = c.builder();
   const Var shift = b.integers({offset});
   const Var line = b.add(op::Pad{}, {flatten(c.x()), maximum(concat({shift, -shift}, 0), 0)});
   const Var steps = iota(dim(line, 0));
-  return select(equal(steps - unsqueeze(steps, {1}), shift), line,
-                c.scalar("padding_value", 0, line.dtype()));
+  return select(equal(steps - unsqueeze(steps, {1}), shift), line, padding);
 }
 
 /// Puts each value back where max_pool2d_with_index found it.

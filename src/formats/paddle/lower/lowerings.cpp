@@ -2,8 +2,17 @@
 #include "formats/paddle/lower/lowerings.h"
 
 #include "base/convert.h"
+#include "formats/paddle/words.h"
 
 namespace skiff::paddle {
+
+void require_inference_mode(const Call& c) {
+  // Paddle-Lite has no other mode.
+  if (c.flag("is_test", true) || c.program().from_lite) return;
+  unsupported(
+      "it is in training mode (is_test is false); export the model with paddle.jit.save or "
+      "paddle.static.save_inference_model");
+}
 
 Var count_of(Var x) { return dim(flatten(x), 0); }
 
@@ -38,8 +47,18 @@ Var constant_list(Builder& builder, const Floats& values, DType dtype) {
 }
 
 bool channels_last(const Call& c) {
-  const std::string layout = c.text("data_layout", c.text("data_format"));
-  return layout.starts_with('N') && layout.ends_with('C') && layout.size() > 2;
+  const std::string_view attribute = c.given("data_layout") ? "data_layout" : "data_format";
+  std::string layout = c.text(attribute);
+  for (char& letter : layout) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  if (is_among(layout, "NHWC NDHWC NLC NWC")) return true;
+  // Operators with a data_format take an open one as channels-first; those with a layout differ.
+  const bool is_open = layout.empty() || (layout == "ANYLAYOUT" && attribute == "data_format");
+  if (!is_open && !is_among(layout, "NCHW NCDHW NCL NCW NC")) {
+    unsupported("its {} is '{}'", attribute, c.text(attribute));
+  }
+  return false;
 }
 
 Var to_channels_first(const Call& c, Var x) { return channels_last(c) ? move_axis(x, -1, 1) : x; }

@@ -52,7 +52,18 @@ inline Var sigmoid(Var x) { return apply(Fn::kSigmoid, x); }
 inline Var exponential(Var x) { return apply(Fn::kExp, x); }
 inline Var square_root(Var x) { return apply(Fn::kSqrt, x); }
 inline Var magnitude(Var x) { return apply(Fn::kAbs, x); }
+inline Var is_nan(Var x) {
+  return apply(Fn::kIsNan, is_float(x.dtype()) ? x : cast(x, DType::kFloat32));
+}
 inline Var both(Var a, Var b) { return apply(Fn::kAnd, a, b); }
+
+/// x with `value` in place of each NaN.
+inline Var nan_as(double value, Var x) {
+  return is_float(x.dtype()) ? select(is_nan(x), value, x) : x;
+}
+
+/// Throws if the operator says that it is being trained.
+void require_inference_mode(const Call& c);
 
 /// int64 [1]: the number of elements.
 Var count_of(Var x);

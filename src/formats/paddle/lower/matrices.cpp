@@ -29,8 +29,8 @@ Var rows_of(Var x, int64_t columns) {
 Var flattening_product(const Call& c) {
   const Var x = rows_of(c.x(), c.integer("x_num_col_dims", 1));
   const Var y = weights(c, "Y", x, 1);
-  if (y.rank() == 2) return product(x, y);
   const int64_t columns = c.integer("y_num_col_dims", 1);
+  if (y.rank() == 2 && columns == 1) return product(x, y);
   const Var matrix = c.builder().add(op::Reshape{op::Reshape::Kind::kMatrix},
                                      {y, c.builder().integers({columns})});
   return reshape(product(x, matrix), concat({dims(x, 0, -1), dims(y, columns)}, 0));

@@ -70,7 +70,9 @@ Var expand_to_shape(const Call& c) {
 
 Var expand_like(const Call& c) {
   for (const std::string_view slot : {"Y", "target_tensor"}) {
-    if (c.has(slot)) return expand(c.x(), shape_of(c.input(slot)));
+    if (!c.has(slot)) continue;
+    c.overridden("target_shape");
+    return expand(c.x(), shape_of(c.input(slot)));
   }
   const Var shape = c.integers("target_shape");
   return expand(c.x(), select(less(shape, 0), 1, shape));
@@ -97,6 +99,7 @@ Var repeat_interleave(const Call& c) {
     const Var repeats = c.builder().integers({c.integer("Repeats")});
     return take(c.x(), iota(dim(c.x(), axis) * repeats) / repeats, axis);
   }
+  c.overridden("Repeats");
   const Var counts = expand(c.integers("RepeatsTensor"), dim(c.x(), axis));
   return take(c.x(), owners(counts, reduce(ReduceKind::kSum, counts, Var(), true)), axis);
 }
@@ -104,12 +107,11 @@ Var repeat_interleave(const Call& c) {
 /// `pads` has a beginning and an end for each of `axes` in turn.
 Var pad_pairs(const Call& c, Var x, const Integers& axes, std::string_view value) {
   using PadMode = op::Pad::Mode;
-  const std::string name = c.text("mode", "constant");
+  const std::string name = c.choice("mode", "constant reflect edge replicate circular");
   PadMode mode = PadMode::kConstant;
   if (name == "reflect") mode = PadMode::kReflect;
   if (name == "edge" || name == "replicate") mode = PadMode::kEdge;
   if (name == "circular") mode = PadMode::kWrap;
-  if (mode == PadMode::kConstant && name != "constant") unsupported("it pads by '{}'", name);
   const Var pads = flatten(transpose(reshape(c.integers("paddings"), {-1, 2}), {1, 0}));
   return c.builder().add(op::Pad{mode},
                          {x, pads, c.scalar(value, 0, x.dtype()), axes.in(c.builder())});

@@ -9,14 +9,33 @@ float epsilon_of(const Call& c) { return static_cast<float>(c.number("epsilon", 
 
 int64_t channel_axis(const Call& c) { return channels_last(c) ? -1 : 1; }
 
-/// Always with the stored statistics, whatever mode the model was exported in.
+/// A layer with trainable statistics measures each batch, in inference too.
+Var normalized_by_batch(const Call& c) {
+  c.overridden("Mean Variance");
+  const Var x = to_channels_first(c, c.x());
+  const Var channels = move_axis(x, 1, 0);
+  const Var rows = unsqueeze(merge_axes(channels, 1, -1), {0});
+  const Var normal = instance_norm(rows, c.optional("Scale"), c.optional("Bias"), epsilon_of(c));
+  return from_channels_first(c, move_axis(reshape(normal, shape_of(channels)), 0, 1));
+}
+
 Var batch_normalization(const Call& c) {
+  const bool measures = c.flag("trainable_statistics");
+  // Paddle-Lite always takes the stored statistics.
+  if (!c.flag("use_global_stats") && !c.program().from_lite) {
+    if (measures) return normalized_by_batch(c);
+    require_inference_mode(c);
+  }
   const Var mean = c.input("Mean");
+  const Var variance = c.input("Variance");
   const auto or_all = [&](std::string_view slot, double value) {
     return c.has(slot) ? c.input(slot) : filled(c.builder(), shape_of(mean), value, mean.dtype());
   };
-  return batch_norm(c.x(), or_all("Scale", 1), or_all("Bias", 0), mean, c.input("Variance"),
-                    epsilon_of(c), channel_axis(c));
+  const Var y = batch_norm(c.x(), or_all("Scale", 1), or_all("Bias", 0), mean, variance,
+                           epsilon_of(c), channel_axis(c));
+  c.set("MeanOut", mean);
+  c.set("VarianceOut", variance);
+  return y;
 }
 
 Var layer_normalization(const Call& c) {
@@ -58,8 +77,9 @@ Var local_response(const Call& c) {
 
 Var affine_channel(const Call& c) {
   const Var x = c.x();
-  return x * along_axis(c.input("Scale"), x, channel_axis(c)) +
-         along_axis(c.input("Bias"), x, channel_axis(c));
+  // Paddle's kernel takes its default layout as channels-last.
+  const int64_t axis = c.text("data_layout", "AnyLayout") == "AnyLayout" ? -1 : channel_axis(c);
+  return x * along_axis(c.input("Scale"), x, axis) + along_axis(c.input("Bias"), x, axis);
 }
 
 Var unit_length(const Call& c) {

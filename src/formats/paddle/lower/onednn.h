@@ -1,5 +1,6 @@
 // Models that Paddle 1 and 2 optimised for oneDNN (MKL-DNN) keep their operators' names, and say in
-// attributes what was fused into each. Ignoring those would give wrong answers.
+// attributes what was fused into each. Those that are not applied here stay unread, and so are
+// refused.
 #pragma once
 
 #include "formats/paddle/lower/call.h"

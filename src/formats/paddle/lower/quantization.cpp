@@ -1,10 +1,11 @@
 // PaddleSlim's quantisation operators.
 //
 // A stored scale is a threshold: the real value that the largest integer stands for. Zero is always
-// 0, and Paddle's own kernels ignore the ZeroPoint input. The integers are usually held in floats.
+// 0. The integers are usually held in floats, so a NaN passes through.
 #include <algorithm>
 #include <cmath>
 
+#include "base/convert.h"
 #include "formats/paddle/lower/lowerings.h"
 
 namespace skiff::paddle {
@@ -18,7 +19,9 @@ int64_t range_of(int64_t bits) {
 
 int64_t range_of(const Call& c) {
   const int64_t by_bits = range_of(c.integer("bit_length", 8));
-  const int64_t stated = c.integer("qmax", by_bits);
+  // Paddle 3 gave the linear operators a qmax, whose default does not follow the width.
+  const bool has_qmax = c.op().type.ends_with("_linear") && c.program().version >= release(3, 0);
+  const int64_t stated = c.integer("qmax", has_qmax ? INT8_MAX : by_bits);
   if (stated < 1 || stated > by_bits) unsupported("it quantises to floats or to unsigned integers");
   return stated;
 }
@@ -32,7 +35,10 @@ Var step_of(const Call& c, Var x, Var threshold, int64_t axis) {
   return axis < 0 ? as_scalar(step) : along_axis(flatten(step), x, axis);
 }
 
-Var quantize(const Call& c, Var step, bool ties_away) {
+Var quantize(const Call& c, Var step, int64_t default_rounding) {
+  const int64_t rounding = c.integer("round_type", default_rounding);
+  if (rounding != 0 && rounding != 1) unsupported("its round_type is {}", rounding);
+  const bool ties_away = rounding == 1;
   const int64_t range = range_of(c);
   const op::Quantize quantizer{.dtype = range <= INT8_MAX ? DType::kInt8 : DType::kInt16,
                                .min = ties_away ? -range : -range - 1,
@@ -59,9 +65,29 @@ Var as_integers(const Call& c) {
   return cast(x, DType::kInt8);
 }
 
-Var set_integers(const Call& c, std::string_view slot, Var integers) {
+/// On the way to a layer the integers stay integers, so that the layer can compute in int8.
+bool keeps_nan(const Call& c, std::string_view slot) {
+  const Strings& names = c.output_names(slot);
+  return !c.program().from_lite && !names.empty() && !c.interpreter().reaches_layer(names[0]);
+}
+
+Var with_nan(const Call& c, Var step, Var result) {
+  return cast(
+      select(is_nan(cast(c.x(), DType::kFloat32) / step), NAN, cast(result, DType::kFloat32)),
+      c.x().dtype());
+}
+
+Var set_integers(const Call& c, std::string_view slot, Var step, Var integers) {
+  if (keeps_nan(c, slot)) return with_nan(c, step, integers);
   c.set(slot, Content{.tensor = cast(integers, c.x().dtype()), .quantized = integers});
   return {};
+}
+
+/// Paddle's search for each row's largest magnitude skips a NaN, unless it starts from one.
+Var largest_magnitudes(Var rows) {
+  const Var first = pick(rows, 0, 1);
+  return select(is_nan(first), first,
+                reduce(ReduceKind::kMax, nan_as(0, magnitude(rows)), {1}, false));
 }
 
 enum class Threshold : uint8_t { kStored, kMeasured, kPerChannel };
@@ -72,32 +98,53 @@ Var fake_quantize(const Call& c) {
   const int64_t axis = kThreshold == Threshold::kPerChannel ? c.integer("quant_axis", 0) : -1;
   Var threshold;
   if (kThreshold == Threshold::kStored) {
+    require_inference_mode(c);
     threshold = c.input("InScale");
   } else {
     const Var rows =
         axis < 0 ? reshape(x, {1, -1}) : merge_axes(unsqueeze(move_axis(x, axis, 0), {1}), 1, -1);
-    threshold = reduce(ReduceKind::kMax, magnitude(rows), {1}, false);
+    threshold = largest_magnitudes(rows);
   }
   c.set("OutScale", threshold);
   const Var step = step_of(c, x, threshold, axis);
-  const Var integers = quantize(c, step, c.flag("round_type", true));
-  return kRoundTrip ? cast(dequantize(integers, step), x.dtype())
-                    : set_integers(c, "Out", integers);
+  const Var integers = quantize(c, step, /*default_rounding=*/1);
+  if (!kRoundTrip) return set_integers(c, "Out", step, integers);
+  const Var rounded = dequantize(integers, step);
+  return keeps_nan(c, "Out") ? with_nan(c, step, rounded) : cast(rounded, x.dtype());
+}
+
+/// Paddle's kernels take the zero point as 0 and other engines apply it, so no other is clear.
+void require_symmetric(const Call& c) {
+  if (!c.has("ZeroPoint")) return;
+  const Tensor zeros = c.input("ZeroPoint").constant();
+  if (!zeros) unsupported("its ZeroPoint is computed while the model runs");
+  for (const double zero : to_doubles(zeros)) {
+    if (zero != 0) unsupported("its ZeroPoint is {}, which Paddle's own kernels take as 0", zero);
+  }
 }
 
 Var linear_step(const Call& c) {
+  require_symmetric(c);
   const Var threshold = c.input("Scale");
+  const int64_t axis = c.integer("quant_axis", 0);
   const bool single = threshold.ranked() && threshold.type().shape.elements() == 1;
-  return step_of(c, c.x(), threshold, single ? -1 : c.integer("quant_axis", 0));
+  return step_of(c, c.x(), threshold, single ? -1 : axis);
+}
+
+Var observe(const Call& c) {
+  c.overridden("Scale ZeroPoint quant_axis qmax round_type");
+  return c.x();
 }
 
 Var quantize_linear(const Call& c) {
-  if (c.flag("only_observer")) return c.x();
-  return set_integers(c, "Y", quantize(c, linear_step(c), c.flag("round_type")));
+  if (c.flag("only_observer")) return observe(c);
+  require_inference_mode(c);
+  const Var step = linear_step(c);
+  return set_integers(c, "Y", step, quantize(c, step, /*default_rounding=*/0));
 }
 
 Var dequantize_linear(const Call& c) {
-  if (c.flag("only_observer")) return c.x();
+  if (c.flag("only_observer")) return observe(c);
   const DType dtype = is_float(c.x().dtype()) ? c.x().dtype() : c.input("Scale").dtype();
   return cast(dequantize(as_integers(c), linear_step(c)), dtype);
 }
@@ -113,12 +160,11 @@ Var dequantize_channels(const Call& c) {
   require(scales.size() <= std::min<size_t>(bits.size(), 2), "it has {} scales and {} bit widths",
           scales.size(), bits.size());
   Var step = flatten(scales[0]) / static_cast<double>(range_of(bits[0]));
-  int64_t axis = c.integer("quant_axis", 0);
-  if (scales.size() == 2) {
-    step = step * as_scalar(scales[1]) / static_cast<double>(range_of(bits[1]));
-    axis = c.integer("x_num_col_dims", 1);
-  }
-  return dequantize(as_integers(c), along_axis(step, c.x(), axis));
+  const int64_t weight_axis = c.integer("quant_axis", 0);
+  const int64_t sum_axis = c.integer("x_num_col_dims", 1);
+  const bool is_sum = scales.size() == 2;
+  if (is_sum) step = step * as_scalar(scales[1]) / static_cast<double>(range_of(bits[1]));
+  return dequantize(as_integers(c), along_axis(step, c.x(), is_sum ? sum_axis : weight_axis));
 }
 
 constexpr Lowering kQuantization[] = {

@@ -8,8 +8,8 @@ namespace {
 
 /// An empty list of axes means all of them.
 Var axes_of(const Call& c, std::string_view attribute, const Ints& fallback) {
-  if (c.flag("reduce_all") || (c.x().ranked() && c.x().rank() == 0)) return {};
   const Var axes = c.integers(attribute, fallback);
+  if (c.flag("reduce_all") || (c.x().ranked() && c.x().rank() == 0)) return {};
   return axes.size(0) == 0 ? Var() : axes;
 }
 
@@ -47,12 +47,12 @@ Var log_sum_exp(const Call& c) {
 Var p_norm(const Call& c) {
   const double order = c.number("porder", 2);
   const Var sizes = magnitude(c.x());
+  const Var axis = c.integers("axis", {-1});
   const auto over_axis = [&](ReduceKind kind, Var x) {
-    return reduce(kind, x, c.flag("asvector") ? Var() : c.integers("axis", {-1}),
-                  c.flag("keepdim"));
+    return reduce(kind, x, c.flag("asvector") ? Var() : axis, c.flag("keepdim"));
   };
   if (std::isinf(order)) return over_axis(order > 0 ? ReduceKind::kMax : ReduceKind::kMin, sizes);
-  if (order == 0) return over_axis(ReduceKind::kSum, cast(less(0, sizes), sizes.dtype()));
+  if (order == 0) return over_axis(ReduceKind::kSum, 1 - cast(equal(sizes, 0), sizes.dtype()));
   if (order == 1) return over_axis(ReduceKind::kSum, sizes);
   if (order == 2) return square_root(over_axis(ReduceKind::kSum, c.x() * c.x()));
   return apply(Fn::kPow, over_axis(ReduceKind::kSum, apply(Fn::kPow, sizes, order)), 1 / order);
@@ -62,8 +62,11 @@ template <ReduceKind kKind>
 Var position_of_extreme(const Call& c) {
   const bool keep = c.flag("keepdims");
   const DType dtype = c.dtype("dtype", DType::kInt64);
-  if (!c.flag("flatten")) return cast(reduce(kKind, c.x(), c.integers("axis", {-1}), keep), dtype);
-  const Var position = cast(reduce(kKind, flatten(c.x()), {0}, false), dtype);
+  const Var axis = c.integers("axis", {-1});
+  // Paddle never picks a NaN over a number.
+  const Var x = nan_as(kKind == ReduceKind::kArgMax ? -INFINITY : INFINITY, c.x());
+  if (!c.flag("flatten")) return cast(reduce(kKind, x, axis, keep), dtype);
+  const Var position = cast(reduce(kKind, flatten(x), {0}, false), dtype);
   return keep ? reshape(position, Shape::filled(c.x().rank(), 1)) : position;
 }
 
@@ -102,13 +105,33 @@ Var variance(const Call& c) {
   return squares / maximum(count - c.number("correction", 1), 0);
 }
 
+/// A binary search for all the values at once, with Paddle's probes, since a NaN in the sequence
+/// makes the result depend on them.
 Var search_sorted(const Call& c) {
+  Builder& b = c.builder();
   const Var sequence = c.input("SortedSequence");
-  const Var row = sequence.rank() > 1 ? unsqueeze(sequence, {-2}) : sequence;
-  const Var passed =
-      apply(c.flag("right") ? Fn::kLessEqual : Fn::kLess, row, unsqueeze(c.input("Values"), {-1}));
-  return reduce(ReduceKind::kSum, cast(passed, c.flag("out_int32") ? DType::kInt32 : DType::kInt64),
-                {-1}, false);
+  const Var values = c.input("Values");
+  const bool right = c.flag("right");
+  const op::Gather look_up{sequence.rank() > 1 ? op::Indexing::kElements : op::Indexing::kSlices,
+                           sequence.rank() - 1};
+  const Var size = as_scalar(dim(sequence, -1));
+  const auto halve = [&](const Vars& state) {
+    const Var first = state[2];
+    const Var count = state[3];
+    const Var longest = state[4] / 2;
+    const Var step = count / 2;
+    const Var item = b.add(look_up, {sequence, minimum(first + step, size - 1)});
+    const Var passed =
+        both(less(0, count), right ? apply(Fn::kNot, less(values, item)) : less(item, values));
+    return Vars{less(0, longest), select(passed, first + step + 1, first),
+                select(passed, count - step - 1, step), longest};
+  };
+  const Var zeros = filled(b, shape_of(values), 0, DType::kInt64);
+  Var found = reshape(b.loop(Var(), less(0, size), {zeros, zeros + size, size}, halve)[0],
+                      shape_of(values));
+  // Paddle puts a NaN, and either infinity, after the end.
+  if (is_float(values.dtype())) found = select(less(magnitude(values), INFINITY), found, size);
+  return cast(found, c.flag("out_int32") ? DType::kInt32 : DType::kInt64);
 }
 
 constexpr Lowering kReductions[] = {

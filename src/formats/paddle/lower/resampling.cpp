@@ -1,4 +1,8 @@
 // Resizing and sampling of images, and the shuffles that trade channels for pixels.
+#include <algorithm>
+#include <cmath>
+
+#include "base/convert.h"
 #include "builder/composites.h"
 #include "formats/paddle/lower/lowerings.h"
 
@@ -11,10 +15,11 @@ using Transform = op::Resize::Transform;
 op::Resize resize_of(const Call& c, Mode mode, int rank) {
   op::Resize resize{.mode = mode, .nearest = op::Resize::Nearest::kFloor, .float_ratio = true};
   for (int axis = 0; axis < rank; ++axis) resize.axes.push_back(2 + axis);
+  const bool from_corner = c.flag("align_mode", true);
   if (c.flag("align_corners", true)) {
     resize.transform = Transform::kAlignCorners;
     resize.nearest = op::Resize::Nearest::kRoundPreferCeil;
-  } else if (mode == Mode::kNearest || (mode == Mode::kLinear && c.flag("align_mode", true))) {
+  } else if (mode == Mode::kNearest || (mode == Mode::kLinear && from_corner)) {
     resize.transform = Transform::kAsymmetric;
   } else if (mode == Mode::kLinear && rank != 2) {
     // These alone take an output of size 1 from the middle, and not from the first cell.
@@ -28,32 +33,61 @@ Var scales_of(const Call& c, int rank) {
   if (c.has("Scale")) return expand(flatten(cast(c.input("Scale"), DType::kFloat32)), {rank});
   Floats scales = c.floats("scale");
   if (scales.empty() || scales[0] <= 0) return {};
+  require(scales.size() == 1 || std::ssize(scales) >= rank, "expected {} scales, found {}", rank,
+          scales.size());
   scales.resize(rank, scales[0]);
   return constant_list(c.builder(), scales);
 }
 
-Var sizes_of(const Call& c, int rank) {
+bool are_whole(Var scales) {
+  if (!scales.constant()) return false;
+  const Floats values = to_doubles(scales.constant());
+  return std::all_of(values.begin(), values.end(), [](double v) { return v == std::floor(v); });
+}
+
+/// The output's sizes; absent where the scales give both those and the step between samples.
+Var sizes_of(const Call& c, Var x, Var scales, int rank) {
+  c.overridden("OutSize out_d out_h out_w");  // by the first source below that is there
+  // Before Paddle 3, the first version of these operators took the step from the sizes.
+  const bool steps_by_scale = c.op().type.ends_with("_v2") || c.program().version >= release(3, 0);
   if (c.has("SizeTensor")) return c.integers("SizeTensor");
-  if (c.has("OutSize")) return c.integers("OutSize");
-  if (scales_of(c, rank)) return {};
+  if (c.has("OutSize")) {
+    if (scales && steps_by_scale && !c.flag("align_corners", true)) {
+      unsupported("it has both an OutSize and a scale");
+    }
+    return c.integers("OutSize");
+  }
+  if (scales) {
+    if (steps_by_scale || are_whole(scales)) return {};
+    return as_int64(cast(dims(x, 2), DType::kFloat32) * scales);
+  }
   const Ints all{c.integer("out_d", 0), c.integer("out_h", 0), c.integer("out_w", 0)};
   return c.builder().integers(std::span(all).last(rank));
 }
 
-/// Paddle 3.3 runs both versions of these operators alike.
-template <Mode kMode, int kRank>
+/// All these operators share one kernel: the attribute chooses the method, and the name does not.
 Var interpolate(const Call& c) {
+  const std::string method = c.choice("interp_method", "bilinear nearest bicubic linear trilinear");
   const Var x = to_channels_first(c, c.x());
-  const Var sizes = sizes_of(c, kRank);
-  const Var scales = sizes ? Var() : scales_of(c, kRank);
-  return from_channels_first(c, c.builder().add(resize_of(c, kMode, kRank), {x, sizes, scales}));
+  Mode mode = Mode::kLinear;
+  if (method == "nearest") mode = Mode::kNearest;
+  if (method == "bicubic") mode = Mode::kCubic;
+  int rank = method == "linear" ? 1 : 2;
+  if (method == "trilinear" || (method == "nearest" && x.ranked() && x.rank() == 5)) rank = 3;
+  require(!x.ranked() || x.rank() == rank + 2, "its interp_method '{}' does not suit {}", method,
+          x.type());
+  c.overridden("scale");  // by a Scale
+  const Var scales = scales_of(c, rank);
+  const Var sizes = sizes_of(c, x, scales, rank);
+  return from_channels_first(
+      c, c.builder().add(resize_of(c, mode, rank), {x, sizes, sizes ? Var() : scales}));
 }
 
 Var grid_sampler(const Call& c) {
   using Padding = op::GridSample::Padding;
-  const std::string padding = c.text("padding_mode", "zeros");
+  const std::string padding = c.choice("padding_mode", "zeros border reflection");
   op::GridSample sample{.align_corners = c.flag("align_corners", true)};
-  if (c.text("mode") == "nearest") sample.mode = Mode::kNearest;
+  if (c.choice("mode", "bilinear nearest") == "nearest") sample.mode = Mode::kNearest;
   if (padding != "zeros")
     sample.padding = padding == "border" ? Padding::kBorder : Padding::kReflection;
   return c.builder().add(sample, {c.x(), c.input("Grid")});
@@ -96,20 +130,16 @@ Var temporal_shift(const Call& c) {
 }
 
 constexpr Lowering kResampling[] = {
-    {"bicubic_interp", interpolate<Mode::kCubic, 2>},
-    {"bicubic_interp_v2", interpolate<Mode::kCubic, 2>},
-    {"bilinear_interp", interpolate<Mode::kLinear, 2>},
-    {"bilinear_interp_v2", interpolate<Mode::kLinear, 2>},
-    {"linear_interp", interpolate<Mode::kLinear, 1>},
-    {"linear_interp_v2", interpolate<Mode::kLinear, 1>},
-    {"nearest_interp", interpolate<Mode::kNearest, 2>},
-    {"nearest_interp_v2",
-     [](const Call& c) {
-       return c.x().ranked() && c.x().rank() == 5 ? interpolate<Mode::kNearest, 3>(c)
-                                                  : interpolate<Mode::kNearest, 2>(c);
-     }},
-    {"trilinear_interp", interpolate<Mode::kLinear, 3>},
-    {"trilinear_interp_v2", interpolate<Mode::kLinear, 3>},
+    {"bicubic_interp", interpolate},
+    {"bicubic_interp_v2", interpolate},
+    {"bilinear_interp", interpolate},
+    {"bilinear_interp_v2", interpolate},
+    {"linear_interp", interpolate},
+    {"linear_interp_v2", interpolate},
+    {"nearest_interp", interpolate},
+    {"nearest_interp_v2", interpolate},
+    {"trilinear_interp", interpolate},
+    {"trilinear_interp_v2", interpolate},
 
     {"affine_grid",
      [](const Call& c) {

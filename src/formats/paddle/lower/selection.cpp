@@ -69,6 +69,7 @@ Var detections(const Call& c, const op::Nms& nms, std::string_view count_slot) {
   Var scores = c.input("Scores");
   const bool by_region = scores.ranked() && scores.rank() == 2;
   if (by_region) std::tie(boxes, scores) = spread_regions(c, boxes, scores);
+  c.overridden("RoisNum");  // by the first axis of scores that have one for images
   Kept kept =
       suppress(nms, boxes, scores, c.number("nms_threshold", 0.3), c.number("score_threshold", 0));
   if (by_region) kept = in_order_of_boxes(kept, scores);

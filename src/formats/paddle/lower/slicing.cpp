@@ -42,6 +42,7 @@ Var slice_tensor(const Call& c) {
 Var crop(const Call& c) {
   const Var x = c.x();
   const Var first = c.given("offsets") ? c.integers("offsets") : shape_of(x) * 0;
+  c.overridden("shape");  // by a Y
   const Var sizes = c.has("Y") ? shape_of(c.input("Y")) : c.integers("shape");
   return slice(x, first, select(less(sizes, 0), shape_of(x), first + sizes), Var());
 }
@@ -53,11 +54,15 @@ Var split(const Call& c) {
   const int64_t count = std::ssize(c.output_names("Out"));
   Var sizes;
   Var total = dim(x, axis);
-  if (c.given("sections")) {
+  const int64_t equal_parts = c.integer("num", 0);
+  require(equal_parts <= 0 || equal_parts == count, "its num is {}, but it has {} outputs",
+          equal_parts, count);
+  if (equal_parts <= 0 && c.given("sections")) {
     const Var given = reshape(c.integers("sections"), {count});
     const Var rest = total - reduce(ReduceKind::kSum, maximum(given, 0), Var(), true);
     sizes = select(less(given, 0), rest, given);
   } else {
+    c.overridden("sections");
     sizes = expand(total / b.integers({count}), {count});
   }
   // This reshape fails unless the parts add up to the axis.
@@ -85,14 +90,17 @@ Var unstack(const Call& c, std::string_view slot) {
   return {};
 }
 
+/// Paddle 1 called them dims.
+Ints axes_or_dims(const Call& c) { return c.ints(c.given("dims") ? "dims" : "axis"); }
+
 Var flip(const Call& c) {
   Var x = c.x();
-  for (const int64_t axis : c.ints("axis")) x = slice(x, {-1}, {kBeforeStart}, {axis}, {-1});
+  for (const int64_t axis : axes_or_dims(c)) x = slice(x, {-1}, {kBeforeStart}, {axis}, {-1});
   return x;
 }
 
 Var roll(const Call& c) {
-  const Ints named = c.ints("axis");
+  const Ints named = axes_or_dims(c);
   const Ints axes = named.empty() ? Ints{0} : named;
   const Var shifts = c.integers("shifts");
   Var x = named.empty() ? flatten(c.x()) : c.x();
@@ -105,7 +113,9 @@ Var roll(const Call& c) {
 }
 
 Var assigned_value(const Call& c, DType dtype) {
-  return c.has("ValueTensor") ? cast(c.input("ValueTensor"), dtype) : listed_values(c, dtype);
+  if (!c.has("ValueTensor")) return listed_values(c, dtype);
+  c.overridden("shape values");
+  return cast(c.input("ValueTensor"), dtype);
 }
 
 /// The region as Python's index shows it: without the dropped axes, and with those for `None`.

@@ -1,4 +1,7 @@
 // Convolution and pooling: the operators that slide a window over an image.
+#include <cmath>
+#include <limits>
+
 #include "builder/composites.h"
 #include "formats/paddle/lower/lowerings.h"
 
@@ -17,7 +20,8 @@ Window window_of(const Call& c, const Shape& kernel) {
   const int rank = kernel.rank();
   Window window = Window::of(kernel);
   window.strides = per_axis(c, "strides", rank, 1);
-  const std::string algorithm = c.text("padding_algorithm");
+  const std::string algorithm = c.choice("padding_algorithm", "EXPLICIT SAME VALID");
+  if (algorithm != "EXPLICIT") c.overridden("paddings dilations");
   // Paddle drops the dilation along with the explicit padding.
   if (algorithm == "SAME") {
     window.padding = Window::Padding::kSameUpper;
@@ -99,12 +103,40 @@ op::Pool pool_of(const Call& c, int rank, bool average) {
   const bool global = c.flag("global_pooling");
   const Shape kernel = global ? Shape::filled(rank, 1) : per_axis(c, "ksize", rank, 0);
   op::Pool pool{.kind = average ? op::Pool::Kind::kAverage : op::Pool::Kind::kMax,
-                .adaptive = global || c.flag("adaptive")};
+                .adaptive = c.flag("adaptive") || global};
   pool.window = pool.adaptive ? Window::of(kernel) : window_of(c, kernel);
-  if (pool.adaptive) return pool;
+  if (pool.adaptive) {
+    c.overridden("ksize strides paddings padding_algorithm ceil_mode exclusive");
+    return pool;
+  }
   if (c.flag("ceil_mode")) pool.rounding = op::Pool::Rounding::kCeil;
-  pool.count_padding = average && !c.flag("exclusive", true);
+  pool.count_padding = !c.flag("exclusive", true) && average;
   return pool;
+}
+
+/// `result` with `value` wherever a window holds only padding, for which Pool gives 0.
+Var for_empty_windows(const op::Pool& pool, Var x, Var result, double value) {
+  const Window& window = pool.window;
+  bool possible = false;
+  for (int axis = 0; axis < window.rank() && !pool.adaptive; ++axis) {
+    const int64_t overhang =
+        pool.rounding == op::Pool::Rounding::kCeil ? window.strides[axis] - 1 : 0;
+    possible = possible || std::max(window.pads_begin[axis], window.pads_end[axis] + overhang) >=
+                               window.extent(axis);
+  }
+  if (!possible || window.padding != Window::Padding::kExplicit) return result;
+  Builder& b = x.builder();
+  const Var plane = filled(b, concat({b.integers({1, 1}), dims(x, 2)}, 0), 1, DType::kFloat32);
+  const Var reached = b.add(op::Pool{.window = window, .rounding = pool.rounding}, {plane});
+  return select(equal(reached, 0), value, result);
+}
+
+/// Paddle's search for a maximum starts from the lowest float, and its mean of nothing is 0 / 0.
+Var pool_in_paddle(const Call& c, const op::Pool& pool, Var x) {
+  const Var result = c.builder().add(pool, {x});
+  if (pool.count_padding || c.program().from_lite || !is_float(x.dtype())) return result;
+  const bool is_max = pool.kind == op::Pool::Kind::kMax;
+  return for_empty_windows(pool, x, result, is_max ? std::numeric_limits<float>::lowest() : NAN);
 }
 
 /// An average that counts padding takes the padding at the end to be as long as that at the start.
@@ -132,13 +164,13 @@ Var average_with_uneven_padding(op::Pool pool, Var x) {
 
 template <int kRank>
 Var pooling(const Call& c) {
-  const std::string kind = c.text("pooling_type", "max");
-  if (kind != "max" && kind != "avg") unsupported("it pools by '{}'", kind);
+  require(c.given("pooling_type"), "the attribute pooling_type is missing");
+  const std::string kind = c.choice("pooling_type", "max avg");
   const Var x = to_channels_first(c, c.x());
   const op::Pool pool = pool_of(c, kRank, kind == "avg");
   const bool even = pool.window.padding == Window::Padding::kExplicit &&
                     pool.window.pads_begin == pool.window.pads_end;
-  return from_channels_first(c, even || !pool.count_padding ? c.builder().add(pool, {x})
+  return from_channels_first(c, even || !pool.count_padding ? pool_in_paddle(c, pool, x)
                                                             : average_with_uneven_padding(pool, x));
 }
 
@@ -147,11 +179,12 @@ Var pooling_with_index(const Call& c) {
   op::Pool pool = pool_of(c, kRank, false);
   const Var x = c.x();
   // Two nodes, so that a model that ignores the positions keeps the fast kernel.
-  const Var values = c.builder().add(pool, {x});
+  const Var values = pool_in_paddle(c, pool, x);
   pool.indices = true;
   const Var positions = c.builder().add_multi(pool, {&x, 1})[1];
   const Var plane = reduce(ReduceKind::kProduct, dims(x, 2), Var(), false);
-  c.set("Mask", cast(apply(Fn::kMod, positions, plane), DType::kInt32));
+  c.set("Mask",
+        for_empty_windows(pool, x, cast(apply(Fn::kMod, positions, plane), DType::kInt32), -1));
   return values;
 }
 
