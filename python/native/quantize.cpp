@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/optional.h>
 
+#include "base/file_ledger.h"
 #include "bindings.h"
 #include "runtime/model_state.h"
 #include "skiff/vision/settings.h"
@@ -40,6 +41,11 @@ nb::tuple accuracy_tuple(const tools::Accuracy& accuracy) {
 
 nb::tuple quantize(const Model& model, size_t count, const nb::callable& load, const nb::str& path,
                    const nb::dict& given, const nb::callable& progress) {
+  const std::string file = from_python(path);
+  const Network& network = model.state().network;
+  if (network.check_file) network.check_file();
+  const FileLedger ledger(network.files);
+  note_output(file);
   tools::QuantizeOptions options = quantize_options(model, given);
   options.progress = [&](std::string_view stage, size_t done, size_t all) {
     const nb::gil_scoped_acquire held;
@@ -49,7 +55,6 @@ nb::tuple quantize(const Model& model, size_t count, const nb::callable& load, c
                                  const nb::gil_scoped_acquire held;
                                  return copy_inputs(nb::cast<nb::list>(load(index)));
                                }};
-  const std::string file = from_python(path);
   const auto report = without_gil([&] { return tools::quantize(model, samples, file, options); });
   return nb::make_tuple(
       list_of(report.layers, layer_tuple), accuracy_tuple(report.accuracy),

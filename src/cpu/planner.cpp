@@ -103,7 +103,8 @@ void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
   for (const ValueId id : node.outputs) {
     if (const auto output = output_view(id)) add_copy(*this, view(id), *output);
   }
-  for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = node.name;
+  const auto name = std::make_shared<const std::string>(node.name);
+  for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = name;
 }
 
 void Planner::place_buffers() {

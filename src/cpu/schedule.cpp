@@ -24,8 +24,8 @@ void Schedule::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     });
     if (profile != nullptr) {
       const double seconds = now_seconds() - start;
-      profile->push_back(
-          {step.name, step.kernel, "cpu", step.precision, start, seconds, step.macs, step.bytes});
+      profile->push_back({step.name ? *step.name : "", step.kernel, "cpu", step.precision, start,
+                          seconds, step.macs, step.bytes});
     }
   }
 }

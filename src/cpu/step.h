@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 
 namespace skiff::cpu {
@@ -43,7 +44,7 @@ struct Step {
   const char* precision = "fp32";
 
   /// The planner fills these in, for profiles.
-  std::string name;
+  std::shared_ptr<const std::string> name;  ///< one node may have a step for each of its operands
   int64_t macs = 0;
   int64_t bytes = 0;
 };

@@ -35,6 +35,7 @@ Model with_level_input(const Model& model, const LevelInput& input) {
   require(!input.gain.empty() && input.gain.size() <= 3 && input.gain.size() == input.offset.size(),
           "expected a gain and an offset for each of 1 to 3 channels, found {} and {}",
           input.gain.size(), input.offset.size());
+  if (original.check_file) original.check_file();
   Builder builder;
   builder.set_name("normalise");
   Vars inputs;

@@ -141,7 +141,7 @@ def test_work_before_the_first_run_does_not_read_a_cut_file(data, path, name):
     skiff.pack(data / "onnx" / name, path)
     model = skiff.load(path)
     empty(path)
-    for use in (skiff.Predictor, vision.Classifier):
+    for use in (skiff.Predictor, vision.Classifier, lambda m: skiff.quantize(m, [ROW], path)):
         with pytest.raises(skiff.Error, match="cut or overwritten"):
             use(model)
 

@@ -6,6 +6,9 @@ import sys
 
 import pytest
 import small_models as models
+from onnx import helper
+
+import skiff
 
 PRIMES = (
     0x9E3779B185EBCA87,
@@ -61,6 +64,11 @@ def concat(operands, name=b""):
     return field(3, field(1, b"Concat-1") + field(2, name) + field(3, operands) + b"\x20\x01")
 
 
+def long_concat(count):
+    node = helper.make_node("Concat", ["x"] * count, ["y"], "n" * count, axis=0)
+    return models.make_model([node], {"x": [4]}, {"y": None}).SerializeToString()
+
+
 def npy(shape, data):
     header = f"{{'descr': '<f4', 'fortran_order': True, 'shape': {shape}}}".encode()
     return b"\x93NUMPY\2\0" + struct.pack("<I", len(header)) + header + data
@@ -83,6 +91,11 @@ FILES = {
     "a long name with many operands": (
         MODEL,
         lambda n: native(field(2, b"\0") + concat(bytes(n), b"x" * n), n),
+        None,
+    ),
+    "a long name over many steps": (
+        "bench {} --runs 1 --warmup 0 --threads 1",
+        lambda n: skiff.pack(long_concat(n)),
         None,
     ),
     "a square shape": (INPUT, lambda n: npy((n, n), bytes(4 * n)), "needs"),

@@ -92,6 +92,17 @@ def test_pack_spares_its_inputs(home, file):
     assert contents(home) == before
 
 
+@pytest.mark.parametrize("file", ["m.onnx", "m.data", "inference.yml", "labels"])
+def test_quantize_spares_its_inputs(home, file):
+    names = names_for(file)
+    before = contents(home)
+    for model in ("m.onnx", skiff.load("m.onnx")):
+        for name in names:
+            with pytest.raises(skiff.Error, match="would replace the input"):
+                skiff.quantize(model, [models.picture()], name, labels="labels")
+    assert contents(home) == before
+
+
 def test_a_loaded_model_knows_its_files_after_a_move_or_a_touch(home):
     model = skiff.load("m.onnx")
     os.rename("m.data", "moved")

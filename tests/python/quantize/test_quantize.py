@@ -305,7 +305,7 @@ def test_a_failure_is_named_and_leaves_the_old_file(out, change, message):
 
 def test_the_source_is_neither_replaced_nor_quantised_twice(out, tmp_path):
     out.write_bytes(CLASSIFIER)
-    with pytest.raises(skiff.Error, match="the float model itself"):
+    with pytest.raises(skiff.Error, match="would replace the input"):
         quantize(out, pictures(1), out)
     quantize(CLASSIFIER, pictures(1), out)
     with pytest.raises(skiff.Error, match="quantised already"):
