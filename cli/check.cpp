@@ -129,7 +129,6 @@ int run(const CheckSettings& settings, bool json) {
     throw UsageError(settings.repair ? "--repair needs -o FILE for the plan" : "-o needs --repair");
   }
   const Model model = Model::load(settings.model.path);
-  refuse_to_replace(model, settings.plan);
   // The reference is slow, so a wrong device or plan is refused before it starts.
   const Predictor early(model, settings.options);
   const tools::Checker checker(model, gather_samples(model, settings));

@@ -141,7 +141,6 @@ void print_plan(const Inspection& plan, bool all_nodes) {
 
 int inspect(const InspectSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
-  refuse_to_replace(model, settings.graph);
   std::optional<Inspection> plan;
   try {
     plan = make_plan(model, settings);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
 
 #include "cli/command.h"
 
@@ -57,13 +56,6 @@ void print_error(std::string_view message) { print_notice("error", message); }
 
 void print_warnings(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) print_notice("warning", warning);
-}
-
-void refuse_to_replace(const Model& model, const std::string& output) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(model.path(), output, absent)) {
-    throw UsageError("the output would replace the model itself");
-  }
 }
 
 void print_table(std::string_view alignment, const std::vector<Row>& rows) {

@@ -30,9 +30,6 @@ void print_progress(const std::string& text);
 void print_error(std::string_view message);
 void print_warnings(const std::vector<std::string>& warnings);
 
-/// Throws UsageError if `output` is the file that the model came from.
-void refuse_to_replace(const Model& model, const std::string& output);
-
 using Row = std::vector<std::string>;
 /// Prints rows in aligned columns. `alignment` has an 'l' or an 'r' for each column.
 void print_table(std::string_view alignment, const std::vector<Row>& rows);

@@ -15,23 +15,26 @@ namespace {
 
 constexpr SettingFlag kInputSettings[] = {
     {"labels", "FILE", "The classes' names, one on each line"},
-    {"config", "FILE", "A toolkit's YAML file, or 'none'; the default lies beside the model"},
+    {"config", "FILE", "A YAML or JSON settings file, or 'none'; the default lies beside the model"},
     {"preset", "NAME", "imagenet, inception, caffe, paddle-detection, yolo, ssd, ..."},
     {"size", "WxH", "The size to resize to"},
-    {"fit", "HOW", "stretch, crop, letterbox, corner, within, shrink, area, enlarge or none"},
+    {"fit", "HOW", "stretch, crop, squash, letterbox, corner, within, shrink, area, enlarge or none"},
     {"crop-ratio", "X", "The share of the shorter side that 'crop' keeps"},
     {"multiple", "N", "Round the resized sides to multiples of N"},
+    {"rounding", "HOW", "How 'multiple' rounds: nearest, up or down"},
     {"pad-multiple", "N", "Pad the resized sides to multiples of N"},
     {"fill", "LEVEL", "The padding's level, or 'zero' for 0 after normalisation"},
-    {"interpolation", "HOW", "nearest, linear, cubic, area, pillow-linear or pillow-cubic"},
+    {"interpolation", "HOW", "nearest, linear, cubic, area, or pillow-nearest, -linear, -cubic or -lanczos"},
     {"channels", "ORDER", "rgb, bgr or grey"},
     {"scale", "X", "The model gets (level * scale - mean) / std"},
     {"mean", "A,B,C", "One number, or one for each channel"},
     {"std", "A,B,C", "The same"},
 };
 
-constexpr SettingFlag kDictionarySetting[] = {
+constexpr SettingFlag kOutputSettings[] = {
     {"dict", "FILE", "A text recogniser's characters, one on each line"},
+    {"space", "yes|no", "Whether a class for the space follows those characters"},
+    {"activation", "NAME", "What makes probabilities of the scores: softmax, sigmoid or none"},
 };
 
 /// One line on a terminal, which is wiped before anything else is printed.
@@ -147,7 +150,7 @@ void PictureArguments::add_input_settings(Flags& flags) { add_settings(flags, kI
 
 void PictureArguments::add_stored_settings(Flags& flags) {
   add_input_settings(flags);
-  add_settings(flags, kDictionarySetting);
+  add_settings(flags, kOutputSettings);
   add_settings(flags, kDetectSettings);
 }
 

@@ -24,6 +24,7 @@ struct SettingFlag {
 inline constexpr SettingFlag kDetectSettings[] = {
     {"threshold", "X", "The least score to report"},
     {"iou", "X", "Of two boxes of a class that overlap by more, keep the better"},
+    {"max-boxes", "N", "Keep only so many of the best"},
     {"head", "NAME", "A detector's layout of outputs, where their shapes do not tell"},
 };
 

@@ -48,7 +48,7 @@ def pack(
         precision_plan: A file from `skiff check --repair`, to store with the model.
         metadata: Added to the model's own.
         settings: Those of the picture tasks, such as `labels`, `preset` and `mean`, to store with
-            the model. A toolkit's YAML file beside the model is stored unless `config="none"`.
+            the model. The settings files beside the model are stored unless `config="none"`.
     """
     return _native.pack(
         as_model(model)._native,
