@@ -7,7 +7,7 @@ here, where Skiff must refuse it or agree with Paddle.
 from dataclasses import replace
 
 import pytest
-from operator_cases import CASES, Case, f32, i32, real, weight
+from operator_cases import CASES, Case, i32, real, weight
 from paddle.base import core
 from paddle.base.framework import OpProtoHolder
 from paddle_programs import assert_same, combined_parameters, old_static_mode
@@ -163,7 +163,6 @@ def test_inputs_and_outputs_that_no_case_has(operator):
 
 IMAGE = real(1, 2, 4, 4)
 CONV = {"Input": IMAGE, "Filter": weight(2, 2, 1, 1)}
-STATISTICS = {"X": IMAGE, "Mean": f32(0, 0), "Variance": f32(1, 1)}
 
 
 @pytest.mark.parametrize(
@@ -179,8 +178,6 @@ STATISTICS = {"X": IMAGE, "Mean": f32(0, 0), "Variance": f32(1, 1)}
         ("conv2d", CONV, {"data_format": 1}, "data_format should hold text"),
         ("softmax", {"X": IMAGE}, {"axis": [1, 2]}, "axis should be one value"),
         ("roi_align", {"X": IMAGE, "ROIs": real(1, 4), "RoisLod": i32(0, 1)}, {}, "RoisLod"),
-        ("dropout", {"X": IMAGE}, {"is_test": False}, "training mode"),
-        ("batch_norm", STATISTICS, {"is_test": False}, "training mode"),
         (
             "dequantize_linear",
             {"X": IMAGE, "Scale": weight(1), "ZeroPoint": weight(1)},
@@ -192,6 +189,11 @@ STATISTICS = {"X": IMAGE, "Mean": f32(0, 0), "Variance": f32(1, 1)}
 def test_refusals_name_their_cause(operator, inputs, attributes, named):
     with pytest.raises(skiff.Error, match=named):
         run_unchecked(operator, inputs, **attributes)
+
+
+def test_a_model_that_was_exported_in_training_mode_runs_as_in_inference():
+    dropped = run_unchecked("dropout", {"X": IMAGE}, is_test=False, dropout_prob=0.25)
+    assert_same(dropped, [IMAGE * 0.75])
 
 
 def test_an_output_that_is_not_computed():

@@ -168,7 +168,6 @@ Var add_all(const Call& c) {
 
 Var dropout(const Call& c) {
   const Var share = c.scalar("dropout_prob", 0.5, c.x().dtype());
-  if (!holds(share, 0)) require_inference_mode(c);
   const std::string mode =
       c.choice("dropout_implementation", "downgrade_in_infer downscale_in_infer upscale_in_train");
   return mode == "upscale_in_train" ? c.x() : c.x() * (1 - share);

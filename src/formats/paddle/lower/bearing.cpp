@@ -22,7 +22,7 @@ constexpr Inert kInertInPaddle[] = {
      "op_role op_role_var op_namescope op_callstack op_device op_dist_attr struct_name origin_id "
      "stop_gradient persistable trainable chunk_id ipu_index ipu_stage execution_stream "
      "scheduling_priority place place_type force_cpu inplace is_inplace @*"},
-    // The operators that training changes read this themselves.
+    // Paddle's predictor sets this in every operator, whatever the file says.
     {"*", "is_test"},
     // The choice of a kernel and of its precision.
     {"*",
@@ -46,6 +46,7 @@ constexpr Inert kInertInPaddle[] = {
     {"dropout rnn", "seed fix_seed Seed DropoutState"},
     {"fake_* moving_average_abs_max_scale *quantize_linear",
      "moving_rate window_size Iter InAccum InState"},
+    {"rnn", "dropout_prob"},
     {"gather", "overwrite"},
     {"lookup_table*",
      "sparse is_sparse is_distributed remote_prefetch grad_inplace trainer_id slot epmap "

@@ -6,14 +6,6 @@
 
 namespace skiff::paddle {
 
-void require_inference_mode(const Call& c) {
-  // Paddle-Lite has no other mode.
-  if (c.flag("is_test", true) || c.program().from_lite) return;
-  unsupported(
-      "it is in training mode (is_test is false); export the model with paddle.jit.save or "
-      "paddle.static.save_inference_model");
-}
-
 Var count_of(Var x) { return dim(flatten(x), 0); }
 
 Var part(Var x, const Integers& first, const Integers& end) { return slice(x, first, end, {0}); }

@@ -62,9 +62,6 @@ inline Var nan_as(double value, Var x) {
   return is_float(x.dtype()) ? select(is_nan(x), value, x) : x;
 }
 
-/// Throws if the operator says that it is being trained.
-void require_inference_mode(const Call& c);
-
 /// int64 [1]: the number of elements.
 Var count_of(Var x);
 /// The items from `first` up to `end` of the first axis.

@@ -22,9 +22,8 @@ Var normalized_by_batch(const Call& c) {
 Var batch_normalization(const Call& c) {
   const bool measures = c.flag("trainable_statistics");
   // Paddle-Lite always takes the stored statistics.
-  if (!c.flag("use_global_stats") && !c.program().from_lite) {
-    if (measures) return normalized_by_batch(c);
-    require_inference_mode(c);
+  if (!c.flag("use_global_stats") && !c.program().from_lite && measures) {
+    return normalized_by_batch(c);
   }
   const Var mean = c.input("Mean");
   const Var variance = c.input("Variance");

@@ -98,7 +98,6 @@ Var fake_quantize(const Call& c) {
   const int64_t axis = kThreshold == Threshold::kPerChannel ? c.integer("quant_axis", 0) : -1;
   Var threshold;
   if (kThreshold == Threshold::kStored) {
-    require_inference_mode(c);
     threshold = c.input("InScale");
   } else {
     const Var rows =
@@ -138,7 +137,6 @@ Var observe(const Call& c) {
 
 Var quantize_linear(const Call& c) {
   if (c.flag("only_observer")) return observe(c);
-  require_inference_mode(c);
   const Var step = linear_step(c);
   return set_integers(c, "Y", step, quantize(c, step, /*default_rounding=*/0));
 }

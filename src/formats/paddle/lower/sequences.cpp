@@ -49,7 +49,6 @@ Var recurrent(const Call& c) {
   const Cell& cell = cell_of(c);
   const int64_t directions = c.flag("is_bidirec") ? 2 : 1;
   const int64_t layers = c.integer("num_layers", 1);
-  if (c.number("dropout_prob", 0) != 0 && layers > 1) require_inference_mode(c);
   const Vars stored = c.inputs("WeightList");
   const Vars initial = c.inputs("PreState");
   const int64_t first_bias = std::ssize(stored) / 2;
