@@ -1,5 +1,4 @@
 // skiff bench: start-up, latency from host to host, and memory.
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/profile.h"
+#include "platform/process.h"
 
 namespace skiff::cli {
 namespace {
@@ -56,12 +56,6 @@ std::vector<double> time_runs(Predictor& predictor, const NamedTensors& named,
   }
   std::sort(times.begin(), times.end());
   return times;
-}
-
-int64_t peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return int64_t{usage.ru_maxrss} * 1024;
 }
 
 /// Percentiles are by nearest rank.
@@ -131,7 +125,7 @@ int bench(const BenchSettings& settings, bool json) {
 
   measured.run_ms = time_runs(predictor, inputs, settings);
   measured.memory = predictor.memory();
-  measured.peak_resident_bytes = peak_resident_bytes();
+  measured.peak_resident_bytes = platform::peak_resident_bytes();
 
   Profile profile;
   if (settings.profile || !settings.trace.empty()) {

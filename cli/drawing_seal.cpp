@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "formats/native/checksum.h"
+#include "base/hash.h"
 
 namespace skiff::cli {
 namespace {
@@ -54,7 +54,7 @@ constexpr SealPlace kSealPlaces[] = {
 
 /// Files keep their seals from one release to the next, as they do the native format's checksum.
 std::string seal_between(const SealPlace& place, std::string_view head, std::string_view tail) {
-  return place.seal(native::checksum(as_bytes(head)) ^ native::checksum(as_bytes(tail)));
+  return place.seal(checksum(as_bytes(head)) ^ checksum(as_bytes(tail)));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "cli/inputs.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -11,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/file_ledger.h"
+#include "base/letters.h"
 #include "cli/folders.h"
 #include "cli/npy.h"
 
@@ -103,7 +102,7 @@ Tensor make_input(const TensorInfo& input, const std::optional<std::string>& fil
 }
 
 bool has_npy_extension(const std::string& name) {
-  return name.size() > 4 && strcasecmp(&name[name.size() - 4], ".npy") == 0;
+  return name.size() > 4 && lower_case(name).ends_with(".npy");
 }
 
 /// One that only has the name is damaged, and gets its error when it is read.

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/file_ledger.h"
+#include "base/parse.h"
 #include "cli/command.h"
 #include "cli/folders.h"
 #include "cli/output.h"
@@ -57,7 +58,7 @@ CLI::Option* bind(CLI::App& app, const Flag& flag, std::vector<double>& target) 
 template <class Number>
 CLI::Option* bind(CLI::App& app, const Flag& flag, Number& target) {
   const auto complain = [minimum = flag.minimum](const std::string& text) {
-    const double value = std::strtod(text.c_str(), nullptr);
+    const double value = parse_real(text).value_or(NAN);
     if (std::isfinite(value) && value >= minimum) return std::string();
     return skiff::format("expected a number of at least {}, found '{}'", minimum, text);
   };

@@ -1,7 +1,5 @@
 #include "cli/picture_files.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -32,10 +30,9 @@ bool has_extension(const std::string& path, std::span<const std::string_view> ex
 }
 
 /// The same for every path to one file, and zeros where there is none.
-std::pair<dev_t, ino_t> identity(const std::string& path) {
-  struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return {status.st_dev, status.st_ino};
+std::pair<uint64_t, uint64_t> identity(const std::string& path) {
+  const platform::FileStatus status = platform::file_status(path).value_or(platform::FileStatus());
+  return {status.device, status.inode};
 }
 
 /// One that only has the name gets its error when it is read.
@@ -98,7 +95,7 @@ Destination::Destination(const std::string& target, const std::vector<std::strin
   if (!is_one_file && !is_folder(target) && has_extension(target, kOtherPictures)) {
     throw UsageError(skiff::format("cannot write '{}': name a .png, .jpg or .bmp file", target));
   }
-  std::set<std::pair<dev_t, ino_t>> originals;
+  std::set<std::pair<uint64_t, uint64_t>> originals;
   for (const std::string& picture : pictures) originals.insert(identity(picture));
   originals.erase({0, 0});
 

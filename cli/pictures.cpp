@@ -1,7 +1,5 @@
 #include "cli/pictures.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdio>
 #include <optional>
@@ -9,22 +7,26 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/picture_files.h"
+#include "platform/process.h"
 
 namespace skiff::cli {
 namespace {
 
 constexpr SettingFlag kInputSettings[] = {
     {"labels", "FILE", "The classes' names, one on each line"},
-    {"config", "FILE", "A YAML or JSON settings file, or 'none'; the default lies beside the model"},
+    {"config", "FILE",
+     "A YAML or JSON settings file, or 'none'; the default lies beside the model"},
     {"preset", "NAME", "imagenet, inception, caffe, paddle-detection, yolo, ssd, ..."},
     {"size", "WxH", "The size to resize to"},
-    {"fit", "HOW", "stretch, crop, squash, letterbox, corner, within, shrink, area, enlarge or none"},
+    {"fit", "HOW",
+     "stretch, crop, squash, letterbox, corner, within, shrink, area, enlarge or none"},
     {"crop-ratio", "X", "The share of the shorter side that 'crop' keeps"},
     {"multiple", "N", "Round the resized sides to multiples of N"},
     {"rounding", "HOW", "How 'multiple' rounds: nearest, up or down"},
     {"pad-multiple", "N", "Pad the resized sides to multiples of N"},
     {"fill", "LEVEL", "The padding's level, or 'zero' for 0 after normalisation"},
-    {"interpolation", "HOW", "nearest, linear, cubic, area, or pillow-nearest, -linear, -cubic or -lanczos"},
+    {"interpolation", "HOW",
+     "nearest, linear, cubic, area, or pillow-nearest, -linear, -cubic or -lanczos"},
     {"channels", "ORDER", "rgb, bgr or grey"},
     {"scale", "X", "The model gets (level * scale - mean) / std"},
     {"mean", "A,B,C", "One number, or one for each channel"},
@@ -40,7 +42,7 @@ constexpr SettingFlag kOutputSettings[] = {
 /// One line on a terminal, which is wiped before anything else is printed.
 class Progress {
  public:
-  Progress(size_t done, size_t total) : shown_(total > 1 && isatty(STDERR_FILENO) != 0) {
+  Progress(size_t done, size_t total) : shown_(total > 1 && platform::stderr_is_terminal()) {
     if (shown_) print_progress(skiff::format("\rpicture {} of {}", done + 1, total));
   }
   Progress(const Progress&) = delete;

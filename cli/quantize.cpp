@@ -1,13 +1,12 @@
 // skiff quantize: an int8 ONNX file from a float model and a folder of samples.
 #include "tools/quantize/quantize.h"
 
-#include <unistd.h>
-
 #include "base/file.h"
 #include "cli/calibration_pictures.h"
 #include "cli/inputs.h"
 #include "cli/picture_files.h"
 #include "cli/pictures.h"
+#include "platform/process.h"
 
 namespace skiff::cli {
 namespace {
@@ -40,7 +39,7 @@ tools::Samples find_samples(const Model& model, QuantizeSettings& settings) {
 
 /// A line for each stage. A terminal also sees it count.
 void show_stage(std::string_view stage, size_t done, size_t all) {
-  const bool counts = isatty(STDERR_FILENO) != 0;
+  const bool counts = platform::stderr_is_terminal();
   if (!counts && done < all) return;
   const char* end = done < all ? "\r" : "\n";
   print_progress(skiff::format("{}: {} of {}{}", stage, done, all, end));
@@ -102,7 +101,7 @@ void print_quantized(const QuantizeReport& report, size_t samples) {
 
 int quantize_model(QuantizeSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
-  tools::check_destination(model, settings.output);
+  tools::check_destination(settings.output);
   const tools::Samples samples = find_samples(model, settings);
   settings.quantize.equalize = !settings.no_equalize;
   settings.quantize.correct_bias = !settings.no_bias_correction;

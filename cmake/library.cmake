@@ -52,6 +52,12 @@ endfunction()
 
 set(core_objects "")
 skiff_objects(core_objects skiff_c_api)
+# The system's cpuinfo is a shared library. One that was built here joins the objects.
+if(TARGET cpuinfo)
+  list(APPEND core_objects $<TARGET_OBJECTS:cpuinfo>)
+else()
+  get_target_property(system_cpuinfo cpuinfo::cpuinfo LOCATION)
+endif()
 add_library(skiff SHARED ${core_objects})
 add_library(skiff_static STATIC ${core_objects})
 add_library(skiff::skiff ALIAS skiff)
@@ -67,7 +73,7 @@ foreach(target skiff skiff_static)
 endforeach()
 
 # What the archive needs. A C compiler does not add the C++ runtime by itself.
-set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+set(system_libraries ${system_cpuinfo} ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 target_link_libraries(skiff PRIVATE ${system_libraries})

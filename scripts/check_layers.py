@@ -1,8 +1,9 @@
-"""Checks that a layer includes only those below it, and that the core avoids heavy headers."""
+"""Checks what includes what: layers, cycles, system headers, and who may know of components."""
 
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -10,23 +11,33 @@ ROOT = Path(__file__).parents[1]
 # From the bottom up. Layers on one line are siblings, which never include each other.
 LEVELS = [
     ["include"],
+    ["platform"],
     ["base"],
     ["ir"],
     ["reference"],
     ["builder"],
     ["formats/onnx", "formats/paddle", "formats/native", "passes", "backend"],
     ["formats"],
-    [header.parent.name for header in ROOT.glob("src/*/*_backend.h")],
+    ["cpu", "gpu", "fpga"],
     ["runtime"],
     ["c_api"],
     ["vision", "tools"],
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
-OUTSIDE_THE_CORE = LEVELS[-1]
-# Each would add hundreds of kilobytes to a static link.
-HEAVY_HEADERS = {"filesystem", "fstream", "iostream", "locale", "regex", "sstream"}
+# These may include any layer.
+CLIENTS = ["cli", "python/native"]
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
+# The C++ library's headers have no suffix. Any other belongs to the system, unless it is here.
+PORTABLE = re.compile(
+    r"[a-z_]+|std(bool|def|int)\.h|(immintrin|arm_neon)\.h|(cpuinfo|xxhash|verilated|Vaccelerator)\.h"
+    r"|stb_\w+\.h|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
+)
+# The tables of formats, back ends, kernels and lowerings.
+TABLES = re.compile(
+    r".*/\w+_table\.cpp|formats/open\.cpp|formats/native/operators\.cpp|reference/evaluate\.cpp"
+    r"|runtime/(backends|lowered_model)\.cpp"
+)
 
 
 def layer_of(path: str) -> str | None:
@@ -36,10 +47,15 @@ def layer_of(path: str) -> str | None:
     return max((layer for layer in LEVEL_OF if path.startswith(layer + "/")), key=len, default=None)
 
 
-def complaint(layer: str, header: str, quoted: bool) -> str | None:
-    if header in HEAVY_HEADERS and layer not in OUTSIDE_THE_CORE:
-        return f"the core library may not include <{header}>"
+def complaint(file: str, layer: str | None, header: str, quoted: bool) -> str | None:
+    """A client has no layer."""
     target = layer_of(header)
+    if target is None and not quoted and layer != "platform" and not PORTABLE.fullmatch(header):
+        return f"only src/platform may include the system's <{header}>"
+    if header == "base/components.h" and not TABLES.fullmatch(file):
+        return "only a table may ask what the build holds"
+    if layer is None:
+        return None
     if target is None:
         leaves = ".." in header or header.startswith(("cli/", "python/", "src/", "tests/"))
         return f'{layer} may not include "{header}"' if quoted and leaves else None
@@ -48,21 +64,33 @@ def complaint(layer: str, header: str, quoted: bool) -> str | None:
     return None
 
 
-def violations(top: Path) -> Iterator[str]:
-    for file in sorted([*top.rglob("*.h"), *top.rglob("*.cpp")]):
-        layer = layer_of(file.relative_to(top).as_posix())
-        if layer is None:
-            yield f"{file}: its folder is not in check_layers.py's LEVELS"
-            continue
-        for number, line in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
-            match = INCLUDE.match(line)
-            if match and (message := complaint(layer, match[2], match[1] == '"')):
-                yield f"{file}:{number}: {message}"
+def violations(root: Path) -> Iterator[str]:
+    # A source file and its header count as one module.
+    modules: dict[str, set[str]] = {}
+    for folder in ["include", "src", *CLIENTS]:
+        top = root if folder in CLIENTS else root / folder
+        for file in sorted([*(root / folder).rglob("*.h"), *(root / folder).rglob("*.cpp")]):
+            name = file.relative_to(top).as_posix()
+            layer = layer_of(name)
+            if layer is None and folder not in CLIENTS:
+                yield f"{file}: its folder is not in check_layers.py's LEVELS"
+                continue
+            module = name.rpartition(".")[0]
+            for number, line in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
+                if not (match := INCLUDE.match(line)):
+                    continue
+                if message := complaint(name, layer, match[2], match[1] == '"'):
+                    yield f"{file}:{number}: {message}"
+                if (used := match[2].rpartition(".")[0]) not in ("", module):
+                    modules.setdefault(module, set()).add(used)
+    try:
+        TopologicalSorter(modules).prepare()
+    except CycleError as error:
+        yield "these include each other: " + " <- ".join(error.args[1])
 
 
 def main() -> int:
-    root = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT
-    found = [*violations(root / "include"), *violations(root / "src")]
+    found = list(violations(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT))
     for violation in found:
         print(violation)
     return 1 if found else 0

@@ -10,10 +10,10 @@
 #include "cpu/cpu_backend.h"
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
-#include "opencl/opencl_backend.h"
+#include "gpu/opencl_backend.h"
 #include "passes/optimize.h"
 #include "passes/specialize.h"
-#include "runtime/model_form.h"
+#include "runtime/lowered_model.h"
 
 namespace skiff {
 namespace {
@@ -83,7 +83,7 @@ constexpr Sample kSamples[] = {
     {"Reduce", "argmax, argmin", [](Sketch& s) {
        return reduce(Kind::kArgMax, s.image(), {1}, true); }},
     {"Scan", "running sum or product", [](Sketch& s) {
-       return s.add(op::Scan{}, {s.image(), s.integers({1})}); }},
+       return s.add(op::Cumulative{}, {s.image(), s.integers({1})}); }},
     {"Softmax", "", [](Sketch& s) { return s.add(op::Softmax{}, {s.image()}); }},
     {"Norm", "layer, instance, group, RMS", [](Sketch& s) {
        return s.add(op::Norm{}, {s.image()}); }},
@@ -118,7 +118,7 @@ constexpr Sample kSamples[] = {
 Graph specialized_graph(const Sample& sample, const Backend& backend) {
   Sketch sketch;
   const Graph graph =
-      lowered(optimize(sketch.finish({sample.make(sketch)})), backend.form().quantized);
+      lowered(optimize(sketch.finish({sample.make(sketch)})), backend.lowering_options().quantized);
   std::vector<Value> inputs;
   inputs.reserve(graph.inputs.size());
   for (const ValueId input : graph.inputs) inputs.push_back(graph.values[input]);

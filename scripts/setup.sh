@@ -6,8 +6,8 @@ venv=$root/.venv
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
-  libcli11-dev libexif-dev libflatbuffers-dev libprotozero-dev
-  libstb-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
+  libcli11-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
+  libstb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv
 )
@@ -61,8 +61,35 @@ need_conda() {
   touch "$1/.complete"
 }
 
+# need_sources NAME=PACKAGE...: copies of dependencies' sources, for cmake/dependencies.cmake, from
+# Debian 13's source packages. Elsewhere CMake takes the system's, or downloads them.
+need_sources() (
+  local pair missing=() sources=${SKIFF_SOURCES:-$root/build/sources}
+  for pair; do [[ -d $sources/${pair%=*} ]] || missing+=("$pair"); done
+  ((${#missing[@]})) && grep -qx ID=debian /etc/os-release || return 0
+  step "Fetching the sources of ${missing[*]%=*}"
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work" || exit
+  mkdir -p lists/partial parts "$sources"
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Created-By: Packages' |
+    grep -m1 '/debian/$')
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >list
+  apt=(apt-get -qq "-oDir::Etc::SourceList=$work/list" "-oDir::Etc::SourceParts=$work/parts"
+    "-oDir::State::Lists=$work/lists" "-oDir::Cache=$work/cache" "-oAPT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2
+  for pair in "${missing[@]}"; do
+    "${apt[@]}" source --download-only "${pair#*=}" >&2
+    mkdir unpacked
+    tar -xf "${pair#*=}"_*.orig.tar.?z -C unpacked --strip-components=1
+    mv unpacked "$sources/${pair%=*}"
+  done
+)
+
 # build PRESET [TARGET...]
 build() {
+  need_sources cpuinfo=cpuinfo # Debian 12's is old, and only a shared library
   step "Building ($1)"
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   (

@@ -1,14 +1,9 @@
 # From the bottom up: a layer includes only those that it names in USES.
-foreach(layer base ir reference builder formats passes backend cpu)
+foreach(layer platform base ir reference builder formats passes backend cpu)
   add_subdirectory(${layer})
 endforeach()
-# A back end is a folder that holds NAME_backend.h. Only the CPU's is in every build.
-file(GLOB accelerators CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_backend.h)
-list(TRANSFORM accelerators REPLACE "/.*" "")
-list(REMOVE_ITEM accelerators cpu)
-foreach(name ${accelerators})
-  skiff_add_layer(${name} IF ${name})
-endforeach()
+skiff_add_layer(gpu IF SKIFF_BUILD_OPENCL)
+skiff_add_layer(fpga IF SKIFF_BUILD_FPGA)
 add_subdirectory(runtime)
 add_subdirectory(c_api)
 if(SKIFF_BUILD_CLI OR SKIFF_BUILD_PYTHON OR SKIFF_BUILD_TESTS)

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
 
 #include <map>
 #include <memory>
@@ -14,6 +13,7 @@
 
 #include "backend/cancellation.h"
 #include "base/error.h"
+#include "platform/process.h"
 #include "skiff/predictor.h"
 
 namespace skiff::python {
@@ -70,8 +70,8 @@ class Turns {
   template <class Work>
   auto take(const Work& work) {
     // A thread that had the turn at a fork does not exist in the child, and never gives it back.
-    const pid_t current = getpid();
-    if (std::exchange(process_, current) != current) {
+    if (fork_watch_.has_forked()) {
+      fork_watch_ = {};
       std::construct_at(&mutex_);
       is_busy_ = false;
     }
@@ -88,7 +88,7 @@ class Turns {
  private:
   std::recursive_mutex mutex_;
   bool is_busy_ = false;
-  pid_t process_ = getpid();  ///< guarded by the GIL
+  platform::ForkWatch fork_watch_;  ///< guarded by the GIL
 };
 
 /// A list of `convert(item)` for each item.

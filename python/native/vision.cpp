@@ -14,7 +14,7 @@ namespace {
 using vision::Image;
 using Corners = std::array<std::array<float, 2>, 4>;
 template <class... Constraints>
-using Levels = nb::ndarray<const uint8_t, nb::device::cpu, Constraints...>;
+using QuantizedBounds = nb::ndarray<const uint8_t, nb::device::cpu, Constraints...>;
 
 vision::Quad quad_of(const Corners& corners) {
   vision::Quad quad;
@@ -125,15 +125,16 @@ void bind_drawing(nb::module_& module) {
     }
     return without_gil([&] { return draw(image, detections); });
   });
-  module.def("draw_mask", [](const Image& image, const Levels<nb::ndim<2>, nb::c_contig>& mask,
-                             const std::vector<RegionTuple>& items) {
-    const Shape shape(std::span(mask.shape_ptr(), 2));
-    vision::Segmentation segmentation = {Tensor::view(DType::kUInt8, shape, mask.data())};
-    for (const auto& [index, label, pixels] : items) {
-      segmentation.regions.push_back({index, from_python(label), pixels});
-    }
-    return without_gil([&] { return draw(image, segmentation); });
-  });
+  module.def(
+      "draw_mask", [](const Image& image, const QuantizedBounds<nb::ndim<2>, nb::c_contig>& mask,
+                      const std::vector<RegionTuple>& items) {
+        const Shape shape(std::span(mask.shape_ptr(), 2));
+        vision::Segmentation segmentation = {Tensor::view(DType::kUInt8, shape, mask.data())};
+        for (const auto& [index, label, pixels] : items) {
+          segmentation.regions.push_back({index, from_python(label), pixels});
+        }
+        return without_gil([&] { return draw(image, segmentation); });
+      });
   module.def("draw_lines", [](const Image& image, const std::vector<LineTuple>& items) {
     std::vector<vision::TextLine> lines;
     for (const auto& [text, score, corners] : items)
@@ -166,7 +167,7 @@ void bind_image(nb::module_& module) {
     return without_gil([&] { return Image::decode(bytes); });
   });
   // The caller has checked the array's shape against the format, and keeps the array alive.
-  module.def("view_image", [](const Levels<>& pixels, int format, int width, int height) {
+  module.def("view_image", [](const QuantizedBounds<>& pixels, int format, int width, int height) {
     return Image::view(static_cast<vision::PixelFormat>(format), width, height,
                        {pixels.data(), pixels.stride(0)});
   });

@@ -1,1 +1,1 @@
-skiff_layer(backend FOR_PLANNING USES ir)
+skiff_layer(backend FOR_SPEED USES ir)

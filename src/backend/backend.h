@@ -42,7 +42,7 @@ class Plan {
 };
 
 /// The form in which a back end wants a model. All of a predictor's back ends get the first one's.
-struct GraphForm {
+struct LoweringOptions {
   enum class Quantized : uint8_t {
     kFloats,    ///< quantised layers compute in floats, with the file's rounding and clamping
     kFaster,    ///< in integers (ir/integers.h), but for the layers that are faster in floats
@@ -89,7 +89,7 @@ class Backend {
 
   /// The rest is optional.
 
-  virtual GraphForm form() const { return {}; }
+  virtual LoweringOptions lowering_options() const { return {}; }
   /// The rough time to move a tensor between host and device; 0 for a back end on the host.
   virtual double transfer_seconds(int64_t /*bytes*/) const { return 0; }
   virtual PeakRates peak_rates() { return {}; }
@@ -100,7 +100,7 @@ class Backend {
   /// What it did other than what was asked, such as using fp32 for a layer that overflowed fp16.
   virtual std::vector<std::string> warnings() const { return {}; }
 
-  /// A device whose default precision is fp16 has these too (runtime/half_guard.h).
+  /// A device whose default precision is fp16 has these too (runtime/precision/half_guard.h).
 
   /// A run adds the layers that overflow. Others may be added while no plan exists.
   virtual Fp32Layers* fp32_layers() { return nullptr; }

@@ -1,14 +1,11 @@
 #include "backend/disk_cache.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <cstring>
 #include <map>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "platform/process.h"
 
 namespace skiff {
 namespace {
@@ -18,28 +15,17 @@ constexpr std::string_view kSuffix = ".entry";
 
 /// Empty if nothing is to be kept.
 std::string cache_root(const Options& options) {
-  const auto variable = [](const char* name, const char* suffix) {
-    const char* value = std::getenv(name);
-    return value == nullptr || *value == '\0' ? std::string() : std::string(value) + suffix;
-  };
   std::string folder = options.cache_dir;
-  if (folder.empty()) folder = variable("SKIFF_CACHE_DIR", "");
-  if (folder.empty()) folder = variable("XDG_CACHE_HOME", "/skiff");
-  if (folder.empty()) folder = variable("HOME", "/.cache/skiff");
-  return folder == "off" ? "" : folder;
-}
-
-bool others_can_write(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return false;
-  return (status.st_uid != geteuid() && status.st_uid != 0) ||
-         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+  if (folder.empty()) folder = platform::environment_variable("SKIFF_CACHE_DIR");
+  if (!folder.empty()) return folder == "off" ? "" : folder;
+  folder = platform::user_cache_folder();
+  return folder.empty() ? "" : folder + "/skiff";
 }
 
 void make_private_folders(const std::string& path) {
   if (is_folder(path)) return;
   if (const std::string parent = folder_of(path); parent != path) make_private_folders(parent);
-  mkdir(path.c_str(), 0700);
+  platform::make_private_folder(path);
 }
 
 }  // namespace
@@ -58,6 +44,7 @@ DiskCache::DiskCache(const Options& options, std::string_view topic, std::string
 }
 
 std::string DiskCache::shared_folder() const {
+  using platform::others_can_write;
   return others_can_write(root_) ? root_ : others_can_write(folder_) ? folder_ : "";
 }
 
@@ -67,7 +54,7 @@ std::string DiskCache::path_of(uint64_t key) const {
   return skiff::format("{}/{:016x}-{:016x}{}", folder_, owner_hash_, key, kSuffix);
 }
 
-uint64_t DiskCache::checksum(uint64_t key, std::string_view content) const {
+uint64_t DiskCache::seal_of(uint64_t key, std::string_view content) const {
   return hash_bytes(as_bytes(content), key ^ owner_hash_);
 }
 
@@ -82,7 +69,7 @@ std::optional<std::string> DiskCache::read(uint64_t key) const {
     if (entry.size() <= sizeof(seal)) return {};
     std::memcpy(&seal, entry.data(), sizeof(seal));
     std::string content(entry.substr(sizeof(seal)));
-    if (seal == checksum(key, content)) return content;
+    if (seal == seal_of(key, content)) return content;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an unreadable entry is a missing one
   }
   return {};
@@ -90,7 +77,7 @@ std::optional<std::string> DiskCache::read(uint64_t key) const {
 
 void DiskCache::write(uint64_t key, std::string_view content) const {
   if (!enabled()) return;
-  const uint64_t seal = checksum(key, content);
+  const uint64_t seal = seal_of(key, content);
   std::string entry(reinterpret_cast<const char*>(&seal), sizeof(seal));
   entry += content;
   make_private_folders(folder_);
@@ -103,21 +90,21 @@ void DiskCache::write(uint64_t key, std::string_view content) const {
 
 void DiskCache::prune() const {
   if (!enabled()) return;
-  std::multimap<time_t, std::pair<std::string, int64_t>> by_age;
+  std::multimap<int64_t, std::pair<std::string, int64_t>> by_age;
   int64_t total = 0;
   try {
     for (const std::string& name : list_folder(folder_)) {
       const std::string path = folder_ + "/" + name;
-      struct stat status {};
-      if (name.find(kSuffix) == name.npos || stat(path.c_str(), &status) != 0) continue;
-      by_age.emplace(status.st_mtime, std::pair(path, status.st_size));
-      total += status.st_size;
+      const std::optional<platform::FileStatus> status = platform::file_status(path);
+      if (name.find(kSuffix) == name.npos || !status) continue;
+      by_age.emplace(status->modified, std::pair(path, status->bytes));
+      total += status->bytes;
     }
   } catch (const Error&) {
     return;
   }
   for (auto entry = by_age.begin(); total > kMaxCacheBytes; ++entry) {
-    unlink(entry->second.first.c_str());
+    remove_file(entry->second.first);
     total -= entry->second.second;
   }
 }

@@ -37,7 +37,7 @@ class DiskCache {
   /// The first of the two folders that others can write; empty if neither.
   std::string shared_folder() const;
   std::string path_of(uint64_t key) const;
-  uint64_t checksum(uint64_t key, std::string_view content) const;
+  uint64_t seal_of(uint64_t key, std::string_view content) const;
 
   std::string root_;
   std::string folder_;

@@ -2,9 +2,9 @@
 
 namespace skiff {
 
-WeightCache::~WeightCache() { entries(ProcessLock(holder_)); }
+WeightCache::~WeightCache() { entries(platform::ProcessLock(holder_)); }
 
-WeightCache::Entries& WeightCache::entries(const ProcessLock& lock) const {
+WeightCache::Entries& WeightCache::entries(const platform::ProcessLock& lock) const {
   // Entries that a fork may have torn are not safe even to destroy. The child packs anew.
   if (lock.was_taken_over()) std::construct_at(&entries_);
   return entries_;
@@ -15,7 +15,7 @@ std::shared_ptr<const void> WeightCache::find_or_pack(const Tensor& source, std:
   // Nothing would tell when the address of a plain view comes to mean other elements.
   if (!source.owner()) return pack().object;
 
-  const ProcessLock lock(holder_);
+  const platform::ProcessLock lock(holder_);
   Entries& all = entries(lock);
   const auto [first, last] = all.equal_range(source.data());
   for (auto found = first; found != last; ++found) {
@@ -29,12 +29,12 @@ std::shared_ptr<const void> WeightCache::find_or_pack(const Tensor& source, std:
 }
 
 void WeightCache::sweep() {
-  const ProcessLock lock(holder_);
+  const platform::ProcessLock lock(holder_);
   std::erase_if(entries(lock), [](const auto& item) { return item.second.source.expired(); });
 }
 
 int64_t WeightCache::bytes() const {
-  const ProcessLock lock(holder_);
+  const platform::ProcessLock lock(holder_);
   int64_t total = 0;
   for (const auto& [address, entry] : entries(lock)) total += entry.packed.bytes;
   return total;

@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/process_lock.h"
+#include "platform/process_lock.h"
 #include "skiff/tensor.h"
 
 namespace skiff {
@@ -50,11 +50,11 @@ class WeightCache {
   };
   using Entries = std::multimap<const void*, Entry>;
 
-  Entries& entries(const ProcessLock& lock) const;
+  Entries& entries(const platform::ProcessLock& lock) const;
   std::shared_ptr<const void> find_or_pack(const Tensor& source, std::string_view form,
                                            const std::function<Packed()>& pack);
 
-  mutable ProcessLock::Holder holder_;
+  mutable platform::ProcessLock::Holder holder_;
   mutable Entries entries_;  // by the address of the source
 };
 

@@ -2,13 +2,6 @@
 
 namespace skiff {
 
-template <class Thrown>
-void throw_erased(const char* pattern, std::initializer_list<Printable> arguments) {
-  throw Thrown(format_erased(pattern, arguments));
-}
-template void throw_erased<Error>(const char*, std::initializer_list<Printable>);
-template void throw_erased<Unsupported>(const char*, std::initializer_list<Printable>);
-
 void rethrow_within(std::string_view context) {
   try {
     throw;

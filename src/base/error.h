@@ -12,30 +12,19 @@
 
 namespace skiff {
 
-/// For Error and Unsupported.
-template <class Thrown>
-[[noreturn]] void throw_erased(const char* pattern, std::initializer_list<Printable> arguments);
-
-template <class Thrown, class... Simple>
-[[noreturn, gnu::cold, gnu::noinline]] void throw_simplified(const char* pattern,
-                                                             Simple... arguments) {
-  throw_erased<Thrown>(pattern, {Printable(arguments)...});
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* pattern, const Args&... arguments) {
+  throw Error(skiff::format(pattern, arguments...));
 }
 
 template <class... Args>
-[[noreturn, gnu::always_inline]] inline void fail(const char* pattern, const Args&... arguments) {
-  throw_simplified<Error>(pattern, simplified(arguments)...);
+[[noreturn, gnu::cold, gnu::noinline]] void unsupported(const char* pattern,
+                                                        const Args&... arguments) {
+  throw Unsupported(skiff::format(pattern, arguments...));
 }
 
 template <class... Args>
-[[noreturn, gnu::always_inline]] inline void unsupported(const char* pattern,
-                                                         const Args&... arguments) {
-  throw_simplified<Unsupported>(pattern, simplified(arguments)...);
-}
-
-template <class... Args>
-[[gnu::always_inline]] inline void require(bool condition, const char* pattern,
-                                           const Args&... arguments) {
+void require(bool condition, const char* pattern, const Args&... arguments) {
   if (!condition) [[unlikely]] {
     fail(pattern, arguments...);
   }

@@ -1,61 +1,33 @@
 #include "base/file.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <memory>
-#include <utility>
 
-#include "base/descriptor.h"
+#include "base/error.h"
 #include "base/file_ledger.h"
-#include "base/parts.h"
+#include "platform/path.h"
 
 namespace skiff {
-namespace {
 
-mode_t kind_of(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? status.st_mode & S_IFMT : 0;
-}
+namespace fs = std::filesystem;
+using platform::to_path;
+using platform::to_utf8;
 
-}  // namespace
+MappedFile::MappedFile(const std::string& path) : MappedFile(platform::File(path)) {}
 
-MappedFile::MappedFile(const std::string& path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
-  check_call(file.get() >= 0 && fstat(file.get(), &status) == 0, "open", path);
-  require(S_ISREG(status.st_mode), "cannot open '{}': it is not a regular file", path);
-  if constexpr (!kIsTrimmed) note_input(path);  // a trimmed library writes no output
-  const auto size = static_cast<size_t>(status.st_size);
+MappedFile::MappedFile(const platform::File& file) {
+  note_input(file.path());
+  const int64_t size = file.status().bytes;
+  require(size <= PTRDIFF_MAX, "'{}' is too large for this process to map", file.path());
   if (size == 0) return;
-  const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  check_call(data != MAP_FAILED, "read", path);
-  bytes_ = {static_cast<const std::byte*>(data), size};
-}
-
-MappedFile::MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
-
-MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
-  std::swap(bytes_, other.bytes_);
-  return *this;
-}
-
-MappedFile::~MappedFile() {
-  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+  mapping_ = file.map(static_cast<size_t>(size));
+  bytes_ = {mapping_.get(), static_cast<size_t>(size)};
 }
 
 void MappedFile::evict(Bytes part) const {
-  if (part.empty() || part.data() < bytes_.data() || part.data() >= bytes_.data() + bytes_.size()) {
-    return;
+  if (!part.empty() && part.data() >= bytes_.data() &&
+      part.data() < bytes_.data() + bytes_.size()) {
+    platform::evict(part);
   }
-  const size_t into_page = static_cast<size_t>(part.data() - bytes_.data()) % getpagesize();
-  madvise(const_cast<std::byte*>(part.data() - into_page), part.size() + into_page, MADV_DONTNEED);
 }
 
 std::vector<std::string> read_lines(const std::string& path) {
@@ -75,34 +47,53 @@ std::vector<std::string> read_lines(const std::string& path) {
   return lines;
 }
 
-bool is_file(const std::string& path) { return kind_of(path) == S_IFREG; }
-bool is_folder(const std::string& path) { return kind_of(path) == S_IFDIR; }
+void write_file(const std::string& path, Bytes bytes) {
+  require_no_clash();
+  platform::replace_file(path, bytes);
+}
+
+bool is_file(const std::string& path) { return platform::file_status(path).has_value(); }
+
+bool is_folder(const std::string& path) {
+  std::error_code absent;
+  return fs::is_directory(to_path(path), absent);
+}
 
 std::vector<std::string> list_folder(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  check_call(folder != nullptr, "list", path);
   std::vector<std::string> names;
-  while (const dirent* entry = readdir(folder.get())) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
+  std::error_code error;
+  for (fs::directory_iterator entry(to_path(path), error), end; entry != end;
+       entry.increment(error)) {
+    names.push_back(to_utf8(entry->path().filename()));
   }
+  require(!error, "cannot list '{}': {}", path, error.message());
   std::sort(names.begin(), names.end());
   return names;
 }
 
 void make_folders(const std::string& path) {
-  if (is_folder(path)) return;
-  if (const std::string parent = folder_of(path); parent != path) make_folders(parent);
-  check_call(mkdir(path.c_str(), 0777) == 0 || (errno == EEXIST && is_folder(path)),
-             "make the folder", path);
+  std::error_code error;
+  fs::create_directories(to_path(path), error);
+  require(!error, "cannot make the folder '{}': {}", path, error.message());
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const fs::path real = fs::canonical(to_path(path), error);
+  require(!error, "cannot resolve the path '{}': {}", path, error.message());
+  return to_utf8(real);
+}
+
+void remove_file(const std::string& path) {
+  std::error_code absent;
+  fs::remove(to_path(path), absent);
 }
 
 std::string folder_of(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+  const fs::path folder = to_path(path).parent_path();
+  return folder.empty() ? "." : to_utf8(folder);
 }
 
-std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+std::string name_of(std::string_view path) { return to_utf8(to_path(path).filename()); }
 
 }  // namespace skiff

@@ -1,5 +1,4 @@
-// Files and folders, on POSIX calls: <filesystem> and streams would multiply the library's size.
-// Failures throw Error with the path and the system's reason.
+// Files and folders, by their paths in UTF-8. Failures throw Error with the system's reason.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +6,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "platform/file.h"
 
 namespace skiff {
 
@@ -23,15 +24,14 @@ inline Bytes as_bytes(std::string_view text) {
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
-  MappedFile(MappedFile&& other) noexcept;
-  MappedFile& operator=(MappedFile&& other) noexcept;
-  ~MappedFile();
+  explicit MappedFile(const platform::File& file);
 
   Bytes bytes() const { return bytes_; }
   /// Gives back the memory of a part that has been copied. Reading it again still works.
   void evict(Bytes part) const;
 
  private:
+  std::shared_ptr<const std::byte> mapping_;
   Bytes bytes_;
 };
 
@@ -47,6 +47,11 @@ bool is_folder(const std::string& path);
 std::vector<std::string> list_folder(const std::string& path);
 /// Makes a folder and any missing parents.
 void make_folders(const std::string& path);
+
+/// With every symbolic link followed.
+std::string real_path(const std::string& path);
+/// It fails silently.
+void remove_file(const std::string& path);
 
 /// "a/b/c.onnx" gives "a/b" and "c.onnx"; the folder of a bare name is ".".
 std::string folder_of(std::string_view path);

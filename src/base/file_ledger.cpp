@@ -1,12 +1,9 @@
 #include "base/file_ledger.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <optional>
 #include <utility>
 
-#include "base/descriptor.h"
+#include "base/error.h"
 
 namespace skiff {
 namespace {
@@ -14,23 +11,17 @@ namespace {
 thread_local FileLedger* innermost_ledger = nullptr;
 
 std::optional<NotedFile> noted(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return NotedFile{path, status.st_dev, status.st_ino, status.st_size,
-                   status.st_mtim.tv_sec ^ (int64_t{status.st_mtim.tv_nsec} << 32)};
-}
-
-bool share_an_inode(const NotedFile& a, const NotedFile& b) {
-  return a.device == b.device && a.inode == b.inode;
+  const std::optional<platform::FileStatus> status = platform::file_status(path);
+  return status ? std::optional(NotedFile{path, *status}) : std::nullopt;
 }
 
 /// A model may outlive its file, whose inode then goes to the next file that is made. So the output
 /// must also look as the input did, or still have its name.
-bool would_replace(const NotedFile& output, const NotedFile& input) {
-  if (!share_an_inode(output, input)) return false;
-  if (output.bytes == input.bytes && output.modified == input.modified) return true;
-  const std::optional<NotedFile> now = noted(input.path);
-  return now && share_an_inode(output, *now);
+bool would_replace(const platform::FileStatus& output, const NotedFile& input) {
+  if (!output.is_same_file(input.status)) return false;
+  if (output.bytes == input.status.bytes && output.modified == input.status.modified) return true;
+  const std::optional<platform::FileStatus> now = platform::file_status(input.path);
+  return now && output.is_same_file(*now);
 }
 
 }  // namespace
@@ -41,7 +32,7 @@ FileLedger::FileLedger(std::vector<NotedFile> inputs)
 FileLedger::~FileLedger() { innermost_ledger = outer_; }
 
 void FileLedger::keep_apart(const NotedFile& input, const NotedFile& output) {
-  if (!would_replace(output, input)) return;
+  if (!would_replace(output.status, input)) return;
   refusal_ = skiff::format("the output '{}' would replace the input '{}'; choose another name",
                            output.path, input.path);
   fail("{}", refusal_);
@@ -71,13 +62,10 @@ void require_no_clash() {
 }
 
 std::string peek_at_file(const std::string& path, size_t bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  check_call(file.get() >= 0, "open", path);
-  std::string start(bytes, '\0');
-  const ssize_t count = pread(file.get(), start.data(), bytes, 0);
-  check_call(count >= 0, "read", path);
-  start.resize(static_cast<size_t>(count));
-  return start;
+  const platform::File file(path);
+  const auto count = static_cast<size_t>(std::min<uint64_t>(bytes, file.status().bytes));
+  if (count == 0) return "";
+  return {reinterpret_cast<const char*>(file.map(count).get()), count};
 }
 
 }  // namespace skiff

@@ -11,19 +11,17 @@
 // Each shared library has its own copy of this layer, and a ledger sees only that library's files.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "platform/file.h"
 
 namespace skiff {
 
 /// A regular file, as it was when it was noted.
 struct NotedFile {
   std::string path;
-  uint64_t device = 0;
-  uint64_t inode = 0;
-  int64_t bytes = 0;
-  int64_t modified = 0;
+  platform::FileStatus status;
 };
 
 /// Covers its thread for as long as it lives. Ledgers nest.

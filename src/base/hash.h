@@ -1,4 +1,4 @@
-// A fast 64-bit hash for cache keys and checksums. It is no defence against deliberate collisions.
+// 64-bit hashes, by xxHash. They are no defence against deliberate collisions.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,10 @@
 
 namespace skiff {
 
-/// Pass an earlier result as `seed` to hash several pieces.
+/// For cache keys, and so free to change. Pass an earlier result as `seed` to hash several pieces.
 uint64_t hash_bytes(Bytes bytes, uint64_t seed = 0);
+
+/// XXH64 with seed 0. Users' files hold it, so it can never change.
+uint64_t checksum(Bytes bytes);
 
 }  // namespace skiff

@@ -14,10 +14,6 @@ inline constexpr int64_t kAlignment = 64;
 /// when there is no memory.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 
-/// Has the system back a fresh block that is about to be filled, which takes half the time of
-/// faulting its pages in one by one. It is only a hint.
-void prefault(void* block, size_t bytes);
-
 /// One block that only grows. Plans hold offsets into it, so any number of cached plans cost the
 /// memory of the largest.
 class Arena {

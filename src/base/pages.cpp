@@ -1,13 +1,11 @@
 #include "base/pages.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/limits.h"
 #include "base/math.h"
 #include "base/memory.h"
+#include "platform/pages.h"
 
 namespace skiff {
 namespace {
@@ -16,27 +14,19 @@ constexpr int64_t kHugePage = int64_t{2} << 20;
 /// Pages that are never touched cost nothing, so slabs grow quickly to this size.
 constexpr int64_t kLargeSlab = 16 * kHugePage;
 
-/// For the pages that lie wholly within a block.
-void give_back(void* block, size_t bytes) {
-  const auto page = static_cast<size_t>(getpagesize());
-  if (std::align(page, page, block, bytes) == nullptr) return;
-  (void)madvise(block, bytes - bytes % page, MADV_DONTNEED);
-}
-
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
   if (bytes < kHugePage / 2) return allocate(bytes);
   check_tensor_bytes(static_cast<double>(bytes));
-  const auto size = static_cast<size_t>(round_up(bytes, kHugePage));
-  const size_t mapped = size + kHugePage;
-  void* mapping = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(mapping != MAP_FAILED, "out of memory: {} bytes", bytes);
-  void* start = mapping;
-  size_t room = mapped;
-  std::align(kHugePage, size, start, room);
-  (void)madvise(start, size, MADV_HUGEPAGE);
-  return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, mapped); }};
+  const int64_t size = round_up(bytes, kHugePage);
+  auto room = static_cast<size_t>(size + kHugePage);
+  const auto mapping = size + kHugePage <= PTRDIFF_MAX ? platform::map_pages(room) : nullptr;
+  require(mapping != nullptr, "out of memory: {} bytes", bytes);
+  void* start = mapping.get();
+  std::align(kHugePage, static_cast<size_t>(size), start, room);
+  platform::prefer_huge_pages(start, static_cast<size_t>(size));
+  return {mapping, static_cast<std::byte*>(start)};
 }
 
 std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
@@ -51,7 +41,7 @@ std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
   used_ += round_up(bytes, kAlignment);
   // The weak pointers to a block keep its deleter, which must not then keep the slab.
   return {block, [slab, bytes](std::byte* freed) mutable {
-            give_back(freed, bytes);
+            platform::discard(freed, static_cast<size_t>(bytes));
             slab.reset();
           }};
 }

@@ -3,10 +3,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
-#include "base/descriptor.h"
 #include "base/file.h"
 
 namespace skiff {
@@ -22,18 +20,17 @@ class WatchedFile {
     bool is_settled = false;
   };
 
-  explicit WatchedFile(const std::string& path);
+  explicit WatchedFile(const std::string& path) : file_(path), mapping_(file_) {}
 
-  const std::string& path() const { return path_; }
-  const MappedFile& mapping() const { return *mapping_; }
+  const std::string& path() const { return file_.path(); }
+  const MappedFile& mapping() const { return mapping_; }
 
   /// One system call, and no allocation. Throws Error if the file is shorter than its mapping.
   Stamp stamp() const;
 
  private:
-  std::string path_;
-  Descriptor descriptor_;
-  std::optional<MappedFile> mapping_;
+  platform::File file_;
+  MappedFile mapping_;
 };
 
 }  // namespace skiff

@@ -1,2 +1,1 @@
-# It runs at every new input shape.
-skiff_layer(builder FOR_PLANNING USES reference)
+skiff_layer(builder FOR_SPEED USES reference)

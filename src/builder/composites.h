@@ -7,7 +7,8 @@
 
 namespace skiff {
 
-/// Scale, bias, mean and variance have one entry for each channel, which is `axis` of x.
+/// Scale, bias, mean and variance have one entry for each channel, which is `axis`
+/// of x.
 Var batch_norm(Var x, Var scale, Var bias, Var mean, Var variance, float epsilon, int64_t axis = 1);
 /// x [N,C,...], scale? [C], bias? [C]
 Var instance_norm(Var x, Var scale, Var bias, float epsilon);

@@ -2,12 +2,13 @@
 #include "cpu/cpu_backend.h"
 
 #include "base/error.h"
+#include "cpu/cpu_info.h"
+#include "cpu/cpu_plan.h"
 #include "cpu/half_kernels/kernels.h"
 #include "cpu/integer_kernels/kernels.h"
+#include "cpu/isa_table.h"
 #include "cpu/kernel_table.h"
-#include "cpu/machine.h"
 #include "cpu/peak_rates.h"
-#include "cpu/schedule.h"
 #include "ir/cost.h"
 
 namespace skiff::cpu {
@@ -21,8 +22,8 @@ ThreadPool make_pool(int threads) {
 }
 
 /// With AVX-512 but no VNNI, floats have twice as wide vectors as integers, and so are the default.
-GraphForm form_for(std::string_view precision, const InstructionSets& sets) {
-  using enum GraphForm::Quantized;
+LoweringOptions form_for(std::string_view precision, const InstructionSets& sets) {
+  using enum LoweringOptions::Quantized;
   if (!precision.empty()) return {precision == "int8" ? kIntegers : kFloats};
   const IntegerKernels* integers = best_table(sets, &InstructionSet::integers);
   const bool as_wide =
@@ -44,7 +45,7 @@ class CpuBackend final : public Backend {
   std::string precision() const override {
     return resources_.halves != nullptr ? resources_.halves->precision : "fp32";
   }
-  GraphForm form() const override { return form_; }
+  LoweringOptions lowering_options() const override { return form_; }
 
   Support supports(const Graph& graph, const Node& node) const override {
     // A core of about 2.5 GHz, with one FMA in each cycle and 10 GB/s.
@@ -73,7 +74,7 @@ class CpuBackend final : public Backend {
   }
 
   Resources resources_;
-  GraphForm form_;
+  LoweringOptions form_;
 };
 
 }  // namespace

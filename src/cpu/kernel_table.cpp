@@ -1,6 +1,7 @@
 #include "cpu/kernel_table.h"
 
 #include "backend/movement.h"
+#include "base/components.h"
 #include "base/error.h"
 #include "cpu/ops/ops.h"
 
@@ -34,8 +35,8 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Reshape>, kInt8, nullptr, plan_byte_shuffle, match_shuffle, "Transpose"},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map, "Resize"},
     {kOpIndex<op::Conv>, kInt8, nullptr, plan_integer_product, match_integer_product},
-    {kOpIndex<op::Combine>, kInt8, nullptr, plan_integer_product, match_integer_product},
-    {kOpIndex<op::Lookup>, kInt8, nullptr, plan_integer_product, match_integer_product},
+    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_integer_product, match_integer_product},
+    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_integer_product, match_integer_product},
     {kOpIndex<op::Quantize>, kInt8, nullptr, plan_integer_product, match_integer_product},
 
     {kOpIndex<op::Conv>, kFloat32, refuses_convolution, plan_convolution},
@@ -53,8 +54,8 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Softmax>, kFloat32, nullptr, plan_softmax},
     {kOpIndex<op::Norm>, kFloat32, nullptr, plan_norm},
     {kOpIndex<op::Rnn>, kFloat32, refuses_rnn, plan_rnn},
-    {kOpIndex<op::Combine>, kInt8, nullptr, plan_combine},
-    {kOpIndex<op::Lookup>, kInt8, nullptr, plan_lookup},
+    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_combine},
+    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_lookup},
     {kOpIndex<op::Quantize>, kInt8, refuses_quantization, plan_quantize},
     {kOpIndex<op::Dequantize>, kInt8, refuses_quantization, plan_dequantize},
     {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
@@ -68,8 +69,8 @@ constexpr Row kAllRows[] = {
 };
 
 constexpr bool is_built_row(const Row& row) {
-  return is_built_op(row.op) && (row.precision != kInt8 || kHasIntegers) &&
-         (row.absorbed == nullptr || is_built(row.absorbed));
+  return has_operator(kOps[row.op].name) && (row.precision != kInt8 || has_component("int8")) &&
+         (row.absorbed == nullptr || has_operator(row.absorbed));
 }
 constexpr auto kTable = rows_where<kAllRows, is_built_row>();
 

@@ -1,11 +1,11 @@
 #include "cpu/planner.h"
 
 #include "base/math.h"
+#include "cpu/cpu_plan.h"
 #include "cpu/integer_kernels/kernels.h"
 #include "cpu/kernel_table.h"
 #include "cpu/ops/copy.h"
-#include "cpu/ops/program.h"
-#include "cpu/schedule.h"
+#include "cpu/ops/expr_bytecode.h"
 #include "ir/cost.h"
 
 namespace skiff::cpu {
@@ -36,7 +36,7 @@ const Node* Region::only_reader(ValueId id) const {
 Planner::Planner(const Graph& region, Resources& resources)
     : Region(region, resources.pool.threads()),
       resources_(resources),
-      schedule_(std::make_unique<Schedule>(resources)),
+      schedule_(std::make_unique<CpuPlan>(resources)),
       views_(region.values.size()),
       copies_(region.values.size()),
       concat_of_(region.values.size(), -1),
@@ -52,7 +52,7 @@ Planner::Planner(const Graph& region, Resources& resources)
 
 Planner::~Planner() = default;
 
-std::unique_ptr<Schedule> Planner::plan() {
+std::unique_ptr<CpuPlan> Planner::plan() {
   const std::vector<Choice> choices = choose_kernels(*this);
   for (size_t index = 0; index < choices.size(); ++index) {
     if (choices[index].make == nullptr || !graph.nodes[index].is<op::Concat>()) continue;
@@ -112,7 +112,8 @@ void Planner::place_buffers() {
   for (const Step& step : schedule_->steps) {
     scratch_floats = std::max(scratch_floats, step.scratch_floats);
   }
-  schedule_->thread_bytes = round_up(4 * (Program::kRegisterFloats + scratch_floats), kAlignment);
+  schedule_->thread_bytes =
+      round_up(4 * (ExprBytecode::kRegisterFloats + scratch_floats), kAlignment);
   const int64_t start = checked_mul(threads(), schedule_->thread_bytes);
 
   std::vector<Block> blocks;

@@ -1,4 +1,4 @@
-// Turns a region into a Schedule, in one pass over its nodes.
+// Turns a region into a CpuPlan, in one pass over its nodes.
 //
 // A row of the kernel table plans one node: it asks here for its operands and its result as it
 // wants them folded, and adds steps. The planner copies an operand that does not fit, and puts a
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/memory_planner.h"
+#include "cpu/isa_table.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/view.h"
 #include "ir/graph.h"
@@ -19,7 +20,7 @@ namespace skiff::cpu {
 struct HalfKernels;
 struct IntegerKernels;
 struct Resources;
-struct Schedule;
+struct CpuPlan;
 
 /// A region, and who makes and reads each of its values.
 struct Region {
@@ -46,13 +47,13 @@ class Planner : public Region {
   ~Planner();
 
   /// Plans every node. The planner is then spent.
-  std::unique_ptr<Schedule> plan();
+  std::unique_ptr<CpuPlan> plan();
 
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
   const Kernels& kernels(int64_t lanes = kMaxLanes) const;
   const IntegerKernels& integer_kernels(int64_t lanes = kMaxLanes) const;
   /// Null unless the current node may compute in 16 bits.
-  const HalfKernels* half_kernels() const { return kHasHalves ? halves_ : nullptr; }
+  const HalfKernels* half_kernels() const { return halves_; }
   /// Says that it does, so that a profile shows it beside the steps that multiply.
   void note_precision(const char* precision) { precision_ = precision; }
   /// Into how many tasks to cut work that takes one core about this many cycles.
@@ -114,7 +115,7 @@ class Planner : public Region {
   void place_buffers();
 
   Resources& resources_;
-  std::unique_ptr<Schedule> schedule_;
+  std::unique_ptr<CpuPlan> schedule_;
   std::vector<Buffer> buffers_;
   std::vector<View> views_;                // by value; an absent origin until it is placed
   std::vector<std::vector<View>> copies_;  // by value

@@ -1,13 +1,10 @@
 #include "cpu/thread_pool.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <system_error>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cpu/machine.h"
+#include "cpu/cpu_info.h"
 
 namespace skiff::cpu {
 namespace {
@@ -24,7 +21,7 @@ bool spin(const Ready& ready) {
     if (ready()) return true;
     relax();
   }
-  sched_yield();
+  std::this_thread::yield();
   return false;
 }
 
@@ -42,14 +39,6 @@ int64_t take(std::atomic<uint64_t>& share, bool front) {
   }
 }
 
-void keep_to(const std::vector<int>& cpus) {
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  for (const int cpu : cpus) CPU_SET(cpu, &set);
-  // Only a preference: the process may have lost these CPUs since.
-  if (!cpus.empty()) (void)sched_setaffinity(0, sizeof set, &set);
-}
-
 }  // namespace
 
 ThreadPool::ThreadPool(int threads, std::vector<int> cpus)
@@ -57,7 +46,7 @@ ThreadPool::ThreadPool(int threads, std::vector<int> cpus)
 
 ThreadPool::~ThreadPool() {
   if (!workers_) return;
-  if (getpid() != process_) {
+  if (fork_watch_.has_forked()) {
     // After fork() the workers are in the parent alone, and cannot be joined.
     [[maybe_unused]] const auto* abandoned = workers_.release();
     return;
@@ -69,7 +58,7 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::start_workers() {
-  process_ = getpid();
+  fork_watch_ = {};
   workers_ = std::make_unique<std::vector<std::thread>>();
   try {
     for (int thread = 1; thread < threads_; ++thread) {
@@ -120,7 +109,7 @@ void ThreadPool::work(int thread) {
 }
 
 void ThreadPool::serve(int thread) {
-  keep_to(cpus_);
+  if (!cpus_.empty()) platform::keep_thread_to(cpus_);
   uint32_t seen = 0;
   while (true) {
     const double deadline = now_seconds() + kSpinSeconds;

@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "platform/process.h"
+
 namespace skiff::cpu {
 
 class ThreadPool {
@@ -54,7 +56,7 @@ class ThreadPool {
   std::vector<int> cpus_;
   std::vector<Share> shares_;
   std::unique_ptr<std::vector<std::thread>> workers_;
-  int process_ = 0;  // the one that started the workers
+  platform::ForkWatch fork_watch_;  // from when the workers started
 
   /// Stays valid for a thread that holds one of its tasks.
   alignas(64) Loop loop_{};

@@ -1,5 +1,6 @@
 #include "formats/open.h"
 
+#include "base/components.h"
 #include "base/error.h"
 #include "base/watched_file.h"
 #include "formats/locate.h"
@@ -24,6 +25,7 @@ struct Source {
 
 struct Format {
   const char* name;
+  const char* component;
   bool (*recognizes)(Bytes);
   Network (*import)(const Source&);
 };
@@ -41,29 +43,27 @@ Network import_paddle(const Source& source) {
 }
 
 constexpr Format kAllFormats[]{
-    {"skiff", native::is_model,
+    {"skiff", "native", native::is_model,
      [](const Source& source) {
        return source.file ? native::read(source.file) : native::read(source.graph);
      }},
-    {"paddle-lite", paddle::is_lite_model,
+    {"paddle-lite", "nb", paddle::is_lite_model,
      [](const Source& source) { return paddle::import_lite(source.graph); }},
-    {"paddle-json", paddle::is_json_program, import_paddle<paddle::import_json>},
-    {"paddle", paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
-    {"onnx", onnx::is_model,
+    {"paddle-json", "paddle", paddle::is_json_program, import_paddle<paddle::import_json>},
+    {"paddle", "paddle", paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
+    {"onnx", "onnx", onnx::is_model,
      [](const Source& source) {
        return onnx::import_model(source.graph, source.path,
                                  source.file ? &source.file->mapping() : nullptr);
      }},
 };
 constexpr auto kFormats =
-    rows_where<kAllFormats, [](const Format& format) { return is_built(format.name); }>();
+    rows_where<kAllFormats, [](const Format& format) { return has_component(format.component); }>();
 
 Network import(const Source& source) {
   const std::string subject = source.path.empty() ? "the model" : "'" + source.path + "'";
-  if constexpr (kHasImporter) {
-    const std::string_view explanation = explain_non_model(source.graph);
-    require(explanation.empty(), "{} {}", subject, explanation);
-  }
+  const std::string_view explanation = explain_non_model(source.graph);
+  require(explanation.empty(), "{} {}", subject, explanation);
   for (const Format& format : kFormats) {
     if (!format.recognizes(source.graph)) continue;
     try {
@@ -74,28 +74,21 @@ Network import(const Source& source) {
       rethrow_within("cannot load " + subject);
     }
   }
-  if constexpr (kIsTrimmed) {
+  if constexpr (kFormats.size() < std::size(kAllFormats)) {
     std::vector<std::string> names;
     for (const Format& format : kFormats) names.emplace_back(format.name);
-    unsupported("{} is not in a format that this trimmed library reads: {}", subject,
-                join(names, ", "));
+    unsupported("{} is not in a format that this build reads: {}", subject, join(names, ", "));
   }
   fail("{} is not an ONNX, Paddle or Paddle-Lite model", subject);
-}
-
-Network import_file(const std::string& path) {
-  const auto file = std::make_shared<const WatchedFile>(path);
-  return import({file->mapping().bytes(), {}, path, file});
 }
 
 }  // namespace
 
 Network open_model(const std::string& path) {
-  // A packed model is one file, so a library that reads no other does not search.
-  const std::string graph = kHasImporter ? locate_graph(path) : path;
-  if constexpr (kIsTrimmed) return import_file(graph);
+  const std::string graph = locate_graph(path);
   const FileLedger ledger;
-  Network network = import_file(graph);
+  const auto file = std::make_shared<const WatchedFile>(graph);
+  Network network = import({file->mapping().bytes(), {}, graph, file});
   network.files = ledger.inputs();
   return network;
 }

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp compiler/*.cpp driver/*.cpp)
 skiff_layer(fpga SOURCES ${sources} USES backend)
 
 # The files of hardware/configs, the largest first.

@@ -4,10 +4,10 @@
 #include <list>
 
 #include "base/error.h"
-#include "fpga/board.h"
+#include "fpga/compiler/support.h"
+#include "fpga/driver/board.h"
+#include "fpga/driver/simulator.h"
 #include "fpga/plan.h"
-#include "fpga/simulator.h"
-#include "fpga/support.h"
 #include "ir/cost.h"
 
 namespace skiff::fpga {
@@ -59,7 +59,9 @@ class FpgaBackend final : public Backend {
 
   std::string device() const override { return accelerator_.name; }
   std::string precision() const override { return "int8"; }
-  GraphForm form() const override { return {GraphForm::Quantized::kIntegers, false}; }
+  LoweringOptions lowering_options() const override {
+    return {LoweringOptions::Quantized::kIntegers, false};
+  }
 
   Support supports(const Graph& graph, const Node& node) const override {
     if (integers_of(node.op) == nullptr && is_product(node) &&

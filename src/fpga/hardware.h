@@ -106,10 +106,10 @@ constexpr uint32_t pack_halves(int64_t low, int64_t high) {
 constexpr uint32_t pack_bytes(int64_t first, int64_t second, int64_t third = 0, int64_t last = 0) {
   return pack_halves((first & 0xFF) | (second & 0xFF) << 8, (third & 0xFF) | (last & 0xFF) << 8);
 }
-constexpr uint32_t pack_levels(Levels levels) {
-  return pack_bytes(levels.zero, levels.min, levels.max);
+constexpr uint32_t pack_levels(QuantizedBounds bounds) {
+  return pack_bytes(bounds.zero, bounds.min, bounds.max);
 }
-constexpr uint32_t pack_scale(Scale scale) {
+constexpr uint32_t pack_scale(FixedPointMultiplier scale) {
   return static_cast<uint32_t>((scale.multiplier & 0x3FFFF) | scale.shift << 18);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "fpga/filters.h"
+#include "fpga/compiler/filters.h"
 
 namespace skiff::fpga {
 namespace {

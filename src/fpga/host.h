@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "fpga/layers.h"
+#include "fpga/compiler/layers.h"
 
 namespace skiff::fpga {
 

@@ -1,14 +1,14 @@
 #include "fpga/plan.h"
 
 #include "base/clock.h"
-#include "fpga/emit.h"
+#include "fpga/compiler/emit.h"
+#include "fpga/compiler/lower.h"
 #include "fpga/host.h"
-#include "fpga/lower.h"
 
 namespace skiff::fpga {
 namespace {
 
-struct Program {
+struct CompiledSegment {
   Segment segment;  ///< without its layers
   Ring ring;
   std::vector<std::string> kernels;       ///< for each step
@@ -19,7 +19,8 @@ std::string kernel_name(const Layer& layer) {
   constexpr const char* kModes[] = {"dense", "depthwise", "copy"};
   std::string name = kModes[static_cast<int>(layer.mode)];
   if (layer.mode == Mode::kIdentity && layer.y.taps * layer.x.taps > 1) name = "pool";
-  if (layer.combine) name += layer.combine->kind == op::Combine::Kind::kAdd ? "+add" : "+multiply";
+  if (layer.combine)
+    name += layer.combine->kind == op::QuantizedBinary::Kind::kAdd ? "+add" : "+multiply";
   if (layer.table) name += "+table";
   if (layer.wide) name += "+wide";
   return name;
@@ -49,7 +50,7 @@ class FpgaPlan final : public Plan {
     }
     for (size_t i = 0; i < outputs.size(); ++i) data_[outputs_[i]] = outputs[i].data();
     const std::lock_guard lock(driver_.mutex());
-    for (Program& program : programs_) {
+    for (CompiledSegment& program : programs_) {
       const double start = now_seconds();
       write_imports(program);
       const double written = now_seconds();
@@ -72,7 +73,7 @@ class FpgaPlan final : public Plan {
     lease_.reserve_arena(placement.arena_bytes);
     accelerator_.arena_bytes = std::max(accelerator_.arena_bytes, placement.arena_bytes);
 
-    Program& program = programs_.emplace_back();
+    CompiledSegment& program = programs_.emplace_back();
     program.kernels.resize(segment.steps.size());
     std::vector<int64_t> streams;
     for (const Layer& layer : segment.layers) {
@@ -113,7 +114,7 @@ class FpgaPlan final : public Plan {
     return reinterpret_cast<int8_t*>(driver_.transport().buffer().data()) + buffer.address;
   }
 
-  void write_imports(Program& program) {
+  void write_imports(CompiledSegment& program) {
     driver_.settle();
     for (size_t i = 0; i < program.steps.size(); ++i) {
       const Import& import = program.segment.imports[i];
@@ -129,7 +130,7 @@ class FpgaPlan final : public Plan {
     }
   }
 
-  void read_exports(const Program& program) {
+  void read_exports(const CompiledSegment& program) {
     for (const Export& result : program.segment.exports) {
       const auto [root, offset] = program.segment.root_of(result.buffer);
       const Buffer& buffer = program.segment.buffers[root];
@@ -141,9 +142,9 @@ class FpgaPlan final : public Plan {
   }
 
   /// The last entry takes the final stores, and all steps for which there are no stamps left.
-  void read_counters(const Program& program, double start, double seconds,
+  void read_counters(const CompiledSegment& program, double start, double seconds,
                      std::vector<StepProfile>& profile) {
-    const std::vector<Step>& steps = program.segment.steps;
+    const std::vector<ProfiledNode>& steps = program.segment.steps;
     const Counters totals = driver_.totals();
     const double cycle = accelerator_.simulated ? 1 / kAssumedHertz : seconds / totals.cycles;
     const int64_t lanes = driver_.geometry().lanes;
@@ -176,7 +177,7 @@ class FpgaPlan final : public Plan {
   Lease lease_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
-  std::vector<Program> programs_;
+  std::vector<CompiledSegment> programs_;
   std::vector<Tensor> kept_;  ///< for each value
   std::vector<void*> data_;
 };

@@ -7,7 +7,7 @@
 
 #include "backend/backend.h"
 #include "base/memory.h"
-#include "fpga/driver.h"
+#include "fpga/driver/driver.h"
 
 namespace skiff::fpga {
 

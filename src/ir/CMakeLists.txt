@@ -1,2 +1,1 @@
-# It runs at every new input shape.
-skiff_layer(ir FOR_PLANNING USES base)
+skiff_layer(ir FOR_SPEED USES base)

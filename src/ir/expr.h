@@ -56,7 +56,7 @@ enum class Fn : uint8_t {
   kMod,  ///< with the divisor's sign, like Python's %
   kRem,  ///< with the dividend's sign, like C's % and fmod
   kPow,
-  kMin,  ///< NaN if the first argument is NaN, so clamps never hide one; so is kMax
+  kMin,  ///< NaN if either argument is; so is kMax
   kMax,
   kAtan2,
   kEqual,

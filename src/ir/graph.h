@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/op_table.h"
+#include "ir/ops.h"
 #include "skiff/tensor.h"
 
 namespace skiff {
@@ -46,14 +46,13 @@ struct Node {
   /// layer lowers to share it.
   std::string name;
 
-  /// For an operator that a trimmed build lacks these are constants, so the code behind them goes.
   template <class T>
   const T* as() const {
-    return kMayOccur<T> ? std::get_if<T>(&op) : nullptr;
+    return std::get_if<T>(&op);
   }
   template <class T>
   bool is() const {
-    return kMayOccur<T> && std::holds_alternative<T>(op);
+    return std::holds_alternative<T>(op);
   }
   bool has(size_t slot) const { return slot < inputs.size() && inputs[slot] != kNone; }
   ValueId output() const { return outputs[0]; }

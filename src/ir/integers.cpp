@@ -5,7 +5,7 @@
 
 namespace skiff {
 
-Scale Scale::of(double factor) {
+FixedPointMultiplier FixedPointMultiplier::of(double factor) {
   constexpr double kLargest = (1 << 17) - 1;
   if (std::isnan(factor)) factor = 0;
   int exponent = 0;
@@ -18,16 +18,16 @@ Scale Scale::of(double factor) {
   return {static_cast<int32_t>(std::clamp(multiplier, -kLargest, kLargest)), shift};
 }
 
-float Scale::after_early_shift() const {
+float FixedPointMultiplier::after_early_shift() const {
   return std::ldexp(static_cast<float>(multiplier), early_shift() - shift);
 }
 
-int8_t rescale(int32_t sum, Scale scale, Levels levels) {
+int8_t requantize(int32_t sum, FixedPointMultiplier scale, QuantizedBounds bounds) {
   const int shift = scale.shift - scale.early_shift();
   const int64_t product = int64_t{sum >> scale.early_shift()} * scale.multiplier;
   const int64_t odd = product >> shift & 1;
   const int64_t rounded = (product + (int64_t{1} << (shift - 1)) - 1 + odd) >> shift;
-  return static_cast<int8_t>(std::clamp<int64_t>(rounded + levels.zero, levels.min, levels.max));
+  return static_cast<int8_t>(std::clamp<int64_t>(rounded + bounds.zero, bounds.min, bounds.max));
 }
 
 }  // namespace skiff

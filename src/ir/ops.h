@@ -13,7 +13,6 @@
 #include <variant>
 #include <vector>
 
-#include "base/parts.h"
 #include "ir/expr.h"
 #include "ir/integers.h"
 #include "skiff/shape.h"
@@ -147,7 +146,7 @@ struct Reduce {
 };
 
 /// x, !axis: a running sum or product.
-struct Scan {
+struct Cumulative {
   bool product = false;
   bool exclusive = false;
   bool reverse = false;
@@ -173,6 +172,7 @@ struct Map {
 };
 
 /// x, scale, zero_point?, which both broadcast to x: clamp(round(x / scale) + zero_point).
+/// A NaN gives `min`.
 struct Quantize {
   DType dtype = DType::kInt8;
   int64_t min = -128;
@@ -183,19 +183,20 @@ struct Quantize {
 /// x, scale, zero_point?, which both broadcast to x: (x - zero_point) * scale, of scale's type.
 struct Dequantize {};
 
-/// a, b: int8 tensors that broadcast as in NumPy. Gives rescale(sum, scale, levels), where sum is
-/// (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], or (a - zeros[0]) * (b - zeros[1]).
-struct Combine {
+/// a, b: int8 tensors that broadcast as in NumPy. Gives requantize(sum, scale, bounds), where sum
+/// is (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], or (a - zeros[0]) * (b -
+/// zeros[1]).
+struct QuantizedBinary {
   enum class Kind : uint8_t { kAdd, kMul };
   Kind kind = Kind::kAdd;
   std::array<int8_t, 2> zeros{};
   std::array<int16_t, 2> weights{};  ///< for kAdd, whose scale is then a power of two
-  Scale scale;
-  Levels levels;
+  FixedPointMultiplier scale;
+  QuantizedBounds bounds;
 };
 
 /// x, table [256], both int8 -> table[x + 128]: any function of one quantised tensor.
-struct Lookup {
+struct LookupTable {
   static constexpr int64_t kEntries = 256;
 };
 
@@ -250,10 +251,10 @@ struct Gather {
 
 /// x, indices, updates: a copy of x with updates applied, in order, where Gather would read.
 struct Scatter {
-  enum class Combine : uint8_t { kReplace, kAdd, kMul, kMin, kMax };
+  enum class Reduction : uint8_t { kReplace, kAdd, kMul, kMin, kMax };
   Indexing indexing = Indexing::kElements;
   int64_t axis = 0;
-  Combine combine = Combine::kReplace;
+  Reduction reduction = Reduction::kReplace;
 };
 
 /// x -> int64 [rank]
@@ -336,26 +337,12 @@ struct Loop {
 
 }  // namespace op
 
-using AnyOp =
-    std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize, op::GridSample,
-                 op::Reduce, op::Scan, op::Softmax, op::Norm, op::Map, op::Quantize, op::Dequantize,
-                 op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad, op::Expand, op::Gather,
-                 op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign,
-                 op::Rnn, op::If, op::Loop, op::Combine, op::Lookup>;
-
-/// A variant copies and moves through tables with a function for every operator. This one, for
-/// trimmed builds, knows only those that may occur.
-struct TrimmedOp : AnyOp {
-  using AnyOp::AnyOp;
-  TrimmedOp() = default;
-  TrimmedOp(const TrimmedOp& other);
-  TrimmedOp(TrimmedOp&& other) noexcept;
-  TrimmedOp& operator=(const TrimmedOp& other);
-  TrimmedOp& operator=(TrimmedOp&& other) noexcept;
-  ~TrimmedOp() = default;
-};
-
-using Op = std::conditional_t<kIsTrimmed, TrimmedOp, AnyOp>;
+using Op = std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize,
+                        op::GridSample, op::Reduce, op::Cumulative, op::Softmax, op::Norm, op::Map,
+                        op::Quantize, op::Dequantize, op::Reshape, op::Transpose, op::Slice,
+                        op::Concat, op::Pad, op::Expand, op::Gather, op::Scatter, op::ShapeOf,
+                        op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign, op::Rnn, op::If,
+                        op::Loop, op::QuantizedBinary, op::LookupTable>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -363,7 +350,7 @@ inline constexpr size_t kOpIndex = []<class... All>(std::variant<All...>*) {
   size_t index = 0;
   (void)(... || (std::is_same_v<T, All> || (++index, false)));
   return index;
-}(static_cast<AnyOp*>(nullptr));
+}(static_cast<Op*>(nullptr));
 
 struct OpInfo {
   enum Kind : uint8_t {
@@ -379,7 +366,48 @@ struct OpInfo {
 
   bool is_shape_operand(size_t slot) const { return slot < 8 && (shape_operands >> slot & 1) != 0; }
 };
-const OpInfo& info(const Op& op);
+
+/// In the order of Op: name, kind, required operands, slots, shape operands.
+inline constexpr auto kOps = [] {
+  using enum OpInfo::Kind;
+  return std::to_array<OpInfo>({
+      {"Conv", kCompute, 2, 3, 0},
+      {"ConvTranspose", kCompute, 2, 3, 0},
+      {"MatMul", kCompute, 2, 3, 0},
+      {"Pool", kCompute, 1, 1, 0},
+      {"Resize", kCompute, 1, 4, 0b1110},
+      {"GridSample", kCompute, 2, 2, 0},
+      {"Reduce", kCompute, 1, 2, 0b10},
+      {"Cumulative", kCompute, 2, 2, 0b10},
+      {"Softmax", kCompute, 1, 1, 0},
+      {"Norm", kCompute, 1, 3, 0},
+      {"Map", kCompute, 1, 1, 0},
+      {"Quantize", kCompute, 2, 3, 0},
+      {"Dequantize", kCompute, 2, 3, 0},
+      {"Reshape", kMovement, 1, 2, 0b10},
+      {"Transpose", kMovement, 1, 1, 0},
+      {"Slice", kMovement, 3, 5, 0b11110},
+      {"Concat", kMovement, 1, 1, 0},
+      {"Pad", kMovement, 2, 4, 0b1010},
+      {"Expand", kMovement, 2, 2, 0b10},
+      {"Gather", kMovement, 2, 2, 0},
+      {"Scatter", kCompute, 3, 3, 0},
+      {"Shape", kMovement, 1, 1, 0},
+      {"Range", kMovement, 3, 3, 0b111},
+      {"TopK", kCompute, 2, 2, 0b10},
+      {"NonZero", kDynamic, 1, 1, 0},
+      {"Nms", kDynamic, 2, 5, 0},
+      {"RoiAlign", kCompute, 3, 3, 0},
+      {"Rnn", kCompute, 3, 8, 0},
+      {"If", kDynamic, 1, 1, 0},
+      {"Loop", kDynamic, 0, 2, 0},
+      {"QuantizedBinary", kCompute, 2, 2, 0},
+      {"LookupTable", kCompute, 2, 2, 0},
+  });
+}();
+static_assert(kOps.size() == std::variant_size_v<Op>);
+
+inline const OpInfo& info(const Op& op) { return kOps[op.index()]; }
 
 /// The epilogue of a Conv, ConvTranspose or MatMul; null for other operators.
 const Expr* epilogue_of(const Op& op);

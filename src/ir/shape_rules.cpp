@@ -1,7 +1,7 @@
 #include "ir/shape_rules.h"
 
 #include "base/limits.h"
-#include "ir/rules.h"
+#include "ir/rules/rules.h"
 
 namespace skiff {
 namespace rules {
@@ -94,7 +94,7 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
   }
   const rules::Operands in{graph, node};
   std::vector<Type> types;
-  visit_op(node.op, [&](const auto& op) { types = rules::infer(op, in); });
+  std::visit([&](const auto& op) { types = rules::infer(op, in); }, node.op);
   for (const Type& type : types) check_size(type);
   return types;
 }

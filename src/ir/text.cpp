@@ -90,7 +90,7 @@ std::string attributes(const op::Gather& gather) {
 }
 std::string attributes(const op::Scatter& scatter) {
   return attributes(scatter.indexing, scatter.axis) +
-         choice(scatter.combine, {"", "add", "mul", "min", "max"});
+         choice(scatter.reduction, {"", "add", "mul", "min", "max"});
 }
 std::string attributes(const op::Rnn& rnn) {
   return choice(rnn.cell, {"simple", "gru", "lstm"}) +
@@ -101,25 +101,25 @@ std::string attributes(const op::If& branch) {
 }
 std::string attributes(const op::Loop& loop) { return indented(*loop.body); }
 
-std::string attributes(const Levels& levels) {
-  return flag(levels.zero != 0, format("zero={}", int{levels.zero})) +
-         flag(levels.min != INT8_MIN, format("min={}", int{levels.min})) +
-         flag(levels.max != INT8_MAX, format("max={}", int{levels.max}));
+std::string attributes(const QuantizedBounds& bounds) {
+  return flag(bounds.zero != 0, format("zero={}", int{bounds.zero})) +
+         flag(bounds.min != INT8_MIN, format("min={}", int{bounds.min})) +
+         flag(bounds.max != INT8_MAX, format("max={}", int{bounds.max}));
 }
 std::string attributes(const IntegerMath& math) {
   const size_t count = math.factors.size();
   return " integers" + flag(math.zero != 0, format("x_zero={}", int{math.zero})) +
          flag(math.second_zero != 0, format("b_zero={}", int{math.second_zero})) +
          format(" factor={:g}", math.factors[0]) + (count > 1 ? ",..." : "") +
-         (math.result == DType::kInt8 ? attributes(math.levels) : "");
+         (math.result == DType::kInt8 ? attributes(math.bounds) : "");
 }
-std::string attributes(const op::Combine& combine) {
-  const bool adds = combine.kind == op::Combine::Kind::kAdd;
-  return choice(combine.kind, {"add", "mul"}) +
-         unless_all(0, "zeros", {combine.zeros[0], combine.zeros[1]}) +
-         flag(adds, "weights=" + list({combine.weights[0], combine.weights[1]})) +
-         format(" scale={}/2^{}", combine.scale.multiplier, combine.scale.shift) +
-         attributes(combine.levels);
+std::string attributes(const op::QuantizedBinary& binary) {
+  const bool adds = binary.kind == op::QuantizedBinary::Kind::kAdd;
+  return choice(binary.kind, {"add", "mul"}) +
+         unless_all(0, "zeros", {binary.zeros[0], binary.zeros[1]}) +
+         flag(adds, "weights=" + list({binary.weights[0], binary.weights[1]})) +
+         format(" scale={}/2^{}", binary.scale.multiplier, binary.scale.shift) +
+         attributes(binary.bounds);
 }
 std::string attributes(const op::Quantize& quantize) {
   return flag(quantize.min != INT8_MIN, format("min={}", quantize.min)) +

@@ -1,6 +1,6 @@
 #include "ir/verify.h"
 
-#include "ir/rules.h"
+#include "ir/rules/rules.h"
 
 namespace skiff {
 namespace {

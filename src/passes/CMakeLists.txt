@@ -1,2 +1,1 @@
-# It runs at every new input shape.
-skiff_layer(passes FOR_PLANNING USES builder)
+skiff_layer(passes FOR_SPEED USES builder)

@@ -101,8 +101,8 @@ void lower_to_faster(Graph& graph) {
 }
 
 bool computes_in_integers(const Node& node) {
-  return integers_of(node.op) != nullptr || node.is<op::Combine>() || node.is<op::Lookup>() ||
-         passes::is_quantization(node);
+  return integers_of(node.op) != nullptr || node.is<op::QuantizedBinary>() ||
+         node.is<op::LookupTable>() || passes::is_quantization(node);
 }
 
 }  // namespace skiff

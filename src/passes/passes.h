@@ -16,7 +16,8 @@ inline bool is_quantization(const Node& node) {
   return node.is<op::Quantize>() || node.is<op::Dequantize>();
 }
 
-/// Which Quantize and Dequantize nodes in the standard form of passes/quantized.h stay nodes.
+/// Which Quantize and Dequantize nodes in the standard form of passes/quantization/quantized.h stay
+/// nodes.
 enum class Keep : uint8_t {
   kNothing,
   kComputed,  ///< those of tensors that are not constant
@@ -40,7 +41,7 @@ void lower_products(Graph& graph, ProductChoice choose);
 /// Replaces each Quantize, with the float nodes that lead to it, by integer operators.
 void lower_roundings(Graph& graph);
 
-/// Makes one Lookup of the Lookups and Combines that together are a function of one tensor.
+/// Makes one LookupTable of the Lookups and Combines that together are a function of one tensor.
 void join_lookups(Graph& graph);
 
 /// Removes nodes that do nothing, joins Reshapes and Transposes, moves zero padding into a Conv,

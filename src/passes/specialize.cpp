@@ -7,7 +7,7 @@
 #include "builder/shaping.h"
 #include "ir/geometry.h"
 #include "passes/passes.h"
-#include "passes/quantized.h"
+#include "passes/quantization/quantized.h"
 
 namespace skiff {
 namespace {

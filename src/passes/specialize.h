@@ -1,7 +1,8 @@
 // Fixes a graph to its input shapes. The result is what back ends see. In it:
 //
 // - Every type is fixed and every shape operand is a constant. Shape arithmetic is gone, and with
-//   it ShapeOf and Range. A Quantize or a Dequantize has the standard form of passes/quantized.h.
+//   it ShapeOf and Range. A Quantize or a Dequantize has the standard form of
+//   passes/quantization/quantized.h.
 // - No node has only empty outputs; they are constants. An *input* of a node may still be empty.
 // - Axes in attributes are not negative, permutations are spelt out, and padding is explicit.
 // - A window has at least two spatial axes, and both operands of a MatMul have at least two axes.

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
+#include "base/components.h"
 #include "base/error.h"
 #include "reference/kernels.h"
 
 namespace skiff::reference {
 namespace {
+
+/// Importers, and the passes for quantised layers, fold whatever they compose.
+constexpr bool kComposesAnyOperator = has_component("onnx") || has_component("paddle") ||
+                                      has_component("nb") || has_component("int8");
 
 Tensor compute(const op::If& /*branch*/, const Call& /*call*/) {
   unsupported("an If needs the runtime");
@@ -53,16 +58,15 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
     return empty;
   }
   const Call call{graph, node};
-  std::vector<Tensor> results;
-  visit_op(node.op, [&]<class T>(const T& which) {
-    // Specialising reshapes constants, even where the CPU takes every node.
-    if constexpr (kComposes || is_built("reference") || std::is_same_v<T, op::Reshape>) {
-      results = std::vector<Tensor>{compute(which, call)};
-    } else {
-      refuse_operators(std::array{std::string("the reference kernels")});
-    }
-  });
-  return results;
+  return std::visit(
+      [&]<class T>(const T& which) -> std::vector<Tensor> {
+        if constexpr (kComposesAnyOperator || has_operator(kOps[kOpIndex<T>].name)) {
+          return std::vector<Tensor>{compute(which, call)};
+        } else {
+          unsupported("this build lacks {}: add the model to `skiff tailor`", info(op).name);
+        }
+      },
+      node.op);
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {

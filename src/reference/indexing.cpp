@@ -73,11 +73,12 @@ Picks pick(op::Indexing indexing, int64_t axis, const Shape& shape, const Tensor
 }
 
 template <class T>
-T combine(op::Scatter::Combine how, T old, T update) {
-  using Combine = op::Scatter::Combine;
-  if (how == Combine::kAdd) return old + update;
-  if (how == Combine::kMul) return old * update;
-  return how == Combine::kReplace ? update : extreme(old, update, how == Combine::kMax);
+T combine(op::Scatter::Reduction how, T old, T update) {
+  using Reduction = op::Scatter::Reduction;
+  if (how == Reduction::kAdd) return old + update;
+  if (how == Reduction::kMul) return old * update;
+  return how == Reduction::kReplace ? update
+                                          : extreme(old, update, how == Reduction::kMax);
 }
 
 }  // namespace
@@ -103,7 +104,7 @@ Tensor compute(const op::Scatter& scatter, const Call& call) {
     auto next = updates.begin();
     for (const int64_t start : picks.starts) {
       for (int64_t i = start; i < start + picks.length; ++i) {
-        y[i] = combine(scatter.combine, y[i], *next++);
+        y[i] = combine(scatter.reduction, y[i], *next++);
       }
     }
     return narrow(call.output(), y);

@@ -21,10 +21,10 @@ Tensor from_sums(const IntegerMath& math, const Shape& shape, std::span<const in
   auto* floats = static_cast<float*>(result.data());
   for (int64_t first = 0; first < std::ssize(sums); first += run) {
     const float factor = math.factors[first / run % std::ssize(math.factors)];
-    const Scale scale = Scale::of(factor);
+    const FixedPointMultiplier scale = FixedPointMultiplier::of(factor);
     for (int64_t i = first; i < first + run; ++i) {
       if (math.result == DType::kInt8) {
-        bytes[i] = rescale(checked_sum(sums[i]), scale, math.levels);
+        bytes[i] = requantize(checked_sum(sums[i]), scale, math.bounds);
       } else {
         floats[i] = static_cast<float>(checked_sum(sums[i])) * factor;
       }
@@ -34,11 +34,12 @@ Tensor from_sums(const IntegerMath& math, const Shape& shape, std::span<const in
 }
 
 int8_t from_sum(const IntegerMath& math, int64_t sum, double divisor) {
-  return rescale(checked_sum(sum), Scale::of(math.factors[0] / std::max(divisor, 1.0)),
-                 math.levels);
+  return requantize(checked_sum(sum),
+                    FixedPointMultiplier::of(math.factors[0] / std::max(divisor, 1.0)),
+                    math.bounds);
 }
 
-Tensor compute(const op::Combine& combine, const Call& call) {
+Tensor compute(const op::QuantizedBinary& binary, const Call& call) {
   const Shape& shape = call.output().shape;
   const Shape a_strides = broadcast_strides(call.input(0).shape(), shape);
   const Shape b_strides = broadcast_strides(call.input(1).shape(), shape);
@@ -47,18 +48,18 @@ Tensor compute(const op::Combine& combine, const Call& call) {
   Shape index = Shape::filled(shape.rank(), 0);
   do {
     const int32_t a =
-        static_cast<const int8_t*>(call.input(0).data())[dot(index, a_strides)] - combine.zeros[0];
+        static_cast<const int8_t*>(call.input(0).data())[dot(index, a_strides)] - binary.zeros[0];
     const int32_t b =
-        static_cast<const int8_t*>(call.input(1).data())[dot(index, b_strides)] - combine.zeros[1];
-    const int32_t sum = combine.kind == op::Combine::Kind::kAdd
-                            ? a * combine.weights[0] + b * combine.weights[1]
+        static_cast<const int8_t*>(call.input(1).data())[dot(index, b_strides)] - binary.zeros[1];
+    const int32_t sum = binary.kind == op::QuantizedBinary::Kind::kAdd
+                            ? a * binary.weights[0] + b * binary.weights[1]
                             : a * b;
-    *out++ = rescale(sum, combine.scale, combine.levels);
+    *out++ = requantize(sum, binary.scale, binary.bounds);
   } while (advance(index, shape));
   return result;
 }
 
-Tensor compute(const op::Lookup& /*lookup*/, const Call& call) {
+Tensor compute(const op::LookupTable& /*lookup*/, const Call& call) {
   const auto* x = static_cast<const int8_t*>(call.input(0).data());
   const auto* table = static_cast<const int8_t*>(call.input(1).data());
   Tensor result(DType::kInt8, call.output().shape);

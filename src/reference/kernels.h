@@ -36,7 +36,7 @@ Tensor compute(const op::RoiAlign& align, const Call& call);
 
 // rows.cpp
 Tensor compute(const op::Reduce& reduce, const Call& call);
-Tensor compute(const op::Scan& scan, const Call& call);
+Tensor compute(const op::Cumulative& scan, const Call& call);
 Tensor compute(const op::Softmax& softmax, const Call& call);
 Tensor compute(const op::Norm& norm, const Call& call);
 std::vector<Tensor> compute(const op::TopK& top, const Call& call);
@@ -49,8 +49,8 @@ Tensor compute(const op::Dequantize& dequantize, const Call& call);
 Tensor map(const Expr& expr, std::span<const Tensor> operands, const Shape& shape);
 
 // integer.cpp
-Tensor compute(const op::Combine& combine, const Call& call);
-Tensor compute(const op::Lookup& lookup, const Call& call);
+Tensor compute(const op::QuantizedBinary& binary, const Call& call);
+Tensor compute(const op::LookupTable& lookup, const Call& call);
 
 // movement.cpp
 Tensor compute(const op::Reshape& reshape, const Call& call);

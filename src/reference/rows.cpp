@@ -119,7 +119,7 @@ Tensor compute(const op::Reduce& reduce, const Call& call) {
   });
 }
 
-Tensor compute(const op::Scan& scan, const Call& call) {
+Tensor compute(const op::Cumulative& scan, const Call& call) {
   return with_sum_type(call.output().dtype, [&]<class T>(T) {
     return change_lines<T>(call.input(0), to_integers(call.input(1))[0], [&](std::span<T> line) {
       T total = scan.product ? 1 : 0;

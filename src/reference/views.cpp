@@ -6,6 +6,7 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "base/pages.h"
+#include "platform/pages.h"
 
 namespace skiff::reference {
 namespace {
@@ -90,7 +91,7 @@ Tensor strided(const Tensor& x, const Shape& shape, int64_t offset, const Shape&
   const Walk walk = merge_axes(shape, strides);
   const std::byte* from = address(x, offset);
   auto* to = static_cast<std::byte*>(y.data());
-  prefault(to, y.bytes());
+  platform::prefault(to, y.bytes());
   switch (size_of(x.dtype())) {
     case 1: copy_walk<1>(walk, from, to); break;
     case 2: copy_walk<2>(walk, from, to); break;

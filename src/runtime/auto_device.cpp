@@ -1,4 +1,5 @@
-// device="auto": a GPU is often slower than the CPU on a small model, and only a run tells.
+#include "runtime/auto_device.h"
+
 #include <bit>
 #include <cmath>
 
@@ -7,7 +8,6 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "ir/text.h"
-#include "runtime/engine.h"
 #include "skiff/skiff.h"
 
 namespace skiff {
@@ -31,14 +31,14 @@ uint64_t choice_key(const Model::State& model, const Options& options,
 }
 
 /// The best of a few runs. A device that is far behind `to_beat` gets only one.
-double time_runs(Engine& engine, std::span<const Tensor> inputs, size_t output_count,
+double time_runs(GuardedEngine& engine, std::span<const Tensor> inputs, size_t output_count,
                  double to_beat) {
   std::vector<Tensor> outputs(output_count);
-  engine.run(inputs, outputs);
+  engine.run_guarded(inputs, outputs);
   double best = INFINITY;
   for (int run = 0; run < kTimedRuns; ++run) {
     const double start = now_seconds();
-    engine.run(inputs, outputs);
+    engine.run_guarded(inputs, outputs);
     best = std::min(best, now_seconds() - start);
     if (best > 4 * to_beat) break;
   }
@@ -47,8 +47,9 @@ double time_runs(Engine& engine, std::span<const Tensor> inputs, size_t output_c
 
 }  // namespace
 
-std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendContext& context,
-                                       std::span<const Tensor> inputs) {
+std::unique_ptr<GuardedEngine> fastest_engine(const Model::State& model,
+                                              const BackendContext& context,
+                                              std::span<const Tensor> inputs) {
   std::vector<DeviceInfo> candidates = devices();
   std::erase_if(candidates, [&](const DeviceInfo& device) {
     // An FPGA rounds even a float model to int8, so that must have been asked for.
@@ -60,18 +61,19 @@ std::unique_ptr<Engine> fastest_engine(const Model::State& model, const BackendC
   const std::optional<std::string> remembered = cache.read(key);
   try {
     for (const DeviceInfo& device : candidates) {
-      if (device.name == remembered) return std::make_unique<Engine>(model, device.name, context);
+      if (device.name == remembered)
+        return std::make_unique<GuardedEngine>(model, device.name, context);
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a device that fails is measured anew
   }
 
-  std::unique_ptr<Engine> fastest;
+  std::unique_ptr<GuardedEngine> fastest;
   std::string fastest_name;
   std::exception_ptr first_failure;
   double to_beat = INFINITY;
   for (const DeviceInfo& device : candidates) {
     try {
-      auto engine = std::make_unique<Engine>(model, device.name, context);
+      auto engine = std::make_unique<GuardedEngine>(model, device.name, context);
       const double seconds = time_runs(*engine, inputs, model.network.outputs.size(), to_beat);
       if (seconds >= to_beat) continue;
       to_beat = seconds;

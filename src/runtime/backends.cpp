@@ -1,11 +1,11 @@
 #include "runtime/backends.h"
 
-#include <charconv>
-
+#include "base/components.h"
 #include "base/error.h"
+#include "base/parse.h"
 #include "cpu/cpu_backend.h"
 #include "fpga/fpga_backend.h"
-#include "opencl/opencl_backend.h"
+#include "gpu/opencl_backend.h"
 
 namespace skiff {
 namespace {
@@ -29,20 +29,17 @@ constexpr auto kAllBackends = std::to_array<BackendRow>({
     {"opencl", opencl::make_backend, opencl::list_devices, false, ":N"},
     {"fpga", fpga::make_backend, fpga::list_devices, false, ":sim"},
 });
-constexpr auto kBackends = rows_where<kAllBackends, [](const BackendRow& row) {
-  return row.is_host || is_built(row.name);
-}>();
+constexpr auto kBackends =
+    rows_where<kAllBackends, [](const BackendRow& row) { return has_component(row.name); }>();
 
 /// The row for "opencl:1", and the 1.
 std::pair<const BackendRow*, int> find_backend(std::string_view name) {
   const std::string_view stem = name.substr(0, name.find(':'));
   const std::string_view number = name.substr(std::min(stem.size() + 1, name.size()));
-  int index = -1;
-  const char* end = number.data() + number.size();
-  const bool numbered = std::from_chars(number.data(), end, index).ptr == end && index >= 0;
+  const int index = parse_integer<int>(number).value_or(-1);
   std::vector<std::string> names;
   for (const BackendRow& row : kBackends) {
-    const bool suffixed = row.suffix == ":N" ? numbered : name.substr(stem.size()) == row.suffix;
+    const bool suffixed = row.suffix == ":N" ? index >= 0 : name.substr(stem.size()) == row.suffix;
     if (row.name == name || (row.name == stem && suffixed)) return {&row, index};
     names.emplace_back(row.name);
     if (!row.is_host) names.push_back(std::string(row.name).append(row.suffix));

@@ -12,9 +12,6 @@
 namespace skiff {
 namespace {
 
-constexpr bool kHasDynamicOps =
-    kMayOccur<op::If> || kMayOccur<op::Loop> || kMayOccur<op::Nms> || kMayOccur<op::NonZero>;
-
 bool matches(const Value& key, const Tensor& input) {
   if (key.type.dtype != input.dtype() || key.type.shape != input.shape()) return false;
   return !key.constant || input.bytes() == 0 ||
@@ -50,45 +47,46 @@ Tensor stacked(std::vector<Tensor> trips, const Type& type) {
 
 }  // namespace
 
-Executor::Executor(const Schedule& schedule, Machine& machine)
-    : schedule_(schedule),
-      machine_(machine),
-      stages_(schedule.stages.size()),
-      values_(schedule.value_count) {
+Executor::Executor(const StagedGraph& staged, ExecutionContext& execution)
+    : staged_(staged),
+      execution_(execution),
+      stages_(staged.stages.size()),
+      values_(staged.value_count) {
   for (size_t i = 0; i < stages_.size(); ++i) {
-    const Stage& stage = schedule.stages[i];
+    const Stage& stage = staged.stages[i];
     stages_[i].inputs.resize(stage.inputs.size());
     stages_[i].outputs.resize(stage.outputs.size());
-    for (const Schedule& child : stage.children) stages_[i].children.emplace_back(child, machine);
+    for (const StagedGraph& child : stage.children)
+      stages_[i].children.emplace_back(child, execution);
   }
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace) {
-  for (size_t i = 0; i < inputs.size(); ++i) values_[schedule_.inputs[i]] = inputs[i];
-  for (size_t i = 0; i < outputs.size(); ++i) values_[schedule_.outputs[i]] = outputs[i];
+  for (size_t i = 0; i < inputs.size(); ++i) values_[staged_.inputs[i]] = inputs[i];
+  for (size_t i = 0; i < outputs.size(); ++i) values_[staged_.outputs[i]] = outputs[i];
   try {
-    for (size_t i = 0; i < stages_.size(); ++i) run_stage(schedule_.stages[i], stages_[i], trace);
+    for (size_t i = 0; i < stages_.size(); ++i) run_stage(staged_.stages[i], stages_[i], trace);
   } catch (...) {
     release();
     throw;
   }
-  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = values_[schedule_.outputs[i]];
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = values_[staged_.outputs[i]];
   release();
 }
 
 void Executor::release() {
-  for (const ValueId id : schedule_.inputs) values_[id] = {};
+  for (const ValueId id : staged_.inputs) values_[id] = {};
   for (size_t i = 0; i < stages_.size(); ++i) {
-    for (const ValueId id : schedule_.stages[i].outputs) values_[id] = {};
+    for (const ValueId id : staged_.stages[i].outputs) values_[id] = {};
     std::fill(stages_[i].inputs.begin(), stages_[i].inputs.end(), Tensor());
     std::fill(stages_[i].outputs.begin(), stages_[i].outputs.end(), Tensor());
   }
 }
 
 void Executor::run_stage(const Stage& stage, StageState& state, const Trace& trace) {
-  machine_.throw_if_cancelled();
+  execution_.throw_if_cancelled();
   for (size_t i = 0; i < stage.inputs.size(); ++i) state.inputs[i] = values_[stage.inputs[i]];
-  if (kHasDynamicOps && stage.is_dynamic) {
+  if (stage.is_dynamic) {
     try {
       run_dynamic(stage, state, trace);
     } catch (const Error&) {
@@ -96,19 +94,19 @@ void Executor::run_stage(const Stage& stage, StageState& state, const Trace& tra
     }
   } else {
     for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
-    Program& program = program_for(stage, state);
-    program.run(state.inputs, state.outputs, trace.profile);
-    if (!kIsTrimmed && trace.reporter != nullptr) {
-      const Outline outline(stage.graph, state.programs.front().key, machine_);
-      trace.reporter->add_program(outline, machine_.devices, state.inputs, state.outputs);
+    CompiledStage& compiled = compiled_for(stage, state);
+    compiled.run(state.inputs, state.outputs, trace.profile);
+    if (trace.reporter != nullptr) {
+      const PartitionedGraph partitioned(stage.graph, state.compiled.front().key, execution_);
+      trace.reporter->add_stage(partitioned, execution_.devices, state.inputs, state.outputs);
     }
   }
   for (size_t i = 0; i < stage.outputs.size(); ++i) values_[stage.outputs[i]] = state.outputs[i];
 }
 
-Program& Executor::program_for(const Stage& stage, StageState& state) {
-  std::vector<CachedProgram>& cache = state.programs;
-  auto found = std::find_if(cache.begin(), cache.end(), [&](const CachedProgram& entry) {
+CompiledStage& Executor::compiled_for(const Stage& stage, StageState& state) {
+  std::vector<CachedStage>& cache = state.compiled;
+  auto found = std::find_if(cache.begin(), cache.end(), [&](const CachedStage& entry) {
     return std::equal(entry.key.begin(), entry.key.end(), state.inputs.begin(), matches);
   });
   if (found == cache.end()) {
@@ -117,15 +115,16 @@ Program& Executor::program_for(const Stage& stage, StageState& state) {
     for (const Tensor& input : state.inputs) {
       key.push_back({Type::of(input), stage.by_value[key.size()] ? input.clone() : Tensor()});
     }
-    auto program = std::make_unique<Program>(Outline(stage.graph, key, machine_), machine_);
-    if (cache.size() == kCachedPrograms) {
+    auto compiled =
+        std::make_unique<CompiledStage>(PartitionedGraph(stage.graph, key, execution_), execution_);
+    if (cache.size() == kCachedShapes) {
       cache.pop_back();
-      machine_.weights.sweep();
+      execution_.weights.sweep();
     }
-    found = cache.insert(cache.end(), {std::move(key), std::move(program)});
+    found = cache.insert(cache.end(), {std::move(key), std::move(compiled)});
   }
   std::rotate(cache.begin(), found, found + 1);
-  return *cache.front().program;
+  return *cache.front().compiled;
 }
 
 void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& trace) {
@@ -149,8 +148,8 @@ void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& t
   } else if (const auto* repeat = node.as<op::Loop>()) {
     results = state.children[0].loop(*repeat, operands, trace);
   } else {
-    const Device& chosen = machine_.devices[0];
-    if (machine_.options.strict && !chosen.is_host) {
+    const Device& chosen = execution_.devices[0];
+    if (execution_.options.strict && !chosen.is_host) {
       refuse_fallback(*chosen.backend, std::array{std::string("it: its size depends on the data")});
     }
     for (const Tensor& operand : operands) {
@@ -163,15 +162,14 @@ void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& t
                                 start, now_seconds() - start});
     }
   }
-  if (!kIsTrimmed && trace.reporter != nullptr)
-    trace.reporter->add_dynamic(node, operands, results);
+  if (trace.reporter != nullptr) trace.reporter->add_dynamic(node, operands, results);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     state.outputs[i] = results[position(node.outputs, graph.outputs[i])];
   }
 }
 
 std::vector<Tensor> Executor::call(std::span<const Tensor> inputs, const Trace& trace) {
-  std::vector<Tensor> outputs(schedule_.outputs.size());
+  std::vector<Tensor> outputs(staged_.outputs.size());
   run(inputs, outputs, trace);
   return outputs;
 }
@@ -182,9 +180,9 @@ std::vector<Tensor> Executor::loop(const op::Loop& loop, std::vector<Tensor> ope
   const int64_t trips = operands[0] ? single_integer(operands[0]) : INT64_MAX;
   const bool conditional = static_cast<bool>(operands[1]);
   bool going = !conditional || is_true(operands[1]);
-  std::vector<std::vector<Tensor>> scanned(schedule_.outputs.size() - 1 - loop.carried);
+  std::vector<std::vector<Tensor>> scanned(staged_.outputs.size() - 1 - loop.carried);
   for (int64_t trip = 0; going && trip < trips; ++trip) {
-    require(++machine_.trips <= limits().loop_trips,
+    require(++execution_.trips <= limits().loop_trips,
             "it has not ended after the limit of {} trips ('loop_trips')", limits().loop_trips);
     operands[0] = Tensor::copy_of({}, std::array{trip});
     operands[1] = Tensor::copy_of({}, std::array{true});

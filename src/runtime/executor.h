@@ -1,12 +1,13 @@
-// Runs a Schedule for one predictor: static stages through cached programs, the rest on the host.
+// Runs a StagedGraph for one predictor: static stages through cached programs, the rest on the
+// host.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "runtime/program.h"
-#include "runtime/schedule.h"
+#include "runtime/compiled_stage.h"
+#include "runtime/staged_graph.h"
 
 namespace skiff {
 
@@ -21,35 +22,35 @@ struct Trace {
 class Executor {
  public:
   /// The programs that one stage keeps; the least recently used goes first.
-  static constexpr size_t kCachedPrograms = 32;
+  static constexpr size_t kCachedShapes = 32;
 
-  Executor(const Schedule& schedule, Machine& machine);
+  Executor(const StagedGraph& staged, ExecutionContext& execution);
 
-  /// Outputs are treated as by Program::run.
+  /// Outputs are treated as by CompiledStage::run.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace);
 
  private:
-  struct CachedProgram {
+  struct CachedStage {
     std::vector<Value> key;
-    std::unique_ptr<Program> program;
+    std::unique_ptr<CompiledStage> compiled;
   };
 
   struct StageState {
-    std::vector<CachedProgram> programs;  ///< the most recently used first
+    std::vector<CachedStage> compiled;  ///< the most recently used first
     std::vector<Executor> children;
     std::vector<Tensor> inputs;  ///< these two are kept to save allocating
     std::vector<Tensor> outputs;
   };
 
   void run_stage(const Stage& stage, StageState& state, const Trace& trace);
-  Program& program_for(const Stage& stage, StageState& state);
+  CompiledStage& compiled_for(const Stage& stage, StageState& state);
   void run_dynamic(const Stage& stage, StageState& state, const Trace& trace);
   std::vector<Tensor> call(std::span<const Tensor> inputs, const Trace& trace);
   std::vector<Tensor> loop(const op::Loop& loop, std::vector<Tensor> operands, Trace trace);
   void release();
 
-  const Schedule& schedule_;
-  Machine& machine_;
+  const StagedGraph& staged_;
+  ExecutionContext& execution_;
   std::vector<StageState> stages_;
   std::vector<Tensor> values_;
 };

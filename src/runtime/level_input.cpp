@@ -29,7 +29,6 @@ Var normalise(Var levels, const LevelInput& input, DType dtype) {
 }  // namespace
 
 Model with_level_input(const Model& model, const LevelInput& input) {
-  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot change a model's input");
   const Network& original = model.state().network;
   require(input.index < original.inputs.size(), "the model has no input {}", input.index);
   require(!input.gain.empty() && input.gain.size() <= 3 && input.gain.size() == input.offset.size(),

@@ -5,8 +5,8 @@
 #include "formats/open.h"
 #include "ir/nested.h"
 #include "passes/optimize.h"
-#include "runtime/guard.h"
 #include "runtime/model_state.h"
+#include "runtime/out_of_memory.h"
 #include "skiff/skiff.h"
 
 namespace skiff {
@@ -36,24 +36,12 @@ void fill_in(std::vector<TensorInfo>& infos, const Graph& graph, const std::vect
   }
 }
 
-[[maybe_unused]] void require_built(const Graph& whole) {
-  std::vector<std::string> missing;
-  for_each_graph(whole, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) {
-      if (!is_built_op(node.op.index())) missing.emplace_back(info(node.op).name);
-    }
-  });
-  if (!missing.empty()) refuse_operators(sorted_once(std::move(missing)));
-}
-
 Network optimized(Network network, Progress progress) {
-  if constexpr (!kHasImporter) return network;
   fill_in(network.inputs, network.graph, network.graph.inputs, "input");
   fill_in(network.outputs, network.graph, network.graph.outputs, "output");
   if (progress == Progress::kImported) {
     if (network.check_file) network.check_file();
     network.graph = optimize(std::move(network.graph));
-    if constexpr (kIsTrimmed) require_built(network.graph);
   }
   return network;
 }
@@ -66,20 +54,19 @@ Model opened(Network network) {
 }  // namespace
 
 Model::State::State(Network given, Progress progress)
-    : layer_names(kHasImporter && given.packed_layers.empty()
-                      ? names_in(given.graph)
-                      : std::exchange(given.packed_layers, {})),
+    : layer_names(given.packed_layers.empty() ? names_in(given.graph)
+                                              : std::exchange(given.packed_layers, {})),
       network(optimized(std::move(given), progress)),
-      has_forms_(kHasIntegers && progress != Progress::kLowered && is_quantized(network.graph)) {}
+      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)) {}
 
-const ModelForm& Model::State::form(GraphForm::Quantized quantized) const {
+const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized) const {
   if (network.check_file) network.check_file();
-  const ProcessLock lock(holder_);
+  const platform::ProcessLock lock(holder_);
   auto& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
   if (!made) {
     const Graph& neutral = network.graph;
-    made = std::make_unique<const ModelForm>(
-        neutral, kHasIntegers && has_forms_ ? lowered(neutral, quantized) : neutral);
+    made = std::make_unique<const LoweredModel>(neutral,
+                                                has_forms_ ? lowered(neutral, quantized) : neutral);
   }
   return *made;
 }

@@ -8,9 +8,9 @@
 
 #include "backend/weight_cache.h"
 #include "base/limits.h"
-#include "base/process_lock.h"
 #include "ir/network.h"
-#include "runtime/model_form.h"
+#include "platform/process_lock.h"
+#include "runtime/lowered_model.h"
 #include "skiff/model.h"
 
 namespace skiff {
@@ -26,7 +26,7 @@ struct [[gnu::visibility("hidden")]] Model::State {
   State(Network given, Progress progress);
 
   /// Made on the first request, from any thread. A float model has one form.
-  const ModelForm& form(GraphForm::Quantized quantized) const;
+  const LoweredModel& form(LoweringOptions::Quantized quantized) const;
 
   std::vector<std::string> layer_names;  ///< sorted; from before any layers were fused
   Network network;                       ///< device-neutral
@@ -35,8 +35,8 @@ struct [[gnu::visibility("hidden")]] Model::State {
 
  private:
   bool has_forms_;
-  mutable ProcessLock::Holder holder_;
-  mutable std::array<std::unique_ptr<const ModelForm>, 3> forms_;
+  mutable platform::ProcessLock::Holder holder_;
+  mutable std::array<std::unique_ptr<const LoweredModel>, 3> forms_;
 };
 
 /// Optimises an imported graph. Where the network lists no inputs or no outputs, they are taken

@@ -2,9 +2,9 @@
 
 #include "base/file_ledger.h"
 #include "formats/native/native.h"
-#include "runtime/guard.h"
 #include "runtime/model_state.h"
-#include "runtime/precision_plan.h"
+#include "runtime/out_of_memory.h"
+#include "runtime/precision/precision_plan.h"
 
 namespace skiff {
 namespace {
@@ -20,7 +20,6 @@ std::optional<DType> narrow_type(const std::string& weights) {
 }  // namespace
 
 std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
-  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot pack");
   return guarded([&] {
     const Model::State& state = model.state();
     Network network = state.network;
@@ -35,7 +34,6 @@ std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
 }
 
 void pack(const Model& model, const std::string& path, const PackOptions& options) {
-  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot pack");
   guarded([&] {
     const FileLedger ledger(model.state().network.files);
     note_output(path);

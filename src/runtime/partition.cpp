@@ -97,7 +97,7 @@ void refuse_fallback(const Backend& device, std::span<const std::string> nodes) 
 }
 
 Partition partition(const Graph& graph, std::span<const Device> devices, const Options& options) {
-  const bool accelerated = kHasAccelerator && !devices[0].is_host;
+  const bool accelerated = !devices[0].is_host;
   Partition result;
   result.placements.reserve(graph.nodes.size());
   std::vector<double> seconds;

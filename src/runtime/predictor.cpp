@@ -1,16 +1,15 @@
 // The public Predictor: checks what the user gives, and hands it to an Engine.
 #include "skiff/predictor.h"
 
-#include <unistd.h>
-
 #include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "ir/nested.h"
-#include "runtime/engine.h"
-#include "runtime/guard.h"
-#include "runtime/precision_plan.h"
+#include "platform/process.h"
+#include "runtime/auto_device.h"
+#include "runtime/out_of_memory.h"
+#include "runtime/precision/precision_plan.h"
 #include "runtime/reporter.h"
 
 namespace skiff {
@@ -134,18 +133,17 @@ struct Predictor::State {
   /// A forked child has the parent's engine without its threads or its hold on the device, and
   /// perhaps in mid-run. It is not safe to use, nor even to destroy.
   void forget_parents_engine() {
-    const pid_t current = getpid();
-    if (std::exchange(process, current) == current) return;
-    [[maybe_unused]] const Engine* abandoned = engine.release();
+    if (!fork_watch.has_forked()) return;
+    fork_watch = {};
+    [[maybe_unused]] const GuardedEngine* abandoned = engine.release();
   }
 
   /// Null with "auto", until the first run.
-  Engine* open_engine() {
+  GuardedEngine* open_engine() {
     forget_parents_engine();
-    if (!engine && (options.device != "auto" || !kHasAccelerator)) {
+    if (!engine && options.device != "auto") {
       const LimitScope scope(model.state().limits);
-      engine = std::make_unique<Engine>(model.state(),
-                                        options.device == "auto" ? "cpu" : options.device, context);
+      engine = std::make_unique<GuardedEngine>(model.state(), options.device, context);
     }
     return engine.get();
   }
@@ -173,9 +171,8 @@ struct Predictor::State {
     const LimitScope scope(model.state().limits);
     guarded([&] {
       if (network.check_weights) network.check_weights();
-      if (open_engine() == nullptr && kHasAccelerator)
-        engine = fastest_engine(model.state(), context, inputs);
-      engine->run(inputs, results, trace);
+      if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
+      engine->run_guarded(inputs, results, trace);
     });
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
   }
@@ -194,9 +191,9 @@ struct Predictor::State {
   Options options;
   Cancellation cancelled;
   BackendContext context;
-  std::vector<Tensor> results;     ///< kept to save allocating
-  std::unique_ptr<Engine> engine;  ///< with "auto", null until the first run
-  pid_t process = 0;               ///< the one that made the engine
+  std::vector<Tensor> results;            ///< kept to save allocating
+  std::unique_ptr<GuardedEngine> engine;  ///< with "auto", null until the first run
+  platform::ForkWatch fork_watch;
 };
 
 Predictor::Predictor(const Model& model, const Options& options)
@@ -233,7 +230,6 @@ std::vector<StepProfile> Predictor::profile(const NamedTensors& inputs) {
 }
 
 PlanReport Predictor::inspect(const NamedTensors& inputs) {
-  if constexpr (kIsTrimmed) unsupported("a trimmed library cannot inspect a model");
   PlanReport report = guarded([&] {
     Reporter reporter(inputs);
     return reporter.finish(state_->run(inputs, {.reporter = &reporter}));
@@ -252,10 +248,11 @@ std::string Predictor::device() const {
 }
 
 std::string Predictor::precision() const {
-  const Engine* engine = state_->engine.get();
+  const GuardedEngine* engine = state_->engine.get();
   if (engine == nullptr) return state_->options.precision;
-  const bool in_integers = engine->form().has_integers &&
-                           engine->chosen().form().quantized != GraphForm::Quantized::kFloats;
+  const bool in_integers =
+      engine->form().has_integers &&
+      engine->chosen().lowering_options().quantized != LoweringOptions::Quantized::kFloats;
   return in_integers ? "int8" : engine->chosen().precision();
 }
 
@@ -263,9 +260,9 @@ std::vector<std::string> Predictor::warnings() const {
   if (!state_->engine) return {};
   std::vector<std::string> warnings = state_->engine->chosen().warnings();
   const std::string& asked = state_->options.precision;
-  const ModelForm& form = state_->engine->form();
-  const bool all_in_integers =
-      kHasIntegers && state_->engine->chosen().form().quantized == GraphForm::Quantized::kIntegers;
+  const LoweredModel& form = state_->engine->form();
+  const bool all_in_integers = state_->engine->chosen().lowering_options().quantized ==
+                               LoweringOptions::Quantized::kIntegers;
   if (all_in_integers && !form.float_layers.empty()) {
     warnings.push_back(skiff::format(
         "these quantised layers have steps or sizes that int8 cannot take, and use floats: {}",
@@ -283,13 +280,13 @@ std::vector<std::string> Predictor::warnings() const {
 }
 
 PeakRates Predictor::peak_rates() {
-  const Engine* engine = state_->open_engine();
+  const GuardedEngine* engine = state_->open_engine();
   return engine != nullptr ? engine->chosen().peak_rates() : PeakRates();
 }
 
 MemoryUse Predictor::memory() const {
   const Model::State& shared = model().state();
-  const Engine* engine = state_->engine.get();
+  const GuardedEngine* engine = state_->engine.get();
   if (engine == nullptr)
     return {constant_bytes({&shared.network.graph}) + shared.packed_weights.bytes()};
   return {engine->form().weight_bytes + shared.packed_weights.bytes(), engine->activation_bytes()};

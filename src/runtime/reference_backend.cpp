@@ -67,8 +67,9 @@ class ReferenceBackend final : public Backend {
 
   std::string device() const override { return "reference"; }
   std::string precision() const override { return "fp32"; }
-  GraphForm form() const override {
-    return {in_integers_ ? GraphForm::Quantized::kIntegers : GraphForm::Quantized::kFloats};
+  LoweringOptions lowering_options() const override {
+    return {in_integers_ ? LoweringOptions::Quantized::kIntegers
+                         : LoweringOptions::Quantized::kFloats};
   }
 
   Support supports(const Graph& graph, const Node& node) const override {

@@ -34,14 +34,14 @@ std::string Reporter::name_of(const Tensor& tensor) const {
   return !tensor || found == known_.end() ? "" : found->second.name;
 }
 
-void Reporter::add_program(const Outline& outline, std::span<const Device> devices,
-                           std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  const Graph& graph = outline.graph;
+void Reporter::add_stage(const PartitionedGraph& partitioned, std::span<const Device> devices,
+                         std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  const Graph& graph = partitioned.graph;
   std::vector<std::string> names(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) names[graph.inputs[i]] = name_of(inputs[i]);
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const Placement& placement = outline.parts.placements[index];
+    const Placement& placement = partitioned.parts.placements[index];
     NodeReport& entry = report_.nodes.emplace_back(
         NodeReport{.name = node.name,
                    .op = std::string(info(node.op).name),

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/program.h"
+#include "runtime/compiled_stage.h"
 #include "skiff/predictor.h"
 
 namespace skiff {
@@ -15,8 +15,8 @@ class Reporter {
  public:
   explicit Reporter(const NamedTensors& inputs);
 
-  void add_program(const Outline& outline, std::span<const Device> devices,
-                   std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  void add_stage(const PartitionedGraph& partitioned, std::span<const Device> devices,
+                 std::span<const Tensor> inputs, std::span<const Tensor> outputs);
   void add_dynamic(const Node& node, std::span<const Tensor> operands,
                    std::span<const Tensor> results);
 

@@ -122,11 +122,11 @@ Checker::Checker(Model model, std::vector<NamedTensors> samples)
 
 const Checker::Subjects& Checker::subjects_for(const Predictor& predictor,
                                                const Options& options) const {
-  using enum GraphForm::Quantized;
+  using enum LoweringOptions::Quantized;
   const bool chooses = options.precision.empty() && predictor.device() == "cpu";
-  const GraphForm::Quantized form = predictor.precision() != "int8" ? kFloats
-                                    : chooses                       ? kFaster
-                                                                    : kIntegers;
+  const LoweringOptions::Quantized form = predictor.precision() != "int8" ? kFloats
+                                          : chooses                       ? kFaster
+                                                                          : kIntegers;
   if (const auto found = subjects_.find(form); found != subjects_.end()) return found->second;
   Network network = model_.state().network;
   network.graph = lowered(std::move(network.graph), form);

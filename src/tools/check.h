@@ -80,7 +80,7 @@ class Checker {
 
   Model model_;
   std::vector<NamedTensors> samples_;
-  mutable std::map<GraphForm::Quantized, Subjects> subjects_;
+  mutable std::map<LoweringOptions::Quantized, Subjects> subjects_;
 };
 
 }  // namespace skiff::tools

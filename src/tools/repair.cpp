@@ -1,13 +1,12 @@
 #include "tools/repair.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 
 #include "base/error.h"
-#include "runtime/fp32_search.h"
-#include "runtime/precision_plan.h"
+#include "base/file.h"
+#include "platform/process.h"
+#include "runtime/precision/fp32_search.h"
+#include "runtime/precision/precision_plan.h"
 
 namespace skiff::tools {
 namespace {
@@ -20,11 +19,11 @@ class Trials {
  public:
   Trials(const Checker& checker, Options options, double tolerance, const std::string& path)
       : checker_(checker), options_(std::move(options)), tolerance_(tolerance) {
-    options_.precision_plan = skiff::format("{}.trial{}", path, getpid());
+    options_.precision_plan = skiff::format("{}.trial{}", path, platform::process_id());
   }
   Trials(const Trials&) = delete;
   Trials& operator=(const Trials&) = delete;
-  ~Trials() { std::remove(options_.precision_plan.c_str()); }
+  ~Trials() { remove_file(options_.precision_plan); }
 
   CheckReport with(const Names& fp32_layers) const {
     write_precision_plan(options_.precision_plan, fp32_layers);

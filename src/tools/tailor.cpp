@@ -1,8 +1,6 @@
 #include "tools/tailor.h"
 
 #include "base/error.h"
-#include "cpu/kernel_table.h"
-#include "cpu/ops/program.h"
 #include "ir/nested.h"
 #include "passes/optimize.h"
 #include "runtime/model_state.h"
@@ -11,40 +9,6 @@
 namespace skiff::tools {
 namespace {
 
-bool may_be_wide_depthwise(const op::Conv& conv) {
-  const Shape& kernel = conv.window.kernel;
-  return conv.groups > 1 && (kernel.rank() == 0 || kernel.back() > 3);
-}
-
-bool may_use_winograd(const op::Conv& conv) {
-  const Shape ones{1, 1};
-  return conv.groups == 1 && conv.window.kernel == Shape{3, 3} && conv.window.strides == ones &&
-         conv.window.dilations == ones;
-}
-
-/// Whether the CPU takes the node at every input shape. It refuses an empty operand, which is no
-/// matter if only the batch can be empty: the result is then empty too, and nothing is computed.
-bool stays_on_cpu(const Graph& graph, const Node& node) {
-  const auto is_batch = [&](ValueId id) {
-    const Shape& shape = graph.shape(id);
-    return graph.type(id).ranked && shape.rank() >= 2 &&
-           *std::min_element(shape.begin() + 1, shape.end()) > 0;
-  };
-  const bool keeps_batch = node.is<op::Conv>() || node.is<op::MatMul>() || node.is<op::Map>() ||
-                           node.is<op::Reduce>() || node.is<op::Reshape>() ||
-                           node.is<op::Softmax>();
-  if (!keeps_batch || graph.dtype(node.output()) != DType::kFloat32) return false;
-  bool has_variable = false;
-  for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
-    const ValueId id = node.inputs[slot];
-    if (id == kNone || graph.is_constant(id)) continue;
-    const bool loses_batch = !graph.type(id).is_fixed() && graph.type(node.output()).is_fixed();
-    if ((slot > 0 && !node.is<op::Map>()) || !is_batch(id) || loses_batch) return false;
-    has_variable = true;
-  }
-  return has_variable && is_batch(node.output()) && cpu::find_refusal(graph, node).empty();
-}
-
 /// With the operators that a node may turn into once its shapes are known.
 void add_needs(const Graph& whole, Tailoring& needs) {
   for_each_graph(whole, [&](const Graph& graph) {
@@ -52,14 +16,6 @@ void add_needs(const Graph& whole, Tailoring& needs) {
       needs.operators.emplace(info(node.op).name);
       if (node.is<op::Pool>()) needs.operators.insert("Reduce");
       if (node.is<op::Loop>()) needs.operators.insert("Concat");
-      if (!stays_on_cpu(graph, node)) needs.features.insert("reference");
-      const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
-      if (node.is<op::Rnn>() || (expr != nullptr && cpu::Program::needs_functions(*expr))) {
-        needs.features.insert("functions");
-      }
-      const auto* conv = node.as<op::Conv>();
-      if (conv != nullptr && may_use_winograd(*conv)) needs.features.insert("winograd");
-      if (conv != nullptr && may_be_wide_depthwise(*conv)) needs.features.insert("wide_depthwise");
     }
   });
 }

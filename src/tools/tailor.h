@@ -1,4 +1,5 @@
-// Which parts of the library some models need, at any input shape. base/parts.h drops the rest.
+// Which parts of the library some models need, at any input shape. base/components.h drops the
+// rest.
 #pragma once
 
 #include <set>

@@ -130,7 +130,7 @@ class RangeFinder {
       for (const ValueId input : node.inputs) range = either(range, of(input, depth));
       return range;
     }
-    if (node.is<op::Dequantize>() && is_made_by<op::Lookup>(node.inputs[0])) {
+    if (node.is<op::Dequantize>() && is_made_by<op::LookupTable>(node.inputs[0])) {
       const OutputRange zero = node.has(2) ? of(node.inputs[2], depth) : OutputRange{0, 0};
       return product_of({-128 - zero.most, 127 - zero.least}, of(node.inputs[1], depth));
     }

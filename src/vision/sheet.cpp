@@ -1,21 +1,15 @@
 #include "vision/sheet.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/parse.h"
 #include "vision/labels.h"
 #include "vision/text.h"
 
 namespace skiff::vision {
 namespace {
 
-std::optional<double> parse_decimal(std::string_view text) {
-  text = trim(text);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
+std::optional<double> parse_decimal(std::string_view text) { return parse_real(trim(text)); }
 
 bool is_whole_within(std::optional<double> value, int least, int most) {
   return value && *value >= least && *value <= most && *value == std::floor(*value);

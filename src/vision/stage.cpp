@@ -157,7 +157,7 @@ Stage::Stage(const Model& model, const Role& role, const Settings& given, const 
       framing_(read_framing_for(role, sheet_)),
       conversion_(read_conversion(sheet_, may_pad(framing_), is_float(input_.dtype))),
       // Bytes are a third of the floats to upload, and the device has time to spare.
-      sends_levels_(!kIsTrimmed && options.device.starts_with("opencl") && is_float(input_.dtype)),
+      sends_levels_(options.device.starts_with("opencl") && is_float(input_.dtype)),
       predictor_(make_predictor(model, options)),
       raw_outputs_(model.outputs().size()) {}
 

@@ -9,13 +9,13 @@
 namespace skiff::conformance {
 namespace {
 
-Outcome on_cpu(Vars (*make)(Maker&), Native native) {
+Outcome on_cpu(Vars (*make)(CaseBuilder&), Native native) {
   return run({"probe", make, native}, 7, Size::kNormal, targets().front());
 }
 
 TEST(Harness, ReportsAWrongElementWithItsSeedAndGraph) {
-  const auto exact_sums = [](Maker& m) {
-    m.problem().accuracy = Accuracy::kExact;  // which sums in float are not
+  const auto exact_sums = [](CaseBuilder& m) {
+    m.test_case().accuracy = Accuracy::kExact;  // which sums in float are not
     return Vars{dense(m, m.input({4, 200}), 8)};
   };
   const std::string failure = on_cpu(exact_sums, kOnAll).failure;
@@ -25,7 +25,7 @@ TEST(Harness, ReportsAWrongElementWithItsSeedAndGraph) {
 }
 
 TEST(Harness, NoticesAFallback) {
-  const auto in_double = [](Maker& m) {
+  const auto in_double = [](CaseBuilder& m) {
     return Vars{m.add(op::Softmax{}, {m.input({4, 5}, {.dtype = DType::kFloat64})})};
   };
   EXPECT_NE(on_cpu(in_double, kOnAll).failure.find("ran on reference"), std::string::npos);

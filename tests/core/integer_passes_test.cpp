@@ -55,7 +55,7 @@ std::string in_integers(const std::function<Var(Var)>& build, const Shape& shape
                         double tolerance = 1e-6) {
   const Tensor x = noise(shape);
   const Graph source = quantized_graph(shape, build);
-  const Graph general = lowered(optimize(source), GraphForm::Quantized::kIntegers);
+  const Graph general = lowered(optimize(source), LoweringOptions::Quantized::kIntegers);
   verify(general);
   const Graph graph = specialize(general, std::array{Value{Type::of(x), {}}});
   verify(graph);
@@ -74,15 +74,15 @@ std::string in_integers(const std::function<Var(Var)>& build, const Shape& shape
 }
 
 TEST(Integers, TheRoundingRuleTakesTiesToEvenAndShiftsEarly) {
-  const Scale half = Scale::of(0.5);
-  EXPECT_EQ(rescale(1, half, {}), 0);
-  EXPECT_EQ(rescale(3, half, {}), 2);
-  EXPECT_EQ(rescale(-5, half, {.zero = 10}), 8);
-  EXPECT_EQ(rescale(-5, half, {.zero = 10, .min = 10}), 10);
-  EXPECT_EQ(rescale(INT32_MAX, Scale::of(1e9), {}), 127);
+  const FixedPointMultiplier half = FixedPointMultiplier::of(0.5);
+  EXPECT_EQ(requantize(1, half, {}), 0);
+  EXPECT_EQ(requantize(3, half, {}), 2);
+  EXPECT_EQ(requantize(-5, half, {.zero = 10}), 8);
+  EXPECT_EQ(requantize(-5, half, {.zero = 10, .min = 10}), 10);
+  EXPECT_EQ(requantize(INT32_MAX, FixedPointMultiplier::of(1e9), {}), 127);
   // 2^-20 shifts by 4 early, which drops the 15 that would break the tie.
-  EXPECT_EQ(rescale((1 << 19) + 15, Scale::of(0x1p-20), {}), 0);
-  EXPECT_EQ(rescale((1 << 19) + 16, Scale::of(0x1p-20), {}), 1);
+  EXPECT_EQ(requantize((1 << 19) + 15, FixedPointMultiplier::of(0x1p-20), {}), 0);
+  EXPECT_EQ(requantize((1 << 19) + 16, FixedPointMultiplier::of(0x1p-20), {}), 1);
 }
 
 TEST(Integers, ALayerTakesInItsBatchNormAndItsClamp) {
@@ -220,7 +220,7 @@ TEST(Integers, AMeanThatOutgrowsInt32MovesToFloatsAtThatSize) {
                   [](Var x) {
                     return round_trip(reduce(op::Reduce::Kind::kMean, x, {2, 3}, true));
                   })),
-              GraphForm::Quantized::kIntegers);
+              LoweringOptions::Quantized::kIntegers);
   const auto in_integers_at = [&](int64_t side) {
     const Graph graph = specialize(general, std::array{Value{floats({1, 1, side, side}), {}}});
     return to_string(graph).find("mean integers") != std::string::npos;
@@ -236,7 +236,7 @@ TEST(Integers, TheFasterFormLeavesWeightsOfNineBitsInFloats) {
     return mixed(round_trip(mixed(x)), wide);
   });
   std::vector<bool> have_integers;
-  for (const Node& node : lowered(optimize(source), GraphForm::Quantized::kFaster).nodes) {
+  for (const Node& node : lowered(optimize(source), LoweringOptions::Quantized::kFaster).nodes) {
     if (node.is<op::Conv>()) have_integers.push_back(integers_of(node.op) != nullptr);
   }
   EXPECT_EQ(have_integers, (std::vector{true, false}));

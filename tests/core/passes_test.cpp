@@ -6,7 +6,7 @@
 #include "passes/optimize.h"
 #include "passes/specialize.h"
 #include "reference/evaluate.h"
-#include "runtime/model_form.h"
+#include "runtime/lowered_model.h"
 
 namespace skiff {
 namespace {
@@ -16,7 +16,7 @@ std::string compiled(const Tensor& x, const std::function<Vars(Var)>& build) {
   Builder b;
   const Graph source =
       b.finish(build(b.input({x.dtype(), Shape::filled(x.shape().rank(), kFree)})));
-  const Graph optimized = lowered(optimize(source), GraphForm::Quantized::kFloats);
+  const Graph optimized = lowered(optimize(source), LoweringOptions::Quantized::kFloats);
   verify(optimized);
   const Graph graph = specialize(optimized, std::array{Value{Type::of(x), {}}});
   verify(graph);

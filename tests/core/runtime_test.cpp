@@ -7,7 +7,7 @@
 #include "core/support.h"
 #include "runtime/executor.h"
 #include "runtime/model_state.h"
-#include "runtime/precision_plan.h"
+#include "runtime/precision/precision_plan.h"
 #include "skiff/skiff.h"
 
 namespace skiff {
@@ -31,8 +31,8 @@ Numbers first_output(const NamedTensors& outputs) { return to_doubles(outputs[0]
 
 TEST(Predictor, TakesANewShapeOnAnyCall) {
   Predictor predictor(doubler());
-  for (int64_t round = 0; round < 3 * int64_t{Executor::kCachedPrograms}; ++round) {
-    const int64_t rows = round % (Executor::kCachedPrograms + 5);
+  for (int64_t round = 0; round < 3 * int64_t{Executor::kCachedShapes}; ++round) {
+    const int64_t rows = round % (Executor::kCachedShapes + 5);
     ASSERT_EQ(first_output(predictor.run(tensor_of({rows, 2}, Numbers(2 * rows, 1.5)))),
               Numbers(2 * rows, 3));
   }

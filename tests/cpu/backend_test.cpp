@@ -9,7 +9,8 @@
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
 #include "cpu/cpu_backend.h"
-#include "cpu/machine.h"
+#include "cpu/cpu_info.h"
+#include "cpu/isa_table.h"
 #include "passes/specialize.h"
 #include "reference/compare.h"
 #include "reference/evaluate.h"
@@ -30,13 +31,13 @@ namespace skiff::conformance {
 namespace {
 
 struct Planned {
-  Planned(const Problem& problem, int threads, const char* isa)
+  Planned(const TestCase& test_case, int threads, const char* isa)
       : options{.threads = threads, .max_isa = isa},
         backend(cpu::make_backend({options, weights, cancelled})),
-        inputs(problem.inputs) {
+        inputs(test_case.inputs) {
     std::vector<Value> types;
     for (const Tensor& input : inputs) types.push_back({Type::of(input)});
-    const Graph graph = specialize(problem.graph, types);
+    const Graph graph = specialize(test_case.graph, types);
     for (const Node& node : graph.nodes) EXPECT_EQ(backend->supports(graph, node).refusal, "");
     for (const ValueId id : graph.outputs) outputs.emplace_back(graph.dtype(id), graph.shape(id));
     plan = backend->plan(graph);
@@ -62,14 +63,14 @@ struct Planned {
 
 /// `expect(kernels)` looks at the steps with one thread.
 template <class Expect>
-void check(Vars (*make)(Maker&), Expect expect) {
-  Maker maker("cpu", 1, Size::kNormal, false);
-  const Problem problem = maker.finish(make(maker));
-  const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+void check(Vars (*make)(CaseBuilder&), Expect expect) {
+  CaseBuilder maker("cpu", 1, Size::kNormal, false);
+  const TestCase test_case = maker.finish(make(maker));
+  const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
   for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
     for (const int threads : {1, 2, 5}) {
       SCOPED_TRACE(std::string(set->name) + " on threads: " + std::to_string(threads));
-      Planned planned(problem, threads, set->name);
+      Planned planned(test_case, threads, set->name);
       const std::string kernels = planned.profile();
       if (threads == 1) expect(kernels);
 
@@ -84,55 +85,55 @@ void check(Vars (*make)(Maker&), Expect expect) {
   }
 }
 
-void expect_steps(const char* steps, Vars (*make)(Maker&)) {
+void expect_steps(const char* steps, Vars (*make)(CaseBuilder&)) {
   check(make, [=](const std::string& kernels) { EXPECT_EQ(kernels, steps); });
 }
 
-void expect_among_steps(const char* part, Vars (*make)(Maker&)) {
+void expect_among_steps(const char* part, Vars (*make)(CaseBuilder&)) {
   check(make, [=](const std::string& kernels) {
     EXPECT_NE(kernels.find(part), std::string::npos) << kernels;
   });
 }
 
 TEST(CpuSteps, StemReadsPlanesWithNoCopy) {
-  expect_steps("conv_stem copy", [](Maker& m) {
+  expect_steps("conv_stem copy", [](CaseBuilder& m) {
     return Vars{hard_swish(conv(m, m.input({2, 3, 37, 131}), 20, square(3, 2)))};
   });
 }
 
 TEST(CpuSteps, WideImageTakesWinogradInBlocks) {
-  expect_among_steps("conv_winograd_4", [](Maker& m) {
+  expect_among_steps("conv_winograd_4", [](CaseBuilder& m) {
     const Var x = pointwise(m, m.input({2, 8, 45, 50}), 40);
     return Vars{swish(conv(m, pointwise(m, x, 36), 40, square(3)) + x)};
   });
 }
 
 TEST(CpuSteps, LowImageTakesTheSmallerWinograd) {
-  expect_among_steps("conv_winograd_2", [](Maker& m) {
+  expect_among_steps("conv_winograd_2", [](CaseBuilder& m) {
     return Vars{relu(conv(m, m.input({1, 96, 2, 59}), 112, square(3)))};
   });
 }
 
 /// Ones, and at a stride that meets every place in a tile, a NaN or an infinity.
-Var with_strays(Maker& m, const Shape& shape, int64_t stride) {
+Var with_strays(CaseBuilder& m, const Shape& shape, int64_t stride) {
   std::vector<double> values(shape.elements(), 1);
   for (size_t i = 0; i < values.size(); i += stride) values[i] = i % 2 == 0 ? NAN : -INFINITY;
   return m.input_of(shape, values);
 }
 
 TEST(CpuSteps, WinogradKeepsANanOrAnInfinityToItsOwnWindows) {
-  expect_among_steps("conv_winograd_4", [](Maker& m) {
+  expect_among_steps("conv_winograd_4", [](CaseBuilder& m) {
     const Var shortcut = pointwise(m, m.input({2, 8, 45, 50}), 40);
     const Var y = conv(m, with_strays(m, {2, 36, 45, 50}, 2903), 40, square(3));
     return Vars{apply(Fn::kTanh, relu(y + shortcut))};
   });
-  expect_among_steps("conv_winograd_2", [](Maker& m) {
+  expect_among_steps("conv_winograd_2", [](CaseBuilder& m) {
     return Vars{relu(conv(m, with_strays(m, {1, 96, 2, 59}, 1511), 112, square(3)))};
   });
 }
 
 TEST(CpuSteps, WinogradKeepsTheSignOfAnInfiniteWeight) {
-  expect_among_steps("conv_winograd", [](Maker& m) {
+  expect_among_steps("conv_winograd", [](CaseBuilder& m) {
     std::vector<double> filters(size_t{24} * 16 * 9, 0.125);
     filters[21 * 16 * 9 + 2] = INFINITY;
     const Var weights =
@@ -148,32 +149,34 @@ MaybeIntegerMath math_for(int64_t channels, DType result) {
       IntegerMath{.zero = 3, .factors = std::vector(channels, 1e-3F), .result = result});
 }
 
-Var int8_conv(Maker& m, Var x, int64_t outputs, const Window& window, DType result = DType::kInt8,
-              const Values& weights = kBytes) {
+Var int8_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window,
+              DType result = DType::kInt8, const Values& weights = kBytes) {
   return m.add(op::Conv{window, 1, {}, math_for(outputs, result)},
                {x, m.constant(filter_shape(outputs, x.size(1), window), weights)});
 }
 
 TEST(CpuSteps, Int8ProductsTakeInTheirNeighbours) {
-  expect_steps("conv_stem conv_pointwise conv_windows copy", [](Maker& m) {
+  expect_steps("conv_stem conv_pointwise conv_windows copy", [](CaseBuilder& m) {
     const auto quantize = [&](Var x) {
       return m.add(op::Quantize{},
                    {x, m.builder().scalar(0.02), m.builder().scalar(3, DType::kInt8)});
     };
-    const auto look_up = [&](Var x) { return m.add(op::Lookup{}, {x, m.constant({256}, kBytes)}); };
+    const auto look_up = [&](Var x) {
+      return m.add(op::LookupTable{}, {x, m.constant({256}, kBytes)});
+    };
     const Var x = look_up(int8_conv(m, quantize(m.input({2, 3, 37, 131})), 70, square(3, 2)));
     const Var y = quantize(relu(int8_conv(m, x, 12, square(1), DType::kFloat32)));
-    const op::Combine add{.weights = {100, 200}, .scale = Scale::of(0x1p-8)};
+    const op::QuantizedBinary add{.weights = {100, 200}, .scale = FixedPointMultiplier::of(0x1p-8)};
     return Vars{look_up(m.add(add, {x, int8_conv(m, y, 70, square(5))}))};
   });
 }
 
 TEST(CpuSteps, FloatFusionsLeaveInt8ProductsAlone) {
-  expect_among_steps("conv_pointwise conv_depthwise", [](Maker& m) {
+  expect_among_steps("conv_pointwise conv_depthwise", [](CaseBuilder& m) {
     const Var wide = int8_conv(m, m.input({1, 8, 61, 59}, kBytes), 24, square(1), DType::kFloat32);
     return Vars{depthwise(m, wide, square(3))};
   });
-  expect_steps("pack matmul softmax_rows pack matmul", [](Maker& m) {
+  expect_steps("pack matmul softmax_rows pack matmul", [](CaseBuilder& m) {
     const Var scores = m.add(op::MatMul{{}, math_for(1, DType::kFloat32)},
                              {m.input({2, 9, 4}, kBytes), m.input({2, 4, 20}, kBytes)});
     return Vars{m.add(op::MatMul{}, {m.add(op::Softmax{}, {scores}), m.input({2, 20, 5})})};
@@ -182,7 +185,7 @@ TEST(CpuSteps, FloatFusionsLeaveInt8ProductsAlone) {
 
 /// One phase has two taps, and the others none. Padded, their filters are of one size.
 TEST(CpuSteps, Int8PhasesKeepTheirOwnFilters) {
-  expect_among_steps("conv_transpose", [](Maker& m) {
+  expect_among_steps("conv_transpose", [](CaseBuilder& m) {
     Window window = Window::of({1, 2});
     window.strides = window.dilations = {1, 3};
     window.pads_begin = {0, 1};
@@ -193,7 +196,7 @@ TEST(CpuSteps, Int8PhasesKeepTheirOwnFilters) {
 
 /// With 227 channels, the largest sum is just within the 26 bits that F(4, 3) gives.
 template <int kChannels>
-Vars largest_sums(Maker& m) {
+Vars largest_sums(CaseBuilder& m) {
   constexpr Values kLowest{INT8_MIN, INT8_MIN, DType::kInt8};
   return {int8_conv(m, m.input({1, kChannels, 16, 16}, kLowest), 16, square(3), DType::kFloat32,
                     kLowest)};
@@ -209,7 +212,7 @@ TEST(CpuSteps, Int8WinogradStopsWhereItsSumsWouldWrap) {
 }
 
 /// 1 x 1 convolutions of an input whose zero point is its lowest value.
-Vars rectified_products(Maker& m, const Values& inputs, const Values& weights) {
+Vars rectified_products(CaseBuilder& m, const Values& inputs, const Values& weights) {
   Vars results;
   // Each width of block, short last vectors, and one to three lists for a row.
   for (const auto& [depth, outputs] : {std::pair{58, 58}, {256, 32}, {77, 97}, {531, 140}}) {
@@ -233,12 +236,12 @@ TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
                                         {kLowest, kBytes},
                                         {kHighest, kLowest},
                                         {kHighest, kHighest}}) {
-    Maker maker("cpu", 1, Size::kNormal, false);
-    const Problem problem = maker.finish(rectified_products(maker, inputs, weights));
-    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+    CaseBuilder maker("cpu", 1, Size::kNormal, false);
+    const TestCase test_case = maker.finish(rectified_products(maker, inputs, weights));
+    const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
     for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
       for (const int threads : {1, 5}) {
-        Planned planned(problem, threads, set->name);
+        Planned planned(test_case, threads, set->name);
         const std::string kernels = planned.profile();
         if (std::string_view(set->name) == "avx2") {
           EXPECT_EQ(kernels.find("conv_pointwise"), std::string::npos) << kernels;
@@ -252,7 +255,7 @@ TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
 }
 
 TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
-  expect_steps("matmul matmul", [](Maker& m) {
+  expect_steps("matmul matmul", [](CaseBuilder& m) {
     const Var x = m.input({29, 1301});
     const Var shortcut = dense(m, x, 37);
     return Vars{relu(dense(m, x, 37) + shortcut), shortcut};
@@ -261,7 +264,7 @@ TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
 
 TEST(CpuSteps, ProductsMaySkipTheZerosOfARelu) {
   // Each width of tile, a short last vector, a narrow last panel, and many chunks and rows.
-  expect_among_steps("conv_indirect", [](Maker& m) {
+  expect_among_steps("conv_indirect", [](CaseBuilder& m) {
     Var x = relu(m.input({1, 70, 13, 23}));
     for (const int64_t channels : {48, 58, 80, 116, 600, 91, 181})
       x = relu(pointwise(m, x, channels));
@@ -271,7 +274,7 @@ TEST(CpuSteps, ProductsMaySkipTheZerosOfARelu) {
 }
 
 TEST(CpuSteps, LargeMobileBlockIsOneStep) {
-  expect_steps("copy conv_block copy", [](Maker& m) {
+  expect_steps("copy conv_block copy", [](CaseBuilder& m) {
     const Var x = m.input({2, 8, 61, 59});
     const Var wide = hard_swish(depthwise(m, swish(pointwise(m, x, 52)), square(5)));
     return Vars{pointwise(m, wide, 8) + x};
@@ -279,14 +282,14 @@ TEST(CpuSteps, LargeMobileBlockIsOneStep) {
 }
 
 TEST(CpuSteps, BlockMayLackEitherEnd) {
-  expect_steps("copy conv_block conv_block copy", [](Maker& m) {
+  expect_steps("copy conv_block conv_block copy", [](CaseBuilder& m) {
     const Var narrow = pointwise(m, depthwise(m, m.input({1, 16, 90, 93}), square(3)), 5);
     return Vars{depthwise(m, relu(pointwise(m, narrow, 44)), square(3, 2))};
   });
 }
 
 TEST(CpuSteps, ConcatAndSplitCostNothing) {
-  expect_steps("copy conv_pointwise conv_pointwise conv_pointwise copy", [](Maker& m) {
+  expect_steps("copy conv_pointwise conv_pointwise conv_pointwise copy", [](CaseBuilder& m) {
     const Var x = m.input({1, 9, 6, 7});
     const Var both = concat({pointwise(m, x, 11), pointwise(m, x, 6)}, 1);
     return Vars{pointwise(m, channel_range(both, 4, 15), 3)};
@@ -294,14 +297,14 @@ TEST(CpuSteps, ConcatAndSplitCostNothing) {
 }
 
 TEST(CpuSteps, ConcatAndShuffleAreOneStep) {
-  expect_steps("copy conv_pointwise shuffle copy", [](Maker& m) {
+  expect_steps("copy conv_pointwise shuffle copy", [](CaseBuilder& m) {
     const Var x = m.input({2, 13, 6, 7});
     return Vars{shuffle_channels(concat({x, pointwise(m, x, 13)}, 1), 2)};
   });
 }
 
 TEST(CpuSteps, AttentionAbsorbsItsTransposesAndMask) {
-  expect_steps("pack pack attention", [](Maker& m) {
+  expect_steps("pack pack attention", [](CaseBuilder& m) {
     const auto heads = [&](const Shape& order) {
       return transpose(m.input({2, 70, 3, 20}), order);
     };
@@ -312,14 +315,14 @@ TEST(CpuSteps, AttentionAbsorbsItsTransposesAndMask) {
 }
 
 TEST(CpuSteps, ResizeAbsorbsTheSumOfAPyramid) {
-  expect_steps("copy copy resize copy", [](Maker& m) {
+  expect_steps("copy copy resize copy", [](CaseBuilder& m) {
     const Var larger = resize_by({.mode = op::Resize::Mode::kLinear}, m.input({1, 10, 5, 6}), 2, 2);
     return Vars{relu(larger + m.input({1, 10, 10, 12}))};
   });
 }
 
 TEST(CpuSteps, NothingThatIsStillNeededIsOverwritten) {
-  expect_among_steps("map", [](Maker& m) {
+  expect_among_steps("map", [](CaseBuilder& m) {
     const Var x = pointwise(m, m.input({1, 8, 9, 9}), 24);
     const Var part = channel_range(x, 0, 8);
     const Var y = pointwise(m, squeeze_excite(m, x), 24);
@@ -329,7 +332,7 @@ TEST(CpuSteps, NothingThatIsStillNeededIsOverwritten) {
 }
 
 TEST(CpuSteps, LongMeansStayAccurate) {
-  expect_among_steps("reduce_columns reduce_columns reduce_columns", [](Maker& m) {
+  expect_among_steps("reduce_columns reduce_columns reduce_columns", [](CaseBuilder& m) {
     const Var x = m.input({300, 300, 5}, {99, 101});
     return Vars{reduce(op::Reduce::Kind::kMean, x, {0, 1}, false)};
   });
@@ -365,12 +368,12 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
   for (const auto& [function, tolerance, takes_infinity] : cases) {
     std::vector<double> arguments = arguments_to_try();
     if (!takes_infinity) arguments.erase(arguments.begin(), arguments.begin() + 2);
-    Maker maker("cpu", 1, Size::kNormal, false);
-    const Problem problem =
+    CaseBuilder maker("cpu", 1, Size::kNormal, false);
+    const TestCase test_case =
         maker.finish({function(maker.input_of({std::ssize(arguments)}, arguments))});
-    const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
+    const Tensor expected = reference::evaluate(test_case.graph, test_case.inputs)[0];
     for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
-      Planned planned(problem, 1, set->name);
+      Planned planned(test_case, 1, set->name);
       planned.profile();
       const Difference difference = compare(planned.outputs[0], expected, tolerance);
       ASSERT_EQ(difference.wrong, 0)
@@ -381,8 +384,8 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
   }
 }
 
-Problem small_network() {
-  Maker maker("cpu", 1, Size::kNormal, false);
+TestCase small_network() {
+  CaseBuilder maker("cpu", 1, Size::kNormal, false);
   return maker.finish({pointwise(maker, maker.input({1, 16, 20, 20}), 16)});
 }
 

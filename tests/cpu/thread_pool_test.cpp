@@ -7,7 +7,7 @@
 
 #include <ctime>
 
-#include "cpu/machine.h"
+#include "cpu/cpu_info.h"
 
 namespace skiff::cpu {
 namespace {

@@ -1,6 +1,6 @@
 // The Linux transport against stand-ins for the kernel's files. A terminal plays the interrupt, as
 // it is a device that carries bytes both ways.
-#include "fpga/board.h"
+#include "fpga/driver/board.h"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

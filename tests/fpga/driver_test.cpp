@@ -16,8 +16,8 @@ namespace {
 
 using namespace conformance;
 
-Problem one_conv(uint64_t seed, int64_t channels = 32) {
-  Maker m("driver", seed, Size::kNormal, false);
+TestCase one_conv(uint64_t seed, int64_t channels = 32) {
+  CaseBuilder m("driver", seed, Size::kNormal, false);
   return m.finish({byte_conv(m, byte_input(m, {1, channels, 9, 9}), channels, square(3))});
 }
 
@@ -61,7 +61,7 @@ class Faults : public testing::Test {
 
   Rig rig_{"stress"};
   Tap& tap_ = rig_.tap;
-  Problem problem_ = one_conv(0);
+  TestCase problem_ = one_conv(0);
   std::vector<Tensor> expected_ = reference::evaluate(problem_.graph, problem_.inputs);
   std::unique_ptr<Plan> plan_ = rig_.plan(problem_);
 };
@@ -192,7 +192,7 @@ TEST(Driver, SharesEqualFiltersAndGetsItsBufferBack) {
   auto tap = std::make_unique<Tap>("kv260");
   tap->buffer_bytes = 72 << 10;  // the filters take 37 KB
   Rig rig(std::move(tap));
-  const Problem second = one_conv(2, 64);
+  const TestCase second = one_conv(2, 64);
   {
     const std::unique_ptr<Plan> plans[] = {rig.plan(one_conv(1, 64)), rig.plan(one_conv(1, 64))};
     EXPECT_ERROR(rig.plan(second), "no room");
@@ -203,12 +203,12 @@ TEST(Driver, SharesEqualFiltersAndGetsItsBufferBack) {
 
 TEST(Driver, ServesPredictorsOnSeveralThreads) {
   const auto work = [](uint64_t seed) {
-    const Problem problem = one_conv(seed);
-    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
-    Predictor predictor(make_model({.graph = problem.graph}), options_under("kv260"));
+    const TestCase test_case = one_conv(seed);
+    const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
+    Predictor predictor(make_model({.graph = test_case.graph}), options_under("kv260"));
     for (int round = 0; round < 5; ++round) {
       std::vector<Tensor> outputs(1);
-      predictor.run_into(problem.inputs, outputs);
+      predictor.run_into(test_case.inputs, outputs);
       EXPECT_EQ(count_wrong(outputs, expected), 0);
     }
   };

@@ -21,18 +21,18 @@ TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
   const bool is_product = family.name.starts_with("int8_conv") || family.name.ends_with("dense");
   int on_device = 0;
   for (const uint64_t seed : seeds(6, 30)) {
-    Maker m(family.name, seed, Size::kNormal, false);
-    const Problem problem = m.finish(family.make(m));
-    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
-    const Result result = run_under("stress", problem);
+    CaseBuilder m(family.name, seed, Size::kNormal, false);
+    const TestCase test_case = m.finish(family.make(m));
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
+    const Result result = run_under("stress", test_case);
     on_device += count_on_device(result);
     if (is_product) {
       ASSERT_EQ(count_on_device(result, "Conv") + count_on_device(result, "MatMul"), 1);
     }
-    const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
-    if (problem.accuracy == Accuracy::kExact) {
+    const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
+    if (test_case.accuracy == Accuracy::kExact) {
       ASSERT_EQ(count_wrong(result.outputs, expected), 0);
-      ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+      ASSERT_EQ(count_wrong(result.outputs, run_on_cpu(test_case)), 0);
     } else {  // the CPU goes on with a float activation
       ASSERT_LE(compare(result.outputs[0], expected[0]).error,
                 1e-4 * std::max(largest_magnitude(expected[0]), 0.25));
@@ -50,7 +50,7 @@ INSTANTIATE_TEST_SUITE_P(Fpga, IntegerLayers,
                                          "int8_lookup", "int8_movement"),
                          [](const auto& about) { return about.param; });
 
-Var any_float_product(Maker& m) {
+Var any_float_product(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 3});
   const Var x = m.image(groups * m.channels(20), 1, 10);
   switch (m.in_turn({0, 1, 2, 3, 4})) {
@@ -64,19 +64,19 @@ Var any_float_product(Maker& m) {
 
 TEST(FloatLayers, AreAsCloseAsInt8Allows) {
   for (const uint64_t seed : seeds(10, 50)) {
-    Maker m("float", seed, Size::kNormal, false);
-    const Problem problem = m.finish({any_float_product(m)});
-    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
-    const Result result = run_under("stress", problem);
+    CaseBuilder m("float", seed, Size::kNormal, false);
+    const TestCase test_case = m.finish({any_float_product(m)});
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
+    const Result result = run_under("stress", test_case);
     EXPECT_EQ(count_on_device(result), std::ssize(result.nodes));
     // Each of the two operands is off by up to 1/254 of its maximum, in each of two layers at most.
-    const Tensor expected = reference::evaluate(problem.graph, problem.inputs)[0];
+    const Tensor expected = reference::evaluate(test_case.graph, test_case.inputs)[0];
     EXPECT_LT(compare(result.outputs[0], expected).error, 4.0 / 254 * largest_magnitude(expected));
   }
 }
 
-Problem three_copies(const std::vector<double>& pattern) {
-  Maker m("copies", 0, Size::kNormal, false);
+TestCase three_copies(const std::vector<double>& pattern) {
+  CaseBuilder m("copies", 0, Size::kNormal, false);
   const Var filter = m.builder().constant(Tensor::copy_of({3, 1, 1, 1}, std::vector<float>(3, 1)));
   return m.finish({m.add(op::Conv{square(1), 3}, {m.input_of({1, 3, 1, 2}, pattern), filter})});
 }
@@ -98,29 +98,29 @@ TEST(FloatLayers, DoNotHideWhatIsNotFinite) {
 }
 
 TEST(Placement, LeavesInFloatsWhatAQuantisedModelDoes) {
-  Maker m("mixed", 0, Size::kNormal, false);
+  CaseBuilder m("mixed", 0, Size::kNormal, false);
   const Var rounded = byte_conv(m, byte_input(m, {1, 4, 3, 3}), 4, square(1));
-  const Problem problem = m.finish({rounded, pointwise(m, m.input({1, 4, 3, 3}), 4)});
-  const Result result = run_under("stress", problem);
+  const TestCase test_case = m.finish({rounded, pointwise(m, m.input({1, 4, 3, 3}), 4)});
+  const Result result = run_under("stress", test_case);
   EXPECT_EQ(count_on_device(result, "Conv"), 1);
-  EXPECT_EQ(count_wrong(result.outputs, run_on_cpu(problem)), 0);
+  EXPECT_EQ(count_wrong(result.outputs, run_on_cpu(test_case)), 0);
 }
 
 TEST(Placement, FollowsAPrecisionPlan) {
-  Maker m("planned", 0, Size::kNormal, false);
-  const Problem problem = m.finish({pointwise(m, pointwise(m, m.input({1, 4, 3, 3}), 4), 4)});
+  CaseBuilder m("planned", 0, Size::kNormal, false);
+  const TestCase test_case = m.finish({pointwise(m, pointwise(m, m.input({1, 4, 3, 3}), 4), 4)});
   const Options options = options_under("stress");
   WeightCache weights;
   const Cancellation cancelled;
   const std::unique_ptr<Backend> backend = make_backend(
       {.options = options, .weights = weights, .cancelled = cancelled, .fp32_layers = {"layer1"}});
-  EXPECT_EQ(backend->supports(problem.graph, problem.graph.nodes[0]).refusal, "");
-  EXPECT_EQ(backend->supports(problem.graph, problem.graph.nodes[1]).refusal,
+  EXPECT_EQ(backend->supports(test_case.graph, test_case.graph.nodes[0]).refusal, "");
+  EXPECT_EQ(backend->supports(test_case.graph, test_case.graph.nodes[1]).refusal,
             "the precision plan keeps it in fp32");
 }
 
 TEST(Placement, KeepsEveryConvolutionAndExplainsTheRest) {
-  Maker m("islands", 0, Size::kNormal, false);
+  CaseBuilder m("islands", 0, Size::kNormal, false);
   Var x = m.input({1, 2, 2, 2});
   for (int layer = 0; layer < 3; ++layer) x = m.add(op::Softmax{1}, {pointwise(m, x, 2)});
   const Result result = run_under("stress", m.finish({x}));

@@ -22,23 +22,23 @@ std::unique_ptr<Tap> cramped(uint32_t scratch_words) {
 }
 
 /// Returns the profile.
-std::vector<StepProfile> expect_exact(Rig& rig, const Problem& problem) {
-  SCOPED_TRACE(to_string(problem.graph));
-  const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+std::vector<StepProfile> expect_exact(Rig& rig, const TestCase& test_case) {
+  SCOPED_TRACE(to_string(test_case.graph));
+  const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
   std::vector<StepProfile> profile;
-  const std::vector<Tensor> found = run(*rig.plan(problem), problem.inputs, expected, &profile);
+  const std::vector<Tensor> found = run(*rig.plan(test_case), test_case.inputs, expected, &profile);
   EXPECT_EQ(count_wrong(found, expected), 0);
-  EXPECT_EQ(count_wrong(found, run_on_cpu(problem)), 0);
+  EXPECT_EQ(count_wrong(found, run_on_cpu(test_case)), 0);
   return profile;
 }
 
-Var shuffle_block(Maker& m, Var x) {
+Var shuffle_block(CaseBuilder& m, Var x) {
   const int64_t kept = x.size(1) / 2;
   const Var branch = byte_conv(m, channel_range(x, kept, x.size(1)), kept, square(1));
   return shuffle_channels(concat({channel_range(x, 0, kept), branch}, 1), 2);
 }
 
-Var pooled(Maker& m, Var x) {
+Var pooled(CaseBuilder& m, Var x) {
   op::Pool pool{.window = square(3, m.pick({1, 2})), .count_padding = m.chance()};
   if (m.chance()) {
     pool.kind = op::Pool::Kind::kAverage;
@@ -47,7 +47,7 @@ Var pooled(Maker& m, Var x) {
   return m.add(pool, {x});
 }
 
-Var enlarged(Maker& m, Var x) {
+Var enlarged(CaseBuilder& m, Var x) {
   if (m.chance()) return resize_by({.nearest = op::Resize::Nearest::kRoundPreferFloor}, x, 2, 2);
   Window window = Window::of(Shape::filled(2, m.integer(1, 4)));
   window.strides = {2, 2};
@@ -55,13 +55,13 @@ Var enlarged(Maker& m, Var x) {
   return m.chance() ? byte_combine(m, y, byte_input(m, y.type().shape)) : y;
 }
 
-Var dilated(Maker& m, Var x) {
+Var dilated(CaseBuilder& m, Var x) {
   Window window = square(3);
   window.dilations = window.pads_begin = window.pads_end = {m.integer(1, 6), m.integer(2, 6)};
   return byte_conv(m, x, m.channels(20), window);
 }
 
-Var any_block(Maker& m, Var x) {
+Var any_block(CaseBuilder& m, Var x) {
   const int64_t channels = x.size(1);
   const int64_t side = std::max(x.size(2), x.size(3));
   switch (m.integer(0, 11)) {
@@ -71,7 +71,7 @@ Var any_block(Maker& m, Var x) {
     case 3: return byte_combine(m, byte_lookup(m, byte_conv(m, x, channels, square(1))), x);
     case 4: {
       const Var gate = byte_conv(m, byte_mean(m, x), m.pick<int64_t>({channels, 1}), square(1));
-      return byte_combine(m, byte_lookup(m, gate), x, op::Combine::Kind::kMul);
+      return byte_combine(m, byte_lookup(m, gate), x, op::QuantizedBinary::Kind::kMul);
     }
     case 5: {
       if (channels > 40) return channel_range(x, m.integer(0, 19), m.integer(20, channels));
@@ -86,8 +86,8 @@ Var any_block(Maker& m, Var x) {
   }
 }
 
-Problem any_network(uint64_t seed) {
-  Maker m("network", seed, Size::kNormal, false);
+TestCase any_network(uint64_t seed) {
+  CaseBuilder m("network", seed, Size::kNormal, false);
   Var x = byte_input(m, {m.batch(), m.channels(36), m.size(3, 14), m.size(3, 14)});
   Vars outputs;
   for (int block = 0; block < 6; ++block) {
@@ -117,7 +117,7 @@ TEST(Networks, RandomOnesInTiles) {
 TEST(Networks, StemsInTiles) {
   Rig rig(cramped(320));
   for (const uint64_t seed : seeds(6, 30)) {
-    Maker m("stem", seed, Size::kNormal, false);
+    CaseBuilder m("stem", seed, Size::kNormal, false);
     const Var x = byte_input(m, {m.batch(), m.integer(1, 8), m.size(7, 12), m.size(20, 60)});
     const Window window = usual_window(m, m.in_turn({2, 3, 7}), m.integer(1, 3));
     expect_exact(rig, m.finish({byte_conv(m, x, 20, window)}));
@@ -128,7 +128,7 @@ TEST(Networks, StemsInTiles) {
 TEST(Networks, MultiplyAFlattenedMap) {
   Rig rig("stress");
   for (const int64_t images : {1, 3}) {
-    Maker m("flatten", images, Size::kNormal, false);
+    CaseBuilder m("flatten", images, Size::kNormal, false);
     const Var map = byte_conv(m, byte_input(m, {images, 9, 7, 7}), 5, square(3));
     expect_exact(rig, m.finish({byte_dense(m, reshape(map, {images, 5 * 7 * 7}), 10)}));
   }
@@ -138,7 +138,7 @@ TEST(Networks, JoinFlattenedMapsInLittleMemory) {
   auto tap = std::make_unique<Tap>("kv260");
   tap->buffer_bytes = 1 << 20;
   Rig rig(std::move(tap));
-  Maker m("join", 0, Size::kNormal, false);
+  CaseBuilder m("join", 0, Size::kNormal, false);
   const Var x = byte_input(m, {1, 4, 7, 7});
   const auto flat = [&] { return reshape(byte_conv(m, x, 64, square(1)), {1, 64 * 7 * 7}); };
   const Var first = flat();
@@ -147,20 +147,20 @@ TEST(Networks, JoinFlattenedMapsInLittleMemory) {
 
 TEST(Networks, MultiplyTheRowsOfAnImage) {
   Rig rig("stress");
-  Maker m("rows", 0, Size::kNormal, false);
+  CaseBuilder m("rows", 0, Size::kNormal, false);
   const Var map = byte_conv(m, byte_input(m, {2, 9, 4, 5}), 6, square(1));
   expect_exact(rig, m.finish({byte_conv(m, byte_dense(m, map, 7), 3, square(3))}));
 }
 
 TEST(Networks, StreamFiltersLargerThanEveryBuffer) {
   Rig rig("kv260");
-  Maker m("large", 0, Size::kNormal, false);
+  CaseBuilder m("large", 0, Size::kNormal, false);
   expect_exact(rig, m.finish({byte_dense(m, byte_input(m, {2, 9000}), 40)}));
 }
 
 TEST(Networks, FuseAndKeepMapsOnChip) {
   Rig rig("kv260");
-  Maker m("fused", 0, Size::kNormal, false);
+  CaseBuilder m("fused", 0, Size::kNormal, false);
   const Var x = byte_conv(m, byte_input(m, {1, 32, 12, 12}), 32, square(1));
   const Var sum = byte_lookup(m, byte_combine(m, x, byte_conv(m, x, 32, square(3))));
   const Var both = concat({sum, byte_conv(m, sum, 32, square(3), 32)}, 1);

@@ -4,8 +4,8 @@
 
 #include "base/convert.h"
 #include "base/error.h"
+#include "fpga/compiler/support.h"
 #include "fpga/rig.h"
-#include "fpga/support.h"
 #include "ir/text.h"
 #include "reference/compare.h"
 #include "reference/evaluate.h"
@@ -24,11 +24,11 @@ Tensor shaken(const Tensor& tensor, std::minstd_rand& random) {
 }
 
 /// The reference, with the operands of each product by constant weights shaken.
-std::vector<Tensor> evaluate_shaken(const Problem& problem, std::minstd_rand& random) {
-  const Graph& graph = problem.graph;
+std::vector<Tensor> evaluate_shaken(const TestCase& test_case, std::minstd_rand& random) {
+  const Graph& graph = test_case.graph;
   std::vector<Tensor> values;
   for (const Value& value : graph.values) values.push_back(value.constant);
-  for (size_t i = 0; i < graph.inputs.size(); ++i) values[graph.inputs[i]] = problem.inputs[i];
+  for (size_t i = 0; i < graph.inputs.size(); ++i) values[graph.inputs[i]] = test_case.inputs[i];
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
     for (const ValueId id : node.inputs) operands.push_back(id == kNone ? Tensor() : values[id]);
@@ -46,12 +46,12 @@ std::vector<Tensor> evaluate_shaken(const Problem& problem, std::minstd_rand& ra
 /// A float graph is multiplied in int8, and what follows may amplify that rounding without bound.
 /// So the graph itself says how much it may cost: thrice the worst of four shaken runs, on top of
 /// the conformance suite's bound for fp32.
-void expect_as_close_as_int8_allows(const Problem& problem, const std::vector<Tensor>& found) {
-  const std::vector<Tensor> expected = reference::evaluate(problem.graph, problem.inputs);
+void expect_as_close_as_int8_allows(const TestCase& test_case, const std::vector<Tensor>& found) {
+  const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
   std::vector<double> noise(expected.size());
   std::minstd_rand random;
   for (int trial = 0; trial < 4; ++trial) {
-    const std::vector<Tensor> outputs = evaluate_shaken(problem, random);
+    const std::vector<Tensor> outputs = evaluate_shaken(test_case, random);
     for (size_t i = 0; i < noise.size(); ++i) {
       noise[i] = std::max(noise[i], compare(outputs[i], expected[i]).error);
     }
@@ -86,15 +86,16 @@ TEST_P(RandomGraphs, AgreeWithTheReference) {
   const Family family = family_named(GetParam());
   Share share;
   for (const uint64_t seed : seeds(5, 100)) {
-    Maker m(family.name, seed, Size::kNormal, false);
-    const Problem problem = m.finish(family.make(m));
-    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, problem.graph));
-    const Result result = run_under("stress", problem);
+    CaseBuilder m(family.name, seed, Size::kNormal, false);
+    const TestCase test_case = m.finish(family.make(m));
+    SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
+    const Result result = run_under("stress", test_case);
     share.add(result);
     if (family.is_int8()) {
-      EXPECT_EQ(count_wrong(result.outputs, reference::evaluate(problem.graph, problem.inputs)), 0);
+      EXPECT_EQ(count_wrong(result.outputs, reference::evaluate(test_case.graph, test_case.inputs)),
+                0);
     } else {
-      expect_as_close_as_int8_allows(problem, result.outputs);
+      expect_as_close_as_int8_allows(test_case, result.outputs);
     }
   }
   std::puts(skiff::format("{}: the RTL ran {} of {} nodes, and {} of {} MACs", family.name,

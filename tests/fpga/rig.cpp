@@ -15,8 +15,8 @@
 namespace skiff::fpga {
 namespace {
 
-using conformance::Maker;
-using conformance::Problem;
+using conformance::CaseBuilder;
+using conformance::TestCase;
 
 constexpr conformance::Values kBytes{INT8_MIN, INT8_MAX, DType::kInt8};
 
@@ -25,19 +25,19 @@ std::string setting(const char* name, const std::string& otherwise) {
   return value != nullptr ? value : otherwise;
 }
 
-int8_t some_zero(Maker& m) { return static_cast<int8_t>(m.integer(-30, 30)); }
+int8_t some_zero(CaseBuilder& m) { return static_cast<int8_t>(m.integer(-30, 30)); }
 
 /// For sums of `terms` products of a weight of about 74 and an input of about 50.
-MaybeIntegerMath product_math(Maker& m, int64_t channels, int64_t terms) {
-  IntegerMath math{.zero = some_zero(m), .levels = {some_zero(m)}};
-  if (m.chance(0.3)) math.levels.min = math.levels.zero;
+MaybeIntegerMath product_math(CaseBuilder& m, int64_t channels, int64_t terms) {
+  IntegerMath math{.zero = some_zero(m), .bounds = {some_zero(m)}};
+  if (m.chance(0.3)) math.bounds.min = math.bounds.zero;
   for (int64_t channel = 0; channel < channels; ++channel) {
     math.factors.push_back(static_cast<float>(m.real(0.7, 1.4) / 74 / std::sqrt(terms)));
   }
   return std::make_shared<IntegerMath>(math);
 }
 
-Var some_biases(Maker& m, int64_t count) {
+Var some_biases(CaseBuilder& m, int64_t count) {
   return m.constant({count}, {-3000, 3000, DType::kInt32});
 }
 
@@ -63,11 +63,11 @@ Options options_under(const std::string& memory) {
   return {.device = "fpga:sim", .threads = 1, .fpga = {configuration(), memory}};
 }
 
-Result run_under(const std::string& memory, const Problem& problem) {
-  const Progress progress = problem.skips_passes ? Progress::kLowered : Progress::kImported;
-  Predictor predictor(make_model({.graph = problem.graph}, progress), options_under(memory));
+Result run_under(const std::string& memory, const TestCase& test_case) {
+  const Progress progress = test_case.skips_passes ? Progress::kLowered : Progress::kImported;
+  Predictor predictor(make_model({.graph = test_case.graph}, progress), options_under(memory));
   NamedTensors named;
-  for (const Tensor& input : problem.inputs) {
+  for (const Tensor& input : test_case.inputs) {
     named.push_back({predictor.inputs()[named.size()].name, input});
   }
   Result result{{}, predictor.inspect(named).nodes};
@@ -86,10 +86,10 @@ Rig::Rig(std::unique_ptr<Tap> owned)
       backend(make_backend_on(std::make_shared<Driver>(std::move(owned)),
                               {options, weights, cancelled})) {}
 
-std::unique_ptr<Plan> Rig::plan(const Problem& problem) {
+std::unique_ptr<Plan> Rig::plan(const TestCase& test_case) {
   std::vector<Value> inputs;
-  for (const Tensor& input : problem.inputs) inputs.push_back({Type::of(input)});
-  const Graph graph = specialize(problem.graph, inputs, backend->form().epilogues);
+  for (const Tensor& input : test_case.inputs) inputs.push_back({Type::of(input)});
+  const Graph graph = specialize(test_case.graph, inputs, backend->lowering_options().epilogues);
   for (const Node& node : graph.nodes) {
     const Support support = backend->supports(graph, node);
     require(static_cast<bool>(support), "{}: {}", describe(node), support.refusal);
@@ -112,49 +112,50 @@ int64_t count_wrong(const std::vector<Tensor>& found, const std::vector<Tensor>&
   return wrong;
 }
 
-std::vector<Tensor> run_on_cpu(const Problem& problem) {
-  Predictor predictor(make_model({.graph = problem.graph}), {.precision = "int8", .threads = 1});
-  std::vector<Tensor> outputs(problem.graph.outputs.size());
-  predictor.run_into(problem.inputs, outputs);
+std::vector<Tensor> run_on_cpu(const TestCase& test_case) {
+  Predictor predictor(make_model({.graph = test_case.graph}), {.precision = "int8", .threads = 1});
+  std::vector<Tensor> outputs(test_case.graph.outputs.size());
+  predictor.run_into(test_case.inputs, outputs);
   return outputs;
 }
 
-Var byte_input(Maker& m, const Shape& shape) { return m.input(shape, kBytes); }
+Var byte_input(CaseBuilder& m, const Shape& shape) { return m.input(shape, kBytes); }
 
-Var byte_conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
+Var byte_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
   const int64_t inputs = x.size(1) / groups;
   const Var filter = m.constant(conformance::filter_shape(outputs, inputs, window), kBytes);
   const MaybeIntegerMath math = product_math(m, outputs, inputs * window.kernel.elements());
   return m.add(op::Conv{window, groups, {}, math}, {x, filter, some_biases(m, outputs)});
 }
 
-Var byte_conv_transpose(Maker& m, Var x, int64_t outputs, const Window& window) {
+Var byte_conv_transpose(CaseBuilder& m, Var x, int64_t outputs, const Window& window) {
   const Var filter = m.constant(conformance::filter_shape(x.size(1), outputs, window), kBytes);
   const MaybeIntegerMath math = product_math(m, outputs, 2 * x.size(1));
   return m.add(op::ConvTranspose{window, 1, {}, {}, math}, {x, filter, some_biases(m, outputs)});
 }
 
-Var byte_dense(Maker& m, Var x, int64_t outputs) {
+Var byte_dense(CaseBuilder& m, Var x, int64_t outputs) {
   const Var matrix = m.constant({x.size(-1), outputs}, kBytes);
   const MaybeIntegerMath math = product_math(m, outputs, x.size(-1));
   return m.add(op::MatMul{{}, math}, {x, matrix, some_biases(m, outputs)});
 }
 
-Var byte_combine(Maker& m, Var a, Var b, op::Combine::Kind kind) {
+Var byte_combine(CaseBuilder& m, Var a, Var b, op::QuantizedBinary::Kind kind) {
   const auto weight = [&] { return static_cast<int16_t>(m.integer(8000, 16000)); };
-  op::Combine combine{kind, {some_zero(m), some_zero(m)}, {}, Scale::of(0.02), {some_zero(m)}};
-  if (kind == op::Combine::Kind::kAdd) {
-    combine.weights = {weight(), weight()};
-    combine.scale = Scale::of(0x1p-14);
+  op::QuantizedBinary binary{
+      kind, {some_zero(m), some_zero(m)}, {}, FixedPointMultiplier::of(0.02), {some_zero(m)}};
+  if (kind == op::QuantizedBinary::Kind::kAdd) {
+    binary.weights = {weight(), weight()};
+    binary.scale = FixedPointMultiplier::of(0x1p-14);
   }
-  return m.add(combine, {a, b});
+  return m.add(binary, {a, b});
 }
 
-Var byte_lookup(Maker& m, Var x) {
-  return m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kBytes)});
+Var byte_lookup(CaseBuilder& m, Var x) {
+  return m.add(op::LookupTable{}, {x, m.constant({op::LookupTable::kEntries}, kBytes)});
 }
 
-Var byte_mean(Maker& m, Var x) {
+Var byte_mean(CaseBuilder& m, Var x) {
   const auto math =
       std::make_shared<IntegerMath>(IntegerMath{.zero = some_zero(m), .factors = {2}});
   return m.add(op::Reduce{.kind = op::Reduce::Kind::kMean, .integers = math},

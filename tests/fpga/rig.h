@@ -8,10 +8,10 @@
 
 #include <functional>
 
-#include "fpga/driver.h"
+#include "fpga/driver/driver.h"
+#include "fpga/driver/simulator.h"
 #include "fpga/fpga_backend.h"
-#include "fpga/simulator.h"
-#include "tools/conformance/maker.h"
+#include "tools/conformance/case_builder.h"
 
 namespace skiff::fpga {
 
@@ -28,7 +28,7 @@ struct Result {
 
 /// `memory` names a memory model.
 Options options_under(const std::string& memory);
-Result run_under(const std::string& memory, const conformance::Problem& problem);
+Result run_under(const std::string& memory, const conformance::TestCase& test_case);
 /// The nodes whose operator starts with `op`.
 int count_on_device(const Result& result, std::string_view op = "");
 
@@ -76,7 +76,7 @@ class Rig {
   explicit Rig(const std::string& memory) : Rig(std::make_unique<Tap>(memory)) {}
 
   /// Throws Error unless the back end takes every node.
-  std::unique_ptr<Plan> plan(const conformance::Problem& problem);
+  std::unique_ptr<Plan> plan(const conformance::TestCase& test_case);
 
   Tap& tap;
   Options options{.device = "fpga:sim"};
@@ -93,17 +93,17 @@ std::vector<Tensor> run(Plan& plan, const std::vector<Tensor>& inputs,
 int64_t count_wrong(const std::vector<Tensor>& found, const std::vector<Tensor>& expected);
 
 /// The outputs on the CPU with precision "int8".
-std::vector<Tensor> run_on_cpu(const conformance::Problem& problem);
+std::vector<Tensor> run_on_cpu(const conformance::TestCase& test_case);
 
 /// Layers on int8 with random weights and zero points, whose results mostly miss the clamps.
-Var byte_input(conformance::Maker& m, const Shape& shape);
-Var byte_conv(conformance::Maker& m, Var x, int64_t outputs, const Window& window,
+Var byte_input(conformance::CaseBuilder& m, const Shape& shape);
+Var byte_conv(conformance::CaseBuilder& m, Var x, int64_t outputs, const Window& window,
               int64_t groups = 1);
-Var byte_conv_transpose(conformance::Maker& m, Var x, int64_t outputs, const Window& window);
-Var byte_dense(conformance::Maker& m, Var x, int64_t outputs);
-Var byte_combine(conformance::Maker& m, Var a, Var b,
-                 op::Combine::Kind kind = op::Combine::Kind::kAdd);
-Var byte_lookup(conformance::Maker& m, Var x);
-Var byte_mean(conformance::Maker& m, Var x);
+Var byte_conv_transpose(conformance::CaseBuilder& m, Var x, int64_t outputs, const Window& window);
+Var byte_dense(conformance::CaseBuilder& m, Var x, int64_t outputs);
+Var byte_combine(conformance::CaseBuilder& m, Var a, Var b,
+                 op::QuantizedBinary::Kind kind = op::QuantizedBinary::Kind::kAdd);
+Var byte_lookup(conformance::CaseBuilder& m, Var x);
+Var byte_mean(conformance::CaseBuilder& m, Var x);
 
 }  // namespace skiff::fpga

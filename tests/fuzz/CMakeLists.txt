@@ -1,5 +1,5 @@
 # Links only where everything is instrumented for libFuzzer, as in the preset "sanitize".
-if(NOT TARGET skiff_opencl)
+if(NOT TARGET skiff_gpu)
   return()
 endif()
 

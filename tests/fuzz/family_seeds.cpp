@@ -5,7 +5,7 @@
 #include "input.h"
 #include "runtime/model_state.h"
 #include "skiff/pack.h"
-#include "tools/conformance/maker.h"
+#include "tools/conformance/case_builder.h"
 #include "tools/onnx_writer/write.h"
 
 namespace skiff::fuzz {
@@ -18,7 +18,7 @@ void keep(const std::string& path, std::string_view content) {
 }
 
 void write_seeds(const std::string& corpus, const conformance::Family& family, uint64_t seed) {
-  conformance::Maker maker(family.name, seed, conformance::Size::kSmall, false);
+  conformance::CaseBuilder maker(family.name, seed, conformance::Size::kSmall, false);
   const Network network{.graph = maker.finish(family.make(maker)).graph};
   const std::string name = skiff::format("{}{}", family.name, seed);
   keep(corpus + "/skiff/" + name, unsealed(as_text(pack(make_model(network)))));

@@ -13,7 +13,7 @@
 #include "cli/npy.h"
 #include "input.h"
 #include "mutate.h"
-#include "runtime/precision_plan.h"
+#include "runtime/precision/precision_plan.h"
 #include "skiff/skiff.h"
 
 namespace skiff::fuzz {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/math.h"
-#include "formats/native/checksum.h"
 #include "formats/native/layout.h"
 
 namespace skiff::fuzz {
@@ -43,7 +43,7 @@ inline std::string sealed(std::string_view index, std::string_view data) {
   file += data;
   const native::Header header{.file_bytes = file.size(),
                               .index_bytes = index.size(),
-                              .index_checksum = native::checksum(as_bytes(index))};
+                              .index_checksum = checksum(as_bytes(index))};
   std::memcpy(file.data(), &header, sizeof header);
   index.copy(&file[sizeof header], index.size());
   return file;

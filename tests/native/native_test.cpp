@@ -6,21 +6,21 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "core/support.h"
-#include "formats/native/checksum.h"
 #include "formats/native/layout.h"
 #include "formats/native/operators.h"
 #include "runtime/model_state.h"
 #include "skiff/skiff.h"
-#include "tools/conformance/maker.h"
+#include "tools/conformance/case_builder.h"
 
 namespace skiff::native {
 namespace {
 
 using File = std::vector<std::byte>;
 
-conformance::Problem problem_of(const conformance::Family& family, uint64_t seed) {
-  conformance::Maker maker(family.name, seed, conformance::Size::kSmall, false);
+conformance::TestCase problem_of(const conformance::Family& family, uint64_t seed) {
+  conformance::CaseBuilder maker(family.name, seed, conformance::Size::kSmall, false);
   return maker.finish(family.make(maker));
 }
 
@@ -43,7 +43,8 @@ std::optional<File> packed(const Model& model) {
   } catch (const Unsupported&) {
     const std::vector<Node>& nodes = model.state().network.graph.nodes;
     EXPECT_TRUE(std::any_of(nodes.begin(), nodes.end(), [](const Node& node) {
-      return integers_of(node.op) != nullptr || node.is<op::Combine>() || node.is<op::Lookup>();
+      return integers_of(node.op) != nullptr || node.is<op::QuantizedBinary>() ||
+             node.is<op::LookupTable>();
     }));
     return std::nullopt;
   }
@@ -93,12 +94,12 @@ TEST(Native, EveryFamilyGivesTheSameBitsOncePacked) {
     const uint64_t seeds = family.kind == conformance::Family::kRandom ? 8 : 1;
     for (uint64_t seed = 0; seed < seeds && family.kind != family.kFixedLarge; ++seed) {
       SCOPED_TRACE(skiff::format("{}, seed {}", family.name, seed));
-      const conformance::Problem problem = problem_of(family, seed);
-      const Model model = make_model({.graph = problem.graph});
+      const conformance::TestCase test_case = problem_of(family, seed);
+      const Model model = make_model({.graph = test_case.graph});
       const std::optional<File> file = packed(model);
       if (!file) continue;
       const Model opened = Model::load(*file);
-      EXPECT_TRUE(answer(opened, problem.other_inputs) == answer(model, problem.other_inputs));
+      EXPECT_TRUE(answer(opened, test_case.other_inputs) == answer(model, test_case.other_inputs));
       EXPECT_TRUE(pack(opened) == *file);
     }
   }
@@ -130,14 +131,14 @@ TEST(Native, AForgedIndexGivesAnErrorOrAnAnswer) {
   int answered = 0;
   for (const conformance::Family& family : conformance::families()) {
     if (family.kind != conformance::Family::kRandom) continue;
-    const conformance::Problem problem = problem_of(family, 1);
-    const std::optional<File> file = packed(make_model({.graph = problem.graph}));
+    const conformance::TestCase test_case = problem_of(family, 1);
+    const std::optional<File> file = packed(make_model({.graph = test_case.graph}));
     for (int trial = 0; file && trial < 100; ++trial) {
       File forged = *file;
       // Small values are the likeliest to pass for sizes, axes and operands.
       forged[sizeof(Header) + random() % header_of(forged).index_bytes] = std::byte(random() % 12);
       const std::string error =
-          error_of([&] { answer(Model::load(resealed(forged), {}, kSmall), problem.inputs); });
+          error_of([&] { answer(Model::load(resealed(forged), {}, kSmall), test_case.inputs); });
       ++(error == "no error" ? answered : refused);
     }
   }

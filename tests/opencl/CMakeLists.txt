@@ -1,4 +1,4 @@
-if(NOT TARGET skiff_opencl)
+if(NOT TARGET skiff_gpu)
   return()
 endif()
 

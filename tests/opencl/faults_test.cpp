@@ -1,7 +1,7 @@
 // Any call to the driver may fail. Each test makes them fail in turn, in one kind of work.
 #include "base/error.h"
 #include "fixture.h"
-#include "opencl/device.h"
+#include "gpu/device.h"
 
 namespace skiff::opencl {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "opencl/device.h"
+#include "gpu/device.h"
 #include "runtime/model_state.h"
 
 namespace skiff::opencl {

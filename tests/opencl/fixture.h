@@ -5,7 +5,7 @@
 
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "opencl/device.h"
+#include "gpu/device.h"
 #include "skiff/predictor.h"
 #include "spy/spy.h"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "fixture.h"
-#include "opencl/device.h"
+#include "gpu/device.h"
 
 namespace skiff::opencl {
 namespace {

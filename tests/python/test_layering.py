@@ -16,11 +16,15 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "check_layers.py"
         ("src/formats/open.cpp", '"formats/onnx/import.h"', ""),
         ("src/vision/a.cpp", "<filesystem>", ""),
         ("src/ir/a.h", '"cpu/a.h"', "a.h:1: ir may not include cpu"),
-        ("src/cpu/deep/a.cpp", "<opencl/a.h>", "cpu may not include opencl"),
+        ("src/cpu/deep/a.cpp", "<gpu/a.h>", "cpu may not include gpu"),
         ("src/formats/onnx/a.cpp", '"formats/paddle/a.h"', "may not include formats/paddle"),
         ("src/ir/a.cpp", '"../cpu/a.h"', "ir may not include"),
         ("include/skiff/a.h", '"base/error.h"', "include may not include base"),
-        ("src/runtime/a.cpp", "<iostream>", "may not include <iostream>"),
+        ("src/platform/posix/a.cpp", "<sys/mman.h>", ""),
+        ("src/runtime/a.cpp", "<unistd.h>", "only src/platform"),
+        ("cli/a.cpp", "<windows.h>", "only src/platform"),
+        ("src/cpu/kernel_table.cpp", '"base/components.h"', ""),
+        ("src/cpu/planner.cpp", '"base/components.h"', "only a table"),
         ("src/novel/a.cpp", "<vector>", "LEVELS"),
     ],
 )
@@ -30,3 +34,12 @@ def test_layering(tmp_path, file, header, finding):
     result = subprocess.run([sys.executable, SCRIPT, tmp_path], capture_output=True, text=True)
     assert result.returncode == bool(finding)
     assert finding in result.stdout
+
+
+def test_two_modules_may_not_include_each_other(tmp_path):
+    (folder := tmp_path / "src" / "ir").mkdir(parents=True)
+    (folder / "a.h").write_text('#include "ir/b.h"\n')
+    (folder / "b.cpp").write_text('#include "ir/b.h"\n#include "ir/a.h"\n')
+    result = subprocess.run([sys.executable, SCRIPT, tmp_path], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "include each other" in result.stdout

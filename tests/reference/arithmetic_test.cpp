@@ -117,8 +117,8 @@ TEST(Ranking, TiesGoByPosition) {
 
 TEST(Scan, EveryDirection) {
   const std::vector operands{floats({3, 1}, {2, 3, 4}), list({0})};
-  EXPECT_TRUE(holds(run(op::Scan{}, operands), {3, 1}, {2, 5, 9}));
-  EXPECT_TRUE(holds(run(op::Scan{true, true, true}, operands), {3, 1}, {12, 4, 1}));
+  EXPECT_TRUE(holds(run(op::Cumulative{}, operands), {3, 1}, {2, 5, 9}));
+  EXPECT_TRUE(holds(run(op::Cumulative{true, true, true}, operands), {3, 1}, {12, 4, 1}));
 }
 
 TEST(Softmax, LargeLogitsOnAnInnerAxis) {

@@ -69,8 +69,8 @@ TEST(Gather, NamesAnIndexOutside) {
 TEST(Scatter, AppliesUpdatesInOrder) {
   const std::vector operands{counting({3}), list({1, -2}), floats({2}, {10, 20})};
   EXPECT_TRUE(holds(run(op::Scatter{}, operands), {3}, {0, 20, 2}));
-  EXPECT_TRUE(
-      holds(run(op::Scatter{.combine = op::Scatter::Combine::kAdd}, operands), {3}, {0, 31, 2}));
+  EXPECT_TRUE(holds(run(op::Scatter{.reduction = op::Scatter::Reduction::kAdd}, operands), {3},
+                    {0, 31, 2}));
 }
 
 TEST(Lists, RangeShapeAndNonZero) {

@@ -36,7 +36,7 @@ void lookup(const int8_t* entries, const int8_t* input, int64_t stride, const By
 /// Every term and sum is below 2^24, and so exact in floats.
 template <bool kMultiplies>
 void combine_as(const Combination& how, ByteSource a, ByteSource b, BytePatch patch) {
-  const UniformRescaler rescaler(how.factor, how.levels);
+  const UniformRescaler rescaler(how.factor, how.bounds);
   const Vec first = splat(kMultiplies ? how.zeros[0] : how.weights[0]);
   const Vec second = splat(kMultiplies ? how.zeros[1] : how.weights[1]);
   const Vec offset =
@@ -97,8 +97,8 @@ void quantize(const Quantization& given, const float* input, int64_t stride,
               const BytePatch& given_patch) {
   const Quantization how = given;
   const BytePatch patch = given_patch;
-  const Vec low = splat(static_cast<float>(how.levels.min - how.levels.zero));
-  const Vec high = splat(static_cast<float>(how.levels.max - how.levels.zero));
+  const Vec low = splat(static_cast<float>(how.bounds.min - how.bounds.zero));
+  const Vec high = splat(static_cast<float>(how.bounds.max - how.bounds.zero));
   const auto flip = repeat<Bytes>(static_cast<int8_t>(how.is_unsigned ? -128 : 0));
   const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
     const auto steps = [&, from = input + row * stride](int64_t column,
@@ -107,7 +107,7 @@ void quantize(const Quantization& given, const float* input, int64_t stride,
       // With a whole half, the sum for the float below 0.5 would round up to 1.
       const Vec rounded =
           how.ties_away ? x + with_sign_of(splat(0x1.fffffep-2F), x) : (x + kRounder) - kRounder;
-      return __builtin_convertvector(rounded, Ints) + how.levels.zero;
+      return __builtin_convertvector(rounded, Ints) + how.bounds.zero;
     };
     store_narrowed(patch.out + row * patch.stride, columns, steps,
                    [&](Bytes x) SKIFF_LAMBDA { return x ^ flip; });
@@ -119,7 +119,7 @@ void dequantize(const Quantization& how, const int8_t* input, int64_t stride, co
   const Patch patch = given;
   const Vec step = splat(how.step);
   const Ints flip = repeat<Ints>(how.is_unsigned ? -128 : 0);
-  const Ints zero = repeat<Ints>(int32_t{how.levels.zero});
+  const Ints zero = repeat<Ints>(int32_t{how.bounds.zero});
   const auto run = [&](int64_t row, int64_t columns) SKIFF_LAMBDA {
     const int8_t* from = input + row * stride;
     float* to = patch.out + row * patch.stride;

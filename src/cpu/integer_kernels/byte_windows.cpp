@@ -58,10 +58,10 @@ SKIFF_INLINE void sum_cells(const BytePoolRow& row, const PoolSpan& span, int64_
 }
 
 void average_pool_bytes(const BytePoolRow& given, int8_t zero, const Factor* factors,
-                        const Levels& levels, const BytePatch& given_patch) {
+                        const QuantizedBounds& bounds, const BytePatch& given_patch) {
   const BytePoolRow row = given;
   const BytePatch patch = given_patch;
-  const Rescaler rescaler(levels);
+  const Rescaler rescaler(bounds);
   for (int64_t pixel = 0; pixel < patch.rows; ++pixel) {
     const PoolSpan span = row.columns[pixel];
     const Factor factor = factors[pixel];
@@ -107,9 +107,9 @@ void blend_rows(const int8_t* input, int64_t stride, const Tap* taps, int8_t zer
 }
 
 void blend_pixels_to_bytes(const float* input, const Tap* taps, const Factor& factor,
-                           const Levels& levels, const BytePatch& given) {
+                           const QuantizedBounds& bounds, const BytePatch& given) {
   const BytePatch patch = given;
-  const UniformRescaler rescaler(factor, levels);
+  const UniformRescaler rescaler(factor, bounds);
   for (int64_t pixel = 0; pixel < patch.rows; ++pixel, taps += 2) {
     const Tap left = taps[0];
     const Tap right = taps[1];

@@ -164,8 +164,8 @@ SKIFF_INLINE void store_pixels(Bytes first, Bytes second, int8_t* out, int64_t s
 }
 
 template <int kPhases>
-void strips_to_bytes(BundledRow row, const Levels& levels, BytePatch patch) {
-  const Rescaler rescaler(levels);
+void strips_to_bytes(BundledRow row, const QuantizedBounds& bounds, BytePatch patch) {
+  const Rescaler rescaler(bounds);
   for (int64_t channel = 0; channel < patch.columns; channel += kLanes) {
     const Vec factors = load(row.factors + channel);
     const auto finish = [&](Ints(&sums)[kStripPixels], int64_t x) SKIFF_LAMBDA {
@@ -209,8 +209,8 @@ void strips_to_floats(BundledRow row, Patch patch) {
   }
 }
 
-void row_to_bytes(const BundledRow& row, const Levels& levels, const BytePatch& patch) {
-  (row.phases == 1 ? strips_to_bytes<1> : strips_to_bytes<2>)(row, levels, patch);
+void row_to_bytes(const BundledRow& row, const QuantizedBounds& bounds, const BytePatch& patch) {
+  (row.phases == 1 ? strips_to_bytes<1> : strips_to_bytes<2>)(row, bounds, patch);
 }
 
 void row_to_floats(const BundledRow& row, const Patch& patch) {

@@ -6,12 +6,14 @@
 
 namespace skiff::cpu {
 
-/// A Scale as vectors apply it.
+/// A FixedPointMultiplier as vectors apply it.
 struct Factor {
   float value = 1;
   int32_t early_shift = 0;
 
-  static Factor of(const Scale& scale) { return {scale.after_early_shift(), scale.early_shift()}; }
+  static Factor of(const FixedPointMultiplier& scale) {
+    return {scale.after_early_shift(), scale.early_shift()};
+  }
 };
 
 struct BytePatch {
@@ -28,19 +30,19 @@ struct ByteSource {
   int64_t advances = 1;  ///< 0 or 1
 };
 
-/// As op::Combine.
+/// As op::QuantizedBinary.
 struct Combination {
   bool multiplies = false;
   int8_t zeros[2] = {};
   int16_t weights[2] = {};
   Factor factor;
-  Levels levels;
+  QuantizedBounds bounds;
 };
 
 /// As op::Quantize and op::Dequantize, with one step.
 struct Quantization {
   float step = 1;
-  Levels levels;
+  QuantizedBounds bounds;
   bool ties_away = false;
   /// The bytes are uint8, and so 128 above what `levels` says.
   bool is_unsigned = false;
@@ -71,7 +73,7 @@ struct ByteWindowKernels {
   void (*max_pool)(const BytePoolRow& row, const BytePatch& patch);
   /// With a factor for each output pixel.
   void (*average_pool)(const BytePoolRow& row, int8_t zero, const Factor* factors,
-                       const Levels& levels, const BytePatch& patch);
+                       const QuantizedBounds& bounds, const BytePatch& patch);
   /// Copies one run of the input to each row of the patch.
   void (*pick)(const int8_t* input, const Tap* taps, const BytePatch& patch);
   /// The weighted sum of two patches of the input, less its zero point.
@@ -79,7 +81,7 @@ struct ByteWindowKernels {
                      const Patch& patch);
   /// For each row of the patch, rescales the weighted sum of the runs under the next two taps.
   void (*blend_pixels)(const float* input, const Tap* taps, const Factor& factor,
-                       const Levels& levels, const BytePatch& patch);
+                       const QuantizedBounds& bounds, const BytePatch& patch);
 };
 
 /// Part of an image's row, to be rearranged for dot products. A *bundle* is a vector that holds
@@ -122,7 +124,7 @@ struct DepthwiseKernels {
   /// What bundle() adds to the values of an image.
   int input_offset;
   void (*bundle)(const int8_t* row, const Bundling& how, void* out);
-  void (*to_bytes)(const BundledRow& row, const Levels& levels, const BytePatch& patch);
+  void (*to_bytes)(const BundledRow& row, const QuantizedBounds& bounds, const BytePatch& patch);
   void (*to_floats)(const BundledRow& row, const Patch& patch);
 };
 

@@ -12,7 +12,7 @@
 #include <cstdint>
 
 namespace skiff {
-struct Levels;
+struct QuantizedBounds;
 }
 
 namespace skiff::cpu {
@@ -133,9 +133,10 @@ struct ListedKernels {
 /// Kernels that finish a block of sums. They spoil it, and read factors and shifts in whole
 /// vectors.
 struct SumKernels {
-  /// The rule of ir/integers.h, with Scale::after_early_shift() and early_shift() of each column.
-  void (*rescale)(const SumBlock& sums, const float* factors, const int32_t* shifts,
-                  const Levels& levels, int8_t* out, int64_t stride);
+  /// The rule of ir/integers.h, with FixedPointMultiplier::after_early_shift() and early_shift() of
+  /// each column.
+  void (*requantize)(const SumBlock& sums, const float* factors, const int32_t* shifts,
+                     const QuantizedBounds& bounds, int8_t* out, int64_t stride);
   void (*to_floats)(const SumBlock& sums, const float* factors, float* out, int64_t stride);
 };
 

@@ -7,11 +7,11 @@ namespace {
 /// A strip of up to four vectors of columns. Four vectors narrow to one of bytes, so a strip of one
 /// or two takes several rows at a time.
 template <int kVectors>
-void rescale_strip(SumBlock sums, const float* factors, const Levels& levels, int8_t* out,
+void rescale_strip(SumBlock sums, const float* factors, const QuantizedBounds& bounds, int8_t* out,
                    int64_t stride) {
   constexpr int kRows = 4 / kVectors;
   constexpr int kRowBytes = kByteLanes / kRows;
-  const Rescaler rescaler(levels);
+  const Rescaler rescaler(bounds);
   Vec factor[kVectors];
   SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) factor[v] = load(factors + v * kLanes);
   const auto rescale_rows = [&](int64_t row_step) SKIFF_LAMBDA {
@@ -64,14 +64,14 @@ void shift_early(const SumBlock& sums, const int32_t* shifts) {
 }
 
 void rescale_sums(const SumBlock& sums, const float* factors, const int32_t* shifts,
-                  const Levels& levels, int8_t* out, int64_t stride) {
+                  const QuantizedBounds& bounds, int8_t* out, int64_t stride) {
   shift_early(sums, shifts);
   constexpr decltype(&rescale_strip<1>) kStrips[] = {rescale_strip<1>, rescale_strip<2>,
                                                      rescale_strip<3>, rescale_strip<4>};
   for (int64_t column = 0; column < sums.columns; column += kByteLanes) {
     const int64_t count = lesser(kByteLanes, sums.columns - column);
     kStrips[(count - 1) / kLanes]({sums.data + column, sums.stride, sums.rows, count},
-                                  factors + column, levels, out + column, stride);
+                                  factors + column, bounds, out + column, stride);
   }
 }
 

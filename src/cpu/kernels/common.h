@@ -1,7 +1,6 @@
 // What the kernel files of one instruction set share.
 #pragma once
 
-#include "base/parts.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/simd/simd.h"
 

@@ -79,14 +79,7 @@ MapKernel find(Opcode code) {
   if constexpr (kCode != Opcode::kCopy) {
     if (code != kCode) return find<Opcode{static_cast<uint8_t>(kCode) - 1}>(code);
   }
-  using enum Opcode;
-  constexpr bool kIsPlain = kCode == kCopy || (kCode >= kAdd && kCode <= kMax) ||
-                            (kCode >= kMulAdd && kCode <= kHardSwish);
-  if constexpr (kIsPlain || kHasFunctions) {
-    return run<kCode>;
-  } else {
-    return nullptr;
-  }
+  return run<kCode>;
 }
 
 }  // namespace

@@ -23,23 +23,24 @@ struct QuickMax {
 };
 
 /// Reduces term(start, lanes) over a row, in four chains so that none waits for the last.
-template <class Combine, class Term>
+template <class Reducer, class Term>
 SKIFF_INLINE float reduce(int64_t count, Term term) {
-  constexpr Combine kCombine;
+  constexpr Reducer kReduce;
   Vec chains[4];
-  SKIFF_UNROLL for (Vec& chain : chains) chain = splat(Combine::kIdentity);
+  SKIFF_UNROLL for (Vec& chain : chains) chain = splat(Reducer::kIdentity);
   int64_t done = 0;
   for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
     SKIFF_UNROLL for (int i = 0; i < 4; ++i) {
-      chains[i] = kCombine(chains[i], term(done + i * kLanes, kLanes));
+      chains[i] = kReduce(chains[i], term(done + i * kLanes, kLanes));
     }
   }
-  Vec all = kCombine(kCombine(chains[0], chains[1]), kCombine(chains[2], chains[3]));
+  Vec all = kReduce(kReduce(chains[0], chains[1]), kReduce(chains[2], chains[3]));
   for_vectors(count - done, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
     const Vec value = term(done + at, lanes);
-    all = kCombine(all, lanes == kLanes ? value : first_lanes(value, lanes, Combine::kIdentity));
+    all = kReduce(all,
+                   lanes == kLanes ? value : first_lanes(value, lanes, Reducer::kIdentity));
   });
-  return fold_each<1>({all}, kCombine)[0];
+  return fold_each<1>({all}, kReduce)[0];
 }
 
 SKIFF_INLINE auto elements_of(const float* input) {
@@ -69,7 +70,7 @@ float reduce_row(Reduction kind, const float* input, int64_t count, float scale)
 template <Reduction kKind>
 void reduce_columns_as(const float* input, int64_t stride, int64_t rows, int64_t columns,
                        float scale, float* out) {
-  constexpr Reducer<kKind> kCombine;
+  constexpr Reducer<kKind> kReduce;
   for (int64_t row = 0; row < rows; row += 8, input += 8 * stride) {
     const int64_t count = lesser(8, rows - row);
     const float factor = row + count == rows ? scale : 1;
@@ -78,12 +79,12 @@ void reduce_columns_as(const float* input, int64_t stride, int64_t rows, int64_t
                           SKIFF_LAMBDA { return load(input + r * stride + column, lanes); };
       Vec result = at(0);
       if (count == 8) {
-        result = kCombine(kCombine(kCombine(result, at(1)), kCombine(at(2), at(3))),
-                          kCombine(kCombine(at(4), at(5)), kCombine(at(6), at(7))));
+        result = kReduce(kReduce(kReduce(result, at(1)), kReduce(at(2), at(3))),
+                          kReduce(kReduce(at(4), at(5)), kReduce(at(6), at(7))));
       } else {
-        for (int64_t r = 1; r < count; ++r) result = kCombine(result, at(r));
+        for (int64_t r = 1; r < count; ++r) result = kReduce(result, at(r));
       }
-      if (row > 0) result = kCombine(result, load(out + column, lanes));
+      if (row > 0) result = kReduce(result, load(out + column, lanes));
       store(out + column, result * factor, lanes);
     });
   }
@@ -204,11 +205,7 @@ void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
-constinit const RowKernels kRow{reduce_row,
-                                if_built("Reduce", reduce_columns),
-                                if_built("Softmax", softmax_rows),
-                                if_built("Softmax", softmax_columns),
-                                if_built("Norm", normalize),
-                                if_built("Rnn", lstm_cell)};
+constinit const RowKernels kRow{reduce_row,      reduce_columns, softmax_rows,
+                                softmax_columns, normalize,      lstm_cell};
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -1,6 +1,5 @@
 // Kernels that keep channels apart: depthwise convolution, pooling and resampling.
 // Each computes one output row, with channels in the lanes.
-#include "base/parts.h"
 #include "cpu/kernels/common.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -95,14 +94,10 @@ void depthwise(const DepthwiseRow& row, const Destination& to) {
     int width;
     int stride;
     void (*run)(const DepthwiseRow&, const Destination&);
-  } kSliding[] = {{3, 1, sliding_row<3, 1>},
-                  {3, 2, sliding_row<3, 2>},
-                  {5, 1, if_built("wide_depthwise", sliding_row<5, 1>)},
-                  {5, 2, if_built("wide_depthwise", sliding_row<5, 2>)},
-                  {7, 1, if_built("wide_depthwise", sliding_row<7, 1>)},
-                  {7, 2, if_built("wide_depthwise", sliding_row<7, 2>)}};
+  } kSliding[] = {{3, 1, sliding_row<3, 1>}, {3, 2, sliding_row<3, 2>}, {5, 1, sliding_row<5, 1>},
+                  {5, 2, sliding_row<5, 2>}, {7, 1, sliding_row<7, 1>}, {7, 2, sliding_row<7, 2>}};
   for (const auto& kernel : kSliding) {
-    if (kernel.run == nullptr || row.dilation != 1) continue;
+    if (row.dilation != 1) continue;
     if (kernel.width == row.kernel_width && kernel.stride == row.stride) {
       return kernel.run(row, to);
     }
@@ -182,7 +177,6 @@ void blend(const float* input, const Tap* taps, int64_t count, int64_t pixels, i
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
-constinit const WindowKernels kWindow{if_built("Conv", depthwise), if_built("Pool", pool<true>),
-                                      if_built("Pool", pool<false>), if_built("Resize", blend)};
+constinit const WindowKernels kWindow{depthwise, pool<true>, pool<false>, blend};
 
 }  // namespace skiff::cpu::SKIFF_ISA

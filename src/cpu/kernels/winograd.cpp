@@ -163,8 +163,6 @@ constexpr WinogradKernels kKernelsOf{F::kTile, transform_weights<F>, transform_i
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
-constinit const WinogradKernels kWinograd[2]{
-    is_built("winograd") ? kKernelsOf<Small> : WinogradKernels{},
-    is_built("winograd") ? kKernelsOf<Large> : WinogradKernels{}};
+constinit const WinogradKernels kWinograd[2]{kKernelsOf<Small>, kKernelsOf<Large>};
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -32,12 +32,12 @@ DType quantized_type(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-Combination combination_of(const op::Combine& combine) {
-  return {combine.kind == op::Combine::Kind::kMul,
+Combination combination_of(const op::QuantizedBinary& combine) {
+  return {combine.kind == op::QuantizedBinary::Kind::kMul,
           {combine.zeros[0], combine.zeros[1]},
           {combine.weights[0], combine.weights[1]},
           Factor::of(combine.scale),
-          combine.levels};
+          combine.bounds};
 }
 
 Quantization quantization_of(const Graph& graph, const Node& node) {
@@ -47,11 +47,11 @@ Quantization quantization_of(const Graph& graph, const Node& node) {
   };
   Quantization how{
       .step = *static_cast<const float*>(graph.constant(node.inputs[1]).data()),
-      .levels = {level(node.has(2) ? to_integers(graph.constant(node.inputs[2]))[0] : 0)},
+      .bounds = {level(node.has(2) ? to_integers(graph.constant(node.inputs[2]))[0] : 0)},
       .is_unsigned = is_unsigned};
   if (const auto* quantize = node.as<op::Quantize>()) {
-    how.levels.min = level(quantize->min);
-    how.levels.max = level(quantize->max);
+    how.bounds.min = level(quantize->min);
+    how.bounds.max = level(quantize->max);
     how.ties_away = quantize->ties_away;
   }
   return how;
@@ -74,7 +74,7 @@ const char* refuses_quantization(const Graph& graph, const Node& node) {
 
 void plan_combine(Planner& planner, const Node& node) {
   const Elementwise layout(planner, node.output(), node.inputs);
-  const Combination how = combination_of(*node.as<op::Combine>());
+  const Combination how = combination_of(*node.as<op::QuantizedBinary>());
   const auto combine = planner.integer_kernels().bytes.combine;
   add_byte_map(
       planner, how.multiplies ? "multiply" : "add", layout, 4,

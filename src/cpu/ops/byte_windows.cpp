@@ -14,7 +14,7 @@ namespace skiff::cpu {
 namespace {
 
 Factor average_factor(const IntegerMath& math, int64_t divisor) {
-  return Factor::of(Scale::of(math.factors[0] / static_cast<double>(divisor)));
+  return Factor::of(FixedPointMultiplier::of(math.factors[0] / static_cast<double>(divisor)));
 }
 
 /// A factor for each output pixel. Neighbouring rows with one divisor share theirs.
@@ -78,7 +78,7 @@ void plan_byte_pool(Planner& planner, const Node& node) {
       const BytePatch patch = byte_patch(task, windows.out, {image, {y * width, width}, channels});
       if (math) {
         kernels->window.average_pool(row, math->zero, &factors.all[factors.row_starts[y]],
-                                     math->levels, patch);
+                                     math->bounds, patch);
       } else {
         kernels->window.max_pool(row, patch);
       }
@@ -117,7 +117,7 @@ void plan_byte_reduce(Planner& planner, const Node& node) {
     const Area area = tiling.area(task.index);
     const BytePoolRow row{input.at<int8_t>(task, area), 0, input.row_stride, 0, 1, &all};
     const BytePatch patch = byte_patch(task, out, area);
-    math ? kernels->window.average_pool(row, math->zero, &factor, math->levels, patch)
+    math ? kernels->window.average_pool(row, math->zero, &factor, math->bounds, patch)
          : kernels->window.max_pool(row, patch);
   };
   add_int8_step(planner, "reduce_columns", tiling.tasks(), std::move(body));
@@ -164,7 +164,7 @@ void plan_byte_resize(Planner& planner, const Node& node) {
           byte_patch(task, out, {band.batch, {y * width, width}, {0, channels}});
       if (linear) {
         kernels->blend_rows(image, input.row_stride, &rows[2 * y], math->zero, blended);
-        kernels->blend_pixels(task.scratch, columns.data(), factor, math->levels, patch);
+        kernels->blend_pixels(task.scratch, columns.data(), factor, math->bounds, patch);
       } else {
         kernels->pick(image + rows[y].offset, columns.data(), patch);
       }

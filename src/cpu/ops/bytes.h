@@ -6,7 +6,7 @@
 
 namespace skiff::cpu {
 
-Combination combination_of(const op::Combine& combine);
+Combination combination_of(const op::QuantizedBinary& combine);
 
 /// For a Quantize or Dequantize that refuses_quantization() takes.
 Quantization quantization_of(const Graph& graph, const Node& node);

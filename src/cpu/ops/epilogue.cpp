@@ -14,7 +14,7 @@ std::vector<ValueId> epilogue_operands(const Node& node) {
 }  // namespace
 
 const char* refuses_epilogue(const Graph& /*graph*/, const Node& node) {
-  return Program::refuses(*epilogue_of(node.op));
+  return ExprBytecode::refuses(*epilogue_of(node.op));
 }
 
 Epilogue::Epilogue(Planner& planner, const Node& node, const Folding& folding, Fused fused)

@@ -3,7 +3,7 @@
 // while that is still in cache.
 #pragma once
 
-#include "cpu/ops/program.h"
+#include "cpu/ops/expr_bytecode.h"
 #include "cpu/planner.h"
 
 namespace skiff::cpu {
@@ -44,7 +44,7 @@ class Epilogue {
   Address bias_;
   Grid residual_;
   Activation activation_;
-  Program rest_;
+  ExprBytecode rest_;
   std::vector<Grid> operands_;
 };
 

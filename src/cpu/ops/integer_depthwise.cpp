@@ -197,7 +197,7 @@ bool try_integer_depthwise(Planner& planner, const IntegerChain& chain, const Co
   const bool shifts = std::any_of(early.begin(), early.end(), [](auto bits) { return bits != 0; });
   const bool gives_floats = math.result == DType::kFloat32;
 
-  const auto run_row = [=, levels = math.levels](const Task& task, int64_t image, int64_t y,
+  const auto run_row = [=, bounds = math.bounds](const Task& task, int64_t image, int64_t y,
                                                  Range slice) {
     const Area area{image, {y * width, width}, slice};
     const BundledRow row{task.scratch,
@@ -214,7 +214,7 @@ bool try_integer_depthwise(Planner& planner, const IntegerChain& chain, const Co
     if (gives_floats) {
       layout.kernels->to_floats(row, {static_cast<float*>(out), stride, width, slice.count});
     } else {
-      layout.kernels->to_bytes(row, levels,
+      layout.kernels->to_bytes(row, bounds,
                                {static_cast<int8_t*>(out), stride, width, slice.count});
     }
     output.follow(task, area, spare);

@@ -18,7 +18,8 @@ bool is_integer_product(const Node& node) {
 
 /// The operands through which a node may follow a product.
 size_t followed_operands(const Graph& graph, const Node& node) {
-  if (!node.is<op::Combine>()) return node.is<op::Lookup>() || node.is<op::Quantize>() ? 1 : 0;
+  if (!node.is<op::QuantizedBinary>())
+    return node.is<op::LookupTable>() || node.is<op::Quantize>() ? 1 : 0;
   return graph.shape(node.inputs[0]) == graph.shape(node.inputs[1]) ? 2 : 0;
 }
 
@@ -42,7 +43,7 @@ IntegerOutput::Columns scale_columns(const IntegerMath& math, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     const float given = math.factors[math.factors.size() == 1 ? 0 : i];
     const Factor factor =
-        math.result == DType::kInt8 ? Factor::of(Scale::of(given)) : Factor{given};
+        math.result == DType::kInt8 ? Factor::of(FixedPointMultiplier::of(given)) : Factor{given};
     columns.factors[i] = factor.value;
     columns.early_shifts[i] = factor.early_shift;
   }
@@ -84,7 +85,7 @@ Nodes match_integer_product(const Region& region, const Node& node) {
 IntegerOutput::IntegerOutput(Planner& planner, const IntegerChain& chain, const Folding& folding)
     : kernels_(&planner.integer_kernels()),
       gives_floats_(integers_of(chain.product->op)->result == DType::kFloat32),
-      levels_(integers_of(chain.product->op)->levels),
+      levels_(integers_of(chain.product->op)->bounds),
       columns_(std::make_shared<const Columns>(
           scale_columns(*integers_of(chain.product->op), folding.columns()))),
       bias_(planner.read_dense(chain.product->inputs[op::kBiasSlot])) {
@@ -92,7 +93,7 @@ IntegerOutput::IntegerOutput(Planner& planner, const IntegerChain& chain, const 
   ValueId value = chain.product->output();
   ValueId spent = kNone;
   for (const Node* node : chain.followers) {
-    if (const auto* combine = node->as<op::Combine>()) {
+    if (const auto* combine = node->as<op::QuantizedBinary>()) {
       Combination how = combination_of(*combine);
       const bool is_first = node->inputs[0] == value;
       if (!is_first) {
@@ -101,7 +102,7 @@ IntegerOutput::IntegerOutput(Planner& planner, const IntegerChain& chain, const 
       }
       spent = node->inputs[is_first ? 1 : 0];
       followers_.push_back({Follower::kCombine, planner.read(spent, folding), how});
-    } else if (node->is<op::Lookup>()) {
+    } else if (node->is<op::LookupTable>()) {
       followers_.push_back({Follower::kLookup, {planner.read_dense(node->inputs[1])}});
     } else {
       followers_.push_back({Follower::kQuantize, {}, {}, quantization_of(planner.graph, *node)});
@@ -149,8 +150,8 @@ void IntegerOutput::finish(const Task& task, const Area& area, int32_t* sums, in
   if (gives_floats_) {
     kernels.to_floats(block, factors, static_cast<float*>(own.data), own.stride);
   } else {
-    kernels.rescale(block, factors, &columns_->early_shifts[area.columns.first], levels_,
-                    static_cast<int8_t*>(own.data), own.stride);
+    kernels.requantize(block, factors, &columns_->early_shifts[area.columns.first], levels_,
+                       static_cast<int8_t*>(own.data), own.stride);
   }
   follow(task, area, spare);
 }

@@ -20,7 +20,8 @@ struct IntegerChain {
   /// The Quantize before a convolution of a few channels, or null.
   const Node* quantize = nullptr;
   const Node* product = nullptr;
-  /// Lookup, Combine and Quantize nodes, each of which is the only reader of the one before.
+  /// LookupTable, QuantizedBinary and Quantize nodes, each of which is the only reader of the one
+  /// before.
   std::vector<const Node*> followers;
 };
 
@@ -30,7 +31,7 @@ class IntegerOutput {
 
   /// One for each column, and padded to whole vectors.
   struct Columns {
-    std::vector<float> factors;  ///< for bytes, Scale::after_early_shift()
+    std::vector<float> factors;  ///< for bytes, FixedPointMultiplier::after_early_shift()
     std::vector<int32_t> early_shifts;
   };
   const Columns& columns() const { return *columns_; }
@@ -62,7 +63,7 @@ class IntegerOutput {
 
   const IntegerKernels* kernels_;
   bool gives_floats_;
-  Levels levels_;
+  QuantizedBounds levels_;
   std::shared_ptr<const Columns> columns_;
   Address bias_;
   Epilogue epilogue_;

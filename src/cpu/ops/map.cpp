@@ -1,8 +1,8 @@
 // Map, and the layout that it shares with the other element-wise nodes.
 #include "cpu/ops/map.h"
 
+#include "cpu/ops/expr_bytecode.h"
 #include "cpu/ops/ops.h"
-#include "cpu/ops/program.h"
 
 namespace skiff::cpu {
 namespace {
@@ -57,7 +57,7 @@ Elementwise::Elementwise(Planner& planner, ValueId result, std::span<const Value
 
 const char* refuses_map(const Graph& /*graph*/, const Node& node) {
   if (node.inputs.size() > Expr::kMaxOperands) return "the expression has too many operands";
-  return Program::refuses(node.as<op::Map>()->expr);
+  return ExprBytecode::refuses(node.as<op::Map>()->expr);
 }
 
 void plan_map(Planner& planner, const Node& node) {
@@ -68,7 +68,7 @@ void plan_map(Planner& planner, const Node& node) {
   // Working in place, a load would wait for the masked store that ends the row before it.
   const Kernels& kernels =
       planner.kernels(folding.rows() > 1 && folding.columns() % 16 == 8 ? 8 : kMaxLanes);
-  Program program(node.as<op::Map>()->expr, kernels);
+  ExprBytecode program(node.as<op::Map>()->expr, kernels);
   const Tiling tiling =
       layout.tiling(planner, folding.shape.elements() * program.cycles() / kernels.lanes);
   const auto element = static_cast<int64_t>(size_of(out.dtype));

@@ -212,7 +212,6 @@ void plan_in_stages(Planner& planner, const Winograd& w, const Output& output, c
 }  // namespace
 
 bool try_winograd(Planner& planner, const Node& node, const ConvSizes& sizes) {
-  if constexpr (!is_built("winograd")) return false;
   const Kernels& kernels = planner.kernels(std::min(sizes.inputs, sizes.outputs));
   if (!WinogradTiles::suits(sizes) ||
       std::min(sizes.inputs, sizes.outputs) < std::max(kernels.lanes, 8) ||

@@ -84,8 +84,8 @@ SKIFF_INLINE void store_narrowed(int8_t* out, int64_t count, Make make, Finish f
 /// The whole rule of ir/integers.h, for sums that share one scale.
 class UniformRescaler {
  public:
-  SKIFF_INLINE UniformRescaler(const Factor& factor, const Levels& levels)
-      : rescaler_(levels), factor_(splat(factor.value)), shift_(factor.early_shift) {}
+  SKIFF_INLINE UniformRescaler(const Factor& factor, const QuantizedBounds& bounds)
+      : rescaler_(bounds), factor_(splat(factor.value)), shift_(factor.early_shift) {}
 
   /// make(start, length) gives kLanes sums, as Ints or as floats that are whole numbers.
   template <class Make>

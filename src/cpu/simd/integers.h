@@ -84,14 +84,15 @@ SKIFF_INLINE void store(int8_t* to, Bytes x, int64_t count) {
 
 SKIFF_INLINE Vec to_floats(Ints x) { return __builtin_convertvector(x, Vec); }
 
-/// The last part of the rule, for one result's Levels. A factor is Scale::after_early_shift(), and
-/// the caller has already applied any early shift to the sums.
+/// The last part of the rule, for one result's QuantizedBounds. A factor is
+/// FixedPointMultiplier::after_early_shift(), and the caller has already applied any early shift to
+/// the sums.
 class Rescaler {
  public:
-  SKIFF_INLINE explicit Rescaler(const Levels& levels)
-      : low_(splat(kRounder + static_cast<float>(levels.min - levels.zero))),
-        offset_(as<int32_t>(kRounder) - levels.zero + Ints{}),
-        high_(levels.max + Bytes{}) {}
+  SKIFF_INLINE explicit Rescaler(const QuantizedBounds& bounds)
+      : low_(splat(kRounder + static_cast<float>(bounds.min - bounds.zero))),
+        offset_(as<int32_t>(kRounder) - bounds.zero + Ints{}),
+        high_(bounds.max + Bytes{}) {}
 
   /// The result, but not yet bounded above. narrow() saturates, so that bound can wait for pack().
   SKIFF_INLINE Ints unbounded(Vec sums, Vec factors) const {

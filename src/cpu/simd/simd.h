@@ -104,8 +104,8 @@ SKIFF_INLINE Vec shuffle(Vec a, Vec b) {
 
 /// Lane i of the result combines all the lanes of x[i], for a power of two of vectors. Each round
 /// combines lanes that are kStep apart, and so fits two vectors into one.
-template <int kCount, int kStep = 1, class Combine>
-SKIFF_INLINE Vec fold_each(const Vec (&x)[kCount], Combine combine) {
+template <int kCount, int kStep = 1, class Reducer>
+SKIFF_INLINE Vec fold_each(const Vec (&x)[kCount], Reducer combine) {
   if constexpr (kStep == kLanes) {
     return x[0];
   } else {

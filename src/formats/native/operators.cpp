@@ -1,5 +1,6 @@
 #include "formats/native/operators.h"
 
+#include "base/components.h"
 #include "base/error.h"
 
 namespace skiff::native {
@@ -111,7 +112,7 @@ void of(op::Reduce& reduce, Attributes& a) {
   a.flag("last_index", reduce.last_index);
 }
 
-void of(op::Scan& scan, Attributes& a) {
+void of(op::Cumulative& scan, Attributes& a) {
   a.flag("product", scan.product);
   a.flag("exclusive", scan.exclusive);
   a.flag("reverse", scan.reverse);
@@ -170,10 +171,10 @@ void of(op::Gather& gather, Attributes& a) {
 }
 
 void of(op::Scatter& scatter, Attributes& a) {
-  using enum op::Scatter::Combine;
+  using enum op::Scatter::Reduction;
   exchange(scatter.indexing, a);
   a.integer("axis", scatter.axis);
-  a.choice("combine", scatter.combine,
+  a.choice("combine", scatter.reduction,
            {{"replace", kReplace}, {"add", kAdd}, {"mul", kMul}, {"min", kMin}, {"max", kMax}});
 }
 
@@ -259,7 +260,7 @@ constexpr StoredOperator kAllStored[] = {
     stored<op::Resize>("Resize-1"),
     stored<op::GridSample>("GridSample-1"),
     stored<op::Reduce>("Reduce-1"),
-    stored<op::Scan>("Scan-1"),
+    stored<op::Cumulative>("Scan-1"),
     stored<op::Softmax>("Softmax-1"),
     stored<op::Norm>("Norm-1"),
     stored<op::Map>("Map-1"),
@@ -283,8 +284,9 @@ constexpr StoredOperator kAllStored[] = {
     stored<op::If>("If-1"),
     stored<op::Loop>("Loop-1"),
 };
-constexpr auto kStoredOperators =
-    rows_where<kAllStored, [](const StoredOperator& row) { return is_built_op(row.op); }>();
+constexpr auto kStoredOperators = rows_where<kAllStored, [](const StoredOperator& row) {
+  return has_operator(kOps[row.op].name);
+}>();
 
 }  // namespace
 

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "base/convert.h"
+#include "base/hash.h"
 #include "base/math.h"
-#include "formats/native/checksum.h"
 #include "formats/native/layout.h"
 #include "formats/native/narrow_weights.h"
 #include "formats/native/native.h"

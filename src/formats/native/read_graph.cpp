@@ -213,7 +213,10 @@ Type read_type(const Record& port) {
 Graph read_graph(const Record& graph, std::span<const Tensor> tensors) {
   std::vector<std::string> missing;
   find_missing_operators(graph, 0, missing);
-  if (!missing.empty()) refuse_operators(missing);
+  if (!missing.empty()) {
+    unsupported("this build lacks {}: use a newer release, or add the model to `skiff tailor`",
+                join(missing, ", "));
+  }
   return read_checked_graph(graph, tensors);
 }
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
+#include "base/hash.h"
 #include "base/math.h"
-#include "formats/native/checksum.h"
 #include "formats/native/layout.h"
 #include "formats/native/narrow_weights.h"
 #include "formats/native/native.h"

@@ -26,7 +26,7 @@ Vars to_vars(std::span<const Item> items) {
   return tensors;
 }
 
-Items Lowering::operator()(const Call& call) const {
+Items OperatorImporter::operator()(const Call& call) const {
   if (one_ != nullptr) return {Item{one_(call)}};
   return several_ != nullptr ? to_items(several_(call)) : any_(call);
 }

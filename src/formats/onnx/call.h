@@ -144,12 +144,13 @@ class Call {
 };
 
 /// An operator's name, and a function that gives one tensor, several, or any items.
-class Lowering {
+class OperatorImporter {
  public:
-  constexpr Lowering(std::string_view name, Var (*lower)(const Call&)) : name_(name), one_(lower) {}
-  constexpr Lowering(std::string_view name, Vars (*lower)(const Call&))
+  constexpr OperatorImporter(std::string_view name, Var (*lower)(const Call&))
+      : name_(name), one_(lower) {}
+  constexpr OperatorImporter(std::string_view name, Vars (*lower)(const Call&))
       : name_(name), several_(lower) {}
-  constexpr Lowering(std::string_view name, Items (*lower)(const Call&))
+  constexpr OperatorImporter(std::string_view name, Items (*lower)(const Call&))
       : name_(name), any_(lower) {}
 
   std::string_view name() const { return name_; }
@@ -161,6 +162,6 @@ class Lowering {
   Vars (*several_)(const Call&) = nullptr;
   Items (*any_)(const Call&) = nullptr;
 };
-using Lowerings = std::span<const Lowering>;
+using OperatorImporters = std::span<const OperatorImporter>;
 
 }  // namespace skiff::onnx

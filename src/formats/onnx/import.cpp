@@ -76,7 +76,7 @@ Network import_model(Bytes model, const std::string& path, const MappedFile* fil
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const auto family : kFamilies) {
-    for (const Lowering& lowering : family()) names.emplace_back(lowering.name());
+    for (const OperatorImporter& lowering : family()) names.emplace_back(lowering.name());
   }
   std::sort(names.begin(), names.end());
   return names;

@@ -1,17 +1,14 @@
 // Decodes tensors. Every size is held to the bytes that are there before anything is allocated.
 #include "formats/onnx/tensors.h"
 
-#include <sys/stat.h>
-
 #include <array>
-#include <charconv>
-#include <climits>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/convert.h"
 #include "base/math.h"
 #include "base/memory.h"
+#include "base/parse.h"
+#include "platform/pages.h"
 
 namespace skiff::onnx {
 namespace {
@@ -73,7 +70,7 @@ void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
   constexpr size_t kPiece = size_t{4} << 20;
   for (size_t done = 0; done < from.size(); done += kPiece) {
     const Bytes piece = from.subspan(done, std::min(kPiece, from.size() - done));
-    prefault(to + done, piece.size());
+    platform::prefault(to + done, piece.size());
     std::memcpy(to + done, piece.data(), piece.size());
     if (file != nullptr) file->evict(piece);
   }
@@ -102,26 +99,14 @@ Tensor unpack_nibbles(const Tensor& packed, DType dtype, const Shape& shape) {
 }
 
 uint64_t parse_count(std::string_view key, std::string_view text) {
-  uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  require(error == std::errc() && stop == end, "its external {} '{}' is not a count of bytes", key,
-          text);
-  return count;
+  const std::optional<uint64_t> count = parse_integer<uint64_t>(text);
+  if (!count) fail("its external {} '{}' is not a count of bytes", key, text);
+  return *count;
 }
 
-/// With every symbolic link followed, and with a slash at the end.
-std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> buffer{};
-  require(realpath(path.c_str(), buffer.data()) != nullptr, "cannot resolve the path '{}'", path);
-  const std::string real = buffer.data();
-  return real.ends_with('/') ? real : real + '/';
-}
-
-std::string real_folder(const std::string& file) {
-  std::string real = real_path(file);
-  real.pop_back();
-  return folder_of(real);
+bool lies_within(const std::string& path, const std::string& folder) {
+  const std::string real = real_path(folder);
+  return real_path(path).starts_with(real.ends_with('/') ? real : real + '/');
 }
 
 }  // namespace
@@ -256,13 +241,13 @@ const MappedFile& TensorReader::open_external(std::string_view location) {
   require(is_file(path), "external data file '{}' is missing: put it in the model's folder, {}",
           location, folder);
   // A hub's cache links the model and its data alike to files in one other folder.
-  require(real_path(path).starts_with(real_path(folder)) ||
-              real_folder(path) == real_folder(model_path_),
-          "external data file '{}' leads outside the model's folder: copy it into {}", location,
-          folder);
-  struct stat status {};
-  require(stat(path.c_str(), &status) == 0, "cannot read external data file '{}'", location);
-  const auto [entry, is_new] = external_files_.try_emplace({status.st_dev, status.st_ino}, path);
+  require(
+      lies_within(path, folder) || folder_of(real_path(path)) == folder_of(real_path(model_path_)),
+      "external data file '{}' leads outside the model's folder: copy it into {}", location,
+      folder);
+  const platform::File file(path);
+  const platform::FileStatus status = file.status();
+  const auto [entry, is_new] = external_files_.try_emplace({status.device, status.inode}, file);
   if (is_new) budget_.add_data_file(entry->second.bytes().size());
   locations_[location] = &entry->second;
   return entry->second;

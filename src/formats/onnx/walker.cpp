@@ -51,7 +51,7 @@ Item Scope::look_up(std::string_view name) const {
 Walker::Walker(const ModelProto& model, TensorReader tensors, Budget& budget)
     : model_(model), budget_(budget), constants_(std::move(tensors), builder_, budget) {
   for (const auto family : kFamilies) {
-    for (const Lowering& lowering : family()) lowerings_[lowering.name()] = &lowering;
+    for (const OperatorImporter& lowering : family()) lowerings_[lowering.name()] = &lowering;
   }
   for (const FunctionProto& function : model.functions) {
     const std::string key = function_key(function.domain, function.name, function.overload);
@@ -61,7 +61,7 @@ Walker::Walker(const ModelProto& model, TensorReader tensors, Budget& budget)
   }
 }
 
-const Lowering* Walker::find_lowering(const NodeProto& node) const {
+const OperatorImporter* Walker::find_lowering(const NodeProto& node) const {
   const auto found = lowerings_.find(qualified(node.domain, node.type));
   return found == lowerings_.end() ? nullptr : found->second;
 }
@@ -157,7 +157,7 @@ void Walker::lower_node(const NodeProto& node, Scope& scope) {
     builder_.set_name(name);
     const Call call(*this, scope, node, name);
     const FunctionProto* function = find_function(node);
-    const Lowering* lowering = find_lowering(node);
+    const OperatorImporter* lowering = find_lowering(node);
     if (function == nullptr && lowering == nullptr) unsupported("Skiff lacks this operator");
     call.pay_for_nodes(1 + node.inputs.size() + node.outputs.size());
     const Items results =

@@ -43,7 +43,7 @@ class Walker {
  private:
   struct Survey;
 
-  const Lowering* find_lowering(const NodeProto& node) const;
+  const OperatorImporter* find_lowering(const NodeProto& node) const;
   const FunctionProto* find_function(const NodeProto& node) const;
   void survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const;
   std::string unique_name(const NodeProto& node, const Scope& scope);
@@ -54,7 +54,7 @@ class Walker {
   Budget& budget_;
   Builder builder_;
   Constants constants_;
-  std::unordered_map<std::string_view, const Lowering*> lowerings_;
+  std::unordered_map<std::string_view, const OperatorImporter*> lowerings_;
   std::unordered_map<std::string, const FunctionProto*> functions_;
   NameTable<std::string, int> name_uses_;
   int64_t walked_nodes_ = 0;

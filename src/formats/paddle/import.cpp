@@ -7,7 +7,7 @@
 namespace skiff::paddle {
 namespace {
 
-Network import_program(Program program, const Parameters& parameters) {
+Network import_program(ProgramDesc program, const Parameters& parameters) {
   // What is wrong with the program comes first: other parameters would not help.
   check_operators(program);
   read_parameters(program, parameters);

@@ -1,4 +1,4 @@
-// Checks a Program and lowers it, block by block.
+// Checks a ProgramDesc and lowers it, block by block.
 #include "formats/paddle/interpreter.h"
 
 #include <algorithm>
@@ -16,9 +16,9 @@ namespace {
 // Nested loops are built more than once. This bounds the work that a small file can ask for.
 constexpr int64_t kMaxVisitsPerOperator = 256;
 
-const Lowering* find_lowering(std::string_view type) {
+const OperatorImporter* find_lowering(std::string_view type) {
   for (const auto family : kFamilies) {
-    for (const Lowering& lowering : family()) {
+    for (const OperatorImporter& lowering : family()) {
       if (lowering.type == type) return &lowering;
     }
   }
@@ -46,7 +46,7 @@ Ints blocks_inside(const Operator& op) {
 }
 
 /// Adds the types of the operators in a block and in those inside it.
-void collect_types(const Program& program, int64_t index, int depth, std::set<int64_t>& seen,
+void collect_types(const ProgramDesc& program, int64_t index, int depth, std::set<int64_t>& seen,
                    std::set<std::string>& types) {
   require(index >= 0 && index < std::ssize(program.blocks) && seen.insert(index).second,
           "the program is damaged: its block {} is missing or used twice", index);
@@ -122,7 +122,7 @@ Var guarded(Interpreter& interpreter, Var result) {
 
 }  // namespace
 
-Interpreter::Interpreter(const Program& source) : program(source) {
+Interpreter::Interpreter(const ProgramDesc& source) : program(source) {
   for (const Block& block : program.blocks) {
     budget_ += kMaxVisitsPerOperator * std::ssize(block.operators);
     for (const auto& [name, variable] : block.variables) declarations_.emplace(name, &variable);
@@ -195,7 +195,7 @@ void Interpreter::run_block(int64_t index) {
     const std::string name = index == 0 ? skiff::format("{}.{}", op.type, position)
                                         : skiff::format("{}.{}.{}", op.type, index, position);
     builder.set_name(name);
-    const Lowering& lowering = *find_lowering(op.type);
+    const OperatorImporter& lowering = *find_lowering(op.type);
     Call call(*this, op, name);
     try {
       const Var result = lowering.lower(call);
@@ -223,7 +223,7 @@ std::set<std::string> Interpreter::written_by(int64_t index) const {
   return written;
 }
 
-void check_operators(const Program& program) {
+void check_operators(const ProgramDesc& program) {
   require(!program.blocks.empty(), "the Paddle program is truncated or damaged: it has no blocks");
   std::set<int64_t> seen;
   std::set<std::string> types;
@@ -246,7 +246,7 @@ void check_operators(const Program& program) {
   }
 }
 
-Network lower(const Program& program) {
+Network lower(const ProgramDesc& program) {
   check_operators(program);
   Interpreter interpreter(program);
   Network network{.format = program.format};
@@ -277,7 +277,7 @@ Network lower(const Program& program) {
 std::vector<std::string> operator_names() {
   std::set<std::string> names;
   for (const auto family : kFamilies) {
-    for (const Lowering& lowering : family()) names.emplace(lowering.type);
+    for (const OperatorImporter& lowering : family()) names.emplace(lowering.type);
   }
   return {names.begin(), names.end()};
 }

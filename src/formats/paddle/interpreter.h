@@ -1,4 +1,5 @@
-// Walks a Program's operators in order, keeping what each variable holds, and so builds the graph.
+// Walks a ProgramDesc's operators in order, keeping what each variable holds, and so builds the
+// graph.
 #pragma once
 
 #include <set>
@@ -44,7 +45,7 @@ class Call;
 
 class Interpreter {
  public:
-  explicit Interpreter(const Program& source);
+  explicit Interpreter(const ProgramDesc& source);
 
   void run_block(int64_t index);
   /// The variables that a block, or one inside it, writes and that outlive it.
@@ -61,7 +62,7 @@ class Interpreter {
   /// Whether a convolution or a matrix product depends on the variable.
   bool reaches_layer(std::string_view name);
 
-  const Program& program;
+  const ProgramDesc& program;
   Builder builder;
   /// For each control-flow operator that has been surveyed, the forms of what it writes.
   std::map<const Operator*, ByName<Form>> surveys;
@@ -76,6 +77,6 @@ class Interpreter {
 };
 
 /// Throws if the program is for training, has unknown operators, or has blocks that form no tree.
-void check_operators(const Program& program);
+void check_operators(const ProgramDesc& program);
 
 }  // namespace skiff::paddle

@@ -153,7 +153,7 @@ class Reader {
  public:
   explicit Reader(size_t file_bytes) : budget_(kMaxExpansion * file_bytes) {}
 
-  Program read(const Json& root) {
+  ProgramDesc read(const Json& root) {
     const int64_t version = integer(root.at("base_code").at("version"));
     if (version > kNewestVersion) {
       unsupported(
@@ -365,7 +365,7 @@ class Reader {
     return {};
   }
 
-  Program program_{.format = "paddle-json", .has_scalars = true};
+  ProgramDesc program_{.format = "paddle-json", .has_scalars = true};
   std::map<int64_t, Strings> names_{{0, {}}};  // value 0 is an absent operand
   std::vector<Operator> shadow_outputs_;
   size_t budget_;  // the bytes that copies of names may still take
@@ -386,7 +386,7 @@ bool is_json_program(Bytes bytes) {
           head.find("\"regions\"") != std::string_view::npos);
 }
 
-Program read_json(Bytes bytes) try {
+ProgramDesc read_json(Bytes bytes) try {
   const std::string_view source = as_text(bytes);
   return Reader(bytes.size()).read(Json::parse(source.data(), source.data() + source.size()));
 } catch (const Json::exception& error) {

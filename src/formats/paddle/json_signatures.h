@@ -1,4 +1,4 @@
-// How each Paddle 3 operator is spelt in a Program.
+// How each Paddle 3 operator is spelt in a ProgramDesc.
 //
 // Paddle 3 renamed operators and attributes, and made operands positional. Its meanings stayed.
 #pragma once
@@ -14,7 +14,7 @@ struct Signature {
   std::string_view inputs = "X";  ///< a slot, or an attribute's name, for each operand
   std::string_view outputs =
       "Out";  ///< a slot for each result; further results go by their numbers
-  std::string_view attributes = "";  ///< pairs: a name in Paddle 3, then the name in a Program
+  std::string_view attributes = "";  ///< pairs: a name in Paddle 3, then the name in a ProgramDesc
 };
 
 /// An operator that is not in the table keeps its name, and takes X to Out.

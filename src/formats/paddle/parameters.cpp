@@ -3,8 +3,6 @@
 // A record is: u32 0; u64 n, and n lists of sequence offsets; u32 0; i32 size, and a TensorDesc
 // message of that size; the elements. A combined file holds its records in the order of their
 // names, and not the names themselves, so only their shapes show that it fits the program.
-#include <sys/stat.h>
-
 #include "base/convert.h"
 #include "base/math.h"
 #include "formats/paddle/cursor.h"
@@ -42,7 +40,7 @@ Tensor read_record(Cursor& in, const std::string& name, const Variable& declared
   rethrow_within(skiff::format("the parameter '{}'", name));
 }
 
-void read_combined(Program& program, const ByName<Variable>& declared, Bytes bytes) {
+void read_combined(ProgramDesc& program, const ByName<Variable>& declared, Bytes bytes) {
   require(!as_text(bytes).starts_with('\x80'),
           "the parameters are a training checkpoint (a Python pickle, as paddle.save writes); "
           "export the model with paddle.jit.save, and use its .pdiparams file");
@@ -65,20 +63,21 @@ bool stays_inside_folder(const std::string& name) {
          ("/" + name + "/").find("/../") == std::string::npos;
 }
 
-void read_separate(Program& program, const ByName<Variable>& declared, const std::string& folder) {
+void read_separate(ProgramDesc& program, const ByName<Variable>& declared,
+                   const std::string& folder) {
   Strings missing;
   // Any number of names can lead to one file, as "./w" or through links. It is read once.
-  std::map<std::pair<dev_t, ino_t>, Tensor> by_file;
+  std::map<std::pair<uint64_t, uint64_t>, Tensor> by_file;
   for (const auto& [name, variable] : declared) {
     require(stays_inside_folder(name), "the parameter name '{}' leads out of the model's folder",
             name);
     const std::string path = folder + "/" + name;
-    struct stat status {};
-    if (folder.empty() || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    const std::optional<platform::FileStatus> status = platform::file_status(path);
+    if (folder.empty() || !status) {
       missing.push_back(name);
       continue;
     }
-    Tensor& tensor = by_file[{status.st_dev, status.st_ino}];
+    Tensor& tensor = by_file[{status->device, status->inode}];
     if (tensor) {
       check_fit(variable, tensor.shape());
     } else {
@@ -134,7 +133,7 @@ Tensor make_parameter(std::string_view name, std::optional<DType> dtype, const S
   }
 }
 
-void read_parameters(Program& program, const Parameters& source) {
+void read_parameters(ProgramDesc& program, const Parameters& source) {
   ByName<Variable> declared;
   for (const Block& block : program.blocks) {
     for (const auto& [name, variable] : block.variables) {

@@ -22,8 +22,9 @@ using Strings = std::vector<std::string>;
 template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
 
-/// A single value is a list of one. Booleans, block numbers and element types are Ints. Lowerings
-/// take either kind of number for the other, as the encodings disagree about widths and kinds.
+/// A single value is a list of one. Booleans, block numbers and element types are Ints.
+/// OperatorImporters take either kind of number for the other, as the encodings disagree about
+/// widths and kinds.
 using Attribute = std::variant<Ints, Floats, Strings>;
 
 /// Stands for a value of a kind that Attribute lacks, so that it is not taken for an absent one.
@@ -57,7 +58,7 @@ constexpr int64_t release(int64_t first, int64_t second) {
   return first * 1'000'000 + second * 1000;
 }
 
-struct Program {
+struct ProgramDesc {
   /// The first is the model, with a `feed` or `fetch` operator for each input and output.
   std::vector<Block> blocks;
   ByName<Tensor> parameters;
@@ -73,6 +74,6 @@ struct Program {
 std::optional<DType> dtype_of_code(int64_t code);
 
 /// Throws one Unsupported that lists all the unknown operators, if there are any.
-Network lower(const Program& program);
+Network lower(const ProgramDesc& program);
 
 }  // namespace skiff::paddle

@@ -186,7 +186,7 @@ Block read_block(pbf_reader message) {
 }
 
 /// Development builds of any age, and releases before 1.6, write the version 0.
-int64_t estimate_version(Bytes bytes, const Program& program) {
+int64_t estimate_version(Bytes bytes, const ProgramDesc& program) {
   // Paddle 2 added a list of the operators that have been revised, and Paddle 3 put `round` on it.
   bool lists_revisions = false;
   bool lists_round = false;
@@ -226,8 +226,8 @@ Variable read_tensor_description(Bytes bytes) try {
   fail("a tensor's description is damaged");
 }
 
-Program read_protobuf(Bytes bytes) try {
-  Program program{.format = "paddle"};
+ProgramDesc read_protobuf(Bytes bytes) try {
+  ProgramDesc program{.format = "paddle"};
   int64_t version = 0;
   for_field(reader_of(bytes), 1,
             [&](pbf_reader part) { program.blocks.push_back(read_block(part)); });

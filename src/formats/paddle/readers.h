@@ -1,4 +1,4 @@
-// The readers: each turns one kind of file into its part of a Program.
+// The readers: each turns one kind of file into its part of a ProgramDesc.
 #pragma once
 
 #include "formats/paddle/import.h"
@@ -6,8 +6,8 @@
 
 namespace skiff::paddle {
 
-Program read_protobuf(Bytes bytes);
-Program read_json(Bytes bytes);
+ProgramDesc read_protobuf(Bytes bytes);
+ProgramDesc read_json(Bytes bytes);
 
 /// The element type and the sizes in a TensorDesc message.
 Variable read_tensor_description(Bytes bytes);
@@ -17,6 +17,6 @@ Tensor make_parameter(std::string_view name, std::optional<DType> dtype, const S
                       Bytes data);
 
 /// Fills program.parameters with a tensor for each variable that is declared as one.
-void read_parameters(Program& program, const Parameters& source);
+void read_parameters(ProgramDesc& program, const Parameters& source);
 
 }  // namespace skiff::paddle

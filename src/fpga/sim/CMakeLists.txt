@@ -38,7 +38,7 @@ foreach(name ${configurations})
   set_target_properties(${module} PROPERTIES PREFIX "" OUTPUT_NAME fpga-sim-${name} UNITY_BUILD OFF
     EXPORT_COMPILE_COMMANDS OFF LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/skiff)
   target_include_directories(${module} SYSTEM PRIVATE ${folder})
-  target_link_libraries(${module} PRIVATE skiff_internal skiff_verilated)
+  target_link_libraries(${module} PRIVATE skiff_platform skiff_verilated)
   target_link_options(${module} PRIVATE LINKER:--gc-sections ${skiff_no_undefined})
 endforeach()
 

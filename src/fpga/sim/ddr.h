@@ -14,8 +14,8 @@
 #include <random>
 #include <span>
 
+#include "fpga/driver/simulator.h"
 #include "fpga/sim/axi.h"
-#include "fpga/simulator.h"
 
 namespace skiff::fpga {
 

@@ -3,13 +3,13 @@
 // The CPU and the device have a copy of the buffer each, as a cache that is not coherent would
 // give them, so a missing to_device() or from_device() gives wrong results here too.
 #include <Vaccelerator.h>
-#include <sys/mman.h>
 #include <verilated.h>
 
 #include <cstring>
 #include <new>
 
 #include "fpga/sim/ddr.h"
+#include "platform/pages.h"
 
 namespace skiff::fpga {
 namespace {
@@ -24,19 +24,14 @@ constexpr int kRegisterPatience = 1000;
 
 class Pages {
  public:
-  Pages()
-      : start_(mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
-    if (start_ == MAP_FAILED) throw std::bad_alloc();
+  Pages() : start_(platform::map_pages(kBufferBytes)) {
+    if (!start_) throw std::bad_alloc();
   }
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
-  ~Pages() { munmap(start_, kBufferBytes); }
 
-  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(start_), kBufferBytes}; }
+  std::span<std::byte> bytes() const { return {start_.get(), kBufferBytes}; }
 
  private:
-  void* start_;
+  std::shared_ptr<std::byte> start_;
 };
 
 void copy_lines(const Pages& from, const Pages& to, Extent extent) {

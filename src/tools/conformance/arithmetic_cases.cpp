@@ -25,24 +25,24 @@ Values domain_of(Fn fn) {
   }
 }
 
-Fn common_function(const Maker& m) {
+Fn common_function(const CaseBuilder& m) {
   return m.in_turn({Fn::kExp, Fn::kTanh, Fn::kErf, Fn::kSigmoid, Fn::kLog, Fn::kSqrt, Fn::kSoftplus,
                     Fn::kNeg, Fn::kAbs, Fn::kFloor, Fn::kCeil, Fn::kRound});
 }
 
-Fn rare_function(const Maker& m) {
+Fn rare_function(const CaseBuilder& m) {
   return m.in_turn({Fn::kSin, Fn::kCos, Fn::kTan, Fn::kAsin, Fn::kAcos, Fn::kAtan, Fn::kSinh,
                     Fn::kCosh, Fn::kAsinh, Fn::kAcosh, Fn::kAtanh, Fn::kSign});
 }
 
-Vars function_in_domain(Maker& m, Fn fn) {
-  m.problem().accuracy = Accuracy::kPointwise;
+Vars function_in_domain(CaseBuilder& m, Fn fn) {
+  m.test_case().accuracy = Accuracy::kPointwise;
   return {apply(fn, m.input(m.shape(0, 5), domain_of(fn)))};
 }
 
-Vars function_at_extremes(Maker& m, Fn fn) {
-  m.problem().accuracy = Accuracy::kPointwise;
-  m.problem().overflows_half = true;
+Vars function_at_extremes(CaseBuilder& m, Fn fn) {
+  m.test_case().accuracy = Accuracy::kPointwise;
+  m.test_case().overflows_half = true;
   std::vector<double> extremes{NAN};
   for (const double value :
        {0.0, 1e-30, 1e-3, 0.5, 1.0, 1.5, 2.5, 12.0, 20.0, 87.0, 100.0, 1e4, 6e4, 1e30, HUGE_VAL}) {
@@ -51,17 +51,17 @@ Vars function_at_extremes(Maker& m, Fn fn) {
   return {apply(fn, m.input_of({1, 3, 3, 5}, extremes))};
 }
 
-Vars map_broadcast(Maker& m) {
+Vars map_broadcast(CaseBuilder& m) {
   const Shape shape = m.shape(1, 6);
   const Fn fn = m.in_turn({Fn::kAdd, Fn::kMul, Fn::kSub, Fn::kDiv, Fn::kMax, Fn::kMin, Fn::kPow});
   const Values values = fn == Fn::kDiv || fn == Fn::kPow ? Values{0.5, 3} : Values{-3, 3};
   const Var a = m.input(m.chance(0.7) ? shape : m.broadcastable(shape), values);
   const Var b = m.input_or_constant(m.broadcastable(shape), values);
-  m.problem().accuracy = Accuracy::kPointwise;
+  m.test_case().accuracy = Accuracy::kPointwise;
   return {m.chance() ? apply(fn, a, b) : apply(fn, b, a)};
 }
 
-Vars map_expression(Maker& m) {
+Vars map_expression(CaseBuilder& m) {
   const Shape shape = m.shape(1, 5);
   Vars terms{m.input(shape)};
   for (int64_t count = m.integer(2, 12); count > 0; --count) {
@@ -79,26 +79,26 @@ Vars map_expression(Maker& m) {
   return {terms.back(), terms[terms.size() / 2]};
 }
 
-Vars map_logic(Maker& m) {
+Vars map_logic(CaseBuilder& m) {
   const Shape shape = m.shape(1, 4);
   const Var a = m.input_of(shape, {1, -2, 0, NAN, 0.5, 3, -0.0});
   const Var b = m.input_of(m.broadcastable(shape), {0, 1, 3, -2, NAN});
   const Var compared = apply(m.in_turn({Fn::kLess, Fn::kLessEqual, Fn::kEqual}), a, b);
   const Var mask = m.input(m.broadcastable(shape), {0, 1, DType::kBool});
   const Var both = apply(m.pick({Fn::kAnd, Fn::kOr, Fn::kXor}), compared, apply(Fn::kNot, mask));
-  m.problem().accuracy = Accuracy::kExact;
-  m.problem().overflows_half = true;
+  m.test_case().accuracy = Accuracy::kExact;
+  m.test_case().overflows_half = true;
   return {both, select(both, a, b), select(apply(Fn::kIsNan, a), 7, a)};
 }
 
-Vars map_remainders(Maker& m) {
+Vars map_remainders(CaseBuilder& m) {
   const Var a = m.input(m.shape(1, 3), {-20, 20});
   const Var b = m.input_of(m.broadcastable(a.type().shape), {3, -2, 0.75, -5});
-  m.problem().accuracy = Accuracy::kPointwise;
+  m.test_case().accuracy = Accuracy::kPointwise;
   return {apply(m.in_turn({Fn::kMod, Fn::kRem, Fn::kAtan2}), a, b)};
 }
 
-Vars map_integers(Maker& m) {
+Vars map_integers(CaseBuilder& m) {
   const DType dtype = m.pick({DType::kInt32, DType::kInt64, DType::kInt64, DType::kUInt8,
                               DType::kInt8, DType::kInt16, DType::kUInt32, DType::kUInt64});
   const Fn fn = m.in_turn({Fn::kAdd, Fn::kMul, Fn::kSub, Fn::kDiv, Fn::kMod, Fn::kRem, Fn::kMin,
@@ -111,34 +111,34 @@ Vars map_integers(Maker& m) {
       apply(fn, a, m.input_or_constant(m.broadcastable(a.type().shape), {-other, other, dtype}))};
 }
 
-Vars casts(Maker& m) {
+Vars casts(CaseBuilder& m) {
   const std::initializer_list<DType> types = {DType::kFloat32, DType::kFloat16, DType::kFloat64,
                                               DType::kInt64,   DType::kInt32,   DType::kUInt8,
                                               DType::kInt8,    DType::kBool,    DType::kBFloat16};
   const DType to = m.in_turn(types);
   const Values values{to == DType::kUInt8 ? 0.0 : -120, 120,
                       m.chance() ? DType::kFloat32 : m.pick(types)};
-  m.problem().accuracy = Accuracy::kPointwise;
+  m.test_case().accuracy = Accuracy::kPointwise;
   return {cast(m.input(m.shape(0, 4), values), to)};
 }
 
-Vars quantization(Maker& m) {
+Vars quantization(CaseBuilder& m) {
   const Var x = m.input(m.shape(1, 4), {-10, 10});
   const Var scale = m.builder().scalar(0.0625);  // so that the quotient is exact
   const Var zero_point = m.constant({}, {-5, 5, DType::kInt8});
   const Var quantized = m.add(op::Quantize{.ties_away = m.chance()}, {x, scale, zero_point});
-  m.problem().accuracy = Accuracy::kExact;
+  m.test_case().accuracy = Accuracy::kExact;
   return {quantized, m.add(op::Dequantize{}, {quantized, scale, zero_point})};
 }
 
-Vars matmul_dense(Maker& m) {
+Vars matmul_dense(CaseBuilder& m) {
   Shape shape = m.pick({Shape{1}, Shape{m.size(1, 40)}, Shape{m.batch(), m.size(1, 40)}});
   shape.push_back(m.channels(300));
   const Var x = m.input(shape);
   return {any_epilogue(m, dense(m, x, m.channels(200)))};
 }
 
-Vars matmul_batched(Maker& m) {
+Vars matmul_batched(CaseBuilder& m) {
   const Shape batch = m.pick({Shape{}, Shape{m.size(1, 4)}, Shape{m.size(1, 3), m.size(1, 4)}});
   const int64_t depth = m.channels(70);
   const auto operand = [&](int64_t rows, int64_t columns, bool may_be_constant) {
@@ -162,29 +162,29 @@ Vars matmul_batched(Maker& m) {
   return {any_epilogue(m, m.add(op::MatMul{}, {a, b}))};
 }
 
-Vars reduction(Maker& m, Kind kind, const Values& values) {
+Vars reduction(CaseBuilder& m, Kind kind, const Values& values) {
   const Var x = m.input(m.shape(1, 5), values);
   std::vector<int64_t> axes{m.integer(0, x.rank() - 1)};
   for (int axis = 0; axis < x.rank() && kind != Kind::kProduct; ++axis) {
     if (axis != axes[0] && m.chance(0.3)) axes.push_back(axis - x.rank());
   }
-  if (kind == Kind::kMax || kind == Kind::kMin) m.problem().accuracy = Accuracy::kExact;
+  if (kind == Kind::kMax || kind == Kind::kMin) m.test_case().accuracy = Accuracy::kExact;
   return {reduce(kind, x, axes, m.chance())};
 }
 
-Vars reduce_floats(Maker& m) {
+Vars reduce_floats(CaseBuilder& m) {
   const Kind kind = m.in_turn({Kind::kMean, Kind::kSum, Kind::kMax, Kind::kMin});
   // Of one sign, so that a lane of zeros shows.
   return reduction(m, kind, kind == Kind::kMax ? Values{-2, -1} : Values{0.01, 0.5});
 }
 
-Vars reduce_others(Maker& m) {
+Vars reduce_others(CaseBuilder& m) {
   if (m.chance()) return reduction(m, Kind::kProduct, {0.9, 1.1});
   return reduction(m, m.in_turn({Kind::kSum, Kind::kMax, Kind::kMin}),
                    {-1e8, 1e8, m.pick({DType::kInt32, DType::kInt64})});
 }
 
-Vars arg_extreme(Maker& m) {
+Vars arg_extreme(CaseBuilder& m) {
   // A long axis, for indices that half cannot hold, or few values, for ties.
   const Var x = m.chance(0.3)
                     ? m.input({m.size(1, 3), 2100 + m.size(1, 3000)}, {-3, -1})
@@ -193,16 +193,16 @@ Vars arg_extreme(Maker& m) {
   return {m.add(reduce, {x, m.builder().integers({m.integer(-x.rank(), x.rank() - 1)})})};
 }
 
-Vars softmax(Maker& m) {
+Vars softmax(CaseBuilder& m) {
   const double center = m.pick({0, 0, 200, -200});  // where a plain exp overflows or vanishes
   const Var x = m.input(m.chance(0.2) ? Shape{m.batch(), m.size(1, 2000)} : m.shape(1, 4),
                         {center - 6, center + 6});
   const op::Softmax softmax{m.chance() ? -1 : m.integer(0, x.rank() - 1), m.chance(0.25)};
-  if (!softmax.log) m.problem().accuracy = Accuracy::kPointwise;
+  if (!softmax.log) m.test_case().accuracy = Accuracy::kPointwise;
   return {m.add(softmax, {x})};
 }
 
-Vars norm(Maker& m) {
+Vars norm(CaseBuilder& m) {
   Shape shape = m.shape(1, 4);
   shape[shape.rank() - 1] += 3;
   const double center = m.pick({0, 0, 30});  // where a variance from squares loses its digits
@@ -216,23 +216,23 @@ Vars norm(Maker& m) {
                        m.chance(0.7) ? m.constant(affine) : Var()})};
 }
 
-Vars scan(Maker& m) {
+Vars scan(CaseBuilder& m) {
   const Var x = m.input(m.shape(1, 4), {0.9, 1.1});
-  return {m.add(op::Scan{m.chance(0.3), m.chance(), m.chance()},
+  return {m.add(op::Cumulative{m.chance(0.3), m.chance(), m.chance()},
                 {x, m.builder().integers({m.integer(0, x.rank() - 1)})})};
 }
 
-Vars top_k(Maker& m) {
+Vars top_k(CaseBuilder& m) {
   const Shape shape = m.shape(1, 3);
   const Var x =
       m.in_turn({true, false}) ? m.input_of(shape, {2, -5, 1, -5, 3, 1, 4}) : m.input(shape);
   const int64_t axis = m.integer(0, x.rank() - 1);
-  m.problem().accuracy = Accuracy::kExact;
+  m.test_case().accuracy = Accuracy::kExact;
   return m.builder().add_multi(op::TopK{axis, m.chance()},
                                Vars{x, m.builder().integers({m.integer(1, x.size(axis))})});
 }
 
-Vars recurrent(Maker& m, op::Rnn rnn, bool unusual) {
+Vars recurrent(CaseBuilder& m, op::Rnn rnn, bool unusual) {
   using Cell = op::Rnn::Cell;
   using Direction = op::Rnn::Direction;
   rnn.direction = m.pick({Direction::kForward, Direction::kReverse, Direction::kBoth});
@@ -254,7 +254,7 @@ Vars recurrent(Maker& m, op::Rnn rnn, bool unusual) {
                 lstm && unusual && m.chance() ? m.constant({directions, 3 * size}) : Var()});
 }
 
-Vars recurrent_unusual(Maker& m) {
+Vars recurrent_unusual(CaseBuilder& m) {
   using Cell = op::Rnn::Cell;
   return recurrent(m,
                    {.cell = m.in_turn({Cell::kGru, Cell::kLstm, Cell::kSimple}),
@@ -265,11 +265,13 @@ Vars recurrent_unusual(Maker& m) {
 }
 
 constexpr Family kArithmeticFamilies[] = {
-    {"map_common_function", [](Maker& m) { return function_in_domain(m, common_function(m)); }},
-    {"map_common_extremes", [](Maker& m) { return function_at_extremes(m, common_function(m)); }},
-    {"map_rare_function", [](Maker& m) { return function_in_domain(m, rare_function(m)); },
+    {"map_common_function",
+     [](CaseBuilder& m) { return function_in_domain(m, common_function(m)); }},
+    {"map_common_extremes",
+     [](CaseBuilder& m) { return function_at_extremes(m, common_function(m)); }},
+    {"map_rare_function", [](CaseBuilder& m) { return function_in_domain(m, rare_function(m)); },
      kOnOpenCl},
-    {"map_rare_extremes", [](Maker& m) { return function_at_extremes(m, rare_function(m)); },
+    {"map_rare_extremes", [](CaseBuilder& m) { return function_at_extremes(m, rare_function(m)); },
      kOnOpenCl},
     {"map_broadcast", map_broadcast},
     {"map_expression", map_expression},
@@ -287,7 +289,7 @@ constexpr Family kArithmeticFamilies[] = {
     {"norm", norm},
     {"scan", scan, kOnNone},
     {"top_k", top_k, kOnOpenCl},
-    {"lstm", [](Maker& m) { return recurrent(m, {}, false); }, kOnCpu},
+    {"lstm", [](CaseBuilder& m) { return recurrent(m, {}, false); }, kOnCpu},
     {"recurrent_unusual", recurrent_unusual, kOnNone},
 };
 

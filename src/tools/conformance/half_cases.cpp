@@ -8,27 +8,29 @@
 namespace skiff::conformance {
 namespace {
 
-std::vector<double> small_integers(Maker& m, int64_t count) {
+std::vector<double> small_integers(CaseBuilder& m, int64_t count) {
   std::vector<double> values(count);
   for (double& value : values) value = static_cast<double>(m.integer(-5, 5));
   return values;
 }
 
-Var whole_input(Maker& m, const Shape& shape) { return m.input_of(shape, small_integers(m, 997)); }
+Var whole_input(CaseBuilder& m, const Shape& shape) {
+  return m.input_of(shape, small_integers(m, 997));
+}
 
-Var whole_constant(Maker& m, const Shape& shape) {
+Var whole_constant(CaseBuilder& m, const Shape& shape) {
   return m.builder().constant(
       from_doubles(DType::kFloat32, shape, small_integers(m, shape.elements())));
 }
 
 /// Both formats hold these numbers and their sums, so one wrong term shows.
-Vars exactly(Maker& m, Var y) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars exactly(CaseBuilder& m, Var y) {
+  m.test_case().accuracy = Accuracy::kExact;
   if (m.chance()) y = y + whole_input(m, y.type().shape);
   return {m.chance() ? relu(y) : y};
 }
 
-Vars half_matmul(Maker& m) {
+Vars half_matmul(CaseBuilder& m) {
   const int64_t depth = 31 + m.in_turn({m.channels(100), m.integer(230, 600)});
   const int64_t rows = m.pick({m.integer(1, 16), m.integer(1, 16), m.integer(90, 110)});
   const int64_t columns = 31 + m.channels(110);
@@ -38,7 +40,7 @@ Vars half_matmul(Maker& m) {
 }
 
 /// No window here is Winograd's, which stays in floats.
-Vars half_conv(Maker& m) {
+Vars half_conv(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 2});
   const auto [kernel, inputs] = m.in_turn<std::pair<int64_t, int64_t>>(
       {{3, 7 + m.channels(60)}, {1, 31 + m.channels(60)}, {7, 3}});
@@ -49,7 +51,7 @@ Vars half_conv(Maker& m) {
   return exactly(m, m.add(op::Conv{window, groups}, {x, filter, whole_constant(m, {outputs})}));
 }
 
-Vars half_conv_transposed(Maker& m) {
+Vars half_conv_transposed(CaseBuilder& m) {
   const Var x = whole_input(m, {1, 31 + m.channels(30), m.size(2, 8), m.size(2, 8)});
   const Window window = square(m.integer(2, 4), 2);
   const Var filter = whole_constant(m, filter_shape(x.size(1), 31 + m.channels(40), window));
@@ -57,7 +59,7 @@ Vars half_conv_transposed(Maker& m) {
 }
 
 /// All terms have one sign and nearly one size, so that sums grow as fast as they can.
-Vars half_extremes(Maker& m) {
+Vars half_extremes(CaseBuilder& m) {
   const auto product = [&](double x, double weight, double spread) {
     const Var left = m.input({3, 300}, {x * (1 - spread), x});
     return m.add(op::MatMul{}, {left, m.constant({300, 33}, {weight * (1 - spread), weight})});
@@ -68,7 +70,7 @@ Vars half_extremes(Maker& m) {
 }
 
 /// An infinity or a NaN spoils its own row, and no other.
-Vars half_not_finite(Maker& m) {
+Vars half_not_finite(CaseBuilder& m) {
   constexpr int64_t kDepth = 70;
   std::vector<double> values(5 * kDepth, 0.5);
   values[3] = INFINITY;

@@ -12,37 +12,37 @@ namespace {
 constexpr Values kAnyByte{INT8_MIN, INT8_MAX, DType::kInt8};
 
 /// Any bytes; or all -128 or all 127, where narrow partial sums would saturate.
-Values some_bytes(Maker& m) {
+Values some_bytes(CaseBuilder& m) {
   if (m.chance(0.8)) return kAnyByte;
   const double end = m.pick({INT8_MIN, INT8_MAX});
   return {end, end, DType::kInt8};
 }
 
-int8_t any_byte(Maker& m) { return static_cast<int8_t>(m.integer(INT8_MIN, INT8_MAX)); }
+int8_t any_byte(CaseBuilder& m) { return static_cast<int8_t>(m.integer(INT8_MIN, INT8_MAX)); }
 
-int8_t any_zero(Maker& m) {
+int8_t any_zero(CaseBuilder& m) {
   return m.pick<int8_t>({0, INT8_MIN, INT8_MAX, any_byte(m), any_byte(m)});
 }
 
-Levels any_levels(Maker& m) {
-  Levels levels{.zero = m.pick<int8_t>({0, INT8_MIN, any_byte(m), any_byte(m)})};
-  if (m.chance(0.4)) levels.min = m.pick<int8_t>({levels.zero, -INT8_MAX});
-  if (m.chance(0.2)) levels.max = static_cast<int8_t>(m.integer(levels.min, INT8_MAX));
-  return levels;
+QuantizedBounds any_levels(CaseBuilder& m) {
+  QuantizedBounds bounds{.zero = m.pick<int8_t>({0, INT8_MIN, any_byte(m), any_byte(m)})};
+  if (m.chance(0.4)) bounds.min = m.pick<int8_t>({bounds.zero, -INT8_MAX});
+  if (m.chance(0.2)) bounds.max = static_cast<int8_t>(m.integer(bounds.min, INT8_MAX));
+  return bounds;
 }
 
 /// About `usual`. A power of two makes many ties.
-float factor_near(Maker& m, double usual) {
+float factor_near(CaseBuilder& m, double usual) {
   const double factor = usual * m.real(0.5, 2);
   return static_cast<float>(m.chance(0.2) ? std::exp2(std::round(std::log2(factor))) : factor);
 }
 
-Var byte_input(Maker& m, const Shape& shape) {
-  m.problem().accuracy = Accuracy::kExact;
+Var byte_input(CaseBuilder& m, const Shape& shape) {
+  m.test_case().accuracy = Accuracy::kExact;
   return m.input(shape, some_bytes(m));
 }
 
-Var byte_image(Maker& m, int64_t channels, int64_t least_side = 1, int64_t most_side = 20) {
+Var byte_image(CaseBuilder& m, int64_t channels, int64_t least_side = 1, int64_t most_side = 20) {
   return byte_input(
       m, {m.batch(), channels, m.size(least_side, most_side), m.size(least_side, most_side)});
 }
@@ -55,10 +55,10 @@ struct Scaling {
 
 /// Keeps most results between the clamps, whatever the weights and the zero point. Some channels
 /// have a huge bias and so the early shift, a negative factor, or one that only clamps.
-Scaling any_scaling(Maker& m, int64_t channels, int64_t terms, const Values& weights) {
+Scaling any_scaling(CaseBuilder& m, int64_t channels, int64_t terms, const Values& weights) {
   auto math = std::make_shared<IntegerMath>();
   math->zero = any_zero(m);
-  math->levels = any_levels(m);
+  math->bounds = any_levels(m);
   math->result = m.chance(0.3) ? DType::kFloat32 : DType::kInt8;
   const auto count = static_cast<double>(terms);
   const double usual_sum = 1e4 * (weights.low == weights.high ? 2 * count : std::sqrt(count));
@@ -77,17 +77,17 @@ Scaling any_scaling(Maker& m, int64_t channels, int64_t terms, const Values& wei
 }
 
 /// What may follow a float32 result. A sum and a clamp round alike everywhere.
-Vars after_product(Maker& m, Var y) {
+Vars after_product(CaseBuilder& m, Var y) {
   if (y.dtype() != DType::kFloat32) return {y};
   if (m.chance(0.4)) {
-    m.problem().accuracy = Accuracy::kScaled;
+    m.test_case().accuracy = Accuracy::kScaled;
     return {any_epilogue(m, y)};
   }
   if (m.chance()) y = y + m.input(y.type().shape);
   return {m.chance() ? clamp(y, 0, 1.5) : y};
 }
 
-Vars byte_conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups = 1) {
+Vars byte_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int64_t groups = 1) {
   const int64_t inputs = x.size(1) / groups;
   const Values values = some_bytes(m);
   const Var filter = m.constant(filter_shape(outputs, inputs, window), values);
@@ -95,38 +95,38 @@ Vars byte_conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t g
   return after_product(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
 }
 
-Vars int8_conv_any(Maker& m) {
+Vars int8_conv_any(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(24));
   const Window window = any_window(m, spatial_sizes(x), 5);
   return byte_conv(m, x, m.channels(40), window);
 }
 
-Vars int8_conv_pointwise(Maker& m) {
+Vars int8_conv_pointwise(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(130));
   const Window window = square(1, m.pick({1, 1, 1, 2}));
   return byte_conv(m, x, m.channels(150), window);
 }
 
-Vars int8_conv_3x3(Maker& m) {
+Vars int8_conv_3x3(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(40), 3);
   const Window window = usual_window(m, 3, m.pick({1, 2}));
   return byte_conv(m, x, m.channels(70), window);
 }
 
-Vars int8_conv_deep(Maker& m) {
+Vars int8_conv_deep(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(600), 1, 7);
   const Window window = square(m.pick({1, 1, 3}));
   return byte_conv(m, x, m.channels(130), window);
 }
 
-Vars int8_conv_stem(Maker& m) {
+Vars int8_conv_stem(CaseBuilder& m) {
   const Var x = byte_image(m, m.pick({3, 3, 1, 4}), 7, 50);
   const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
                                    usual_window(m, 5, 1), usual_window(m, 4, 4)});
   return byte_conv(m, x, m.channels(64), window);
 }
 
-Vars int8_conv_depthwise(Maker& m) {
+Vars int8_conv_depthwise(CaseBuilder& m) {
   const int64_t kernel = m.in_turn({3, 5, 3, 7});
   const Var x = byte_image(m, m.channels(80), m.chance() ? kernel : 1, 24);
   const int64_t stride = m.pick({1, 2});
@@ -138,7 +138,7 @@ Vars int8_conv_depthwise(Maker& m) {
 }
 
 /// Too many channels, or too wide a row, for the CPU to take at once.
-Vars int8_conv_depthwise_sliced(Maker& m) {
+Vars int8_conv_depthwise_sliced(CaseBuilder& m) {
   const auto [channels, width] = m.in_turn<std::pair<int64_t, int64_t>>(
       {{m.integer(130, 200), m.integer(50, 70)}, {m.integer(600, 700), m.integer(5, 9)}});
   const Var x = byte_input(m, {1, channels, m.size(1, 20), width});
@@ -146,21 +146,21 @@ Vars int8_conv_depthwise_sliced(Maker& m) {
   return byte_conv(m, x, channels, square(kernel, m.integer(1, 2)), channels);
 }
 
-Vars int8_conv_grouped(Maker& m) {
+Vars int8_conv_grouped(CaseBuilder& m) {
   const int64_t groups = m.size(2, 8);
   const Var x = byte_image(m, groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
   const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
   return byte_conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups);
 }
 
-Vars int8_conv_1d(Maker& m) {
+Vars int8_conv_1d(CaseBuilder& m) {
   const Var x = byte_input(m, {m.batch(), m.channels(24), m.size(1, 100)});
   const Window window = any_window(m, spatial_sizes(x), 7);
   if (m.chance()) return byte_conv(m, x, x.size(1), window, x.size(1));
   return byte_conv(m, x, m.channels(24), window);
 }
 
-Vars int8_conv_transposed(Maker& m) {
+Vars int8_conv_transposed(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 1, 2, 5});
   const int64_t most_channels = groups == 1 ? 32 : 4;
   const Var x = byte_image(m, groups * m.channels(most_channels), 1, 12);
@@ -174,7 +174,7 @@ Vars int8_conv_transposed(Maker& m) {
                        m.add(op::ConvTranspose{window, groups, {}, {}, math}, {x, filter, bias}));
 }
 
-Vars int8_matmul_dense(Maker& m) {
+Vars int8_matmul_dense(CaseBuilder& m) {
   Shape shape = m.pick({Shape{1}, Shape{m.size(1, 40)}, Shape{m.batch(), m.size(1, 40)}});
   shape.push_back(m.channels(300));
   const Var x = byte_input(m, shape);
@@ -185,7 +185,7 @@ Vars int8_matmul_dense(Maker& m) {
 }
 
 /// Neither operand is constant, and both have zero points.
-Vars int8_matmul_batched(Maker& m) {
+Vars int8_matmul_batched(CaseBuilder& m) {
   const Shape batch = m.pick({Shape{}, Shape{m.size(1, 4)}, Shape{m.size(1, 3), m.size(1, 4)}});
   const int64_t depth = m.channels(70);
   const auto operand = [&](int64_t rows, int64_t columns) {
@@ -203,20 +203,20 @@ Vars int8_matmul_batched(Maker& m) {
   return after_product(m, m.add(op::MatMul{{}, math}, {a, b}));
 }
 
-MaybeIntegerMath any_average(Maker& m) {
-  IntegerMath math{.zero = any_zero(m), .factors = {factor_near(m, 1)}, .levels = any_levels(m)};
-  if (m.chance(0.3)) math = {.zero = math.zero, .factors = {1}, .levels = {math.zero}};
+MaybeIntegerMath any_average(CaseBuilder& m) {
+  IntegerMath math{.zero = any_zero(m), .factors = {factor_near(m, 1)}, .bounds = any_levels(m)};
+  if (m.chance(0.3)) math = {.zero = math.zero, .factors = {1}, .bounds = {math.zero}};
   return std::make_shared<IntegerMath>(math);
 }
 
 /// A maximum only picks elements, so it has no `integers`.
-Vars byte_pool(Maker& m, Var x, op::Pool pool) {
+Vars byte_pool(CaseBuilder& m, Var x, op::Pool pool) {
   pool.kind = m.in_turn({op::Pool::Kind::kMax, op::Pool::Kind::kAverage});
   if (pool.kind == op::Pool::Kind::kAverage) pool.integers = any_average(m);
   return {m.add(pool, {x})};
 }
 
-Vars int8_pool(Maker& m) {
+Vars int8_pool(CaseBuilder& m) {
   using Rounding = op::Pool::Rounding;
   const Var x = byte_image(m, m.channels(80), 3);
   const int64_t kernel = m.integer(2, 3);
@@ -227,14 +227,14 @@ Vars int8_pool(Maker& m) {
                     .count_padding = m.chance()});
 }
 
-Vars int8_pool_adaptive(Maker& m) {
+Vars int8_pool_adaptive(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(70), 1, 30);
   const Shape output = m.chance() ? Shape{1, 1} : Shape{m.size(1, 7), m.size(1, 7)};
   return byte_pool(m, x, {.window = Window::of(output), .adaptive = true});
 }
 
 /// Some images are so large that the divisor needs the early shift.
-Vars int8_mean(Maker& m) {
+Vars int8_mean(CaseBuilder& m) {
   const Var x =
       m.chance(0.2) ? byte_image(m, m.channels(4), 190, 200) : byte_image(m, m.channels(130));
   const op::Reduce mean{
@@ -242,14 +242,14 @@ Vars int8_mean(Maker& m) {
   return {m.add(mean, {x, m.builder().integers({2, 3})})};
 }
 
-Vars int8_mean_of_any_axis(Maker& m) {
+Vars int8_mean_of_any_axis(CaseBuilder& m) {
   const Var x = byte_input(m, m.shape(1, 4));
   const op::Reduce mean{
       .kind = op::Reduce::Kind::kMean, .keep_dims = m.chance(), .integers = any_average(m)};
   return {m.add(mean, {x, m.builder().integers({m.integer(0, x.rank() - 1)})})};
 }
 
-Vars int8_resize(Maker& m) {
+Vars int8_resize(CaseBuilder& m) {
   const Var x = byte_image(m, m.channels(70), 2, 16);
   op::Resize resize =
       any_resize(m, m.in_turn({op::Resize::Mode::kNearest, op::Resize::Mode::kLinear}));
@@ -259,21 +259,22 @@ Vars int8_resize(Maker& m) {
   return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
 }
 
-Var any_combine(Maker& m, op::Combine::Kind kind, Var a, Var b) {
-  op::Combine combine{.kind = kind, .zeros = {any_zero(m), any_zero(m)}, .levels = any_levels(m)};
-  if (kind == op::Combine::Kind::kAdd) {
-    for (int16_t& weight : combine.weights) {
+Var any_combine(CaseBuilder& m, op::QuantizedBinary::Kind kind, Var a, Var b) {
+  op::QuantizedBinary binary{
+      .kind = kind, .zeros = {any_zero(m), any_zero(m)}, .bounds = any_levels(m)};
+  if (kind == op::QuantizedBinary::Kind::kAdd) {
+    for (int16_t& weight : binary.weights) {
       weight = static_cast<int16_t>(m.pick<int64_t>(
           {INT16_MAX, 1 << 14, m.integer(1, INT16_MAX), m.integer(-INT16_MAX, INT16_MAX)}));
     }
-    combine.scale = Scale::of(std::exp2(-m.pick({15, 15, 14, 16, 12, 20})));
+    binary.scale = FixedPointMultiplier::of(std::exp2(-m.pick({15, 15, 14, 16, 12, 20})));
   } else {
-    combine.scale = Scale::of(factor_near(m, m.pick({0.005, 0.005, 0.1})));
+    binary.scale = FixedPointMultiplier::of(factor_near(m, m.pick({0.005, 0.005, 0.1})));
   }
-  return m.chance() ? m.add(combine, {a, b}) : m.add(combine, {b, a});
+  return m.chance() ? m.add(binary, {a, b}) : m.add(binary, {b, a});
 }
 
-Vars byte_combine(Maker& m, op::Combine::Kind kind) {
+Vars byte_combine(CaseBuilder& m, op::QuantizedBinary::Kind kind) {
   const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
   Shape shape = a.type().shape;
   if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
@@ -282,21 +283,21 @@ Vars byte_combine(Maker& m, op::Combine::Kind kind) {
   return {any_combine(m, kind, a, b)};
 }
 
-Vars int8_lookup(Maker& m) {
+Vars int8_lookup(CaseBuilder& m) {
   const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
-  return {m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)})};
+  return {m.add(op::LookupTable{}, {x, m.constant({op::LookupTable::kEntries}, kAnyByte)})};
 }
 
-Var quantized(Maker& m, Var x, float step) {
-  const Levels levels = any_levels(m);
-  const op::Quantize quantize{.min = levels.min, .max = levels.max, .ties_away = m.chance()};
+Var quantized(CaseBuilder& m, Var x, float step) {
+  const QuantizedBounds bounds = any_levels(m);
+  const op::Quantize quantize{.min = bounds.min, .max = bounds.max, .ties_away = m.chance()};
   Builder& b = m.builder();
-  return m.add(quantize, {x, b.scalar(step), b.scalar(levels.zero, DType::kInt8)});
+  return m.add(quantize, {x, b.scalar(step), b.scalar(bounds.zero, DType::kInt8)});
 }
 
 /// Some inputs are all ties, next to ties, or far past the clamps.
-Vars int8_quantize(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars int8_quantize(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const float step = factor_near(m, 0.06);
   const Shape shape =
       m.chance() ? Shape{m.batch(), m.channels(40), m.size(1, 20), m.size(1, 20)} : m.shape(0, 4);
@@ -311,8 +312,8 @@ Vars int8_quantize(Maker& m) {
 
 /// A picture in floats, as planes or as pixels, which the convolution may quantise as it reads.
 /// Some are too wide to be taken in whole rows.
-Vars int8_conv_of_floats(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars int8_conv_of_floats(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const int64_t channels = m.pick({3, 3, 3, 1, 2, 4});
   const Shape sides =
       m.chance(0.15) ? Shape{m.size(7, 12), m.size(7, 2500)} : Shape{m.size(7, 40), m.size(7, 70)};
@@ -324,7 +325,7 @@ Vars int8_conv_of_floats(Maker& m) {
 }
 
 /// Images and channels enough for Winograd's algorithm to pay.
-Vars int8_conv_winograd(Maker& m) {
+Vars int8_conv_winograd(CaseBuilder& m) {
   const int64_t channels = m.integer(32, 50);
   const Var x = byte_input(m, {m.batch(), channels, 2 + m.size(1, 16), m.size(14, 40)});
   const Window window = usual_window(m, 3, 1);
@@ -332,30 +333,31 @@ Vars int8_conv_winograd(Maker& m) {
 }
 
 /// A product, and then the element-wise nodes that a back end may compute with it.
-Vars int8_product_and_followers(Maker& m) {
+Vars int8_product_and_followers(CaseBuilder& m) {
   const auto make = m.in_turn({int8_conv_pointwise, int8_conv_winograd, int8_matmul_dense,
                                int8_conv_transposed, int8_conv_depthwise, int8_conv_grouped});
   Var y = make(m)[0];
-  if (m.problem().accuracy != Accuracy::kExact) return {y};
+  if (m.test_case().accuracy != Accuracy::kExact) return {y};
   if (y.dtype() == DType::kFloat32) {
     // Without the sum, the Quantize would become the product's own rescaling, and round as that.
     const Var sum = y + m.input(y.type().shape);
     y = quantized(m, sum, factor_near(m, 0.02));
   }
   const auto look_up = [&](Var x) {
-    return m.add(op::Lookup{}, {x, m.constant({op::Lookup::kEntries}, kAnyByte)});
+    return m.add(op::LookupTable{}, {x, m.constant({op::LookupTable::kEntries}, kAnyByte)});
   };
   if (m.chance()) y = look_up(y);
   if (m.chance(0.7)) {
     // Only a tensor that the back end made itself may be overwritten.
     const Var given = byte_input(m, y.type().shape);
     const Var other = m.chance() ? look_up(given) : given;
-    y = any_combine(m, m.pick({op::Combine::Kind::kAdd, op::Combine::Kind::kMul}), y, other);
+    y = any_combine(m, m.pick({op::QuantizedBinary::Kind::kAdd, op::QuantizedBinary::Kind::kMul}),
+                    y, other);
   }
   return {m.chance() ? look_up(y) : y};
 }
 
-Vars int8_dequantize(Maker& m) {
+Vars int8_dequantize(CaseBuilder& m) {
   const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
   Builder& b = m.builder();
   return {m.add(op::Dequantize{},
@@ -363,13 +365,13 @@ Vars int8_dequantize(Maker& m) {
 }
 
 /// A model's own inputs and outputs may be uint8.
-Vars int8_unsigned_edges(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars int8_unsigned_edges(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   Builder& b = m.builder();
   const Var step = b.scalar(factor_near(m, 0.06));
   const Var zero = b.scalar(static_cast<double>(m.integer(0, UINT8_MAX)), DType::kUInt8);
   const Shape shape{m.size(1, 5), m.channels(150)};
-  m.problem().skips_passes = m.in_turn({true, false});
+  m.test_case().skips_passes = m.in_turn({true, false});
   const Var floats = m.input_of(shape, {NAN, 1e30, -1e30, 0, 0.7, -3.1, 9});
   const Var bytes = m.input(shape, {0, UINT8_MAX, DType::kUInt8});
   return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX}, {floats, step, zero}),
@@ -377,7 +379,7 @@ Vars int8_unsigned_edges(Maker& m) {
 }
 
 /// ShuffleNet's split, join and shuffle, and padding with a zero point.
-Vars int8_movement(Maker& m) {
+Vars int8_movement(CaseBuilder& m) {
   const int64_t half = m.channels(60);
   const Var x = byte_image(m, 2 * half, 1, 12);
   const Var other = byte_input(m, {x.size(0), half, x.size(2), x.size(3)});
@@ -408,8 +410,10 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_mean", int8_mean, kOnCpu},
     {"int8_mean_of_any_axis", int8_mean_of_any_axis, kOnNone},
     {"int8_resize", int8_resize, kOnCpu},
-    {"int8_add", [](Maker& m) { return byte_combine(m, op::Combine::Kind::kAdd); }, kOnCpu},
-    {"int8_mul", [](Maker& m) { return byte_combine(m, op::Combine::Kind::kMul); }, kOnCpu},
+    {"int8_add", [](CaseBuilder& m) { return byte_combine(m, op::QuantizedBinary::Kind::kAdd); },
+     kOnCpu},
+    {"int8_mul", [](CaseBuilder& m) { return byte_combine(m, op::QuantizedBinary::Kind::kMul); },
+     kOnCpu},
     {"int8_lookup", int8_lookup, kOnCpu},
     {"int8_quantize", int8_quantize, kOnCpu},
     {"int8_dequantize", int8_dequantize, kOnCpu},

@@ -5,7 +5,7 @@
 namespace skiff::conformance {
 namespace {
 
-Var any_bias(Maker& m, int64_t outputs) {
+Var any_bias(CaseBuilder& m, int64_t outputs) {
   return m.chance(0.8) ? m.constant({outputs}, {-0.5, 0.5}) : Var();
 }
 
@@ -29,7 +29,7 @@ Window square(int64_t kernel, int64_t stride) {
 
 Shape spatial_sizes(Var x) { return x.type().shape.slice(2, x.rank()); }
 
-Window usual_window(Maker& m, int64_t kernel, int64_t stride) {
+Window usual_window(CaseBuilder& m, int64_t kernel, int64_t stride) {
   Window window = square(kernel, stride);
   if (m.chance(0.15)) window.pads_begin = {0, 0};
   if (m.chance(0.15)) window.pads_end = {0, 0};
@@ -39,7 +39,7 @@ Window usual_window(Maker& m, int64_t kernel, int64_t stride) {
   return window;
 }
 
-Window any_window(Maker& m, const Shape& sizes, int64_t most_kernel) {
+Window any_window(CaseBuilder& m, const Shape& sizes, int64_t most_kernel) {
   Window window = Window::of(Shape::filled(sizes.rank(), 1));
   for (int axis = 0; axis < sizes.rank(); ++axis) {
     window.kernel[axis] = m.integer(1, most_kernel);
@@ -53,7 +53,7 @@ Window any_window(Maker& m, const Shape& sizes, int64_t most_kernel) {
   return window;
 }
 
-Window transposed_window(Maker& m, const Shape& sizes) {
+Window transposed_window(CaseBuilder& m, const Shape& sizes) {
   Window window = Window::of({2, 2});
   window.strides = {2, 2};
   if (m.chance(0.7)) {
@@ -73,12 +73,12 @@ Shape filter_shape(int64_t first, int64_t second, const Window& window) {
   return shape;
 }
 
-Var weights(Maker& m, const Shape& shape, int64_t terms_in_sum) {
+Var weights(CaseBuilder& m, const Shape& shape, int64_t terms_in_sum) {
   const double bound = std::sqrt(5.0 / static_cast<double>(terms_in_sum));
   return m.constant(shape, {-bound, bound});
 }
 
-Var conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
+Var conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
   const int64_t inputs = x.size(1) / groups;
   return m.add(
       op::Conv{window, groups},
@@ -86,19 +86,19 @@ Var conv(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups)
        any_bias(m, outputs)});
 }
 
-Var pointwise(Maker& m, Var x, int64_t outputs) { return conv(m, x, outputs, square(1)); }
+Var pointwise(CaseBuilder& m, Var x, int64_t outputs) { return conv(m, x, outputs, square(1)); }
 
-Var depthwise(Maker& m, Var x, const Window& window) {
+Var depthwise(CaseBuilder& m, Var x, const Window& window) {
   return conv(m, x, x.size(1), window, x.size(1));
 }
 
-Var conv_transpose(Maker& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
+Var conv_transpose(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int64_t groups) {
   const Shape shape = filter_shape(x.size(1), outputs / groups, window);
   return m.add(op::ConvTranspose{window, groups},
                {x, weights(m, shape, x.size(1) / groups * 2), any_bias(m, outputs)});
 }
 
-Var dense(Maker& m, Var x, int64_t outputs) {
+Var dense(CaseBuilder& m, Var x, int64_t outputs) {
   return m.add(op::MatMul{}, {x, weights(m, {x.size(-1), outputs}, x.size(-1))}) +
          m.constant({outputs}, {-0.5, 0.5});
 }
@@ -108,7 +108,7 @@ Var swish(Var x) { return x * apply(Fn::kSigmoid, x); }
 Var hard_swish(Var x) { return x * clamp(x + 3, 0, 6) / 6; }
 Var gelu(Var x) { return x * (apply(Fn::kErf, x / std::sqrt(2.0)) + 1) * 0.5; }
 
-Var activation(Maker& m, Var x) {
+Var activation(CaseBuilder& m, Var x) {
   switch (m.integer(0, 11)) {
     case 0: return clamp(x, 0, 6);
     case 1: return clamp(x, -0.5, 0.75);
@@ -124,12 +124,12 @@ Var activation(Maker& m, Var x) {
   }
 }
 
-Var batch_norm(Maker& m, Var x) {
+Var batch_norm(CaseBuilder& m, Var x) {
   const Var scaled = x * m.constant(per_channel(x), {0.5, 1.5});
   return scaled + m.constant(per_channel(x), {-0.5, 0.5});
 }
 
-Var any_epilogue(Maker& m, Var x) {
+Var any_epilogue(CaseBuilder& m, Var x) {
   const Shape shape = x.type().shape;
   if (m.chance(0.2)) x = batch_norm(m, x);
   if (m.chance(0.25)) x = x + m.input(shape);
@@ -147,7 +147,7 @@ Var pool(op::Pool::Kind kind, Var x, const Window& window) {
 
 Var global_average(Var x) { return reduce(op::Reduce::Kind::kMean, x, {2, 3}, true); }
 
-op::Resize any_resize(Maker& m, op::Resize::Mode mode) {
+op::Resize any_resize(CaseBuilder& m, op::Resize::Mode mode) {
   using Nearest = op::Resize::Nearest;
   using Transform = op::Resize::Transform;
   op::Resize resize{
@@ -157,7 +157,7 @@ op::Resize any_resize(Maker& m, op::Resize::Mode mode) {
       .nearest = m.pick({Nearest::kRoundPreferFloor, Nearest::kRoundPreferCeil, Nearest::kFloor,
                          Nearest::kCeil})};
   resize.float_ratio = resize.transform != Transform::kHalfPixelSymmetric && m.chance(0.3);
-  if (mode == op::Resize::Mode::kNearest) m.problem().accuracy = Accuracy::kExact;
+  if (mode == op::Resize::Mode::kNearest) m.test_case().accuracy = Accuracy::kExact;
   return resize;
 }
 
@@ -172,7 +172,7 @@ Var resize_by(op::Resize resize, Var x, float rows, float columns) {
   return x.builder().add(resize, {x, Var(), x.builder().constant(scales)});
 }
 
-Var squeeze_excite(Maker& m, Var x) {
+Var squeeze_excite(CaseBuilder& m, Var x) {
   const Var squeezed = activation(m, pointwise(m, global_average(x), x.size(1) / 4 + 1));
   const Var excited = pointwise(m, squeezed, x.size(1));
   return x * (m.chance() ? apply(Fn::kSigmoid, excited) : clamp(excited * 0.2 + 0.5, 0, 1));
@@ -186,7 +186,7 @@ Var shuffle_channels(Var x, int64_t groups) {
 
 Var channel_range(Var x, int64_t first, int64_t last) { return slice(x, {first}, {last}, {1}); }
 
-Var layer_norm(Maker& m, Var x) {
+Var layer_norm(CaseBuilder& m, Var x) {
   return m.add(op::Norm{}, {x, m.constant({x.size(-1)}, {0.5, 1.5}), m.constant({x.size(-1)})});
 }
 

@@ -5,9 +5,9 @@
 namespace skiff::conformance {
 namespace {
 
-int64_t any_axis(Maker& m, Var x) { return m.integer(0, x.rank() - 1); }
+int64_t any_axis(CaseBuilder& m, Var x) { return m.integer(0, x.rank() - 1); }
 
-Var any_transpose(Maker& m, Var x) {
+Var any_transpose(CaseBuilder& m, Var x) {
   Shape order;
   for (int axis = 0; axis < x.rank(); ++axis) {
     order.push_back(axis);
@@ -16,7 +16,7 @@ Var any_transpose(Maker& m, Var x) {
   return transpose(x, order);
 }
 
-Var any_slice(Maker& m, Var x) {
+Var any_slice(CaseBuilder& m, Var x) {
   for (int64_t count = m.integer(1, 2); count > 0; --count) {
     const int64_t axis = any_axis(m, x);
     const int64_t first = m.integer(0, x.size(axis) / 2);
@@ -28,7 +28,7 @@ Var any_slice(Maker& m, Var x) {
   return x;
 }
 
-Var any_concat(Maker& m, Var x) {
+Var any_concat(CaseBuilder& m, Var x) {
   const int64_t axis = any_axis(m, x);
   Vars parts{x};
   for (int64_t count = m.integer(1, 4); count > 0; --count) {
@@ -40,7 +40,7 @@ Var any_concat(Maker& m, Var x) {
   return concat(parts, axis);
 }
 
-Var any_pad(Maker& m, Var x) {
+Var any_pad(CaseBuilder& m, Var x) {
   using Mode = op::Pad::Mode;
   const Mode mode =
       m.pick({Mode::kConstant, Mode::kConstant, Mode::kReflect, Mode::kEdge, Mode::kWrap});
@@ -54,14 +54,14 @@ Var any_pad(Maker& m, Var x) {
   return m.add(op::Pad{mode}, {x, m.builder().integers(pads), value});
 }
 
-Var any_expand(Maker& m, Var x) {
+Var any_expand(CaseBuilder& m, Var x) {
   if (x.rank() < 5) x = unsqueeze(x, {m.integer(0, x.rank())});
   Shape shape = x.type().shape;
   for (int64_t& size : shape) size = size == 1 ? m.integer(1, 3) : size;
   return expand(x, shape);
 }
 
-Var any_reshape(Maker& m, Var x) {
+Var any_reshape(CaseBuilder& m, Var x) {
   int64_t rest = x.type().shape.elements();
   Shape shape;
   for (int64_t count = m.integer(0, 4); count > 0; --count) {
@@ -74,22 +74,22 @@ Var any_reshape(Maker& m, Var x) {
   return reshape(x, shape);
 }
 
-using Move = Var (*)(Maker&, Var);
+using Move = Var (*)(CaseBuilder&, Var);
 
-Move any_move(Maker& m) {
+Move any_move(CaseBuilder& m) {
   return m.pick<Move>(
       {any_transpose, any_transpose, any_slice, any_concat, any_pad, any_expand, any_reshape});
 }
 
 template <Move kMove>
-Vars alone(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars alone(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   return {kMove(m, m.input(m.shape(1, 6)))};
 }
 
 /// Negation is exact, and makes the moves read and feed real kernels.
-Vars move_chain(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars move_chain(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   Var x = m.input(m.shape(2, 4));
   Vars outputs;
   for (int64_t count = m.integer(2, 5); count > 0; --count) {
@@ -100,8 +100,8 @@ Vars move_chain(Maker& m) {
   return outputs;
 }
 
-Vars move_other_types(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars move_other_types(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Values values = m.in_turn<Values>({{-1e15, 1e15, DType::kInt64},
                                            {-1e9, 1e9, DType::kInt32},
                                            {0, 255, DType::kUInt8},
@@ -113,13 +113,13 @@ Vars move_other_types(Maker& m) {
 }
 
 /// Indices for an axis, from either end.
-Values indices_into(Maker& m, int64_t size) {
+Values indices_into(CaseBuilder& m, int64_t size) {
   const auto bound = static_cast<double>(size);
   return {-bound, bound - 1, m.pick({DType::kInt64, DType::kInt32})};
 }
 
-Vars gather_slices(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars gather_slices(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   if (m.chance(0.3)) {  // an embedding, with more rows than half can count
     const Var table = m.constant({2100 + m.size(1, 3000), m.channels(16)});
     return {take(table, m.input({m.batch(), m.size(1, 30)}, indices_into(m, table.size(0))), 0)};
@@ -130,8 +130,8 @@ Vars gather_slices(Maker& m) {
   return {take(x, m.input_or_constant(shape, indices_into(m, x.size(axis))), axis)};
 }
 
-Vars gather_and_scatter(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars gather_and_scatter(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var x = m.input(m.shape(2, 4));
   const op::Indexing indexing = m.in_turn({op::Indexing::kElements, op::Indexing::kPoints});
   const bool points = indexing == op::Indexing::kPoints;
@@ -146,15 +146,15 @@ Vars gather_and_scatter(Maker& m) {
 }
 
 /// An output may be an input, a constant, or another output again.
-Vars trivial_outputs(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars trivial_outputs(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var x = m.input(m.shape(1, 4));
   m.input({2});  // which nothing reads
   const Var y = relu(x);
   return {x, y, any_reshape(m, y), y, m.constant({3}), any_reshape(m, x), shape_of(y)};
 }
 
-Vars empty_tensors(Maker& m) {
+Vars empty_tensors(CaseBuilder& m) {
   const Var nothing = m.input({2, 0, 3, 4});
   const Var x = m.input({2, m.channels(8), 3, 4});
   switch (m.in_turn({0, 1, 2, 3, 4, 5})) {

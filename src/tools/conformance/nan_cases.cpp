@@ -10,7 +10,7 @@ namespace skiff::conformance {
 namespace {
 
 /// Its length is a prime, so that the NaN meets every lane of a vector. Half holds all of it.
-Var input_with_nan(Maker& m, const Shape& shape) {
+Var input_with_nan(CaseBuilder& m, const Shape& shape) {
   return m.input_of(shape, {1, NAN, -2, 0.5, HUGE_VAL, 3, -0.25, 0, -HUGE_VAL, 7, -5});
 }
 
@@ -25,12 +25,12 @@ std::vector<double> numbers_but(const Shape& shape, double size,
   return values;
 }
 
-Var constant_of(Maker& m, const Shape& shape, const std::vector<double>& values) {
+Var constant_of(CaseBuilder& m, const Shape& shape, const std::vector<double>& values) {
   return m.builder().constant(from_doubles(DType::kFloat32, shape, values));
 }
 
-Vars nan_in_max_and_min(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars nan_in_max_and_min(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var a = input_with_nan(m, {1, 3, 5, 19});
   const Var b = m.input_of({1, 3, 5, 19}, {2, -1, NAN, 0.25, 4});
   const Var row = m.input_of({19}, {0, NAN, 1});
@@ -39,17 +39,17 @@ Vars nan_in_max_and_min(Maker& m) {
           minimum(2, maximum(0, a))};
 }
 
-Vars nan_in_an_epilogue(Maker& m) {
-  m.problem().overflows_half = true;
+Vars nan_in_an_epilogue(CaseBuilder& m) {
+  m.test_case().overflows_half = true;
   const Var image = pointwise(m, m.input({1, 5, 4, 7}), 9);
   const Var matrix = dense(m, m.input({6, 11}), 21);
   return {maximum(image, m.input_of({1, 9, 4, 7}, {0.5, NAN, -0.5, 0, 1})),
           relu(minimum(matrix, m.input_of({21}, {1, -1, NAN, 0.25})))};
 }
 
-Vars nan_among_extremes(Maker& m) {
+Vars nan_among_extremes(CaseBuilder& m) {
   using Reduction = op::Reduce::Kind;
-  m.problem().accuracy = Accuracy::kExact;
+  m.test_case().accuracy = Accuracy::kExact;
   const Shape shape{1, 6, 7, 19};
   const Var x =
       m.input_of(shape, numbers_but(shape, 1, {{1, NAN}, {56, NAN}, {400, NAN}, {403, NAN}}));
@@ -57,13 +57,13 @@ Vars nan_among_extremes(Maker& m) {
           reduce(Reduction::kArgMin, x, {3}, true), pool(op::Pool::Kind::kMax, x, square(3, 2))};
 }
 
-Var through_levels(Maker& m, const op::Quantize& quantize, Var x, Var step, double zero) {
+Var through_levels(CaseBuilder& m, const op::Quantize& quantize, Var x, Var step, double zero) {
   const Var zero_point = m.builder().scalar(zero, quantize.dtype);
   return m.add(op::Dequantize{}, {m.add(quantize, {x, step, zero_point}), step, zero_point});
 }
 
-Vars nan_into_quantize(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars nan_into_quantize(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var x = input_with_nan(m, {1, 3, 5, 19});
   const Var step = m.builder().scalar(0.25);
   return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX},
@@ -72,16 +72,16 @@ Vars nan_into_quantize(Maker& m) {
           through_levels(m, {}, x, step, -3), through_levels(m, {.min = -8, .max = 7}, x, step, 2)};
 }
 
-Vars nan_into_other_levels(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars nan_into_other_levels(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var x = input_with_nan(m, {1, 3, 5, 19});
   return {m.add(op::Quantize{DType::kInt16, INT16_MIN, INT16_MAX}, {x, m.builder().scalar(0.25)}),
           through_levels(m, {}, x, constant_of(m, {3, 1, 1}, {0.25, 0.5, 2}), 5)};
 }
 
 /// The passes move a Quantize above these, or make a table of them.
-Vars nan_on_the_way_to_quantize(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars nan_on_the_way_to_quantize(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   const Var step = m.builder().scalar(0.25);
   const auto rounded = [&](Var x) { return through_levels(m, {}, x, step, 3); };
   const auto input = [&] { return input_with_nan(m, {1, 3, 6, 10}); };
@@ -91,8 +91,8 @@ Vars nan_on_the_way_to_quantize(Maker& m) {
 }
 
 /// Large enough for Winograd. The places are a tile's corner, its middle, and the image's edge.
-Vars nan_stays_in_its_windows(Maker& m) {
-  m.problem().overflows_half = true;
+Vars nan_stays_in_its_windows(CaseBuilder& m) {
+  m.test_case().overflows_half = true;
   const Shape shape{1, 16, 18, 18};
   const Var x = m.input_of(
       shape, numbers_but(shape, 1, {{3 * 18 + 4, NAN}, {324 + 10 * 18 + 13, NAN}, {5183, NAN}}));
@@ -100,8 +100,8 @@ Vars nan_stays_in_its_windows(Maker& m) {
 }
 
 /// Zero times such a weight is NaN, so a kernel may not skip the zeros that a ReLU leaves.
-Vars nan_weight_meets_zeros(Maker& m) {
-  m.problem().overflows_half = true;
+Vars nan_weight_meets_zeros(CaseBuilder& m) {
+  m.test_case().overflows_half = true;
   const Shape shape{128, 64, 1, 1};
   const Var filters =
       constant_of(m, shape, numbers_but(shape, 0.125, {{70, NAN}, {8000, HUGE_VAL}}));

@@ -10,16 +10,16 @@ namespace {
 using PoolKind = op::Pool::Kind;
 
 /// A block's input comes from a layer, so it lies as the back end likes and not as the user does.
-Var features(Maker& m, int64_t channels) {
+Var features(CaseBuilder& m, int64_t channels) {
   return activation(m, pointwise(m, m.image(m.channels(8), 2, 16), channels));
 }
 
 /// At times with a value from inside the block, which a fusion then may not swallow.
-Vars outputs_of(Maker& m, Var result, Var inner) {
+Vars outputs_of(CaseBuilder& m, Var result, Var inner) {
   return m.chance(0.25) ? Vars{result, inner} : Vars{result};
 }
 
-Vars residual_block(Maker& m) {
+Vars residual_block(CaseBuilder& m) {
   const Var x = features(m, m.channels(40));
   const int64_t stride = m.pick({1, 1, 2});
   const Var inner = relu(batch_norm(m, conv(m, x, m.channels(40), square(3, stride))));
@@ -28,14 +28,14 @@ Vars residual_block(Maker& m) {
   return outputs_of(m, relu(m.chance() ? branch + shortcut : shortcut + branch), branch);
 }
 
-Vars separable_block(Maker& m) {
+Vars separable_block(CaseBuilder& m) {
   const Var x = features(m, m.channels(64));
   const Window window = square(m.pick({3, 3, 5}), m.pick({1, 2}));
   const Var inner = activation(m, batch_norm(m, depthwise(m, x, window)));
   return outputs_of(m, any_epilogue(m, pointwise(m, inner, m.channels(64))), inner);
 }
 
-Vars inverted_residual_block(Maker& m) {
+Vars inverted_residual_block(CaseBuilder& m) {
   const Var x = features(m, m.channels(20));
   const Var expanded = activation(m, pointwise(m, x, x.size(1) * m.integer(2, 6)));
   const Var filtered = activation(m, depthwise(m, expanded, square(m.pick({3, 5}))));
@@ -44,10 +44,10 @@ Vars inverted_residual_block(Maker& m) {
 }
 
 /// A side of a map that is too large for a core's cache, unless an emulator has to run it.
-int64_t long_side(Maker& m) { return 2 * (m.size(3, 20) + m.size(3, 20)); }
+int64_t long_side(CaseBuilder& m) { return 2 * (m.size(3, 20) + m.size(3, 20)); }
 
 /// Early blocks, whose large inner tensors a back end may never store, and splits among threads.
-Vars large_mobile_block(Maker& m) {
+Vars large_mobile_block(CaseBuilder& m) {
   const Var x = m.input({m.batch(), m.channels(12), long_side(m), long_side(m) + m.integer(0, 1)});
   const Var expanded = activation(m, pointwise(m, x, 3 * m.size(4, 32) + m.channels(32)));
   const Window window = m.chance(0.7) ? square(m.pick({3, 5}), m.pick({1, 1, 2}))
@@ -57,21 +57,21 @@ Vars large_mobile_block(Maker& m) {
   return {y.type() == x.type() && m.chance() ? y + x : any_epilogue(m, y)};
 }
 
-Vars large_convolutions(Maker& m) {
+Vars large_convolutions(CaseBuilder& m) {
   const Var x = m.input({1, m.pick({3, 16}), long_side(m) + m.integer(0, 1), long_side(m)});
   const Var stem = relu(conv(m, x, 8 + m.channels(24), square(3, m.pick({1, 2}))));
   const Var y = any_epilogue(m, conv(m, stem, m.channels(24), square(3)));
   return {pool(PoolKind::kMax, y, square(3, 2)), global_average(y)};
 }
 
-Vars squeeze_excite_block(Maker& m) {
+Vars squeeze_excite_block(CaseBuilder& m) {
   const Var x = features(m, m.channels(64));
   const Var gated = squeeze_excite(m, x);
   const Var next = m.chance(0.3) ? gated + x : gated;
   return outputs_of(m, conv(m, next, m.channels(32), square(m.pick({1, 1, 3}))), gated);
 }
 
-Vars shuffle_block(Maker& m) {
+Vars shuffle_block(CaseBuilder& m) {
   const int64_t half = m.channels(30);
   Var x = features(m, 2 * half);
   Var branch;
@@ -83,7 +83,7 @@ Vars shuffle_block(Maker& m) {
   return outputs_of(m, m.chance() ? x : depthwise(m, x, square(3, 2)), branch);
 }
 
-Vars concat_block(Maker& m) {
+Vars concat_block(CaseBuilder& m) {
   const Var x = features(m, m.channels(16));
   const Var narrow = relu(pointwise(m, x, m.channels(24)));
   const Var first = concat({narrow, relu(conv(m, x, m.channels(24), square(3)))}, 1);
@@ -92,7 +92,7 @@ Vars concat_block(Maker& m) {
   return outputs_of(m, pointwise(m, relu(batch_norm(m, second)), m.channels(16)), first);
 }
 
-Vars pyramid_block(Maker& m) {
+Vars pyramid_block(CaseBuilder& m) {
   const int64_t channels = m.channels(24);
   const Var input = m.input({m.batch(), channels, 2 * m.size(1, 8), 2 * m.size(1, 8)});
   const Var fine = relu(conv(m, input, channels, square(3)));
@@ -106,7 +106,7 @@ Vars pyramid_block(Maker& m) {
   return outputs_of(m, activation(m, upsampled), merged);
 }
 
-Vars padded_conv(Maker& m) {
+Vars padded_conv(CaseBuilder& m) {
   const Var x = features(m, m.channels(16));
   const Var pads = m.builder().integers({0, 0, m.integer(0, 2), 1, 0, 0, 1, m.integer(0, 2)});
   const op::Pad pad{
@@ -118,14 +118,14 @@ Vars padded_conv(Maker& m) {
           pool(m.pick({PoolKind::kMax, PoolKind::kAverage}), padded, window)};
 }
 
-Vars classifier_head(Maker& m) {
+Vars classifier_head(CaseBuilder& m) {
   const Var x = features(m, m.channels(100));
   const Var pooled = m.chance(0.7) ? global_average(x) : pool(PoolKind::kMax, x, square(3, 2));
   const Var logits = dense(m, merge_axes(pooled, 1, 3), m.channels(100));
   return {m.add(op::Softmax{}, {logits}), logits};
 }
 
-Vars detector_head(Maker& m) {
+Vars detector_head(CaseBuilder& m) {
   const Var x = features(m, m.channels(24));
   const int64_t classes = m.channels(12);
   const auto rows = [&](Var level) {
@@ -136,7 +136,7 @@ Vars detector_head(Maker& m) {
           m.add(op::Softmax{1}, {pointwise(m, x, classes)})};
 }
 
-Var attend(Maker& m, Var x, int64_t heads) {
+Var attend(CaseBuilder& m, Var x, int64_t heads) {
   const int64_t batch = x.size(0);
   const int64_t tokens = x.size(1);
   const int64_t depth = x.size(2) / heads;
@@ -162,13 +162,13 @@ Var attend(Maker& m, Var x, int64_t heads) {
   return dense(m, merge_axes(transpose(mixed, {0, 2, 1, 3}), 2, 3), x.size(2));
 }
 
-Vars attention_block(Maker& m) {
+Vars attention_block(CaseBuilder& m) {
   const int64_t heads = m.size(1, 4);
   const Var x = m.input({m.batch(), m.size(2, 70), heads * (7 + m.channels(26))});
   return {layer_norm(m, attend(m, x, heads) + x)};
 }
 
-Vars feed_forward_block(Maker& m) {
+Vars feed_forward_block(CaseBuilder& m) {
   const Var patches = conv(m, m.image(3, 4, 24), 8 + m.channels(40), square(4, 4));
   const Var x = transpose(merge_axes(patches, 2, 3), {0, 2, 1});
   const Var normal =
@@ -178,7 +178,7 @@ Vars feed_forward_block(Maker& m) {
 }
 
 /// Packed weights are cached by address, and folded weights are rewritten.
-Vars shared_weights(Maker& m) {
+Vars shared_weights(CaseBuilder& m) {
   const int64_t channels = m.channels(24);
   const int64_t kernel = m.pick({1, 3});
   const Var filter = weights(m, {channels, channels, kernel, kernel}, channels * kernel * kernel);
@@ -206,7 +206,7 @@ Vars shared_weights(Maker& m) {
 
 /// Patterns that passes and back ends fuse, with one thing amiss. All axes have one size, so that a
 /// rule that looks only at sizes is fooled.
-Vars near_misses(Maker& m) {
+Vars near_misses(CaseBuilder& m) {
   const int64_t side = m.size(4, 9);
   const Shape cube = Shape::filled(4, side);
   const Var x = m.input(cube);

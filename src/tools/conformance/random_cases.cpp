@@ -15,7 +15,7 @@ namespace {
 using PoolKind = op::Pool::Kind;
 
 /// A value that was made earlier, and has x's shape on the axes from `first_axis` on.
-Var partner_of(Maker& m, Var x, const Vars& earlier, int first_axis) {
+Var partner_of(CaseBuilder& m, Var x, const Vars& earlier, int first_axis) {
   Vars matching;
   for (const Var other : earlier) {
     if (other.type().shape.slice(first_axis, 4) == x.type().shape.slice(first_axis, 4)) {
@@ -25,7 +25,7 @@ Var partner_of(Maker& m, Var x, const Vars& earlier, int first_axis) {
   return matching[m.integer(0, std::ssize(matching) - 1)];
 }
 
-Var any_layer(Maker& m, Var x, const Vars& earlier) {
+Var any_layer(CaseBuilder& m, Var x, const Vars& earlier) {
   const int64_t channels = x.size(1);
   const Shape sizes{x.size(2), x.size(3)};
   const Window window = square(m.pick({3, 3, 5}), m.pick({1, 1, 1, 2}));
@@ -57,7 +57,7 @@ Var any_layer(Maker& m, Var x, const Vars& earlier) {
   }
 }
 
-Window some_window(Maker& m, Var x) {
+Window some_window(CaseBuilder& m, Var x) {
   return m.chance(0.75) ? square(m.pick({1, 1, 3, 3, 5}), m.pick({1, 1, 1, 2}))
                         : any_window(m, spatial_sizes(x), 3);
 }
@@ -68,14 +68,14 @@ Window doubling_window() {
   return window;
 }
 
-Var some_slice(Maker& m, Var x) {
+Var some_slice(CaseBuilder& m, Var x) {
   const int64_t axis = m.pick({1, 1, 1, 2, 3});
   const int64_t first = m.integer(0, x.size(axis) / 2);
   if (m.chance(0.1)) return slice(x, {-1}, {-kEnd}, {axis}, {-1});
   return slice(x, {first}, {m.integer(first + 1, x.size(axis))}, {axis}, {m.pick({1, 1, 1, 2})});
 }
 
-Var some_padding(Maker& m, Var x) {
+Var some_padding(CaseBuilder& m, Var x) {
   const auto amount = [&] { return m.integer(0, 1); };
   const Var pads = m.builder().integers({0, 0, amount(), amount(), 0, 0, amount(), amount()});
   if (m.chance(0.3)) return m.add(op::Pad{op::Pad::Mode::kEdge}, {x, pads});
@@ -83,7 +83,7 @@ Var some_padding(Maker& m, Var x) {
 }
 
 /// An operator that only picks elements.
-Var picked(Maker& m, Var x, const Vars& earlier) {
+Var picked(CaseBuilder& m, Var x, const Vars& earlier) {
   switch (m.integer(0, 8)) {
     case 0: return some_slice(m, x);
     case 1: return some_padding(m, x);
@@ -98,7 +98,7 @@ Var picked(Maker& m, Var x, const Vars& earlier) {
 }
 
 /// Also the operators that a back end may leave to another.
-Var wider_layer(Maker& m, Var x, const Vars& earlier) {
+Var wider_layer(CaseBuilder& m, Var x, const Vars& earlier) {
   switch (m.integer(0, 11)) {
     case 0: return conv_transpose(m, x, m.channels(16), doubling_window());
     case 1: return m.add(op::Softmax{m.integer(1, 3)}, {x});
@@ -115,7 +115,7 @@ Var wider_layer(Maker& m, Var x, const Vars& earlier) {
 
 /// Adds layers, mostly to the latest result. Returns what nothing reads, and a little that is read.
 template <class Layer>
-Vars grow(Maker& m, const Layer& layer) {
+Vars grow(CaseBuilder& m, const Layer& layer) {
   Vars values{m.image(m.channels(16), 2, 12)};
   Vars unread = values;
   for (int64_t layers = m.size(4, 16); layers > 0; --layers) {
@@ -128,17 +128,17 @@ Vars grow(Maker& m, const Layer& layer) {
   return unread;
 }
 
-Vars random_graph(Maker& m) { return grow(m, wider_layer); }
+Vars random_graph(CaseBuilder& m) { return grow(m, wider_layer); }
 
-Vars random_graph_without_passes(Maker& m) {
-  m.problem().skips_passes = true;
+Vars random_graph_without_passes(CaseBuilder& m) {
+  m.test_case().skips_passes = true;
   return random_graph(m);
 }
 
 /// Writes layers between roundings.
 class QuantizedWriter {
  public:
-  explicit QuantizedWriter(Maker& m) : m_(m) {}
+  explicit QuantizedWriter(CaseBuilder& m) : m_(m) {}
 
   Var layer(Var x, const Vars& earlier) {
     const Var y = unrounded_layer(x, earlier);
@@ -248,18 +248,19 @@ class QuantizedWriter {
     }
   }
 
-  Maker& m_;
+  CaseBuilder& m_;
   Vars rounded_;
 };
 
-Vars int8_random_graph(Maker& m) {
-  m.problem().accuracy = Accuracy::kExact;
+Vars int8_random_graph(CaseBuilder& m) {
+  m.test_case().accuracy = Accuracy::kExact;
   QuantizedWriter writer(m);
-  return grow(m, [&](Maker&, Var x, const Vars& earlier) { return writer.layer(x, earlier); });
+  return grow(m,
+              [&](CaseBuilder&, Var x, const Vars& earlier) { return writer.layer(x, earlier); });
 }
 
 constexpr Family kRandomFamilies[] = {
-    {"random_network", [](Maker& m) { return grow(m, any_layer); }},
+    {"random_network", [](CaseBuilder& m) { return grow(m, any_layer); }},
     {"random_graph", random_graph, kOnNone},
     {"random_graph_without_passes", random_graph_without_passes, kOnNone},
     {"int8_random_graph", int8_random_graph, kOnNone},

@@ -9,52 +9,52 @@ using Mode = op::Resize::Mode;
 using PoolKind = op::Pool::Kind;
 using Transform = op::Resize::Transform;
 
-Vars conv_any(Maker& m) {
+Vars conv_any(CaseBuilder& m) {
   const Var x = m.image(m.channels(24));
   const Window window = any_window(m, spatial_sizes(x), 5);
   return {any_epilogue(m, conv(m, x, m.channels(40), window))};
 }
 
-Vars conv_pointwise(Maker& m) {
+Vars conv_pointwise(CaseBuilder& m) {
   const Var x = m.image(m.channels(130));
   const Window window = square(1, m.pick({1, 1, 1, 2}));
   return {any_epilogue(m, conv(m, x, m.channels(150), window))};
 }
 
-Vars conv_3x3(Maker& m) {
+Vars conv_3x3(CaseBuilder& m) {
   const Var x = m.image(m.channels(40), 3);
   const Window window = usual_window(m, 3, m.pick({1, 2}));
   return {any_epilogue(m, conv(m, x, m.channels(70), window))};
 }
 
 /// Enough channels and pixels for Winograd to pay.
-Vars conv_winograd(Maker& m) {
+Vars conv_winograd(CaseBuilder& m) {
   const Var x = m.image(16 + m.channels(64), 6, 30);
   const Window window = usual_window(m, 3, 1);
   return {any_epilogue(m, conv(m, x, 16 + m.channels(64), window))};
 }
 
 /// A network's last layers: long sums, few pixels.
-Vars conv_deep(Maker& m) {
+Vars conv_deep(CaseBuilder& m) {
   const Var x = m.image(m.channels(600), 1, 7);
   const Window window = square(m.pick({1, 1, 3}));
   return {any_epilogue(m, conv(m, x, m.channels(130), window))};
 }
 
-Vars conv_stem(Maker& m) {
+Vars conv_stem(CaseBuilder& m) {
   const Var x = m.image(m.pick({3, 3, 1, 4}), 7, 50);
   const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
                                    usual_window(m, 5, 1), usual_window(m, 4, 4)});
   return {any_epilogue(m, conv(m, x, m.channels(64), window))};
 }
 
-Vars conv_thin(Maker& m) {
+Vars conv_thin(CaseBuilder& m) {
   const Var x = m.image(m.channels(32), 8, 48);
   const Window window = square(m.pick({1, 3}));
   return {any_epilogue(m, conv(m, x, m.integer(1, 12), window))};
 }
 
-Vars conv_depthwise(Maker& m) {
+Vars conv_depthwise(CaseBuilder& m) {
   const int64_t kernel = m.in_turn({3, 5, 3, 7});
   const Var x = m.image(m.channels(80), m.chance() ? kernel : 1, 24);
   const int64_t stride = m.pick({1, 2});
@@ -65,33 +65,33 @@ Vars conv_depthwise(Maker& m) {
   return {any_epilogue(m, depthwise(m, x, window))};
 }
 
-Vars conv_grouped(Maker& m) {
+Vars conv_grouped(CaseBuilder& m) {
   const int64_t groups = m.size(2, 8);
   const Var x = m.image(groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
   const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
   return {any_epilogue(m, conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups))};
 }
 
-Vars conv_1d(Maker& m) {
+Vars conv_1d(CaseBuilder& m) {
   const Var x = m.input({m.batch(), m.channels(24), m.size(1, 100)});
   const Window window = any_window(m, spatial_sizes(x), 7);
   return {
       any_epilogue(m, m.chance() ? conv(m, x, m.channels(24), window) : depthwise(m, x, window))};
 }
 
-Vars volumes(Maker& m) {
+Vars volumes(CaseBuilder& m) {
   const Var x = m.input({m.batch(), m.channels(6), m.size(1, 6), m.size(1, 6), m.size(1, 6)});
   const Window window = any_window(m, spatial_sizes(x), 3);
   return {conv(m, x, m.channels(6), window), pool(PoolKind::kMax, x, window)};
 }
 
-Vars conv_of_computed_weights(Maker& m) {
+Vars conv_of_computed_weights(CaseBuilder& m) {
   const Var x = m.image(m.channels(8), 3, 10);
   const Var filter = m.input_or_constant({m.channels(8), x.size(1), 3, 3});
   return {m.add(op::Conv{square(3)}, {x, filter, m.input({filter.size(0)})})};
 }
 
-Vars conv_transposed(Maker& m) {
+Vars conv_transposed(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 1, 2, 5});
   const int64_t most_channels = groups == 1 ? 32 : 4;
   const Var x = m.image(groups * m.channels(most_channels), 1, 12);
@@ -100,7 +100,7 @@ Vars conv_transposed(Maker& m) {
       any_epilogue(m, conv_transpose(m, x, groups * m.channels(most_channels), window, groups))};
 }
 
-Vars pools(Maker& m) {
+Vars pools(CaseBuilder& m) {
   using Rounding = op::Pool::Rounding;
   // All negative at times, so that padding that is taken for zero wins.
   const Var x =
@@ -111,11 +111,11 @@ Vars pools(Maker& m) {
                            : any_window(m, spatial_sizes(x), 5),
       .rounding = m.pick({Rounding::kFloor, Rounding::kCeil, Rounding::kCeilInside}),
       .count_padding = m.chance()};
-  if (pool.kind == PoolKind::kMax) m.problem().accuracy = Accuracy::kExact;
+  if (pool.kind == PoolKind::kMax) m.test_case().accuracy = Accuracy::kExact;
   return {m.add(pool, {x})};
 }
 
-Vars pool_adaptive(Maker& m) {
+Vars pool_adaptive(CaseBuilder& m) {
   const Var x = m.input({m.batch(), m.channels(70), m.size(1, 30), m.size(1, 30)}, {-1, 2});
   const Shape output = m.chance() ? Shape{1, 1} : Shape{m.size(1, 7), m.size(1, 7)};
   return {m.add(op::Pool{.kind = m.pick({PoolKind::kMax, PoolKind::kAverage}),
@@ -124,13 +124,13 @@ Vars pool_adaptive(Maker& m) {
                 {x})};
 }
 
-Vars pool_with_indices(Maker& m) {
+Vars pool_with_indices(CaseBuilder& m) {
   const Var x = m.image(m.channels(8), 2, 10);
-  m.problem().accuracy = Accuracy::kExact;
+  m.test_case().accuracy = Accuracy::kExact;
   return m.builder().add_multi(op::Pool{.window = square(2, 2), .indices = true}, Vars{x});
 }
 
-Vars resizes(Maker& m) {
+Vars resizes(CaseBuilder& m) {
   const Var x = m.image(m.channels(24), 2, 16);
   const op::Resize resize = any_resize(m, m.in_turn({Mode::kNearest, Mode::kLinear}));
   if (m.chance(0.4)) return {resize_to(resize, x, {m.size(1, 40), m.size(1, 40)})};
@@ -138,7 +138,7 @@ Vars resizes(Maker& m) {
   return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
 }
 
-Vars resize_unusual(Maker& m) {
+Vars resize_unusual(CaseBuilder& m) {
   const Var x = m.image(m.channels(8), 2, 16);
   op::Resize resize = any_resize(m, m.in_turn({Mode::kCubic, Mode::kLinear, Mode::kNearest}));
   resize.float_ratio = false;
@@ -154,7 +154,7 @@ Vars resize_unusual(Maker& m) {
   return {m.add(resize, {x, m.builder().integers({m.size(1, 20), m.size(1, 20)}), Var(), region})};
 }
 
-Vars grid_sample(Maker& m) {
+Vars grid_sample(CaseBuilder& m) {
   using Padding = op::GridSample::Padding;
   const Var x = m.image(m.channels(12), 1, 12);
   const op::GridSample sample{
@@ -164,7 +164,7 @@ Vars grid_sample(Maker& m) {
   return {m.add(sample, {x, m.input({x.size(0), m.size(1, 12), m.size(1, 12), 2}, {-1.5, 1.5})})};
 }
 
-Vars roi_align(Maker& m) {
+Vars roi_align(CaseBuilder& m) {
   const Var x = m.image(m.channels(8), 4, 12);
   const int64_t boxes = m.size(1, 5);
   const Values images{0, static_cast<double>(x.size(0) - 1), DType::kInt64};

@@ -10,8 +10,8 @@
 #include "reference/evaluate.h"
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
+#include "tools/conformance/case_builder.h"
 #include "tools/conformance/families.h"
-#include "tools/conformance/maker.h"
 
 namespace skiff::conformance {
 namespace {
@@ -105,24 +105,24 @@ void expect_close(const Tensor& found, const Tensor& expected, const Tolerance& 
        to_doubles(found)[difference.first_wrong], to_doubles(expected)[difference.first_wrong]);
 }
 
-void check_results(Predictor& predictor, const Problem& problem) {
+void check_results(Predictor& predictor, const TestCase& test_case) {
   const auto run_and_compare = [&](const std::vector<Tensor>& inputs, size_t margin,
                                    std::string_view run) {
-    const std::vector<Tensor> expected = reference::evaluate(problem.graph, inputs);
+    const std::vector<Tensor> expected = reference::evaluate(test_case.graph, inputs);
     std::vector<Tensor> found = run_guarded(predictor, inputs, expected, margin);
     for (size_t i = 0; i < found.size(); ++i) {
-      expect_close(found[i], expected[i], tolerance_for(expected[i], problem.accuracy, predictor),
+      expect_close(found[i], expected[i], tolerance_for(expected[i], test_case.accuracy, predictor),
                    skiff::format("output {} of the {} run", i, run));
     }
     return found;
   };
-  const std::vector<Tensor> first = run_and_compare(problem.inputs, 256, "first");
+  const std::vector<Tensor> first = run_and_compare(test_case.inputs, 256, "first");
   const size_t early_warnings = predictor.warnings().size();
-  run_and_compare(problem.other_inputs, 0, "second");
-  const std::vector<Tensor> again = run_guarded(predictor, problem.inputs, first, 256);
+  run_and_compare(test_case.other_inputs, 0, "second");
+  const std::vector<Tensor> again = run_guarded(predictor, test_case.inputs, first, 256);
 
   const std::vector<std::string> warnings = predictor.warnings();
-  require(warnings.empty() || problem.overflows_half, "unexpected warning: {}",
+  require(warnings.empty() || test_case.overflows_half, "unexpected warning: {}",
           join(warnings, "; "));
   if (warnings.size() > early_warnings) return;  // a layer has since moved to fp32
   for (size_t i = 0; i < first.size(); ++i) {
@@ -130,25 +130,26 @@ void check_results(Predictor& predictor, const Problem& problem) {
   }
 }
 
-PlanReport inspect(Predictor& predictor, const Problem& problem) {
+PlanReport inspect(Predictor& predictor, const TestCase& test_case) {
   NamedTensors inputs;
-  for (const Tensor& input : problem.inputs) {
+  for (const Tensor& input : test_case.inputs) {
     inputs.push_back({predictor.inputs()[inputs.size()].name, input});
   }
   return predictor.inspect(inputs);
 }
 
-void expect_precision(Predictor& predictor, const Problem& problem, const std::string& precision) {
+void expect_precision(Predictor& predictor, const TestCase& test_case,
+                      const std::string& precision) {
   const auto has_it = [&](const NodeReport& node) {
     return node.precision == precision && node.macs > 0;
   };
-  require(std::ranges::any_of(inspect(predictor, problem).nodes, has_it), "no product ran in {}",
+  require(std::ranges::any_of(inspect(predictor, test_case).nodes, has_it), "no product ran in {}",
           precision);
 }
 
 /// The first node that does not run on the predictor's device, and why; empty if all do.
-std::string find_fallback(Predictor& predictor, const Problem& problem) {
-  for (const NodeReport& node : inspect(predictor, problem).nodes) {
+std::string find_fallback(Predictor& predictor, const TestCase& test_case) {
+  for (const NodeReport& node : inspect(predictor, test_case).nodes) {
     if (node.device != predictor.device()) {
       return skiff::format("{} '{}' ran on {}: {}", node.op, node.name, node.device, node.reason);
     }
@@ -157,22 +158,23 @@ std::string find_fallback(Predictor& predictor, const Problem& problem) {
 }
 
 /// Only `strict` keeps a tiny problem on a GPU, where it is not worth its transfers.
-Predictor predictor_for(const Problem& problem, const Target& target, bool must_stay) {
+Predictor predictor_for(const TestCase& test_case, const Target& target, bool must_stay) {
   Options options = target.options;
-  if (problem.max_image_size > 0) options.opencl.max_image_size = problem.max_image_size;
-  if (problem.max_work_group_size > 0) {
-    options.opencl.max_work_group_size = problem.max_work_group_size;
+  if (test_case.max_image_size > 0) options.opencl.max_image_size = test_case.max_image_size;
+  if (test_case.max_work_group_size > 0) {
+    options.opencl.max_work_group_size = test_case.max_work_group_size;
   }
-  if (problem.in_integers && !options.device.starts_with("opencl") && is_quantized(problem.graph)) {
+  if (test_case.in_integers && !options.device.starts_with("opencl") &&
+      is_quantized(test_case.graph)) {
     options.precision = "int8";
   }
-  const Model model = make_model({.graph = problem.graph},
-                                 problem.skips_passes ? Progress::kLowered : Progress::kImported);
+  const Model model = make_model({.graph = test_case.graph},
+                                 test_case.skips_passes ? Progress::kLowered : Progress::kImported);
   options.strict = true;
   Predictor strict(model, options);
   if (must_stay) return strict;
   try {
-    find_fallback(strict, problem);
+    find_fallback(strict, test_case);
   } catch (const Unsupported&) {
     options.strict = false;
   }
@@ -199,22 +201,23 @@ std::vector<Family> families() {
 
 Outcome run(const Family& family, uint64_t seed, Size size, const Target& target) {
   const bool must_stay = (family.native & (target.is_cpu() ? kOnCpu : kOnOpenCl)) != 0;
-  Problem problem;
+  TestCase test_case;
   try {
-    Maker maker(family.name, seed, size, target.options.precision == "fp16" && !target.is_cpu());
-    problem = maker.finish(family.make(maker));
-    problem.in_integers = family.is_int8();
-    Predictor predictor = predictor_for(problem, target, must_stay);
-    check_results(predictor, problem);
-    if (family.is_half()) expect_precision(predictor, problem, target.options.precision);
-    const std::string fallback = find_fallback(predictor, problem);
+    CaseBuilder maker(family.name, seed, size,
+                      target.options.precision == "fp16" && !target.is_cpu());
+    test_case = maker.finish(family.make(maker));
+    test_case.in_integers = family.is_int8();
+    Predictor predictor = predictor_for(test_case, target, must_stay);
+    check_results(predictor, test_case);
+    if (family.is_half()) expect_precision(predictor, test_case, target.options.precision);
+    const std::string fallback = find_fallback(predictor, test_case);
     require(fallback.empty() || !must_stay, "{}", fallback);
     return {.fell_back = !fallback.empty()};
   } catch (const Error& error) {
     return {.failure =
                 skiff::format("{} with seed {} on {}: {}\ninputs {}, then {}\n{}", family.name,
-                              seed, target.name, error.what(), describe_inputs(problem.inputs),
-                              describe_inputs(problem.other_inputs), problem.graph)};
+                              seed, target.name, error.what(), describe_inputs(test_case.inputs),
+                              describe_inputs(test_case.other_inputs), test_case.graph)};
   }
 }
 

@@ -19,7 +19,7 @@
 
 namespace skiff::conformance {
 
-class Maker;
+class CaseBuilder;
 
 /// How large problems are. kSmall suits emulators.
 enum class Size : uint8_t { kSmall, kNormal, kLarge };
@@ -34,7 +34,7 @@ struct Family {
     kFixedLarge,  ///< the same, and too slow for an emulator
   };
   std::string_view name;
-  Vars (*make)(Maker&);  ///< returns the outputs
+  Vars (*make)(CaseBuilder&);  ///< returns the outputs
   Native native = kOnAll;
   Kind kind = kRandom;
 

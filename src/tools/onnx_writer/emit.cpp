@@ -123,7 +123,7 @@ Names emit(const op::Reduce& reduce, const Site& site) {
   return site.as(name, {keeps, {"noop_with_empty_axes", int64_t{site.node.has(1)}}});
 }
 
-Names emit(const op::Scan& scan, const Site& site) {
+Names emit(const op::Cumulative& scan, const Site& site) {
   return site.as("CumSum",
                  {{"exclusive", int64_t{scan.exclusive}}, {"reverse", int64_t{scan.reverse}}});
 }
@@ -193,7 +193,7 @@ Names emit(const op::Gather& gather, const Site& site) {
 }
 
 Names emit(const op::Scatter& scatter, const Site& site) {
-  const Attribute how = {"reduction", pick(scatter.combine, {"none", "add", "mul", "min", "max"})};
+  const Attribute how = {"reduction", pick(scatter.reduction, {"none", "add", "mul", "min", "max"})};
   if (scatter.indexing == op::Indexing::kPoints) return site.as("ScatterND", {how});
   return site.as("ScatterElements", {how, {"axis", scatter.axis}});
 }

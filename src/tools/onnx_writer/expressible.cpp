@@ -136,7 +136,7 @@ Vars respell(op::Reduce reduction, const Vars& in) {
   return added(reduction, {x, axes});
 }
 
-Vars respell(const op::Scan& scan, const Vars& in) {
+Vars respell(const op::Cumulative& scan, const Vars& in) {
   if (scan.product) unsupported("ONNX has no running product");
   return added(scan, {in[0], as_scalar(int64s(in[1]))});
 }
@@ -262,7 +262,7 @@ Vars respell(op::Scatter scatter, const Vars& in) {
   const int axis = normalize_axis(scatter.axis, in[0].rank());
   const Var updates = reshape(
       in[2], concat({dims(in[0], 0, axis), shape_of(flatten(indices)), dims(in[0], axis + 1)}, 0));
-  const Var y = added(op::Scatter{op::Indexing::kPoints, 0, scatter.combine},
+  const Var y = added(op::Scatter{op::Indexing::kPoints, 0, scatter.reduction},
                       {move_axis(in[0], axis, 0), unsqueeze(flatten(indices), {1}),
                        move_axis(updates, axis, 0)})[0];
   return {move_axis(y, 0, axis)};

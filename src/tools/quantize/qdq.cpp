@@ -6,7 +6,7 @@ namespace skiff::tools::quantizer {
 namespace {
 
 /// The Quantize of a value. Its Dequantize is the next node.
-ValueId add_pair(Graph& graph, ValueId value, Steps steps, const std::string& name) {
+ValueId add_pair(Graph& graph, ValueId value, QuantParams steps, const std::string& name) {
   const ValueId size = graph.add_constant(Tensor::copy_of({}, std::span(&steps.size, 1)));
   const ValueId zero = graph.add_constant(Tensor::copy_of({}, std::span(&steps.zero, 1)));
   const ValueId levels =
@@ -15,7 +15,8 @@ ValueId add_pair(Graph& graph, ValueId value, Steps steps, const std::string& na
   return levels;
 }
 
-void use_integer_weights(Graph& graph, Node& node, const IntegerWeights& integers, Steps input) {
+void use_integer_weights(Graph& graph, Node& node, const IntegerWeights& integers,
+                         QuantParams input) {
   Shape along = Shape::filled(integers.weights.shape().rank(), 1);
   along[node.is<op::Conv>() ? 0 : 1] = integers.scales.elements();
   node.inputs[1] = graph.add_node(

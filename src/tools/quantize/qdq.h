@@ -9,7 +9,7 @@ namespace skiff::tools::quantizer {
 
 /// All that calibration found. Any choice of its layers makes a model.
 struct Calibration {
-  std::vector<Steps> steps;                  ///< by value
+  std::vector<QuantParams> steps;            ///< by value
   std::map<size_t, IntegerWeights> weights;  ///< by node
 };
 

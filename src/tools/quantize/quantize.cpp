@@ -1,16 +1,13 @@
 #include "tools/quantize/quantize.h"
 
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "passes/optimize.h"
+#include "platform/file.h"
 #include "runtime/model_state.h"
 #include "tools/onnx_writer/write.h"
 #include "tools/quantize/equalize.h"
-#include "tools/quantize/judge.h"
+#include "tools/quantize/evaluator.h"
 #include "tools/quantize/split_maps.h"
 
 namespace skiff::tools {
@@ -34,7 +31,7 @@ void check_request(const Model& model, const Samples& samples, const std::string
   require(options.max_error > 0, "the largest error must be above 0, not {}", options.max_error);
   require(options.min_agreement >= 0 && options.min_agreement <= 1,
           "the least agreement must be from 0 to 1, not {}", options.min_agreement);
-  check_destination(model, path);
+  check_destination(path);
   require(!is_quantized(model.state().network.graph), "the model is quantised already");
 }
 
@@ -88,8 +85,8 @@ class Quantizer {
   /// Returns the quantised graph.
   Graph run(QuantizeReport& report) {
     const Method method = method_named(options_.method);
-    Judge judge(graph_, observer_);
-    require(judge.has_classes() || options_.min_agreement == 0,
+    Evaluator evaluator(graph_, observer_);
+    require(evaluator.has_classes() || options_.min_agreement == 0,
             "agreement needs a model whose one output holds scores of classes");
     if (options_.equalize) equalize(graph_, observer_);
     whole_ = fit(observer_, method);
@@ -98,9 +95,9 @@ class Quantizer {
         halves_.push_back(fit(observer_.without_half(parity), method));
     }
 
-    if (!check_in_full(judge, report).empty()) spare_sensitive_layers(judge, report);
+    if (!check_in_full(evaluator, report).empty()) spare_sensitive_layers(evaluator, report);
     QdqGraph result = insert_qdq(graph_, placement(), whole_);
-    judge.measure_layers(result, layers_, kLayerSamples, reports_);
+    evaluator.measure_layers(result, layers_, kLayerSamples, reports_);
     report.layers = reports_;
     return std::move(result.graph);
   }
@@ -125,30 +122,31 @@ class Quantizer {
     return fitted;
   }
 
-  /// For Judge::verdict: models that have not seen the samples that they get, if there are such.
+  /// For Evaluator::verdict: models that have not seen the samples that they get, if there are
+  /// such.
   std::vector<QdqGraph> strangers(const Placement& placement) const {
     if (halves_.empty()) return {insert_qdq(graph_, placement, whole_)};
     return {insert_qdq(graph_, placement, halves_[0]), insert_qdq(graph_, placement, halves_[1])};
   }
 
   /// Measures the present choice of layers on at most `most` samples, and returns its shortfall.
-  std::string check(Judge& judge, QuantizeReport& report, size_t most,
+  std::string check(Evaluator& evaluator, QuantizeReport& report, size_t most,
                     const std::string& stage) const {
     if (!halves_.empty()) {
-      const Verdict unseen = judge.verdict(strangers(placement()), most, stage + ", held out");
+      const Verdict unseen = evaluator.verdict(strangers(placement()), most, stage + ", held out");
       report.held_out = unseen.accuracy;
       if (most == kModelSamples) check_evidence(unseen);
       if (std::string missed = shortfall(unseen, options_); !missed.empty()) return missed;
     }
     const QdqGraph file = insert_qdq(graph_, placement(), whole_);
-    const Verdict seen = judge.verdict({&file, 1}, most, stage);
+    const Verdict seen = evaluator.verdict({&file, 1}, most, stage);
     report.accuracy = seen.accuracy;
     if (most == kModelSamples) check_evidence(seen);
     return shortfall(seen, options_);
   }
 
-  std::string check_in_full(Judge& judge, QuantizeReport& report) const {
-    return check(judge, report, kModelSamples, "measuring accuracy");
+  std::string check_in_full(Evaluator& evaluator, QuantizeReport& report) const {
+    return check(evaluator, report, kModelSamples, "measuring accuracy");
   }
 
   void check_evidence(const Verdict& verdict) const {
@@ -158,9 +156,9 @@ class Quantizer {
   }
 
   /// The int8 layers' numbers. Those come first that add the most noise for their work.
-  std::vector<size_t> rank_layers(Judge& judge) {
+  std::vector<size_t> rank_layers(Evaluator& evaluator) {
     const Placement all = placement();
-    judge.measure_layers(insert_qdq(graph_, all, whole_), layers_, 1, reports_);
+    evaluator.measure_layers(insert_qdq(graph_, all, whole_), layers_, 1, reports_);
     std::vector<size_t> order;
     double macs = 0;
     for (size_t i = 0; i < layers_.size(); ++i) {
@@ -171,7 +169,7 @@ class Quantizer {
     std::vector<double> gains(layers_.size());
     for (size_t done = 0; const size_t i : order) {
       const Verdict alone =
-          judge.verdict(strangers({graph_, layers_[i], all}), kSensitivitySamples, "");
+          evaluator.verdict(strangers({graph_, layers_[i], all}), kSensitivitySamples, "");
       const auto& [error, drift, agreement] = alone.accuracy;
       reports_[i].sensitivity = std::max(error, drift.value_or(0));
       // The noises of layers are nearly independent, so their squares add up.
@@ -185,8 +183,8 @@ class Quantizer {
   }
 
   /// Bisects for the number of float layers on some samples, and then adds to it until all agree.
-  void spare_sensitive_layers(Judge& judge, QuantizeReport& report) {
-    const std::vector<size_t> order = rank_layers(judge);
+  void spare_sensitive_layers(Evaluator& evaluator, QuantizeReport& report) {
+    const std::vector<size_t> order = rank_layers(evaluator);
     const auto spare = [&](size_t count) {
       for (size_t i = 0; i < order.size(); ++i) {
         reports_[order[i]].float_reason = i < count ? "sensitive" : "";
@@ -199,11 +197,11 @@ class Quantizer {
       const size_t count = (too_few + enough) / 2;
       spare(count);
       const std::string stage = skiff::format("trying {} in floats", count);
-      (check(judge, report, kSearchSamples, stage).empty() ? enough : too_few) = count;
+      (check(evaluator, report, kSearchSamples, stage).empty() ? enough : too_few) = count;
     }
     for (size_t step = 1;; enough = std::min(enough + step, most), step *= 2) {
       spare(enough);
-      const std::string missed = check_in_full(judge, report);
+      const std::string missed = check_in_full(evaluator, report);
       if (missed.empty()) return;
       require(
           enough < most,
@@ -225,12 +223,9 @@ class Quantizer {
 }  // namespace
 }  // namespace quantizer
 
-void check_destination(const Model& model, const std::string& path) {
-  require(!path.empty() && !is_folder(path) && access(folder_of(path).c_str(), W_OK) == 0,
+void check_destination(const std::string& path) {
+  require(!path.empty() && !is_folder(path) && platform::may_write_in(folder_of(path)),
           "cannot write the file '{}'", path);
-  std::error_code absent;
-  require(!std::filesystem::equivalent(path, model.path(), absent),
-          "'{}' is the float model itself; choose another name", path);
 }
 
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,

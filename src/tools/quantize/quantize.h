@@ -82,7 +82,7 @@ struct QuantizeReport {
 };
 
 /// Throws Error unless quantize() could write this file. It is for failing before any long work.
-void check_destination(const Model& model, const std::string& path);
+void check_destination(const std::string& path);
 
 /// Throws Error, and writes nothing, if the accuracy leaves no layer in int8.
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,

@@ -23,7 +23,7 @@ struct Range {
   float at(double share) const { return low + static_cast<float>(width() * share); }
 };
 
-Steps steps_of(Range range) {
+QuantParams steps_of(Range range) {
   if (range.width() < kLeastWidth) return {};
   const float size = range.width() / 255;
   return {size, static_cast<uint8_t>(std::nearbyint(-range.low / size))};
@@ -153,8 +153,8 @@ Method method_named(std::string_view name) {
   fail("the method must be least-error, min-max or percentile, not '{}'", name);
 }
 
-std::vector<Steps> calibrate(const Graph& graph, const Placement& placement,
-                             const Observer& observer, Method method, double percentile) {
+std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placement,
+                                   const Observer& observer, Method method, double percentile) {
   const Uses uses(graph);
   const std::vector<std::vector<ValueId>> sets = sharing_sets(graph, placement);
   const Watched watched = watched_in(graph, uses, placement, sets);
@@ -185,7 +185,7 @@ std::vector<Steps> calibrate(const Graph& graph, const Placement& placement,
     });
   }
 
-  std::vector<Steps> steps(graph.values.size());
+  std::vector<QuantParams> steps(graph.values.size());
   for (size_t set = 0; set < sets.size(); ++set) {
     if (method == Method::kLeastError) {
       const auto [low, high] = histograms[set].least_error();

@@ -10,7 +10,7 @@
 namespace skiff::tools::quantizer {
 
 /// A uint8 level stands for (level - zero) * size. Other engines are fastest on unsigned levels.
-struct Steps {
+struct QuantParams {
   float size = 1;
   uint8_t zero = 0;
 
@@ -26,7 +26,7 @@ enum class Method : uint8_t { kLeastError, kMinMax, kPercentile };
 Method method_named(std::string_view name);
 
 /// An entry for each value; those of the quantised ones count.
-std::vector<Steps> calibrate(const Graph& graph, const Placement& placement,
-                             const Observer& observer, Method method, double percentile);
+std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placement,
+                                   const Observer& observer, Method method, double percentile);
 
 }  // namespace skiff::tools::quantizer

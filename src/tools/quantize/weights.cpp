@@ -43,7 +43,7 @@ struct Block {
 /// What a layer's inputs are like.
 class Inputs {
  public:
-  Inputs(const Layer& layer, Steps steps)
+  Inputs(const Layer& layer, QuantParams steps)
       : steps_(steps), exact_(layer.groups * layer.depth), rounded_(exact_.size()) {
     const int64_t most = layer.taps > kMaxBlock ? kMaxBlock : kMaxBlock / layer.taps * layer.taps;
     for (int64_t group = 0; group < layer.groups; ++group) {
@@ -117,7 +117,7 @@ class Inputs {
     }
   }
 
-  Steps steps_;
+  QuantParams steps_;
   std::minstd_rand random_;
   double count_ = 0;
   std::vector<double> exact_;
@@ -136,7 +136,7 @@ void round_block(const Block& block, float* weights) {
 }
 
 IntegerWeights round_layer(const Graph& graph, const Layer& layer, const Inputs& inputs,
-                           Steps steps, bool correct_bias) {
+                           QuantParams steps, bool correct_bias) {
   const Node& node = graph.nodes[layer.node];
   const Tensor& source = graph.constant(node.inputs[1]);
   const Tensor biases = node.has(op::kBiasSlot) ? graph.constant(node.inputs[op::kBiasSlot])
@@ -182,8 +182,8 @@ IntegerWeights round_layer(const Graph& graph, const Layer& layer, const Inputs&
 }  // namespace
 
 std::vector<IntegerWeights> round_weights(const Graph& graph, std::span<const Layer> layers,
-                                          std::span<const Steps> steps, const Observer& observer,
-                                          bool correct_bias) {
+                                          std::span<const QuantParams> steps,
+                                          const Observer& observer, bool correct_bias) {
   std::vector<ValueId> values;
   std::vector<Inputs> inputs;
   for (const Layer& layer : layers) {

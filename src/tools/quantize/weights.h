@@ -17,7 +17,7 @@ struct IntegerWeights {
 
 /// An entry for each layer. `steps` has those of their inputs.
 std::vector<IntegerWeights> round_weights(const Graph& graph, std::span<const Layer> layers,
-                                          std::span<const Steps> steps, const Observer& observer,
-                                          bool correct_bias);
+                                          std::span<const QuantParams> steps,
+                                          const Observer& observer, bool correct_bias);
 
 }  // namespace skiff::tools::quantizer

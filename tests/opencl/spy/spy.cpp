@@ -7,7 +7,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "opencl/driver.h"
+#include "gpu/driver.h"
 #include "skiff/export.h"
 
 namespace {

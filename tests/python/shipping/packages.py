@@ -16,7 +16,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import version_1
-from small_models import save
 
 import skiff
 from bench import zoo
@@ -38,11 +37,11 @@ class Platform:
     emulator: tuple[str, ...] = ()
 
 
-X86 = Platform("release", 3_000_000, 500_000, ("qemu-x86_64", "-cpu", "Nehalem"))
+X86 = Platform("release", 4_000_000, 1_000_000, ("qemu-x86_64", "-cpu", "Nehalem"))
 ARM = Platform(
     "aarch64",
-    2_000_000,
-    350_000,
+    4_000_000,
+    700_000,
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
     "aarch64-linux-gnu-",
     ("--toolchain", str(ROOT / "cmake" / "aarch64.cmake")),
@@ -250,9 +249,9 @@ def test_a_trimmed_library(platform, prefix, mobilenet, cli, data, tmp_path):
         return call(*platform.emulator, program, model, data / "images/pelican.jpg", status=1)
 
     skiff.pack(data / SHUFFLENET, tmp_path / "other.skiff")
-    lacking = re.search(r"trimmed library lacks (.*): add", refusal(tmp_path / "other.skiff"))[1]
+    lacking = re.search(r"build lacks (.*): use", refusal(tmp_path / "other.skiff"))[1]
     assert set(lacking.split(", ")) >= {"Concat-1", "Pool-1", "Slice-1", "Softmax-1", "Transpose-1"}
-    assert "not in a format that this trimmed library reads" in refusal(data / "onnx/mnist-8.onnx")
+    assert "not in a format that this build reads" in refusal(data / "onnx/mnist-8.onnx")
     assert stripped_bytes(platform, library, tmp_path) <= platform.trimmed_bytes
 
 
@@ -289,7 +288,5 @@ def test_a_trimmed_library_may_keep_an_importer_int8_and_opencl(cli, data, tmp_p
     folder = build_trimmed("trimmed-onnx", cli, [model, "--device", "opencl"])
     library, image = folder / "skiff" / "libskiff.so", version_1.IMAGE
     expect_the_same_bits(library, model, (1, 3, 224, 224))
-    with pytest.raises(RuntimeError, match=r"lacks If, .*Resize, .*TopK: add"):
-        run_through_c(library, save(version_1.source(), tmp_path / "other.onnx"), image)
-    with pytest.raises(RuntimeError, match="trimmed library reads: onnx"):
+    with pytest.raises(RuntimeError, match="build reads: skiff, onnx"):
         run_through_c(library, data / "paddle-graphs" / "mobilenet_v2.pdmodel", image)

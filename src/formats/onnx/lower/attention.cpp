@@ -245,7 +245,7 @@ Var rotary_embedding(const Call& node) {
   return node[0].rank() == 3 ? join_heads(y) : y;
 }
 
-constexpr Lowering kAttention[] = {
+constexpr OperatorImporter kAttention[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
     {"com.microsoft.Attention", fused_attention},
@@ -255,6 +255,6 @@ constexpr Lowering kAttention[] = {
 
 }  // namespace
 
-Lowerings attention_lowerings() { return kAttention; }
+OperatorImporters attention_lowerings() { return kAttention; }
 
 }  // namespace skiff::onnx

@@ -151,7 +151,7 @@ Vars scan(const Call& node) {
   });
 }
 
-constexpr Lowering kControl[] = {
+constexpr OperatorImporter kControl[] = {
     {"If", if_node},
     {"Loop", loop},
     {"Scan", scan},
@@ -159,6 +159,6 @@ constexpr Lowering kControl[] = {
 
 }  // namespace
 
-Lowerings control_lowerings() { return kControl; }
+OperatorImporters control_lowerings() { return kControl; }
 
 }  // namespace skiff::onnx

@@ -164,7 +164,7 @@ Var cast_to(const Call& node) {
   return in_floats && dtype == DType::kFloat32 ? in_floats : cast(node[0], dtype);
 }
 
-constexpr Lowering kElementwise[] = {
+constexpr OperatorImporter kElementwise[] = {
     {"Abs", unary<Fn::kAbs>},
     {"Acos", unary<Fn::kAcos>},
     {"Acosh", unary<Fn::kAcosh>},
@@ -264,6 +264,6 @@ const NamedActivation& find_activation(std::string_view name) {
   unsupported("activation '{}' is not supported", name);
 }
 
-Lowerings elementwise_lowerings() { return kElementwise; }
+OperatorImporters elementwise_lowerings() { return kElementwise; }
 
 }  // namespace skiff::onnx

@@ -8,23 +8,23 @@
 
 namespace skiff::onnx {
 
-Lowerings attention_lowerings();
-Lowerings control_lowerings();
-Lowerings elementwise_lowerings();
-Lowerings fused_lowerings();
-Lowerings indexing_lowerings();
-Lowerings matrix_lowerings();
-Lowerings normalization_lowerings();
-Lowerings quantized_lowerings();
-Lowerings recurrent_lowerings();
-Lowerings reduction_lowerings();
-Lowerings sampling_lowerings();
-Lowerings sequence_lowerings();
-Lowerings shaping_lowerings();
-Lowerings signal_lowerings();
-Lowerings window_lowerings();
+OperatorImporters attention_lowerings();
+OperatorImporters control_lowerings();
+OperatorImporters elementwise_lowerings();
+OperatorImporters fused_lowerings();
+OperatorImporters indexing_lowerings();
+OperatorImporters matrix_lowerings();
+OperatorImporters normalization_lowerings();
+OperatorImporters quantized_lowerings();
+OperatorImporters recurrent_lowerings();
+OperatorImporters reduction_lowerings();
+OperatorImporters sampling_lowerings();
+OperatorImporters sequence_lowerings();
+OperatorImporters shaping_lowerings();
+OperatorImporters signal_lowerings();
+OperatorImporters window_lowerings();
 
-inline constexpr Lowerings (*kFamilies[])() = {
+inline constexpr OperatorImporters (*kFamilies[])() = {
     attention_lowerings, control_lowerings,   elementwise_lowerings,   fused_lowerings,
     indexing_lowerings,  matrix_lowerings,    normalization_lowerings, quantized_lowerings,
     recurrent_lowerings, reduction_lowerings, sampling_lowerings,      sequence_lowerings,

@@ -66,7 +66,7 @@ Vars embed_normalization(const Call& node) {
   return {node.add(norm_of(node, true), {sum, node[5], node[6]}), lengths, sum};
 }
 
-constexpr Lowering kFused[] = {
+constexpr OperatorImporter kFused[] = {
     {"com.microsoft.BiasGelu", [](const Call& n) { return gelu(n[0] + n[1]); }},
     {"com.microsoft.EmbedLayerNormalization", embed_normalization},
     {"com.microsoft.FastGelu", [](const Call& n) { return gelu_tanh(plus(n[0], n.optional(1))); }},
@@ -84,6 +84,6 @@ constexpr Lowering kFused[] = {
 
 }  // namespace
 
-Lowerings fused_lowerings() { return kFused; }
+OperatorImporters fused_lowerings() { return kFused; }
 
 }  // namespace skiff::onnx

@@ -16,10 +16,10 @@ Var gather(const Call& node) {
 
 template <Indexing kIndexing>
 Var scatter(const Call& node) {
-  const auto combine =
-      node.choice<op::Scatter::Combine>("reduction", {"none", "add", "mul", "min", "max"});
+  const auto reduction =
+      node.choice<op::Scatter::Reduction>("reduction", {"none", "add", "mul", "min", "max"});
   const int64_t axis = kIndexing == Indexing::kPoints ? 0 : node.integer("axis", 0);
-  return node.add(op::Scatter{kIndexing, axis, combine}, {node[0], node[1], node[2]});
+  return node.add(op::Scatter{kIndexing, axis, reduction}, {node[0], node[1], node[2]});
 }
 
 /// The positions of the true elements of a list.
@@ -91,7 +91,7 @@ Vars unique(const Call& node) {
   const Var starts = true_positions(is_new);
   Var first = take(order, starts, 0);
   Var counts = slice(concat({starts, dim(rows, 0)}, 0), {1}, {kEnd}, {0}) - starts;
-  const Var groups = node.add(op::Scan{}, {is_new, builder.integers({0})}) - 1;
+  const Var groups = node.add(op::Cumulative{}, {is_new, builder.integers({0})}) - 1;
   Var inverse = take(groups, sorting_order(order), 0);
   if (!node.flag("sorted", true)) {
     const Var by_appearance = sorting_order(first);
@@ -102,7 +102,7 @@ Vars unique(const Call& node) {
   return {take(x, first, axis), first, inverse, counts};
 }
 
-constexpr Lowering kIndexing[] = {
+constexpr OperatorImporter kIndexing[] = {
     {"Compress", compress},
     {"Gather", gather<Indexing::kSlices>},
     {"GatherElements", gather<Indexing::kElements>},
@@ -127,6 +127,6 @@ Var reverse_sequences(Var x, Var lengths, int64_t time_axis, int64_t batch_axis)
                          {x, expand(positions, shape_of(x))});
 }
 
-Lowerings indexing_lowerings() { return kIndexing; }
+OperatorImporters indexing_lowerings() { return kIndexing; }
 
 }  // namespace skiff::onnx

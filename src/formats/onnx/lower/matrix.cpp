@@ -38,7 +38,7 @@ Var scaled(Var x, float factor) {
   return is_float(x.dtype()) ? x * factor : cast(cast(x, DType::kFloat64) * factor, x.dtype());
 }
 
-constexpr Lowering kMatrix[] = {
+constexpr OperatorImporter kMatrix[] = {
     {"Det", determinant},
     {"Einsum", [](const Call& n) { return einsum(n.text("equation"), n.inputs()); }},
     {"Gemm", [](const Call& n) { return gemm(n, n[0], n[1], n.optional(2), n.number("beta", 1)); }},
@@ -69,6 +69,6 @@ Var gemm(const Call& node, Var a, Var b, Var c, float beta) {
   return is_row && alpha == 1 ? matmul(a, b, c) : scaled(matmul(a, b), alpha) + c;
 }
 
-Lowerings matrix_lowerings() { return kMatrix; }
+OperatorImporters matrix_lowerings() { return kMatrix; }
 
 }  // namespace skiff::onnx

@@ -142,7 +142,7 @@ Vars cross_entropy(const Call& node) {
   return {negative_log_likelihood(node, log_probabilities), log_probabilities};
 }
 
-constexpr Lowering kNormalization[] = {
+constexpr OperatorImporter kNormalization[] = {
     {"BatchNormalization", batch_normalization},
     {"GroupNormalization", group_normalization},
     {"Hardmax", hardmax},
@@ -169,6 +169,6 @@ Var softmax(Var x, int64_t axis, int64_t opset, bool log) {
   });
 }
 
-Lowerings normalization_lowerings() { return kNormalization; }
+OperatorImporters normalization_lowerings() { return kNormalization; }
 
 }  // namespace skiff::onnx

@@ -199,7 +199,7 @@ Var matmul_n_bits(const Call& node) {
   return matmul(node[0], transpose(slice(weights, {0}, {depth}, {1}), {1, 0}), node.optional(5));
 }
 
-constexpr Lowering kQuantized[] = {
+constexpr OperatorImporter kQuantized[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", [](const Call& n) { return quantize_dynamically(n[0]); }},
@@ -256,6 +256,6 @@ Var round_dynamically(Var x) {
   return dequantize(quantized[0], quantized[1], quantized[2], 0);
 }
 
-Lowerings quantized_lowerings() { return kQuantized; }
+OperatorImporters quantized_lowerings() { return kQuantized; }
 
 }  // namespace skiff::onnx

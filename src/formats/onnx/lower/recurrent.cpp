@@ -157,7 +157,7 @@ Vars dynamic_quantize_lstm(const Call& node) {
   return joined;
 }
 
-constexpr Lowering kRecurrent[] = {
+constexpr OperatorImporter kRecurrent[] = {
     {"GRU", layer<Cell::kGru>},
     {"LSTM", layer<Cell::kLstm>},
     {"RNN", layer<Cell::kSimple>},
@@ -166,6 +166,6 @@ constexpr Lowering kRecurrent[] = {
 
 }  // namespace
 
-Lowerings recurrent_lowerings() { return kRecurrent; }
+OperatorImporters recurrent_lowerings() { return kRecurrent; }
 
 }  // namespace skiff::onnx

@@ -54,7 +54,7 @@ Var extreme_position(const Call& node) {
 
 template <bool kProduct>
 Var running(const Call& node) {
-  return node.add(op::Scan{kProduct, node.flag("exclusive"), node.flag("reverse")},
+  return node.add(op::Cumulative{kProduct, node.flag("exclusive"), node.flag("reverse")},
                   {node[0], node[1]});
 }
 
@@ -64,7 +64,7 @@ Vars top_k(const Call& node) {
                                   Vars{node[0], node.input_or_attribute(1, "k")});
 }
 
-constexpr Lowering kReduction[] = {
+constexpr OperatorImporter kReduction[] = {
     {"ArgMax", extreme_position<Kind::kArgMax>},
     {"ArgMin", extreme_position<Kind::kArgMin>},
     {"CumProd", running<true>},
@@ -84,6 +84,6 @@ constexpr Lowering kReduction[] = {
 
 }  // namespace
 
-Lowerings reduction_lowerings() { return kReduction; }
+OperatorImporters reduction_lowerings() { return kReduction; }
 
 }  // namespace skiff::onnx

@@ -115,7 +115,7 @@ Var non_max_suppression(const Call& node) {
                   {node[0], node[1], most, overlap, node.optional(4)});
 }
 
-constexpr Lowering kSampling[] = {
+constexpr OperatorImporter kSampling[] = {
     {"AffineGrid", [](const Call& n) { return affine_grid(n[0], n[1], n.flag("align_corners")); }},
     {"GridSample", grid_sample},
     {"NonMaxSuppression", non_max_suppression},
@@ -126,6 +126,6 @@ constexpr Lowering kSampling[] = {
 
 }  // namespace
 
-Lowerings sampling_lowerings() { return kSampling; }
+OperatorImporters sampling_lowerings() { return kSampling; }
 
 }  // namespace skiff::onnx

@@ -94,7 +94,7 @@ Items sequence_map(const Call& node) {
   return results;
 }
 
-constexpr Lowering kSequence[] = {
+constexpr OperatorImporter kSequence[] = {
     {"ConcatFromSequence", concat_from_sequence},
     {"Optional",
      [](const Call& n) {
@@ -125,6 +125,6 @@ constexpr Lowering kSequence[] = {
 
 }  // namespace
 
-Lowerings sequence_lowerings() { return kSequence; }
+OperatorImporters sequence_lowerings() { return kSequence; }
 
 }  // namespace skiff::onnx

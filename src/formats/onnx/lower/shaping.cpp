@@ -114,7 +114,7 @@ Var range(const Call& node) {
   return node.add(op::Range{}, {node[0], node[1], node[2]});
 }
 
-constexpr Lowering kShaping[] = {
+constexpr OperatorImporter kShaping[] = {
     {"CenterCropPad", center_crop_pad},
     {"Concat", concat_node},
     {"Constant", constant},
@@ -177,6 +177,6 @@ Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
   return parts;
 }
 
-Lowerings shaping_lowerings() { return kShaping; }
+OperatorImporters shaping_lowerings() { return kShaping; }
 
 }  // namespace skiff::onnx

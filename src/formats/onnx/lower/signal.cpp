@@ -107,7 +107,7 @@ Var mel_weight_matrix(const Call& node) {
               node.dtype("output_datatype", DType::kFloat32));
 }
 
-constexpr Lowering kSignal[] = {
+constexpr OperatorImporter kSignal[] = {
     {"BlackmanWindow", [](const Call& n) { return cosine_window(n, 0.42, 0.5, 0.08); }},
     {"DFT", dft},
     {"HammingWindow", hamming_window},
@@ -118,6 +118,6 @@ constexpr Lowering kSignal[] = {
 
 }  // namespace
 
-Lowerings signal_lowerings() { return kSignal; }
+OperatorImporters signal_lowerings() { return kSignal; }
 
 }  // namespace skiff::onnx

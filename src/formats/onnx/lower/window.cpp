@@ -211,12 +211,12 @@ Var columns_to_image(const Call& node) {
   const Var planes = concat({dim(x, 0), dim(x, 1) / dim(positions, 0)}, 0);
   const Var zeros = filled(builder, concat({planes, padded}, 0), 0, x.dtype());
   const Var sums = node.add(
-      op::Scatter{op::Indexing::kSlices, 2, op::Scatter::Combine::kAdd},
+      op::Scatter{op::Indexing::kSlices, 2, op::Scatter::Reduction::kAdd},
       {merge_axes(zeros, 2, -1), positions, reshape(x, concat({planes, shape_of(positions)}, 0))});
   return slice(reshape(sums, shape_of(zeros)), begin, padded - end, axes_from(zeros, 2));
 }
 
-constexpr Lowering kWindows[] = {
+constexpr OperatorImporter kWindows[] = {
     {"AveragePool", [](const Call& n) { return average_pool(n, n[0]); }},
     {"Col2Im", columns_to_image},
     {"Conv", [](const Call& n) { return convolve(n, n[0], n[1], n.optional(2)); }},
@@ -256,6 +256,6 @@ Var average_pool(const Call& node, Var x, bool whole_windows) {
   return node.add(whole_windows && pool.count_padding ? over_whole_windows(pool) : pool, {x});
 }
 
-Lowerings window_lowerings() { return kWindows; }
+OperatorImporters window_lowerings() { return kWindows; }
 
 }  // namespace skiff::onnx

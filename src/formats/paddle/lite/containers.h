@@ -26,19 +26,19 @@ enum class AttributeKind : int32_t {
 };
 
 /// Container 0: every field of every record, one after another.
-Program read_sequential(Bytes program, Bytes parameters);
+ProgramDesc read_sequential(Bytes program, Bytes parameters);
 
 /// Containers 1 and 2: FlatBuffers.
-Program read_flat(int container, Bytes program, Bytes parameters);
+ProgramDesc read_flat(int container, Bytes program, Bytes parameters);
 
 /// Whether the optimiser chose any OpenCL kernel.
-bool is_made_for_opencl(const Program& program);
+bool is_made_for_opencl(const ProgramDesc& program);
 
 /// Replaces Paddle-Lite's own operators and attributes with Paddle's. `optimizer` is the version
 /// that the file's header gives.
-void unfuse(Program& program, std::string_view optimizer);
+void unfuse(ProgramDesc& program, std::string_view optimizer);
 
 /// Gives each input that the file leaves untyped the type that its first reader calls for.
-void infer_input_types(Program& program);
+void infer_input_types(ProgramDesc& program);
 
 }  // namespace skiff::paddle::lite

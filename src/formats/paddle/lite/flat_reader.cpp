@@ -177,7 +177,7 @@ Variable variable_from(const Record& type) {
 }
 
 /// Param: 1 name, 3 {2 sizes, 3 element type, 4 data}.
-void add_parameter(const Record& parameter, Program& program) {
+void add_parameter(const Record& parameter, ProgramDesc& program) {
   const std::string name = parameter.string(1);
   const Record tensor = parameter.record(3);
   program.parameters[name] =
@@ -186,7 +186,7 @@ void add_parameter(const Record& parameter, Program& program) {
 }
 
 /// Container 2 has a buffer for each parameter, behind two headers that state their own sizes.
-void add_streamed_parameters(Cursor in, Program& program) {
+void add_streamed_parameters(Cursor in, ProgramDesc& program) {
   in.read<uint16_t>();  // version
   in.take(in.read<uint16_t>());
   Cursor header(in.take(in.read<uint16_t>()));
@@ -201,10 +201,10 @@ void add_streamed_parameters(Cursor in, Program& program) {
 
 }  // namespace
 
-Program read_flat(int container, Bytes graph, Bytes parameters) {
-  Program program;
+ProgramDesc read_flat(int container, Bytes graph, Bytes parameters) {
+  ProgramDesc program;
   FlatBuffer buffer(graph);
-  // Program: 0 blocks. Block: 2 variables {0 name, 1 type}, 3 operators.
+  // ProgramDesc: 0 blocks. Block: 2 variables {0 name, 1 type}, 3 operators.
   for (const Record& stored : Record(buffer).records(0)) {
     Block& block = program.blocks.emplace_back();
     for (const Record& variable : stored.records(2)) {

@@ -32,8 +32,8 @@ Network import_lite(Bytes bytes) {
   }
   const std::string_view optimizer = as_text(file.take(kOptimizerVersionBytes));
   const Bytes graph = file.take(file.read<uint64_t>());
-  Program program = container == 0 ? lite::read_sequential(graph, file.rest())
-                                   : lite::read_flat(container, graph, file.rest());
+  ProgramDesc program = container == 0 ? lite::read_sequential(graph, file.rest())
+                                       : lite::read_flat(container, graph, file.rest());
   program.format = "paddle-lite";
   program.from_lite = true;
   // Its kernels round, divide and resize as those of Paddle 2.4 did, whatever it was given.

@@ -42,7 +42,7 @@ void learn_from(const Operator& op, const Holders& holders) {
 
 }  // namespace
 
-void infer_input_types(Program& program) {
+void infer_input_types(ProgramDesc& program) {
   if (program.blocks.empty()) return;
   Block& block = program.blocks[0];
   Holders holders;

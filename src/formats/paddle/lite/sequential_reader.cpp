@@ -83,7 +83,7 @@ Operator next_operator(Cursor& in) {
   return op;
 }
 
-void next_parameter(Cursor& in, Program& program) {
+void next_parameter(Cursor& in, ProgramDesc& program) {
   const std::string name = next_string(in);
   in.take(sizeof(uint32_t) + sizeof(uint64_t));  // version and levels of detail
   repeat(in, [&] { next_numbers<Ints, int64_t>(in); });
@@ -95,8 +95,8 @@ void next_parameter(Cursor& in, Program& program) {
 
 }  // namespace
 
-Program read_sequential(Bytes graph, Bytes parameters) {
-  Program program;
+ProgramDesc read_sequential(Bytes graph, Bytes parameters) {
+  ProgramDesc program;
   Cursor in(graph);
   repeat(in, [&] {
     Block& block = program.blocks.emplace_back();

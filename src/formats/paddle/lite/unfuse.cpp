@@ -107,7 +107,7 @@ int channel_axis(const Operator& op, const Shape& shape, bool weight_only) {
 
 class Unfuser {
  public:
-  Unfuser(Program& program, std::string_view optimizer)
+  Unfuser(ProgramDesc& program, std::string_view optimizer)
       : program_(program), optimizer_(optimizer) {}
 
   void unfuse(Block& block) {
@@ -350,7 +350,7 @@ class Unfuser {
     }
   }
 
-  Program& program_;
+  ProgramDesc& program_;
   std::string_view optimizer_;
   std::vector<Operator>* chain_ = nullptr;
   std::string result_;               ///< the variable that the operator in hand writes
@@ -359,7 +359,7 @@ class Unfuser {
 
 }  // namespace
 
-bool is_made_for_opencl(const Program& program) {
+bool is_made_for_opencl(const ProgramDesc& program) {
   for (const Block& block : program.blocks) {
     for (const Operator& op : block.operators) {
       if (Kernel(op).is_opencl) return true;
@@ -368,7 +368,7 @@ bool is_made_for_opencl(const Program& program) {
   return false;
 }
 
-void unfuse(Program& program, std::string_view optimizer) {
+void unfuse(ProgramDesc& program, std::string_view optimizer) {
   Unfuser unfuser(program, optimizer);
   for (Block& block : program.blocks) unfuser.unfuse(block);
 }

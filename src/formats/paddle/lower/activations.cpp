@@ -81,7 +81,7 @@ Var swiglu(const Call& c) {
   return swish(slice(x, {0}, half, {-1})) * slice(x, half, {kEnd}, {-1});
 }
 
-constexpr Lowering kActivations[] = {
+constexpr OperatorImporter kActivations[] = {
     {"brelu",
      [](const Call& c) { return clamp(c.x(), c.number("t_min", 0), c.number("t_max", 24)); }},
     {"celu", [](const Call& c) { return celu(c.x(), c.number("alpha", 1)); }},
@@ -126,6 +126,6 @@ constexpr Lowering kActivations[] = {
 
 }  // namespace
 
-Lowerings activations() { return kActivations; }
+OperatorImporters activations() { return kActivations; }
 
 }  // namespace skiff::paddle

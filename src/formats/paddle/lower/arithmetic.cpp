@@ -183,7 +183,7 @@ Var masked_fill(const Call& c) {
   return select(as_bool(c.input("mask")), cast(c.input("value"), x.dtype()), x);
 }
 
-constexpr Lowering kArithmetic[] = {
+constexpr OperatorImporter kArithmetic[] = {
     {"abs", unary<Fn::kAbs>},
     {"acos", of_floats<Fn::kAcos>},
     {"acosh", of_floats<Fn::kAcosh>},
@@ -265,6 +265,6 @@ constexpr Lowering kArithmetic[] = {
 
 }  // namespace
 
-Lowerings arithmetic() { return kArithmetic; }
+OperatorImporters arithmetic() { return kArithmetic; }
 
 }  // namespace skiff::paddle

@@ -133,7 +133,7 @@ Var sub_array(const Call& c, const Array& array) {
   return {};
 }
 
-constexpr Lowering kArrays[] = {
+constexpr OperatorImporter kArrays[] = {
     {"array_pop", pop},
     {"create_array", create},
     {"lod_array_length", [](const Call& c) { return length_of(array_in(c, "X")); }},
@@ -155,6 +155,6 @@ Var slice_array(const Call& c) {
   return item_at(array, position_in(array, c.integers("starts")));
 }
 
-Lowerings arrays() { return kArrays; }
+OperatorImporters arrays() { return kArrays; }
 
 }  // namespace skiff::paddle

@@ -179,7 +179,7 @@ Var roi_align(const Call& c) {
   return b.add(align, {x, boxes, owners(boxes_per_image(c, boxes), dim(boxes, 0))});
 }
 
-constexpr Lowering kBoxes[] = {
+constexpr OperatorImporter kBoxes[] = {
     {"anchor_generator", anchor_generator, "Anchors"},
     {"box_coder", box_coder, "OutputBox"},
     {"prior_box", prior_box, "Boxes"},
@@ -196,6 +196,6 @@ Var decode_boxes(Var priors, Var offsets, double pixel, double max_growth) {
   return concat({centers - half, centers + half - pixel}, -1);
 }
 
-Lowerings boxes() { return kBoxes; }
+OperatorImporters boxes() { return kBoxes; }
 
 }  // namespace skiff::paddle

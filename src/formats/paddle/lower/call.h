@@ -20,7 +20,7 @@ class Call {
 
   Interpreter& interpreter() const { return interpreter_; }
   Builder& builder() const { return interpreter_.builder; }
-  const Program& program() const { return interpreter_.program; }
+  const ProgramDesc& program() const { return interpreter_.program; }
   const Operator& op() const { return op_; }
   const std::string& name() const { return name_; }
 

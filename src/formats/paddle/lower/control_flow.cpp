@@ -173,7 +173,7 @@ Var assertion(const Call& c) {
   return {};
 }
 
-constexpr Lowering kControlFlow[] = {
+constexpr OperatorImporter kControlFlow[] = {
     {"assert", assertion},
     {"assign", assign},
     {"conditional_block", conditional_block},
@@ -185,6 +185,6 @@ constexpr Lowering kControlFlow[] = {
 
 }  // namespace
 
-Lowerings control_flow() { return kControlFlow; }
+OperatorImporters control_flow() { return kControlFlow; }
 
 }  // namespace skiff::paddle

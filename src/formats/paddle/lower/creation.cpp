@@ -1,8 +1,6 @@
 // The operators that make new tensors.
-#include <charconv>
-#include <clocale>
-#include <cstdlib>
 
+#include "base/parse.h"
 #include "formats/paddle/lower/lowerings.h"
 
 namespace skiff::paddle {
@@ -15,21 +13,14 @@ Var fill_value(const Call& c, DType dtype) {
   const std::string text = c.text("str_value");
   if (text.empty() || c.has("ValueTensor") || c.has("value")) return c.scalar("value", 0, dtype);
   c.overridden("value");
-  const char* end = text.data() + text.size();
-  int64_t whole = 0;
-  if (const auto parsed = std::from_chars(text.data(), end, whole);
-      parsed.ptr == end && parsed.ec == std::errc()) {
-    return cast(as_scalar(c.builder().integers({whole})), dtype);
+  if (const auto whole = parse_integer<int64_t>(text)) {
+    return cast(as_scalar(c.builder().integers({*whole})), dtype);
   }
-  // libc++ has no from_chars for floats, and strtod would follow the application's locale.
-  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-  char* stop = nullptr;
-  const double real = strtod_l(text.c_str(), &stop, plain);
-  freelocale(plain);
   // Paddle 1 and 2 wrote a bool as Python prints it.
   if (text == "True" || text == "False") return c.builder().scalar(text == "True" ? 1 : 0, dtype);
-  require(stop != text.c_str(), "its str_value '{}' is no number", text);
-  return c.builder().scalar(real, dtype);
+  const std::optional<double> real = parse_real(text);
+  if (!real) fail("its str_value '{}' is no number", text);
+  return c.builder().scalar(*real, dtype);
 }
 
 Var fill_constant(const Call& c) {
@@ -88,7 +79,7 @@ Var one_hot(const Call& c, Var indices) {
               dtype_or_float(c));
 }
 
-constexpr Lowering kCreation[] = {
+constexpr OperatorImporter kCreation[] = {
     {"assign_value", [](const Call& c) { return listed_values(c, dtype_or_float(c)); }},
     {"empty", fill_constant},
     {"eye", eye},
@@ -118,6 +109,6 @@ Var listed_values(const Call& c, DType dtype) {
                            : reshape(list, c.integers("shape"));
 }
 
-Lowerings creation() { return kCreation; }
+OperatorImporters creation() { return kCreation; }
 
 }  // namespace skiff::paddle

@@ -7,7 +7,7 @@
 namespace skiff::paddle {
 namespace {
 
-using Combine = op::Scatter::Combine;
+using Reduction = op::Scatter::Reduction;
 using op::Indexing;
 
 /// Paddle takes a column of indices as a list.
@@ -42,7 +42,7 @@ Var scatter_rows(const Call& c) {
   const Var updates = c.input("Updates");
   if (c.flag("overwrite", true)) return scatter_as({Indexing::kSlices}, c.x(), ids, updates);
   const Var cleared = scatter_as({Indexing::kSlices}, c.x(), ids, c.builder().scalar(0));
-  return scatter_as({Indexing::kSlices, 0, Combine::kAdd}, cleared, ids, updates);
+  return scatter_as({Indexing::kSlices, 0, Reduction::kAdd}, cleared, ids, updates);
 }
 
 Var put_along_axis(const Call& c) {
@@ -50,10 +50,10 @@ Var put_along_axis(const Call& c) {
   op::Scatter scatter{Indexing::kElements, c.integer("Axis")};
   const Var x = c.input("Input");
   if (!c.flag("Include_self", true) && how != "assign") unsupported("it leaves out the old values");
-  if (how == "add") scatter.combine = Combine::kAdd;
-  if (how == "mul" || how == "multiply") scatter.combine = Combine::kMul;
-  if (how == "amin") scatter.combine = Combine::kMin;
-  if (how == "amax") scatter.combine = Combine::kMax;
+  if (how == "add") scatter.reduction = Reduction::kAdd;
+  if (how == "mul" || how == "multiply") scatter.reduction = Reduction::kMul;
+  if (how == "amin") scatter.reduction = Reduction::kMin;
+  if (how == "amax") scatter.reduction = Reduction::kMax;
   // Paddle replaces an element only by one that compares as better, which a NaN never does.
   Var values = c.input("Value");
   if (how == "amin" || how == "amax") values = nan_as(how == "amin" ? INFINITY : -INFINITY, values);
@@ -75,8 +75,8 @@ Var index_put(const Call& c) {
     const Var positions = true_positions(index);
     for (int axis = 0; axis < index.rank(); ++axis) coordinates.push_back(pick(positions, axis, 1));
   }
-  const Combine combine = c.flag("accumulate") ? Combine::kAdd : Combine::kReplace;
-  return scatter_as({Indexing::kPoints, 0, combine}, c.input("x"),
+  const Reduction reduction = c.flag("accumulate") ? Reduction::kAdd : Reduction::kReplace;
+  return scatter_as({Indexing::kPoints, 0, reduction}, c.input("x"),
                     stack(broadcast_all(coordinates), -1), c.input("value"));
 }
 
@@ -131,7 +131,7 @@ Var unpool(const Call& c) {
                  shape);
 }
 
-constexpr Lowering kIndexing[] = {
+constexpr OperatorImporter kIndexing[] = {
     {"diag_v2", diag},
     {"diagonal", diagonal},
     {"gather",
@@ -139,7 +139,7 @@ constexpr Lowering kIndexing[] = {
     {"gather_nd", gather_points},
     {"index_add",
      [](const Call& c) {
-       return scatter_as({Indexing::kSlices, c.integer("axis", 0), Combine::kAdd}, c.x(),
+       return scatter_as({Indexing::kSlices, c.integer("axis", 0), Reduction::kAdd}, c.x(),
                          c.input("Index"), c.input("AddValue"));
      }},
     {"index_put", index_put, "out"},
@@ -154,7 +154,7 @@ constexpr Lowering kIndexing[] = {
     {"scatter", scatter_rows},
     {"scatter_nd_add",
      [](const Call& c) {
-       return scatter_as({Indexing::kPoints, 0, Combine::kAdd}, c.x(), c.input("Index"),
+       return scatter_as({Indexing::kPoints, 0, Reduction::kAdd}, c.x(), c.input("Index"),
                          c.input("Updates"));
      }},
     {"take_along_axis",
@@ -169,6 +169,6 @@ constexpr Lowering kIndexing[] = {
 
 }  // namespace
 
-Lowerings indexing() { return kIndexing; }
+OperatorImporters indexing() { return kIndexing; }
 
 }  // namespace skiff::paddle

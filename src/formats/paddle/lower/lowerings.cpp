@@ -29,7 +29,7 @@ Vars broadcast_all(Vars tensors) {
 
 Var owners(Var counts, Var total) {
   Builder& b = counts.builder();
-  const Var ends = b.add(op::Scan{}, {as_int64(counts), b.scalar(0, DType::kInt64)});
+  const Var ends = b.add(op::Cumulative{}, {as_int64(counts), b.scalar(0, DType::kInt64)});
   const Var passed = less_equal(ends, unsqueeze(iota(total), {1}));
   return reduce(ReduceKind::kSum, as_int64(passed), {1}, false);
 }

@@ -13,34 +13,34 @@
 
 namespace skiff::paddle {
 
-struct Lowering {
+struct OperatorImporter {
   std::string_view type;
   /// Returns the value of `output`, or nothing if it has set its outputs itself.
   Var (*lower)(const Call& c);
   std::string_view output = "Out";
 };
 
-using Lowerings = std::span<const Lowering>;
+using OperatorImporters = std::span<const OperatorImporter>;
 
-Lowerings activations();
-Lowerings arithmetic();
-Lowerings arrays();
-Lowerings boxes();
-Lowerings control_flow();
-Lowerings creation();
-Lowerings indexing();
-Lowerings matrices();
-Lowerings movement();
-Lowerings normalization();
-Lowerings quantization();
-Lowerings reductions();
-Lowerings resampling();
-Lowerings selection();
-Lowerings sequences();
-Lowerings slicing();
-Lowerings windows();
+OperatorImporters activations();
+OperatorImporters arithmetic();
+OperatorImporters arrays();
+OperatorImporters boxes();
+OperatorImporters control_flow();
+OperatorImporters creation();
+OperatorImporters indexing();
+OperatorImporters matrices();
+OperatorImporters movement();
+OperatorImporters normalization();
+OperatorImporters quantization();
+OperatorImporters reductions();
+OperatorImporters resampling();
+OperatorImporters selection();
+OperatorImporters sequences();
+OperatorImporters slicing();
+OperatorImporters windows();
 
-inline constexpr Lowerings (*kFamilies[])() = {
+inline constexpr OperatorImporters (*kFamilies[])() = {
     windows,   arithmetic, activations,  normalization, movement,   slicing,
     matrices,  resampling, creation,     indexing,      reductions, boxes,
     selection, sequences,  quantization, control_flow,  arrays};

@@ -85,7 +85,7 @@ Var inverse(const Call& c) {
   return reshape(slice(solved, size, {kEnd}, {2}), shape_of(x));
 }
 
-constexpr Lowering kMatrices[] = {
+constexpr OperatorImporter kMatrices[] = {
     {"addmm", add_product},
     {"baddbmm", add_product},
     {"bilinear_tensor_product", bilinear},
@@ -107,6 +107,6 @@ constexpr Lowering kMatrices[] = {
 
 }  // namespace
 
-Lowerings matrices() { return kMatrices; }
+OperatorImporters matrices() { return kMatrices; }
 
 }  // namespace skiff::paddle

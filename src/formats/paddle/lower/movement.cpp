@@ -129,7 +129,7 @@ Var triangle_of(const Call& c, bool upper) {
   return triangle(c.x(), c.scalar("diagonal", 0, DType::kInt64), upper);
 }
 
-constexpr Lowering kMovement[] = {
+constexpr OperatorImporter kMovement[] = {
     {"is_empty", [](const Call& c) { return as_scalar(equal(count_of(c.x()), 0)); }},
     {"shape", [](const Call& c) { return cast(dims(c.input("Input"), 0), DType::kInt32); }},
     {"shape64", [](const Call& c) { return dims(c.input("input"), 0); }, "out"},
@@ -176,6 +176,6 @@ constexpr Lowering kMovement[] = {
 
 }  // namespace
 
-Lowerings movement() { return kMovement; }
+OperatorImporters movement() { return kMovement; }
 
 }  // namespace skiff::paddle

@@ -91,7 +91,7 @@ Var softmax(const Call& c) {
   return c.builder().add(op::Softmax{c.integer("axis", -1), kLog}, {c.x()});
 }
 
-constexpr Lowering kNormalization[] = {
+constexpr OperatorImporter kNormalization[] = {
     {"affine_channel", affine_channel},
     {"batch_norm", batch_normalization, "Y"},
     {"group_norm", group_normalization, "Y"},
@@ -107,6 +107,6 @@ constexpr Lowering kNormalization[] = {
 
 }  // namespace
 
-Lowerings normalization() { return kNormalization; }
+OperatorImporters normalization() { return kNormalization; }
 
 }  // namespace skiff::paddle

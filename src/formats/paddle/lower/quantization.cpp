@@ -165,7 +165,7 @@ Var dequantize_channels(const Call& c) {
   return dequantize(as_integers(c), along_axis(step, c.x(), is_sum ? sum_axis : weight_axis));
 }
 
-constexpr Lowering kQuantization[] = {
+constexpr OperatorImporter kQuantization[] = {
     {"dequantize_abs_max", dequantize_by_range},
     {"dequantize_linear", dequantize_linear, "Y"},
     {"fake_channel_wise_dequantize_max_abs", dequantize_channels},
@@ -183,6 +183,6 @@ constexpr Lowering kQuantization[] = {
 
 }  // namespace
 
-Lowerings quantization() { return kQuantization; }
+OperatorImporters quantization() { return kQuantization; }
 
 }  // namespace skiff::paddle

@@ -80,7 +80,7 @@ Var best(const Call& c, Var count, bool largest) {
 Var top_k(const Call& c) { return best(c, c.integers("k", {1}), c.flag("largest", true)); }
 
 Var running(const Call& c, bool product, std::string_view axis) {
-  const op::Scan scan{product, c.flag("exclusive"), c.flag("reverse")};
+  const op::Cumulative scan{product, c.flag("exclusive"), c.flag("reverse")};
   const Var x = c.flag("flatten") ? flatten(c.x()) : c.x();
   return c.builder().add(scan, {x, c.scalar(axis, -1, DType::kInt64)});
 }
@@ -134,7 +134,7 @@ Var search_sorted(const Call& c) {
   return cast(found, c.flag("out_int32") ? DType::kInt32 : DType::kInt64);
 }
 
-constexpr Lowering kReductions[] = {
+constexpr OperatorImporter kReductions[] = {
     {"arg_max", position_of_extreme<ReduceKind::kArgMax>},
     {"arg_min", position_of_extreme<ReduceKind::kArgMin>},
     {"argsort",
@@ -167,6 +167,6 @@ constexpr Lowering kReductions[] = {
 
 }  // namespace
 
-Lowerings reductions() { return kReductions; }
+OperatorImporters reductions() { return kReductions; }
 
 }  // namespace skiff::paddle

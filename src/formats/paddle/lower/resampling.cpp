@@ -129,7 +129,7 @@ Var temporal_shift(const Call& c) {
   return from_channels_first(c, merge_axes(concat(parts, 2), 0, 1));
 }
 
-constexpr Lowering kResampling[] = {
+constexpr OperatorImporter kResampling[] = {
     {"bicubic_interp", interpolate},
     {"bicubic_interp_v2", interpolate},
     {"bilinear_interp", interpolate},
@@ -157,6 +157,6 @@ constexpr Lowering kResampling[] = {
 
 }  // namespace
 
-Lowerings resampling() { return kResampling; }
+OperatorImporters resampling() { return kResampling; }
 
 }  // namespace skiff::paddle

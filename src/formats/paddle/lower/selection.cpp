@@ -177,7 +177,7 @@ Var distribute_proposals(const Call& c) {
   return unsqueeze(as_int32(b.add(op::Scatter{}, {positions, concat(members, 0), positions})), {1});
 }
 
-constexpr Lowering kSelection[] = {
+constexpr OperatorImporter kSelection[] = {
     {"distribute_fpn_proposals", distribute_proposals, "RestoreIndex"},
     {"generate_proposals_v2", generate_proposals, "RpnRois"},
     {"matrix_nms", matrix_nms},
@@ -189,6 +189,6 @@ constexpr Lowering kSelection[] = {
 
 }  // namespace
 
-Lowerings selection() { return kSelection; }
+OperatorImporters selection() { return kSelection; }
 
 }  // namespace skiff::paddle

@@ -121,13 +121,13 @@ Var viterbi_decode(const Call& c) {
   return select(less(iota(dim(path, 1)), lengths), path, 0);
 }
 
-constexpr Lowering kSequences[] = {
+constexpr OperatorImporter kSequences[] = {
     {"rnn", recurrent},
     {"viterbi_decode", viterbi_decode, "Path"},
 };
 
 }  // namespace
 
-Lowerings sequences() { return kSequences; }
+OperatorImporters sequences() { return kSequences; }
 
 }  // namespace skiff::paddle

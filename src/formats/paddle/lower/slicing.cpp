@@ -66,7 +66,7 @@ Var split(const Call& c) {
     sizes = expand(total / b.integers({count}), {count});
   }
   // This reshape fails unless the parts add up to the axis.
-  const Var ends = b.add(op::Scan{}, {sizes, b.scalar(0, DType::kInt64)});
+  const Var ends = b.add(op::Cumulative{}, {sizes, b.scalar(0, DType::kInt64)});
   const Var checked = dim(reshape(iota(total), part(ends, {-1}, {kEnd})), 0);
   Vars parts;
   Var first = b.integers({0});
@@ -155,7 +155,7 @@ Var set_value(const Call& c) {
   return updated;
 }
 
-constexpr Lowering kSlicing[] = {
+constexpr OperatorImporter kSlicing[] = {
     {"crop", crop},
     {"crop_tensor", crop},
     {"flip", flip},
@@ -171,6 +171,6 @@ constexpr Lowering kSlicing[] = {
 
 }  // namespace
 
-Lowerings slicing() { return kSlicing; }
+OperatorImporters slicing() { return kSlicing; }
 
 }  // namespace skiff::paddle

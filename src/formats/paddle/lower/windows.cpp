@@ -204,7 +204,7 @@ Var unfold(const Call& c) {
   return merge_axes(merge_axes(transpose(x, {0, 1, 2, 4, 3, 5}), 4, 5), 1, 3);
 }
 
-constexpr Lowering kWindows[] = {
+constexpr OperatorImporter kWindows[] = {
     {"conv2d", convolution, "Output"},
     {"conv2d_transpose", transposed_convolution, "Output"},
     {"conv3d", convolution, "Output"},
@@ -222,6 +222,6 @@ constexpr Lowering kWindows[] = {
 
 }  // namespace
 
-Lowerings windows() { return kWindows; }
+OperatorImporters windows() { return kWindows; }
 
 }  // namespace skiff::paddle

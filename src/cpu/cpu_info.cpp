@@ -1,0 +1,99 @@
+#include "cpu/cpu_info.h"
+
+#include <cpuinfo.h>
+
+#include <algorithm>
+#include <set>
+
+#include "platform/process.h"
+
+namespace skiff::cpu {
+namespace {
+
+/// The efficiency cores of Arm's and Apple's chips, which have under half of their neighbours'
+/// speed.
+bool is_little(const cpuinfo_core& core) {
+  switch (core.uarch) {
+    case cpuinfo_uarch_cortex_a7:
+    case cpuinfo_uarch_cortex_a35:
+    case cpuinfo_uarch_cortex_a53:
+    case cpuinfo_uarch_cortex_a55r0:
+    case cpuinfo_uarch_cortex_a55:
+#if SKIFF_CPUINFO_IS_RECENT
+    case cpuinfo_uarch_cortex_a510:
+    case cpuinfo_uarch_cortex_a520:
+    case cpuinfo_uarch_blizzard:
+#endif
+    case cpuinfo_uarch_thunder:
+    case cpuinfo_uarch_icestorm: return true;
+    default: return false;
+  }
+}
+
+/// The system's number for one of cpuinfo's processors.
+int system_number(uint32_t index) {
+#ifdef __linux__
+  return cpuinfo_get_processor(index)->linux_id;
+#else
+  return static_cast<int>(index);
+#endif
+}
+
+#if defined(__x86_64__)
+constexpr uint64_t kFlushBits = 0x8040;  // flush-to-zero and denormals-are-zero in MXCSR
+uint64_t float_control() { return __builtin_ia32_stmxcsr(); }
+void set_float_control(uint64_t bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
+#else
+// ARM's cores take subnormals at full speed.
+constexpr uint64_t kFlushBits = 0;
+uint64_t float_control() { return 0; }
+void set_float_control(uint64_t /*bits*/) {}
+#endif
+
+}  // namespace
+
+Cores find_cores() {
+  const std::vector<int> allowed = platform::allowed_cpus();
+  std::set<const cpuinfo_core*> big;
+  std::set<const cpuinfo_core*> little;
+  Cores cores;
+  for (uint32_t index = 0; cpuinfo_initialize() && index < cpuinfo_get_processors_count();
+       ++index) {
+    const int cpu = system_number(index);
+    if (!allowed.empty() && !std::binary_search(allowed.begin(), allowed.end(), cpu)) continue;
+    const cpuinfo_core* core = cpuinfo_get_processor(index)->core;
+    (is_little(*core) ? little : big).insert(core);
+    if (!is_little(*core)) cores.fast.push_back(cpu);
+  }
+  if (little.empty()) cores.fast.clear();
+  const size_t count = !big.empty() ? big.size() : !little.empty() ? little.size() : allowed.size();
+  cores.count = std::max(static_cast<int>(count), 1);
+  if (const int quota = platform::cpu_quota(); quota > 0)
+    cores.count = std::min(cores.count, quota);
+  return cores;
+}
+
+std::string processor_name() {
+  const std::string name = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
+  return name.empty() ? "host processor" : name;
+}
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+FlushSubnormals::FlushSubnormals(bool enabled) : enabled_(enabled) {
+  if (!enabled_) return;
+  saved_ = float_control();
+  set_float_control(saved_ | kFlushBits);
+}
+
+FlushSubnormals::~FlushSubnormals() {
+  if (enabled_) set_float_control(saved_);
+}
+
+}  // namespace skiff::cpu

@@ -1,0 +1,105 @@
+#include "cpu/isa_table.h"
+
+#include <cpuinfo.h>
+
+#include "base/components.h"
+#include "base/error.h"
+#include "cpu/half_kernels/kernels.h"
+
+namespace skiff::cpu {
+
+// clang-format off
+namespace portable { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace avx2 { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace avx_vnni { extern const IntegerKernels kIntegerKernels; }
+namespace avx512 { extern const Kernels kKernels; }
+namespace avx512_vnni { extern const IntegerKernels kIntegerKernels; }
+namespace avx512_bf16 { extern const HalfKernels kHalfKernels; }
+namespace neon { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
+namespace neon_dot { extern const IntegerKernels kIntegerKernels; }
+namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
+// clang-format on
+
+namespace {
+
+[[maybe_unused]] bool always() { return true; }
+
+#if CPUINFO_ARCH_X86_64
+bool has_avx2() { return cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3(); }
+bool has_avx512() {
+  return cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_avx512dq() &&
+         cpuinfo_has_x86_avx512bw();
+}
+[[maybe_unused]] bool has_avx512_vnni() { return has_avx512() && cpuinfo_has_x86_avx512vnni(); }
+[[maybe_unused]] bool has_avx512_bf16() { return has_avx512() && cpuinfo_has_x86_avx512bf16(); }
+#if SKIFF_CPUINFO_IS_RECENT
+[[maybe_unused]] bool has_avx_vnni() { return has_avx2() && cpuinfo_has_x86_avxvnni(); }
+#elif defined(__clang__)
+[[maybe_unused]] bool has_avx_vnni() { return false; }
+#else
+[[maybe_unused]] bool has_avx_vnni() { return has_avx2() && __builtin_cpu_supports("avxvnni"); }
+#endif
+#endif
+
+/// Intel's cores multiply vectors of bf16 at about half the rate of floats.
+bool halves_are_faster() {
+  return !cpuinfo_initialize() || cpuinfo_get_core(0)->vendor != cpuinfo_vendor_intel;
+}
+
+constexpr InstructionSet kInstructionSets[] = {
+#ifdef SKIFF_HAS_avx512_bf16
+    {"avx512_bf16", has_avx512_bf16, nullptr, nullptr, &avx512_bf16::kHalfKernels},
+#endif
+#ifdef SKIFF_HAS_avx512_vnni
+    {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kIntegerKernels},
+#endif
+#ifdef SKIFF_HAS_avx512
+    {"avx512", has_avx512, &avx512::kKernels},
+#endif
+#ifdef SKIFF_HAS_avx_vnni
+    {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kIntegerKernels},
+#endif
+#ifdef SKIFF_HAS_avx2
+    {"avx2", has_avx2, &avx2::kKernels, has_component("int8") ? &avx2::kIntegerKernels : nullptr},
+#endif
+#ifdef SKIFF_HAS_neon_fp16
+    {"neon_fp16", cpuinfo_has_arm_neon_fp16_arith, nullptr, nullptr, &neon_fp16::kHalfKernels},
+#endif
+#ifdef SKIFF_HAS_neon_dot
+    {"neon_dot", cpuinfo_has_arm_neon_dot, nullptr, &neon_dot::kIntegerKernels},
+#endif
+#ifdef SKIFF_HAS_neon
+    {"neon", always, &neon::kKernels, has_component("int8") ? &neon::kIntegerKernels : nullptr},
+#endif
+#ifdef SKIFF_HAS_portable
+    {"portable", always, &portable::kKernels,
+     has_component("int8") ? &portable::kIntegerKernels : nullptr},
+#endif
+};
+
+}  // namespace
+
+InstructionSets instruction_sets(std::string_view max_isa) {
+  cpuinfo_initialize();  // where it fails, only the baseline runs
+  InstructionSets usable;
+  std::vector<std::string> names;
+  bool allowed = max_isa.empty();
+  for (const InstructionSet& set : kInstructionSets) {
+    names.emplace_back(set.name);
+    allowed = allowed || max_isa == set.name;
+    if (allowed && set.runs_here()) usable.push_back(&set);
+  }
+  require(allowed, "unknown instruction set '{}' for max_isa: this build has {}", max_isa,
+          join(names, ", "));
+  return usable;
+}
+
+const HalfKernels* find_halves(std::string_view precision, std::string_view max_isa) {
+  for (const InstructionSet* set : instruction_sets(max_isa)) {
+    if (set->halves == nullptr || precision != set->halves->precision) continue;
+    if (halves_are_faster() || max_isa == set->name) return set->halves;
+  }
+  return nullptr;
+}
+
+}  // namespace skiff::cpu

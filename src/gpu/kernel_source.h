@@ -1,0 +1,91 @@
+// Writes the prelude that fits a .cl file to one step, and collects the step's arguments.
+//
+// A number reaches a kernel under its name in one of two ways: compiled in, which runs fastest, or
+// as an argument, which lets many steps and shapes share one program. The .cl file cannot tell.
+#pragma once
+
+#include <span>
+
+#include "gpu/step.h"
+#include "gpu/target.h"
+#include "ir/ops.h"
+
+namespace skiff::opencl {
+
+/// An expression with the tensors that it reads.
+struct Function {
+  Expr expr;
+  std::vector<Access> operands;
+};
+
+/// What the kernels call a spatial axis.
+inline char axis_letter(int axis, int spatial_rank) { return "XYZ"[spatial_rank - 1 - axis]; }
+
+class KernelSource {
+ public:
+  KernelSource(const Target& target, const Variant& variant, std::vector<std::string_view> files);
+
+  void define(std::string_view name, std::string_view text);
+  void multiplies_halves();
+  /// Always compiled in.
+  void constant(std::string_view name, int64_t value);
+  /// Takes few values, as a window's size does: compiled in, unless programs must be few.
+  void setting(std::string_view name, int64_t value);
+  bool bakes_settings() const { return !target_.family().few_programs; }
+  /// Compiled in for a baked variant.
+  void size(std::string_view name, int64_t value);
+  /// Never compiled in, as it changes with the batch.
+  void count(std::string_view name, int64_t value);
+  void real(std::string_view name, float value);
+  /// KERNEL_Y, STRIDE_Y, DILATION_Y, PAD_Y and the same for X and Z, after a prefix.
+  void window(std::string_view prefix, const Window& window, bool with_baked_strides = false);
+  /// IN_HEIGHT, IN_WIDTH and VOLUME, and for a volume IN_DEPTH and OUT_PLANE_HEIGHT.
+  void slides_over(const Shape& input, const Shape& output);
+
+  /// For LOAD(name, ...). Also gives name_value, its type, and for a buffer name_at(n, y, x).
+  void reads(std::string_view name, const Access& access);
+  /// For STORE(output, ...).
+  void writes(const Access& access);
+  /// A buffer as plain bytes.
+  void points_to(std::string_view name, Store* store);
+  /// `local float4* shared`, or another type, which also sets its alignment.
+  void shares(int64_t bytes, std::string_view type = "float4");
+  /// For REPORT_OVERFLOW and REPORT_BAD_INDEX.
+  void reports();
+
+  /// name(ARGUMENTS, n, y, x, s), which loads all its operands.
+  void map(std::string_view name, const Function& function);
+  /// name(ARGUMENTS, value, n, y, x, s), where `value` is operand 0. An empty one returns it.
+  void epilogue(std::string_view name, const Function& function);
+
+  /// The pixels that one work item of over_output() takes; one, unless this is called.
+  void covers(int64_t rows, int64_t columns) { item_ = {rows, columns}; }
+
+  /// These finish the source. One work item for each slice of each pixel, for FIND_ITEM.
+  Launch over_items(int64_t images, int64_t height, int64_t width, int64_t slices);
+  /// The same with the sizes of the tensor that writes() was given.
+  Launch over_output();
+  Launch over_groups(const std::array<int64_t, 3>& groups);
+
+ private:
+  std::string argument(int64_t value);
+  std::string number(int64_t value);
+  void parameter(const std::string& type, std::string_view name);
+  std::string position(const Access& access, int64_t (*part)(int64_t));
+  std::string locate(std::string_view name, const Access& access, bool writing);
+  void function(std::string_view name, const Function& function, size_t first_operand);
+
+  const Target& target_;
+  Variant variant_;
+  Launch launch_;
+  std::string kernel_parameters_;
+  std::string parameters_;
+  std::string arguments_;
+  std::string macros_;
+  std::string functions_;
+  std::string_view shared_type_;
+  Access output_;
+  std::array<int64_t, 2> item_{1, 1};
+};
+
+}  // namespace skiff::opencl

@@ -1,0 +1,159 @@
+#include "gpu/kernel_table.h"
+
+#include "backend/movement.h"
+#include "base/components.h"
+#include "base/error.h"
+
+namespace skiff::opencl {
+namespace {
+
+/// Kernels count in int, and padding may multiply a tensor's elements by four.
+constexpr int64_t kMaxElements = int64_t{1} << 28;
+constexpr std::string_view kNoInt64 = "the device has no 64-bit integers";
+
+std::string_view any_node(const Graph& /*graph*/, const Node& /*node*/) { return {}; }
+
+std::string_view floats_only(const Graph& graph, const Node& node) {
+  const bool floats = graph.dtype(node.inputs[0]) == DType::kFloat32 &&
+                      graph.dtype(node.output()) == DType::kFloat32;
+  return floats ? "" : "OpenCL computes it only in float";
+}
+
+std::string_view float_images_only(const Graph& graph, const Node& node) {
+  return graph.shape(node.output()).rank() == 4 ? floats_only(graph, node)
+                                                : "OpenCL takes only two spatial axes";
+}
+
+std::string_view refuse_window(const Graph& graph, const Node& node, const Window& window) {
+  for (const Shape* list :
+       {&window.strides, &window.dilations, &window.pads_begin, &window.pads_end}) {
+    constexpr int64_t kMaxStep = 1 << 15;
+    for (const int64_t step : *list) {
+      if (step > kMaxStep || step < -kMaxStep) return "its window is too large for OpenCL";
+    }
+  }
+  if (window.kernel.elements() > kMaxElements) return "its window is too large for OpenCL";
+  return window.rank() <= 3 ? floats_only(graph, node) : "OpenCL takes at most three spatial axes";
+}
+
+template <class Windowed>
+std::string_view refuse_conv(const Graph& graph, const Node& node) {
+  return refuse_window(graph, node, node.as<Windowed>()->window);
+}
+
+std::string_view refuse_pool(const Graph& graph, const Node& node) {
+  return node.as<op::Pool>()->indices ? "OpenCL does not give the positions of the maxima"
+                                      : refuse_conv<op::Pool>(graph, node);
+}
+
+std::string_view refuse_pad(const Graph& graph, const Node& node) {
+  const char* reason = refuses_pad(graph, node);
+  return reason != nullptr ? reason : "";
+}
+
+std::string_view refuse_scatter(const Graph& /*graph*/, const Node& node) {
+  return node.as<op::Scatter>()->reduction == op::Scatter::Reduction::kReplace
+             ? ""
+             : "OpenCL cannot combine updates in their order";
+}
+
+std::string_view refuse_top_k(const Graph& graph, const Node& node) {
+  // At worst each element is compared with all others in its row.
+  constexpr int64_t kMaxComparisons = int64_t{1} << 32;
+  const Shape& input = graph.shape(node.inputs[0]);
+  return input.elements() * input[node.as<op::TopK>()->axis] <= kMaxComparisons
+             ? ""
+             : "its rows are too long for OpenCL's sort";
+}
+
+bool never(const Graph& /*graph*/, const Node& /*node*/, size_t /*slot*/) { return false; }
+bool first_operand(const Graph& /*graph*/, const Node& /*node*/, size_t slot) { return slot == 0; }
+bool if_result_is_image(const Graph& graph, const Node& node, size_t /*slot*/) {
+  return graph.shape(node.output()).rank() == 4;
+}
+
+constexpr KernelRow kAllKernels[] = {
+    {kOpIndex<op::Conv>, refuse_conv<op::Conv>, conv_reads_image, lower_conv},
+    {kOpIndex<op::ConvTranspose>, refuse_conv<op::ConvTranspose>, conv_reads_image,
+     lower_conv_transpose},
+    {kOpIndex<op::MatMul>, floats_only, never, lower_matmul},
+    {kOpIndex<op::Pool>, refuse_pool, first_operand, lower_pool},
+    {kOpIndex<op::Resize>, any_node, resize_reads_image, lower_resize},
+    {kOpIndex<op::GridSample>, float_images_only, first_operand, lower_grid_sample},
+    {kOpIndex<op::Reduce>, any_node, reduce_reads_image, lower_reduce},
+    {kOpIndex<op::Cumulative>, any_node, never, lower_scan},
+    {kOpIndex<op::Softmax>, floats_only, first_operand, lower_softmax},
+    {kOpIndex<op::Norm>, floats_only, first_operand, lower_norm},
+    {kOpIndex<op::Map>, any_node, if_result_is_image, lower_map},
+    {kOpIndex<op::Gather>, any_node, never, lower_gather},
+    {kOpIndex<op::Scatter>, refuse_scatter, never, lower_scatter},
+    {kOpIndex<op::TopK>, refuse_top_k, never, lower_top_k},
+    {kOpIndex<op::RoiAlign>, floats_only, first_operand, lower_roi_align},
+    {kOpIndex<op::Reshape>, any_node, never, lower_reshape},
+    {kOpIndex<op::Transpose>, any_node, never, lower_view},
+    {kOpIndex<op::Slice>, any_node, never, lower_view},
+    {kOpIndex<op::Expand>, any_node, never, lower_view},
+    {kOpIndex<op::Concat>, any_node, if_result_is_image, lower_concat},
+    {kOpIndex<op::Pad>, refuse_pad, never, lower_pad},
+};
+constexpr auto kKernels =
+    rows_where<kAllKernels, [](const KernelRow& row) { return has_operator(kOps[row.op].name); }>();
+
+std::string_view refuse_dtype(const Device& device, DType dtype) {
+  if (dtype == DType::kFloat64) return "OpenCL does not compute in float64";
+  return size_of(dtype) == 8 && !device.has_int64 ? kNoInt64 : "";
+}
+
+/// Whether the node's kernel computes with `long`, whatever the types of its tensors.
+bool counts_in_int64(const Graph& graph, const Node& node) {
+  if (const auto* pool = node.as<op::Pool>()) return pool->adaptive;
+  if (node.is<op::Reduce>()) return !is_float(graph.dtype(node.inputs[0]));
+  return node.is<op::Gather>() || node.is<op::Scatter>() || node.is<op::RoiAlign>();
+}
+
+std::string_view refuse_term(const Device& device, const Expr& expr, const Term& term) {
+  // A float becomes any integer by way of the widest.
+  const bool truncates = term.fn == Fn::kCast && is_float(expr.terms[term.args[0]].dtype) &&
+                         !is_float(term.dtype) && term.dtype != DType::kBool;
+  return refuse_dtype(device, truncates ? DType::kInt64 : term.dtype);
+}
+
+std::string_view refuse_tensor(const Device& device, const Type& type, bool may_be_empty) {
+  const int64_t elements = type.shape.elements();
+  if (elements == 0 && !may_be_empty) return "it has an empty operand";
+  if (elements > kMaxElements || type.bytes() > device.max_buffer_bytes) {
+    return "a tensor is larger than the device's buffers can be";
+  }
+  return refuse_dtype(device, type.dtype);
+}
+
+}  // namespace
+
+const KernelRow* find_kernel(const Node& node) {
+  for (const KernelRow& row : kKernels) {
+    if (row.op == node.op.index()) return &row;
+  }
+  return nullptr;
+}
+
+std::string refusal(const Device& device, const Graph& graph, const Node& node) {
+  const KernelRow* row = find_kernel(node);
+  if (row == nullptr) return skiff::format("OpenCL has no {} kernel", info(node.op).name);
+  if (integers_of(node.op) != nullptr) return "OpenCL runs quantised layers only in floats";
+  std::string_view cause = !device.has_int64 && counts_in_int64(graph, node) ? kNoInt64 : "";
+  for (const ValueId id : node.outputs) {
+    if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);
+  }
+  for (size_t slot = 0; slot < node.inputs.size() && cause.empty(); ++slot) {
+    if (!node.has(slot) || info(node.op).is_shape_operand(slot)) continue;
+    cause = refuse_tensor(device, graph.type(node.inputs[slot]),
+                          node.is<op::Concat>() || node.is<op::Pad>());
+  }
+  const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
+  for (size_t i = 0; expr != nullptr && i < expr->terms.size() && cause.empty(); ++i) {
+    cause = refuse_term(device, *expr, expr->terms[i]);
+  }
+  return std::string(cause.empty() ? row->refuse(graph, node) : cause);
+}
+
+}  // namespace skiff::opencl

@@ -1,0 +1,199 @@
+#include "gpu/weights.h"
+
+#include <bit>
+#include <cstring>
+
+#include "base/half.h"
+#include "base/hash.h"
+#include "base/math.h"
+
+namespace skiff::opencl {
+namespace {
+
+/// The widest slice: four elements of eight bytes.
+constexpr int64_t kSliceBytes = 32;
+
+Bytes bytes_of(const Tensor& tensor) {
+  return {static_cast<const std::byte*>(tensor.data()), tensor ? tensor.bytes() : 0};
+}
+
+/// The buffer that holds what `make` gives, made once for each form of `source` in a context.
+Constant cached(const Target& target, const Tensor& source, const std::string& form,
+                const std::function<Tensor()>& make) {
+  const auto context = reinterpret_cast<uintptr_t>(target.context.get());
+  return target.weights.get<ConstantBuffer>(
+      source, skiff::format("opencl {} {}", context, form), [&] {
+        const Tensor content = make();
+        return WeightCache::Packed{upload(target, bytes_of(content)),
+                                   static_cast<int64_t>(content.bytes())};
+      });
+}
+
+/// A weight's place is the sum of a part for its row (tap and input), its output and its group.
+struct Places {
+  std::vector<int64_t> rows;
+  std::vector<int64_t> outputs;
+  int64_t group_size = 0;
+};
+
+Places portable_places(const Filter& filter) {
+  const int64_t in_slices = slices_of(filter.inputs.size);
+  const int64_t pair_size = slices_of(filter.outputs.size) * 8;
+  Places places{.group_size = filter.taps.size * in_slices * 2 * pair_size};
+  for (int64_t input = 0; input < filter.inputs.size; ++input) {
+    for (int64_t tap = 0; tap < filter.taps.size; ++tap) {
+      places.rows.push_back((tap * in_slices * 2 + input / 2) * pair_size + input % 2 * 4);
+    }
+  }
+  for (int64_t output = 0; output < filter.outputs.size; ++output) {
+    places.outputs.push_back(output / 4 * 8 + output % 4);
+  }
+  return places;
+}
+
+/// [block of 16 outputs][step of 32 inputs][mma's half of the block][its column][lane][8 inputs]
+Places tensor_core_places(const Filter& filter) {
+  const int64_t tap_size = round_up(filter.inputs.size, 4);
+  const int64_t block_size = ceil_div(filter.taps.size * tap_size, 32) * 512;
+  Places places{.group_size = ceil_div(filter.outputs.size, 16) * block_size};
+  for (int64_t input = 0; input < filter.inputs.size; ++input) {
+    for (int64_t tap = 0; tap < filter.taps.size; ++tap) {
+      const int64_t k = tap * tap_size + input;
+      places.rows.push_back(k / 32 * 512 + k % 32);
+    }
+  }
+  for (int64_t output = 0; output < filter.outputs.size; ++output) {
+    const int64_t column = output % 16 / 4 * 2 + output % 2;
+    places.outputs.push_back(output / 16 * block_size + output % 4 / 2 * 256 + column * 32);
+  }
+  return places;
+}
+
+template <class T, class Convert>
+void scatter(const Filter& filter, const float* weights, const Places& places, T* packed,
+             const Convert& convert) {
+  std::vector<int64_t> sources;
+  for (int64_t input = 0; input < filter.inputs.size; ++input) {
+    for (int64_t tap = 0; tap < filter.taps.size; ++tap) {
+      sources.push_back(input * filter.inputs.stride + tap * filter.taps.stride);
+    }
+  }
+  // Sixteen outputs at a time fill whole cache lines, and read few.
+  constexpr int64_t kStrip = 16;
+  for (int64_t group = 0; group < filter.groups.size; ++group) {
+    for (int64_t first = 0; first < filter.outputs.size; first += kStrip) {
+      const int64_t last = std::min(first + kStrip, filter.outputs.size);
+      for (size_t row = 0; row < sources.size(); ++row) {
+        const float* from = weights + group * filter.groups.stride + sources[row];
+        T* to = packed + group * places.group_size + places.rows[row];
+        for (int64_t output = first; output < last; ++output) {
+          to[places.outputs[output]] = convert(from[output * filter.outputs.stride]);
+        }
+      }
+    }
+  }
+}
+
+/// G g G^T for each 3x3 filter g: [O,C,3,3] to [16,O,C].
+Tensor winograd_transform(const Tensor& weights) {
+  const int64_t filters = weights.elements() / 9;
+  Tensor result(DType::kFloat32, {16, filters});
+  const auto spread = [](float a, float b, float c) {
+    return std::array{a, (a + b + c) / 2, (a - b + c) / 2, c};
+  };
+  const float* g = weights.values<float>().data();
+  float* terms = result.values<float>().data();
+  for (int64_t filter = 0; filter < filters; ++filter, g += 9) {
+    const std::array columns{spread(g[0], g[3], g[6]), spread(g[1], g[4], g[7]),
+                             spread(g[2], g[5], g[8])};
+    for (int64_t y = 0; y < 4; ++y) {
+      const std::array row = spread(columns[0][y], columns[1][y], columns[2][y]);
+      for (int64_t x = 0; x < 4; ++x) terms[(y * 4 + x) * filters + filter] = row[x];
+    }
+  }
+  return result;
+}
+
+Tensor packed_filter(const Filter& filter, Packing packing) {
+  const Places places =
+      packing == Packing::kTensorCores ? tensor_core_places(filter) : portable_places(filter);
+  const int64_t element_size = packing == Packing::kFloat ? 4 : 2;
+  Tensor packed = Tensor::zeros(
+      DType::kUInt8, {filter.start() + filter.groups.size * places.group_size * element_size});
+  auto* biases = static_cast<float*>(packed.data());
+  const int64_t outputs = filter.outputs.size;
+  for (int64_t group = 0; filter.bias && group < filter.groups.size; ++group) {
+    std::copy_n(
+        filter.bias.values<float>().data() + (filter.groups_share_bias ? 0 : group * outputs),
+        outputs, biases + group * round_up(outputs, 4));
+  }
+
+  const Tensor source = filter.winograd ? winograd_transform(filter.weights) : filter.weights;
+  const float* weights = source.values<float>().data();
+  void* body = biases + filter.start() / 4;
+  if (packing == Packing::kFloat) {
+    scatter(filter, weights, places, static_cast<float*>(body), [](float w) { return w; });
+  } else {
+    scatter(filter, weights, places, static_cast<uint16_t*>(body),
+            [](float w) { return float_to_half(w); });
+  }
+  return packed;
+}
+
+}  // namespace
+
+int64_t Filter::start() const { return round_up(groups.size * slices_of(outputs.size) * 16, 128); }
+
+Constant upload(const Target& target, Bytes bytes) {
+  std::vector<std::byte> padded;
+  if (bytes.size() % kSliceBytes != 0 || bytes.empty()) {
+    padded.assign(bytes.begin(), bytes.end());
+    padded.resize(round_up(std::ssize(bytes) + 1, kSliceBytes));
+    bytes = padded;
+  }
+  return std::make_shared<ConstantBuffer>(ConstantBuffer{
+      target.context,
+      target.context->make_buffer(CL_MEM_READ_ONLY, std::ssize(bytes), bytes.data())});
+}
+
+Constant upload(const Target& target, const Tensor& tensor) {
+  return cached(target, tensor, "dense", [&] { return tensor; });
+}
+
+Constant pack_filter(const Target& target, const Filter& filter, Packing packing) {
+  std::string form =
+      skiff::format("filter {} {} {} {:x}", static_cast<int>(packing), filter.winograd,
+                    filter.groups_share_bias, hash_bytes(bytes_of(filter.bias)));
+  for (const Run& run : {filter.groups, filter.outputs, filter.inputs, filter.taps}) {
+    form += skiff::format(" {}:{}", run.size, run.stride);
+  }
+  return cached(target, filter.weights, form, [&] { return packed_filter(filter, packing); });
+}
+
+Constant pack_depthwise(const Target& target, const Tensor& weights, const Tensor& bias) {
+  return cached(target, weights, skiff::format("depthwise {:x}", hash_bytes(bytes_of(bias))), [&] {
+    const int64_t channels = weights.shape()[0];
+    const int64_t taps = weights.elements() / channels;
+    const int64_t pitch = round_up(channels, 4);
+    Tensor packed = Tensor::zeros(DType::kFloat32, {taps + 1, pitch});
+    const std::span from = weights.values<float>();
+    const std::span to = packed.values<float>();
+    for (int64_t i = 0; i < std::ssize(from); ++i) to[i % taps * pitch + i / taps] = from[i];
+    if (bias) std::copy_n(bias.values<float>().data(), channels, &to[taps * pitch]);
+    return packed;
+  });
+}
+
+float largest_weight(const Target& target, const Tensor& weights) {
+  return *target.weights.get<float>(weights, "largest magnitude", [&] {
+    constexpr uint32_t kInfinity = 0x7f800000;
+    uint32_t largest = 0;
+    for (const float weight : weights.values<float>()) {
+      const uint32_t magnitude = std::bit_cast<uint32_t>(weight) & 0x7fffffffU;
+      largest = std::max(largest, magnitude < kInfinity ? magnitude : 0);
+    }
+    return WeightCache::Packed{std::make_shared<float>(std::bit_cast<float>(largest))};
+  });
+}
+
+}  // namespace skiff::opencl

@@ -1,0 +1,25 @@
+// A model's graph in the form that a back end asks for, ready to be planned.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+#include "runtime/staged_graph.h"
+
+namespace skiff {
+
+/// The device-neutral graph with its quantised layers in that form.
+Graph lowered(Graph neutral, LoweringOptions::Quantized form);
+
+struct LoweredModel {
+  LoweredModel(const Graph& neutral, Graph graph);
+
+  int64_t weight_bytes;  ///< of the constants of both graphs
+  /// The layers that have quantised operands and yet compute in floats.
+  std::vector<std::string> float_layers;
+  bool has_integers;
+  StagedGraph staged;
+};
+
+}  // namespace skiff

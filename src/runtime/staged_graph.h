@@ -1,0 +1,38 @@
+// Cuts a graph where sizes depend on data. This is done once for a model, for any input shapes.
+//
+// A *static* stage can be planned from its inputs' shapes, and from the values of those few inputs
+// that shape operands depend on. A *dynamic* stage is one Nms, NonZero, If or Loop. Most models are
+// one static stage. A detector is static, then Nms, then static again, planned for each box count.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace skiff {
+
+struct StagedGraph;
+
+struct Stage {
+  Graph graph;  ///< for a dynamic stage, its one node
+  bool is_dynamic = false;
+  /// The whole graph's ids for graph.inputs and graph.outputs.
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  /// For each input of a static stage: whether a plan depends on its elements.
+  std::vector<bool> by_value;
+  /// An If's two branches, or a Loop's body.
+  std::vector<StagedGraph> children;
+};
+
+struct StagedGraph {
+  explicit StagedGraph(Graph graph);
+
+  std::vector<Stage> stages;
+  size_t value_count = 0;
+  std::vector<ValueId> inputs;
+  /// All different, and each made by a static stage.
+  std::vector<ValueId> outputs;
+};
+
+}  // namespace skiff
