@@ -1,7 +1,7 @@
 skiff_require(CLI11)
 skiff_require(nlohmann_json)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(skiff_cli ${sources})
 set_target_properties(skiff_cli PROPERTIES
   OUTPUT_NAME skiff RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,6 +1,6 @@
 // How a command describes itself. Only main.cpp includes the argument parser, which is slow to
-// compile, so a command lists its flags in a table. To add one, write a file like this, declare
-// its function below, and name it in main.cpp's kCommands.
+// compile, so a command lists its flags in a table. To add one, write a file like this in
+// cli/commands, declare its function below, and name it in main.cpp's kCommands.
 //
 //   Command greet_command() {
 //     auto settings = std::make_shared<Settings>();
@@ -68,14 +68,11 @@ struct Command {
   const char* name;
   const char* summary;
   Flags flags;
-  /// If set, the command also takes the flags for every field of Options.
+  /// If set, the command also takes the flags of runtime/option_table.h.
   Options* options = nullptr;
   /// Returns the exit status. Every command takes --json.
   std::function<int(bool json)> run;
 };
-
-/// --device, --precision and the rest.
-Flags option_flags(Options& options);
 
 Command run_command();
 Command classify_command();

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/file_ledger.h"
 #include "cli/output.h"
+#include "platform/path.h"
 
 namespace skiff::cli {
 namespace {
@@ -56,7 +57,8 @@ std::vector<FolderEntry> list_entries(const std::string& folder) {
 
 void pass_over(const FolderEntry& entry, const char* wanted) {
   std::error_code unknown;
-  if (entry.is_text || std::filesystem::file_size(entry.path, unknown) == 0) return;
+  if (entry.is_text || std::filesystem::file_size(platform::to_path(entry.path), unknown) == 0)
+    return;
   print_warnings(
       {is_folder(entry.path)
            ? skiff::format("passed over the folder '{}'", entry.path)
@@ -65,7 +67,7 @@ void pass_over(const FolderEntry& entry, const char* wanted) {
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code absent;
-  return std::filesystem::equivalent(a, b, absent);
+  return std::filesystem::equivalent(platform::to_path(a), platform::to_path(b), absent);
 }
 
 std::string inside(const std::string& folder, const std::string& name) {

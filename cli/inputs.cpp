@@ -1,7 +1,6 @@
 #include "cli/inputs.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <random>
 
@@ -10,6 +9,7 @@
 #include "base/file.h"
 #include "base/file_ledger.h"
 #include "base/letters.h"
+#include "base/parse.h"
 #include "cli/folders.h"
 #include "cli/npy.h"
 
@@ -60,9 +60,8 @@ Shape parse_shape(const std::string& text) {
   Shape shape;
   for (size_t start = 0; !text.empty() && start <= text.size();) {
     const size_t stop = std::min(text.find_first_of("xX,", start), text.size());
-    int64_t size = 0;
-    const auto [end, error] = std::from_chars(&text[start], &text[stop], size);
-    if (error != std::errc() || end != &text[stop] || size < 0) {
+    const int64_t size = parse_integer<int64_t>(text.substr(start, stop - start)).value_or(-1);
+    if (size < 0) {
       throw UsageError(skiff::format("expected a shape like 1x3x224x224, found '{}'", text));
     }
     shape.push_back(size);

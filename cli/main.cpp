@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/folders.h"
 #include "cli/output.h"
+#include "runtime/option_table.h"
 #include "skiff/skiff.h"
 
 namespace skiff::cli {
@@ -73,6 +74,19 @@ void add_flags(CLI::App& app, const Flags& flags, const std::string& heading) {
         ->required(flag.required)
         ->group(heading);
   }
+}
+
+Flags option_flags(Options& options) {
+  Flags flags;
+  for (const OptionRow& row : option_table(options)) {
+    const auto add = [&]<class T>(T* field) {
+      if constexpr (!std::is_pointer_v<T>) {
+        flags.push_back({row.flag, row.value_name, row.help, field, false, row.choices});
+      }
+    };
+    std::visit(add, row.field);
+  }
+  return flags;
 }
 
 void note_outputs(const Command& command) {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/parse.h"
 
 namespace skiff::cli {
 namespace {
@@ -70,11 +70,10 @@ Shape parse_shape_tuple(std::string_view text) {
   require(take_bytes(text, 1) == "(", "its shape is malformed");
   Shape shape;
   for (skip(text, " "); !text.starts_with(')'); skip(text, "L, ")) {  // Python 2 wrote "3L"
-    int64_t size = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-    require(error == std::errc() && size >= 0, "its shape is malformed");
+    const auto digits = take_bytes(text, std::min(text.find_first_of("L, )"), text.size()));
+    const int64_t size = parse_integer<int64_t>(digits).value_or(-1);
+    require(size >= 0, "its shape is malformed");
     shape.push_back(size);
-    text.remove_prefix(end - text.data());
   }
   return shape;
 }

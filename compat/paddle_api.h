@@ -87,7 +87,6 @@ class PaddlePredictor {
       bridge::fail("Skiff writes no Paddle models: ask for LiteModelType::kNaiveBuffer");
     }
     const std::string path = prefix + ".nb";
-    for (const std::string& file : source_.files_read_here) bridge::refuse_to_replace(file, path);
     const char* const metadata[] = {bridge::kTargetKey, source_.opencl ? "opencl" : "cpu", nullptr};
     bridge::check(
         skiff_model_pack(source_.model.get(), path.c_str(), source_.stored_weights, metadata));
@@ -106,15 +105,13 @@ class PaddlePredictor {
     std::shared_ptr<skiff_options> options;
     bool opencl;
     const char* stored_weights;
-    std::vector<std::string> files_read_here;
   };
 
   static Source open(const ConfigBase& config) {
     using bridge::Opener;
     const std::shared_ptr<skiff_model> model = Opener::model(config);
     const bool opencl = Opener::wants_opencl(config, model.get());
-    return {model, Opener::options(config, opencl), opencl, Opener::stored_weights(config),
-            Opener::files_read_here(config)};
+    return {model, Opener::options(config, opencl), opencl, Opener::stored_weights(config)};
   }
 
   explicit PaddlePredictor(Source source)
@@ -134,6 +131,7 @@ class PaddlePredictor {
       slots.push_back(std::make_shared<bridge::Slot>());
       slots.back()->name = info.name;
       slots.back()->precision = bridge::precision_of(info.dtype);
+      if (info.rank > 0) slots.back()->shape.assign(info.shape, info.shape + info.rank);
     }
     return slots;
   }

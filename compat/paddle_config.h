@@ -1,14 +1,9 @@
 // Paddle-Lite's MobileConfig and CxxConfig, and what they mean to Skiff.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
 #include <map>
-#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -26,29 +21,6 @@ struct Opener;
 
 /// The metadata that says "opencl" in a file that was made for it.
 constexpr const char* kTargetKey = "paddle_lite.target";
-
-inline std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail("cannot open '" + path + "'");
-  std::ostringstream content;
-  content << file.rdbuf();
-  return content.str();
-}
-
-inline std::string real_path(const std::string& path) {
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-  return real ? real.get() : path;
-}
-
-inline void refuse_to_replace(const std::string& input, const std::string& output) {
-  struct stat a = {};
-  struct stat b = {};
-  if (stat(input.c_str(), &a) == 0 && stat(output.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-      a.st_ino == b.st_ino) {
-    fail("the output '" + output + "' would replace the input '" + input +
-         "'; choose another name");
-  }
-}
 
 }  // namespace bridge
 
@@ -196,17 +168,12 @@ struct Opener {
                 params.data(), params.size(), nullptr);
   }
 
-  /// The files that Skiff gets only as bytes, and so cannot keep from being replaced. Weights may
-  /// have any name here, so it cannot be left to find them.
-  static std::vector<std::string> files_read_here(const ConfigBase& config) {
-    if (config.buffer_ || config.model_file_.empty() || config.param_file_.empty()) return {};
-    return {real_path(config.model_file_), real_path(config.param_file_)};
-  }
-
   static std::shared_ptr<skiff_model> model(const ConfigBase& config) {
     if (config.buffer_) return load(*config.buffer_);
-    const std::vector<std::string> files = files_read_here(config);
-    if (!files.empty()) return load({read_file(files[0]), read_file(files[1])});
+    if (!config.model_file_.empty() && !config.param_file_.empty()) {
+      return make(skiff_model_destroy, skiff_model_load_files, config.model_file_.c_str(),
+                  config.param_file_.c_str(), nullptr);
+    }
     const std::string& path = config.model_file_.empty() ? config.model_dir_ : config.model_file_;
     return make(skiff_model_destroy, skiff_model_load, path.c_str(), nullptr);
   }

@@ -42,18 +42,20 @@ inline size_t PrecisionTypeLength(PrecisionType precision) {
   return bytes[static_cast<int>(precision)];
 }
 
+/// C++11 has no half-precision type, so programs hold its bits in uint16_t.
 template <class T>
 struct PrecisionTypeTrait {
   static constexpr PrecisionType Type() {
-    return std::is_same<T, float>::value     ? PrecisionType::kFloat
-           : std::is_same<T, double>::value  ? PrecisionType::kFP64
-           : std::is_same<T, bool>::value    ? PrecisionType::kBool
-           : std::is_same<T, int8_t>::value  ? PrecisionType::kInt8
-           : std::is_same<T, uint8_t>::value ? PrecisionType::kUInt8
-           : std::is_same<T, int16_t>::value ? PrecisionType::kInt16
-           : std::is_same<T, int32_t>::value ? PrecisionType::kInt32
-           : std::is_same<T, int64_t>::value ? PrecisionType::kInt64
-                                             : PrecisionType::kUnk;
+    return std::is_same<T, float>::value      ? PrecisionType::kFloat
+           : std::is_same<T, double>::value   ? PrecisionType::kFP64
+           : std::is_same<T, bool>::value     ? PrecisionType::kBool
+           : std::is_same<T, int8_t>::value   ? PrecisionType::kInt8
+           : std::is_same<T, uint8_t>::value  ? PrecisionType::kUInt8
+           : std::is_same<T, int16_t>::value  ? PrecisionType::kInt16
+           : std::is_same<T, uint16_t>::value ? PrecisionType::kFP16
+           : std::is_same<T, int32_t>::value  ? PrecisionType::kInt32
+           : std::is_same<T, int64_t>::value  ? PrecisionType::kInt64
+                                              : PrecisionType::kUnk;
   }
 };
 
@@ -68,6 +70,22 @@ struct Place {
     return target != TargetType::kUnk && precision != PrecisionType::kUnk &&
            layout != DataLayoutType::kUnk;
   }
+  /// Such as "arm/float/NCHW".
+  std::string DebugString() const {
+    // clang-format off
+    const char* const targets[] = {
+        "unk", "host", "x86", "cuda", "arm", "opencl", "any", "fpga", "npu", "xpu", "bm", "mlu",
+        "rknpu", "apu", "huawei_ascend_npu", "imagination_nna", "intel_fpga", "metal", "nnadapter"};
+    const char* const precisions[] = {
+        "unk", "float", "int8_t", "int32_t", "any", "float16", "bool", "int64_t", "int16_t",
+        "uint8_t", "double"};
+    const char* const layouts[] = {
+        "unk", "NCHW", "any", "NHWC", "ImageDefault", "ImageFolder", "ImageNW",
+        "MetalTexture2DArray", "MetalTexture2D"};
+    // clang-format on
+    return name_in(targets, target) + "/" + name_in(precisions, precision) + "/" +
+           name_in(layouts, layout);
+  }
   friend bool operator<(const Place& a, const Place& b) {
     return std::tie(a.target, a.precision, a.layout, a.device) <
            std::tie(b.target, b.precision, b.layout, b.device);
@@ -79,6 +97,13 @@ struct Place {
   PrecisionType precision = PrecisionType::kUnk;
   DataLayoutType layout = DataLayoutType::kUnk;
   int16_t device = 0;
+
+ private:
+  template <class Enum, size_t Count>
+  static std::string name_in(const char* const (&names)[Count], Enum value) {
+    static_assert(Count == static_cast<size_t>(Enum::NUM), "each value needs a name");
+    return names[static_cast<size_t>(value) < Count ? static_cast<size_t>(value) : 0];
+  }
 };
 
 }  // namespace lite_api

@@ -87,6 +87,7 @@ struct Tensor {
   explicit Tensor(std::shared_ptr<bridge::Slot> slot) : slot_(std::move(slot)) {}
 
   void Resize(const shape_t& sizes) { slot_->shape = sizes; }
+  /// At first it is the one that the model declares, with -1 for a free size.
   shape_t shape() const { return slot_->shape; }
   TargetType target() const { return TargetType::kHost; }
   PrecisionType precision() const { return slot_->precision; }

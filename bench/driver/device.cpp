@@ -1,21 +1,24 @@
 #include "device.h"
 
-#include <dlfcn.h>
-
 #include <array>
+
+#include "platform/library.h"
 
 namespace skiff::bench {
 namespace {
 
 // The loader is opened on first use, so that the driver also serves machines that have none.
-void* find_function(const char* name) {
-  void* library = dlopen("libOpenCL.so.1", RTLD_NOW);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
-  if (function == nullptr) throw Error(std::string("cannot load OpenCL: ") + dlerror());
+template <class Function>
+Function* find_function(const char* name) {
+  std::string cause;
+  const auto library = platform::Library::open("libOpenCL.so.1", cause);
+  if (!library) throw Error("cannot load OpenCL: " + cause);
+  auto* function = library->find<Function>(name);
+  if (function == nullptr) throw Error(std::string("the OpenCL library lacks ") + name);
   return function;
 }
 
-#define OPENCL(name) reinterpret_cast<decltype(&(name))>(find_function(#name))
+#define OPENCL(name) find_function<decltype(name)>(#name)
 
 void check(cl_int status, const std::string& action) {
   if (status != CL_SUCCESS) {

@@ -2,16 +2,15 @@
 //
 // It answers the requests of bench/protocol.py. With --opencl it creates the context itself, which
 // keeps that out of the start-up time and lets the setting "resident" leave tensors on the device.
-#include <unistd.h>
-
-#include <chrono>
 #include <cstdio>
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/clock.h"
 #include "device.h"
+#include "platform/standard_output.h"
 #include "skiff/skiff.h"
 
 namespace skiff::bench {
@@ -19,10 +18,6 @@ namespace {
 
 using Json = nlohmann::json;
 using Tensors = std::vector<Tensor>;
-
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 int64_t resident_bytes(const std::string& field) {
   std::ifstream status("/proc/self/status");
@@ -114,9 +109,9 @@ class Server {
     }
 
     const int64_t held = resident_bytes("VmRSS:");
-    const double start = now();
+    const double start = now_seconds();
     predictor_.emplace(request.at("model").get<std::string>(), options_for(request));
-    Json reply = {{"load_seconds", now() - start}};
+    Json reply = {{"load_seconds", now_seconds() - start}};
     for (const NamedTensors& feed : feeds) {
       Call& call = calls_.emplace_back(
           Call{in_order(feed, predictor_->inputs()), Tensors(predictor_->outputs().size())});
@@ -152,20 +147,20 @@ class Server {
 
   Json time(const Json& request) {
     if (request.at("warm_up").get<bool>()) run({&calls_.back(), 1});
-    const double end = now() + request.at("seconds").get<double>();
+    const double end = now_seconds() + request.at("seconds").get<double>();
     std::vector<double> seconds;
-    while (seconds.empty() || now() < end) seconds.push_back(run(calls_));
+    while (seconds.empty() || now_seconds() < end) seconds.push_back(run(calls_));
     return {{"seconds", seconds}};
   }
 
   /// Returns the seconds that a call took, on the mean.
   double run(std::span<Call> calls) {
-    const double start = now();
+    const double start = now_seconds();
     for (Call& call : calls) {
       predictor_->run_into(call.inputs, call.outputs);
       if (resident_) device_->finish();
     }
-    return (now() - start) / static_cast<double>(calls.size());
+    return (now_seconds() - start) / static_cast<double>(calls.size());
   }
 
   Device* device_;
@@ -177,21 +172,21 @@ class Server {
 
 /// Sends what `make` returns, or what it throws. Returns whether it succeeded.
 template <class Make>
-bool reply_with(int descriptor, Make make) {
+bool reply_with(std::FILE* stream, Make make) {
   Json reply;
   try {
     reply = make();
   } catch (const std::exception& error) {
     reply = {{"error", error.what()}};
   }
-  dprintf(descriptor, "%s\n", reply.dump(-1, ' ', true, Json::error_handler_t::replace).c_str());
+  std::fprintf(stream, "%s\n", reply.dump(-1, ' ', true, Json::error_handler_t::replace).c_str());
+  std::fflush(stream);
   return !reply.contains("error");
 }
 
 int serve(const std::vector<std::string>& arguments) {
-  // OpenCL compilers print at will, so the replies get a descriptor of their own.
-  const int replies = dup(STDOUT_FILENO);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
+  // OpenCL compilers print at will, so the replies get a stream of their own.
+  std::FILE* replies = platform::claim_standard_output();
   std::optional<Device> device;
   const auto greet = [&]() -> Json {
     if (arguments.empty()) return {{"version", SKIFF_VERSION " from C++"}};
@@ -211,4 +206,11 @@ int serve(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace skiff::bench
 
-int main(int argc, char** argv) { return skiff::bench::serve({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  try {
+    return skiff::bench::serve({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}

@@ -62,7 +62,7 @@ SKIFF_API skiff_status skiff_list_devices(skiff_device_visitor* visit, void* con
 // Limits: how much a model may ask for.
 
 SKIFF_API skiff_status skiff_limits_create(skiff_limits** limits);
-/// "nesting", "rank", "nodes", "tensor_bytes", "folded_bytes" or "loop_trips"; see limits.h.
+/// `name` is that of a field in limits.h, such as "nodes".
 SKIFF_API skiff_status skiff_limits_set(skiff_limits* limits, const char* name, int64_t value);
 SKIFF_API void skiff_limits_destroy(skiff_limits* limits);
 
@@ -79,7 +79,10 @@ typedef struct skiff_tensor_info {
 /// Opens a file, a folder, or the prefix that a model's files share. `limits` may be NULL.
 SKIFF_API skiff_status skiff_model_load(const char* path, const skiff_limits* limits,
                                         skiff_model** model);
-/// The same from memory, which is copied. Only Paddle has `parameters`; others give NULL and 0.
+/// Opens a Paddle model's graph file with a weights file of any name.
+SKIFF_API skiff_status skiff_model_load_files(const char* graph, const char* parameters,
+                                              const skiff_limits* limits, skiff_model** model);
+/// Opens from memory, which is copied. Only Paddle has `parameters`; others give NULL and 0.
 SKIFF_API skiff_status skiff_model_load_memory(const void* data, size_t bytes,
                                                const void* parameters, size_t parameter_bytes,
                                                const skiff_limits* limits, skiff_model** model);
@@ -99,18 +102,16 @@ SKIFF_API skiff_status skiff_model_pack(const skiff_model* model, const char* pa
                                         const char* weights, const char* const* metadata);
 SKIFF_API void skiff_model_destroy(skiff_model* model);
 
-// Options. They are set by name, so that new ones need no new ABI; options.h explains each.
+// Options. They are set by name, so that new ones need no new ABI; docs/options.md lists them.
 
 SKIFF_API skiff_status skiff_options_create(skiff_options** options);
-/// "device", "precision", "max_isa", "cache_dir", "precision_plan", "opencl_storage",
-/// "fpga_configuration" or "fpga_memory".
+/// For an option that is text, such as "device".
 SKIFF_API skiff_status skiff_options_set_text(skiff_options* options, const char* name,
                                               const char* value);
-/// "threads", "tune_seconds", "opencl_max_image_size" or "opencl_max_work_group_size", and the
-/// switches "strict", "opencl_portable" and "opencl_smooth_ui", which take 0 or 1.
+/// For a number, such as "threads", or a switch, such as "strict", which takes 0 or 1.
 SKIFF_API skiff_status skiff_options_set_number(skiff_options* options, const char* name,
                                                 double value);
-/// "opencl_queue", the caller's cl_command_queue.
+/// For a pointer, such as "opencl_queue".
 SKIFF_API skiff_status skiff_options_set_pointer(skiff_options* options, const char* name,
                                                  void* value);
 SKIFF_API void skiff_options_destroy(skiff_options* options);

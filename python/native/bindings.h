@@ -99,7 +99,9 @@ nb::list list_of(const Range& items, Convert convert) {
   return list;
 }
 
-/// Binds Model, Options and Predictor, which other bindings may then take as arguments.
+/// These two bind Options and Limits, then Model and Predictor, which other bindings may then take
+/// as arguments.
+void bind_options(nb::module_& module);
 void bind_core(nb::module_& module);
 /// Binds images and the picture tasks.
 void bind_vision(nb::module_& module);

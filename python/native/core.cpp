@@ -1,10 +1,11 @@
-// Models, options, predictors and devices. Tuples follow the fields of python/skiff/_report.py.
+// Models, predictors and devices. Tuples follow the fields of python/skiff/_report.py.
 #include <nanobind/stl/string.h>
 
 #include <deque>
 
 #include "base/error.h"
 #include "bindings.h"
+#include "runtime/model_files.h"
 #include "skiff/skiff.h"
 
 namespace skiff::python {
@@ -112,17 +113,6 @@ nb::list list_devices() {
   });
 }
 
-void bind_limits(nb::module_& module) {
-  nb::class_<Limits>(module, "Limits")
-      .def(nb::init<>())
-      .def_rw("nesting", &Limits::nesting)
-      .def_rw("rank", &Limits::rank)
-      .def_rw("nodes", &Limits::nodes)
-      .def_rw("tensor_bytes", &Limits::tensor_bytes)
-      .def_rw("folded_bytes", &Limits::folded_bytes)
-      .def_rw("loop_trips", &Limits::loop_trips);
-}
-
 void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def("inputs", [](const Model& model) { return list_of(model.inputs(), tensor_tuple); })
@@ -134,36 +124,17 @@ void bind_model(nb::module_& module) {
     const std::string text = from_python(path);
     return without_gil([&] { return Model::load(text, limits); });
   });
+  module.def("load_files", [](const nb::str& graph, const nb::str& parameters) {
+    const std::string graph_path = from_python(graph);
+    const std::string parameter_path = from_python(parameters);
+    return without_gil([&] { return load_model_files(graph_path, parameter_path); });
+  });
   module.def("load_bytes", [](nb::handle model, nb::handle parameters, const Limits& limits) {
     const Buffer model_buffer(model);
     const Buffer parameter_buffer(parameters);
     return without_gil(
         [&] { return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits); });
   });
-}
-
-void bind_options(nb::module_& module) {
-  nb::class_<OpenClOptions>(module, "OpenClOptions")
-      .def_rw("storage", &OpenClOptions::storage)
-      .def_rw("max_image_size", &OpenClOptions::max_image_size)
-      .def_rw("max_work_group_size", &OpenClOptions::max_work_group_size)
-      .def_rw("portable", &OpenClOptions::portable)
-      .def_rw("smooth_ui", &OpenClOptions::smooth_ui);
-  nb::class_<FpgaOptions>(module, "FpgaOptions")
-      .def_rw("configuration", &FpgaOptions::configuration)
-      .def_rw("memory", &FpgaOptions::memory);
-  nb::class_<Options>(module, "Options")
-      .def(nb::init<>())
-      .def_rw("device", &Options::device)
-      .def_rw("precision", &Options::precision)
-      .def_rw("threads", &Options::threads)
-      .def_rw("strict", &Options::strict)
-      .def_rw("max_isa", &Options::max_isa)
-      .def_rw("cache_dir", &Options::cache_dir)
-      .def_rw("tune_seconds", &Options::tune_seconds)
-      .def_rw("precision_plan", &Options::precision_plan)
-      .def_ro("opencl", &Options::opencl)
-      .def_ro("fpga", &Options::fpga);
 }
 
 nb::tuple run(SharedPredictor& self, const nb::list& inputs) {
@@ -224,9 +195,7 @@ NamedTensors copy_inputs(const nb::list& items) {
 }
 
 void bind_core(nb::module_& module) {
-  bind_limits(module);
   bind_model(module);
-  bind_options(module);
   bind_predictor(module);
   module.def("devices", list_devices);
 }

@@ -109,6 +109,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate_error);
   module.attr("version") = skiff::version();
   module.def("view_dlpack", view_dlpack);
+  bind_options(module);
   bind_core(module);
   bind_vision(module);
   bind_pack(module);

@@ -56,9 +56,8 @@ class Model:
         self._limits = limits
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from skiff._pack import pack  # which imports this module
-
-        return load, (pack(self), None, self._limits)
+        packed = _native.pack(self._native, None, "", "", {}, {})
+        return load, (packed, None, self._limits)
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self

@@ -1,14 +1,31 @@
 """The keyword arguments that say how a model runs."""
 
 import os
-from typing import TypedDict, Unpack
+from typing import NamedTuple, TypedDict
 
 from skiff import _native
 from skiff._paths import path_text
 
 
+class OptionRow(NamedTuple):
+    """A row of src/runtime/option_table.cpp."""
+
+    name: str
+    default: str | bool | int | float | None
+    """None for a pointer, which Python cannot give."""
+    flag: str
+    value_name: str
+    help: str
+    choices: list[str]
+    most: float
+
+
+OPTION_TABLE = [OptionRow(*row) for row in _native.option_table()]
+OPTION_NAMES = [row.name for row in OPTION_TABLE if row.default is not None]
+
+
 class ExtraOptions(TypedDict, total=False):
-    """Described in Predictor's docstring. None stands for the default."""
+    """For type checkers: the options that Predictor's signature does not name."""
 
     max_isa: str | None
     cache_dir: str | os.PathLike[str] | None
@@ -23,27 +40,14 @@ class ExtraOptions(TypedDict, total=False):
     fpga_memory: str | None
 
 
-def native_options(
-    device: str = "cpu",
-    precision: str | None = None,
-    threads: int = 0,
-    strict: bool = False,
-    **extra: Unpack[ExtraOptions],
-) -> _native.Options:
-    known = ExtraOptions.__annotations__
-    if unknown := [name for name in extra if name not in known]:
-        raise TypeError(f"unexpected keyword argument '{unknown[0]}'; there are {', '.join(known)}")
+def native_options(**keywords: object) -> _native.Options:
+    """None stands for the default."""
     options = _native.Options()
-    groups = {"opencl": options.opencl, "fpga": options.fpga}
-    values = {"device": device, "precision": precision, "threads": threads, "strict": strict}
-    for name, value in {**values, **extra}.items():
-        if value is None:
-            continue
-        group, _, field = name.partition("_")
-        owner, field = (groups[group], field) if group in groups else (options, name)
+    for name, value in keywords.items():
+        if name not in OPTION_NAMES:
+            known = ", ".join(OPTION_NAMES)
+            raise TypeError(f"unexpected keyword argument '{name}'; there are {known}")
         plain = path_text(value) if isinstance(value, str | os.PathLike) else value
-        try:
-            setattr(owner, field, plain)
-        except TypeError:
-            raise TypeError(f"'{name}' cannot be {value!r}") from None
+        if value is not None and not options.set(name, plain):
+            raise TypeError(f"'{name}' cannot be {value!r}")
     return options

@@ -6,7 +6,7 @@ from typing import Any, overload
 from skiff import _native
 from skiff._model import Model, Source, as_model
 from skiff._paths import AnyPath, path_text
-from skiff.vision import _native_settings
+from skiff._settings import native_settings
 
 
 @overload
@@ -56,5 +56,5 @@ def pack(
         weights or "",
         path_text(precision_plan or ""),
         dict(metadata or {}),
-        _native_settings(settings),
+        native_settings(settings),
     )

@@ -32,17 +32,7 @@ class Predictor:
             is fp16, checked against fp32, with the layers that need it kept in fp32.
         threads: 0 takes the fast cores that this process may use.
         strict: Make an error of any compute node that would leave the device.
-
-    Keyword Args:
-        max_isa: The best instruction set to use, of those that `skiff.devices()` lists.
-        cache_dir: The folder for compiled programs and tunings, or "off".
-        tune_seconds: Time to spend searching for faster kernel settings.
-        precision_plan: A file from `skiff check --repair` that names the layers to keep in fp32.
-        opencl_storage: "image" or "buffer".
-        opencl_max_image_size, opencl_max_work_group_size: Lower the device's limits.
-        opencl_portable: Use only kernels in plain OpenCL C.
-        opencl_smooth_ui: Submit work in small batches, so that the screen gets its turn.
-        fpga_configuration, fpga_memory: The hardware, and the memory behind it, of "fpga:sim".
+        options: The others of docs/options.md, such as `cache_dir` and `tune_seconds`.
     """
 
     def __init__(
@@ -54,7 +44,9 @@ class Predictor:
         strict: bool = False,
         **options: Unpack[ExtraOptions],
     ) -> None:
-        settings = native_options(device, precision, threads, strict, **options)
+        settings = native_options(
+            device=device, precision=precision, threads=threads, strict=strict, **options
+        )
         self._model = as_model(model)
         self._reopen = functools.partial(
             type(self), self._model, device, precision, threads, strict, **options

@@ -12,7 +12,7 @@ from skiff._errors import Error
 from skiff._model import Model, Source, as_model
 from skiff._paths import path_text
 from skiff._predictor import Inputs
-from skiff.vision import _native_settings
+from skiff._settings import native_settings
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def quantize(
         "equalize": bool(equalize),
         "bias_correction": bool(bias_correction),
         "threads": int(threads),
-        "settings": _native_settings(settings),
+        "settings": native_settings(settings),
     }
     layers, (error, agreement, drift), held_out = _native.quantize(
         model._native,

@@ -16,7 +16,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 import skiff
+from skiff import _native
 from skiff._model import Bytes
+from skiff._paths import path_text
 
 __all__ = [
     "CLPrecisionType",
@@ -42,30 +44,35 @@ _TARGET_KEY = "paddle_lite.target"
 _VERSION = f"skiff {skiff.__version__}"
 
 
-class TargetType(enum.IntEnum):
+class _Enumeration(enum.IntEnum):
+    def __str__(self) -> str:
+        return f"{type(self).__name__}.{self.name}"
+
+
+class TargetType(_Enumeration):
     Unk, Host, X86, CUDA, ARM, OpenCL, Any, FPGA, NPU, XPU, BM, MLU, RKNPU, APU = range(14)
     HUAWEI_ASCEND_NPU, IMAGINATION_NNA, INTEL_FPGA, Metal, NNAdapter = range(14, 19)
 
 
-class PrecisionType(enum.IntEnum):
+class PrecisionType(_Enumeration):
     Unk, FP32, INT8, INT32, Any, FP16, BOOL, INT64, INT16, UINT8, FP64 = range(11)
 
 
-class DataLayoutType(enum.IntEnum):
+class DataLayoutType(_Enumeration):
     Unk, NCHW, Any, NHWC, ImageDefault, ImageFolder, ImageNW = range(7)
     MetalTexture2DArray, MetalTexture2D = range(7, 9)
 
 
-class PowerMode(enum.IntEnum):
+class PowerMode(_Enumeration):
     LITE_POWER_HIGH, LITE_POWER_LOW, LITE_POWER_FULL, LITE_POWER_NO_BIND = range(4)
     LITE_POWER_RAND_HIGH, LITE_POWER_RAND_LOW = range(4, 6)
 
 
-class CLTuneMode(enum.IntEnum):
+class CLTuneMode(_Enumeration):
     CL_TUNE_NONE, CL_TUNE_RAPID, CL_TUNE_NORMAL, CL_TUNE_EXHAUSTIVE = range(4)
 
 
-class CLPrecisionType(enum.IntEnum):
+class CLPrecisionType(_Enumeration):
     CL_PRECISION_AUTO, CL_PRECISION_FP32, CL_PRECISION_FP16 = range(3)
 
 
@@ -88,7 +95,7 @@ class Tensor:
     def __init__(self, info: skiff.TensorInfo) -> None:
         self._name = info.name
         self._dtype = info.dtype
-        self._shape: list[int] = []
+        self._shape = [-1 if size is None else size for size in info.shape or ()]
         self._lod: list[list[int]] = []
         self._array: NDArray[Any] | None = None
 
@@ -96,6 +103,7 @@ class Tensor:
         self._shape = [int(size) for size in shape]
 
     def shape(self) -> list[int]:
+        """At first it is the one that the model declares, with -1 for a free size."""
         return list(self._shape)
 
     def target(self) -> TargetType:
@@ -157,7 +165,7 @@ class Tensor:
 
     def _fill(self, data: ArrayLike, dtype: DTypeLike) -> None:
         values = np.array(data, dtype, order="C")
-        if values.size != self._size:
+        if values.size != self._size or -1 in self._shape:
             raise skiff.Error(f"'{self._name}' has shape {self._shape}, found {values.size} values")
         self._hold(values.reshape(self._shape))
 
@@ -196,25 +204,13 @@ class _ModelFiles:
     def param_file(self) -> str:
         return self._param_file
 
-    def _files_read_here(self) -> list[Path]:
-        """The files that Skiff gets only as bytes, and so cannot keep from being replaced.
-
-        Weights may have any name here, so it cannot be left to find them.
-        """
-        if self._buffers or not (self._model_file and self._param_file):
-            return []
-        return [Path(self._model_file), Path(self._param_file)]
-
     def _load(self) -> skiff.Model:
         if self._buffers:
             return skiff.load(*self._buffers)
-        if not (files := self._files_read_here()):
-            return skiff.load(self._model_file or self._model_dir)
-        try:
-            program, params = (file.read_bytes() for file in files)
-        except OSError as error:
-            raise skiff.Error(f"cannot open '{error.filename}': {error.strerror}") from None
-        return skiff.load(program, params)
+        if self._model_file and self._param_file:
+            graph, parameters = path_text(self._model_file), path_text(self._param_file)
+            return skiff.Model(_native.load_files(graph, parameters))
+        return skiff.load(self._model_file or self._model_dir)
 
 
 class _Config(_ModelFiles):
@@ -317,17 +313,9 @@ def _find(tensors: list[Tensor], key: int | str, kind: str) -> Tensor:
     raise skiff.Error(f"there is no {kind} {key!r}: the model has {[t._name for t in tensors]}")
 
 
-def _write(
-    model: skiff.Model, inputs: list[Path], prefix: _Path, opencl: bool, weights: str | None = None
-) -> None:
-    output = Path(f"{os.fspath(prefix)}.nb")
-    for file in inputs:
-        if file.exists() and output.exists() and output.samefile(file):
-            raise skiff.Error(
-                f"the output '{output}' would replace the input '{file}'; choose another name"
-            )
+def _write(model: skiff.Model, prefix: _Path, opencl: bool, weights: str | None = None) -> None:
     target = {_TARGET_KEY: "opencl" if opencl else "cpu"}
-    skiff.pack(model, output, weights=weights, metadata=target)
+    skiff.pack(model, f"{os.fspath(prefix)}.nb", weights=weights, metadata=target)
 
 
 class LightPredictor:
@@ -335,7 +323,6 @@ class LightPredictor:
 
     def __init__(self, config: _Config) -> None:
         model = config._load()
-        self._files = [file.absolute() for file in config._files_read_here()]
         self._opencl = config._wants_opencl(model)
         self.native = skiff.Predictor(model, **config._options(self._opencl))
         self._inputs = [Tensor(info) for info in model.inputs]
@@ -371,7 +358,7 @@ class LightPredictor:
 class CxxPredictor(LightPredictor):
     def save_optimized_model(self, prefix: _Path) -> None:
         """Writes `prefix`.nb in Skiff's own format, which MobileConfig opens."""
-        _write(self.native.model, self._files, prefix, self._opencl)
+        _write(self.native.model, prefix, self._opencl)
 
 
 def create_paddle_predictor(config: MobileConfig | CxxConfig) -> Any:
@@ -417,7 +404,7 @@ class Opt(_ModelFiles):
         if not self._prefix:
             raise skiff.Error("name the output with set_optimize_out")
         weights = self._quantized_weights if self._quantize else "fp16" if self._fp16 else None
-        _write(self._load(), self._files_read_here(), self._prefix, self._opencl, weights)
+        _write(self._load(), self._prefix, self._opencl, weights)
 
     def run_optimize(
         self, folder: _Path, program: _Path, params: _Path, kind: str, targets: str, prefix: _Path

@@ -10,8 +10,6 @@ Predictor's (`device="opencl"`), and the settings of docs/vision.md with undersc
 """
 
 import functools
-import inspect
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -23,8 +21,8 @@ from skiff import _native
 from skiff._errors import Warner
 from skiff._image import Image, Picture
 from skiff._model import Model, Source, as_model
-from skiff._options import ExtraOptions, native_options
-from skiff._paths import path_text
+from skiff._options import OPTION_NAMES, native_options
+from skiff._settings import native_settings
 
 __all__ = [
     "Class",
@@ -44,8 +42,6 @@ __all__ = [
 
 _Point: TypeAlias = tuple[float, float]
 _Native = TypeVar("_Native", bound="_native._Task")
-
-_OPTION_NAMES = {*inspect.signature(native_options).parameters, *ExtraOptions.__annotations__}
 
 
 @dataclass(frozen=True)
@@ -98,21 +94,6 @@ class TextLine:
     """Clockwise from the top left of the text."""
 
 
-def _setting_text(name: str, value: Any) -> str:
-    if isinstance(value, str | os.PathLike):
-        return path_text(value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if name in ("labels", "dict"):
-        raise TypeError(f"'{name}' is the path of a file with one entry on each line")
-    return ("x" if name.endswith("size") else ",").join(map(str, np.ravel(value).tolist()))
-
-
-def _native_settings(keywords: dict[str, Any]) -> dict[str, str]:
-    given = {name: value for name, value in keywords.items() if value is not None}
-    return {name.replace("_", "-"): _setting_text(name, value) for name, value in given.items()}
-
-
 class _Task(Generic[_Native]):
     """Calls release the GIL, and threads that share a task take turns."""
 
@@ -124,10 +105,10 @@ class _Task(Generic[_Native]):
         models = [as_model(source) for source in sources]
         self._reopen = functools.partial(type(self), *models, **keywords)
         natives = [model._native for model in models]
-        options = {name: keywords.pop(name) for name in _OPTION_NAMES & keywords.keys()}
+        options = {name: keywords.pop(name) for name in OPTION_NAMES if name in keywords}
         self._native = make(
             natives if len(natives) > 1 else natives[0],
-            _native_settings(keywords),
+            native_settings(keywords),
             native_options(**options),
         )
         self._warn = Warner(depth=2)
@@ -199,7 +180,7 @@ class TextReader(_Task[_native.TextReader]):
 def preprocess(picture: Picture, **settings: Any) -> NDArray[np.float32]:
     """Resizes and normalises a picture for a model that you run yourself, as [1, 3, H, W]."""
     image = Image(picture)
-    return _native.preprocess(image._native, _native_settings(settings))
+    return _native.preprocess(image._native, native_settings(settings))
 
 
 def draw(

@@ -1,5 +1,6 @@
 // Loading models from C, and what they declare.
 #include "c_api/handles.h"
+#include "runtime/model_files.h"
 
 namespace skiff::c_api {
 namespace {
@@ -29,6 +30,14 @@ using namespace skiff::c_api;
 skiff_status skiff_model_load(const char* path, const skiff_limits* limits, skiff_model** model) {
   return create(
       model, [&] { return new skiff_model{Model::load(given(path, "path"), or_default(limits))}; });
+}
+
+skiff_status skiff_model_load_files(const char* graph, const char* parameters,
+                                    const skiff_limits* limits, skiff_model** model) {
+  return create(model, [&] {
+    return new skiff_model{load_model_files(given(graph, "graph"), given(parameters, "parameters"),
+                                            or_default(limits))};
+  });
 }
 
 skiff_status skiff_model_load_memory(const void* data, size_t bytes, const void* parameters,

@@ -8,23 +8,13 @@
 #include "ir/nested.h"
 #include "platform/process.h"
 #include "runtime/auto_device.h"
+#include "runtime/option_table.h"
 #include "runtime/out_of_memory.h"
 #include "runtime/precision/precision_plan.h"
 #include "runtime/reporter.h"
 
 namespace skiff {
 namespace {
-
-constexpr int kMaxThreads = 1024;
-
-void check_options(const Options& options) {
-  constexpr std::array<std::string_view, 5> kPrecisions{"", "fp32", "fp16", "bf16", "int8"};
-  require(std::find(kPrecisions.begin(), kPrecisions.end(), options.precision) != kPrecisions.end(),
-          "there is no precision '{}': choose fp32, fp16, bf16 or int8", options.precision);
-  require(options.threads >= 0 && options.threads <= kMaxThreads,
-          "threads must be from 0 to {}, found {}", kMaxThreads, options.threads);
-  require(options.tune_seconds >= 0, "the tuning time cannot be {}", options.tune_seconds);
-}
 
 bool declares_fixed_shapes(const std::vector<TensorInfo>& inputs) {
   return std::all_of(inputs.begin(), inputs.end(), [](const TensorInfo& input) {

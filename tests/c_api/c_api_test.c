@@ -235,6 +235,10 @@ static void takes_limits(void) {
   FAILS(skiff_limits_set(limits, "knots", 1), SKIFF_INVALID_ARGUMENT, "no limit 'knots'");
   OK(skiff_limits_set(limits, "nodes", 1));
   FAILS(skiff_model_load("sum.onnx", limits, &model), SKIFF_ERROR, "nodes");
+  FAILS(skiff_model_load_files("sum.onnx", "sum.onnx", limits, &model), SKIFF_ERROR, "nodes");
+  FAILS(skiff_model_load_files("sum.onnx", "absent", NULL, &model), SKIFF_ERROR, "'absent'");
+  FAILS(skiff_model_load_files("sum.onnx", NULL, NULL, &model), SKIFF_INVALID_ARGUMENT,
+        "parameters");
   OK(skiff_limits_set(limits, "nodes", 100));
   OK(skiff_model_load("sum.onnx", limits, &model));
   skiff_limits_destroy(limits);

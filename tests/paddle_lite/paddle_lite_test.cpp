@@ -2,6 +2,9 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include <fstream>
+#include <sstream>
+
 #include "paddle_api.h"
 #include "paddle_use_passes.h"
 
@@ -43,6 +46,12 @@ std::string failure(const Call& call) {
 }
 #define EXPECT_FAILURE(call, words) \
   EXPECT_PRED_FORMAT2(testing::IsSubstring, words, failure([&] { call; }))
+
+std::string read_file(const char* path) {
+  std::ostringstream content;
+  content << std::ifstream(path, std::ios::binary).rdbuf();
+  return content.str();
+}
 
 bool exists(const char* path) {
   struct stat status;
@@ -91,6 +100,32 @@ TEST(PaddleLite, AnIntegerInputAndAClone) {
   EXPECT_EQ(*clone->GetOutput(0)->data<float>(), 3);
 }
 
+TEST(PaddleLite, ATensorStartsWithItsDeclaredShape) {
+  EXPECT_EQ(open("convolution.onnx")->GetInput(0)->shape(), shape_t({-1, 3, -1, -1}));
+}
+
+TEST(PaddleLite, Uint16HoldsTheBitsOfFloat16) {
+  const Predictor predictor = open("halves.onnx");
+  predictor->GetInput(0)->Resize({2});
+  uint16_t* bits = predictor->GetInput(0)->mutable_data<uint16_t>();
+  bits[0] = 0x3C00;  // 1
+  bits[1] = 0xC100;  // -2.5
+  predictor->Run();
+  EXPECT_EQ(predictor->GetOutput(0)->precision(), PRECISION(kFP16));
+  EXPECT_EQ(predictor->GetOutput(0)->data<uint16_t>()[1], 0xC100);
+
+  const Predictor floats = open("identity.onnx");
+  *floats->GetInput(0)->mutable_data<uint16_t>() = 0;
+  EXPECT_FAILURE(floats->Run(), "must be float32, found float16");
+}
+
+TEST(PaddleLite, APlaceSpellsItself) {
+  EXPECT_EQ(Place().DebugString(), "unk/unk/unk");
+  EXPECT_EQ(Place(TARGET(kARM)).DebugString(), "arm/float/NCHW");
+  EXPECT_EQ(Place(TARGET(kOpenCL), PRECISION(kFP16), DATALAYOUT(kImageDefault)).DebugString(),
+            "opencl/float16/ImageDefault");
+}
+
 TEST(PaddleLite, MistakesThrow) {
   EXPECT_FAILURE(open("absent.nb"), "absent.nb");
   const Predictor predictor = open("identity.onnx");
@@ -119,14 +154,14 @@ TEST(PaddleLite, APaddleModelIsOpenedSavedAndOpenedFromMemory) {
   const Predictor full = CreatePaddlePredictor<CxxConfig>(config);
   full->SaveOptimizedModel("saved", LiteModelType::kNaiveBuffer);
   MobileConfig mobile;
-  mobile.set_model_from_buffer(bridge::read_file("saved.nb"));
+  mobile.set_model_from_buffer(read_file("saved.nb"));
   const Floats scores = classify(full);
   EXPECT_EQ(classify(CreatePaddlePredictor(mobile)), scores);
   EXPECT_NEAR(scores[0] + scores[1], 1, 1e-6);
 }
 
 TEST(PaddleLite, SavingReplacesNoFileOfTheModel) {
-  const std::string weights = bridge::read_file("numbers");
+  const std::string weights = read_file("numbers");
   std::ofstream("numbers.nb", std::ios::binary) << weights;
   CxxConfig config;
   config.set_model_file("graph");
@@ -134,7 +169,7 @@ TEST(PaddleLite, SavingReplacesNoFileOfTheModel) {
   const Predictor predictor = CreatePaddlePredictor<CxxConfig>(config)->Clone();
   EXPECT_FAILURE(predictor->SaveOptimizedModel("./numbers", LiteModelType::kNaiveBuffer),
                  "would replace");
-  EXPECT_EQ(bridge::read_file("numbers.nb"), weights);
+  EXPECT_EQ(read_file("numbers.nb"), weights);
 
   predictor->SaveOptimizedModel("own", LiteModelType::kNaiveBuffer);
   MobileConfig mobile;

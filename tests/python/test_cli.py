@@ -37,7 +37,8 @@ def test_version_and_help(cli):
 
 @pytest.mark.parametrize("command", ["run", "inspect", "bench", "devices"])
 def test_the_manual_names_every_flag(cli, command):
-    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "command-line.md").read_text() + (docs / "options.md").read_text()
     flags = set(re.findall(r"--[a-z-]+", cli(command, "--help").stdout))
     assert "--json" in flags
     assert flags - set(re.findall(r"--[a-z-]+", manual)) == set()

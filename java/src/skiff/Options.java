@@ -3,7 +3,10 @@ package skiff;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** How a predictor runs its model. Values are checked when the predictor is made. */
+/**
+ * How a predictor runs its model. docs/options.md lists the options. Names and values are checked
+ * when the predictor is made.
+ */
 public final class Options {
   private final Map<String, String> texts = new LinkedHashMap<>();
   private final Map<String, Double> numbers = new LinkedHashMap<>();
@@ -13,7 +16,7 @@ public final class Options {
     return set("device", device);
   }
 
-  /** "fp32", "fp16", "bf16" or "int8". */
+  /** What to compute in, such as "fp16". */
   public Options precision(String precision) {
     return set("precision", precision);
   }
@@ -23,13 +26,13 @@ public final class Options {
     return set("threads", threads);
   }
 
-  /** Any option of skiff_options_set_text, such as "cache_dir". */
+  /** Any option that is text, such as "cache_dir". */
   public Options set(String name, String value) {
     texts.put(name, value);
     return this;
   }
 
-  /** Any option of skiff_options_set_number, such as "tune_seconds". */
+  /** Any option that is a number, such as "tune_seconds". */
   public Options set(String name, double value) {
     numbers.put(name, value);
     return this;

@@ -24,6 +24,7 @@ def model_folder(tmp_path_factory):
     models = {
         "convolution": small_models.convolution(),
         "count": small_models.counting_loop(),
+        "halves": small_models.identity("float16"),
         "identity": small_models.identity(),
         "sum": small_models.sum_and_difference(),
         "unknown": small_models.unknown_operators(),

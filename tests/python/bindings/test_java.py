@@ -14,6 +14,7 @@ def test_every_case_in_java(java, model_folder):
 def test_the_manifest_names_each_driver_that_skiff_looks_for():
     android = "{http://schemas.android.com/apk/res/android}"
     lines = ElementTree.parse(ROOT / "java/AndroidManifest.xml").findall(".//uses-native-library")
-    opened = re.findall(r'(lib[\w-]+\.so)"', (ROOT / "src/opencl/driver.cpp").read_text())
+    drivers = "".join(path.read_text() for path in (ROOT / "src/gpu").rglob("*.cpp"))
+    opened = re.findall(r'(lib[\w-]+\.so)"', drivers)
     assert {line.get(android + "name") for line in lines} == set(opened)
     assert {line.get(android + "required") for line in lines} == {"false"}

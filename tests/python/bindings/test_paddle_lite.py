@@ -82,6 +82,25 @@ def test_tensors_behave_as_paddle_lites_do(here):
     assert predictor.get_output_by_name("difference").float_data() == [4, -3]
 
 
+def test_a_tensor_starts_with_its_declared_shape(here):
+    image = open_mobile("convolution.onnx").get_input(0)
+    assert image.shape() == [-1, 3, -1, -1]
+    with pytest.raises(skiff.Error, match="found 3 values"):
+        image.set_float_data([1, 2, 3])
+
+
+def test_an_enumeration_prints_its_name():
+    assert str(lite.PrecisionType.FP32) == "PrecisionType.FP32"
+    assert f"{lite.TargetType.ARM}" == "TargetType.ARM"
+
+
+def test_saving_replaces_no_file_of_the_model(here):
+    weights = Path("numbers").rename("numbers.nb").read_bytes()
+    with pytest.raises(skiff.Error, match="would replace"):
+        lite.Opt().run_optimize("", "graph", "numbers.nb", "naive_buffer", "arm", "./numbers")
+    assert Path("numbers.nb").read_bytes() == weights
+
+
 def test_mistakes_raise(here):
     predictor = open_mobile("identity.onnx")
     x = predictor.get_input(0)

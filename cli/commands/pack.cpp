@@ -1,5 +1,5 @@
 // skiff pack: a model with its settings, as one file in the native format.
-#include "cli/pack.h"
+#include "cli/commands/pack.h"
 
 #include "base/file.h"
 #include "cli/pictures.h"

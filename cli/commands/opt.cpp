@@ -1,12 +1,11 @@
 // skiff opt: packs a model, under the flags and the file name of Paddle-Lite's opt.
-#include <cstring>
-
-#include "base/file.h"
 #include "base/file_ledger.h"
+#include "base/letters.h"
 #include "cli/command.h"
+#include "cli/commands/pack.h"
 #include "cli/output.h"
-#include "cli/pack.h"
 #include "formats/paddle/import.h"
+#include "runtime/model_files.h"
 #include "skiff/vision/settings.h"
 
 namespace skiff::cli {
@@ -29,16 +28,14 @@ Model opt_model(const OptSettings& settings) {
   }
   if (settings.model_file.empty()) return Model::load(settings.model_dir);
   if (settings.param_file.empty()) return Model::load(settings.model_file);
-  // Weights may have any name here, so Skiff cannot be left to find them.
-  return Model::load(MappedFile(settings.model_file).bytes(),
-                     MappedFile(settings.param_file).bytes());
+  return load_model_files(settings.model_file, settings.param_file);
 }
 
 PackOptions opt_pack_options(const OptSettings& settings, const Model& model) {
   PackOptions options{.metadata = vision::settings_as_metadata(model, {})};
   if (settings.enable_fp16.on || settings.quant_model.on) options.weights = "fp16";
   if (settings.quant_model.on && settings.quant_type == "QUANT_INT8") options.weights = "int8";
-  const bool opencl = strcasestr(settings.targets.c_str(), "opencl") != nullptr;
+  const bool opencl = lower_case(settings.targets).find("opencl") != std::string::npos;
   options.metadata["paddle_lite.target"] = opencl ? "opencl" : "cpu";
   return options;
 }
