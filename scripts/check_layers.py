@@ -1,4 +1,4 @@
-"""Checks what includes what: layers, cycles, system headers, and who may know of components."""
+"""Checks what includes what: layers, cycles, system headers, components and OpenCL."""
 
 import re
 import sys
@@ -38,6 +38,10 @@ TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/open\.cpp|formats/native/operators\.cpp|reference/evaluate\.cpp"
     r"|runtime/(backends|lowered_model)\.cpp"
 )
+OPENCL_DRIVER = "gpu/opencl/"
+OPENCL_ENTRY = ("runtime/backends.cpp", "gpu/opencl/opencl_backend.h")
+OPENCL_TYPE = re.compile(r"\b_?cl_[a-z]\w*")
+STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*"|//.*|/\*.*|^\s*\* .*')
 
 
 def layer_of(path: str) -> str | None:
@@ -54,6 +58,9 @@ def complaint(file: str, layer: str | None, header: str, quoted: bool) -> str | 
         return f"only src/platform may include the system's <{header}>"
     if header == "base/components.h" and not TABLES.fullmatch(file):
         return "only a table may ask what the build holds"
+    is_opencl = header.startswith(("CL/", "OpenCL/", OPENCL_DRIVER))
+    if is_opencl and not file.startswith(OPENCL_DRIVER) and (file, header) != OPENCL_ENTRY:
+        return f"only src/gpu/opencl may include {header}"
     if layer is None:
         return None
     if target is None:
@@ -77,6 +84,9 @@ def violations(root: Path) -> Iterator[str]:
                 continue
             module = name.rpartition(".")[0]
             for number, line in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
+                named = "cl_" in line and OPENCL_TYPE.search(STRING_OR_COMMENT.sub("", line))
+                if named and not name.startswith(OPENCL_DRIVER):
+                    yield f"{file}:{number}: only src/gpu/opencl may name {named[0]}"
                 if not (match := INCLUDE.match(line)):
                     continue
                 if message := complaint(name, layer, match[2], match[1] == '"'):

@@ -10,7 +10,7 @@
 #include "cpu/cpu_backend.h"
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
-#include "gpu/opencl_backend.h"
+#include "gpu/opencl/opencl_backend.h"
 #include "passes/optimize.h"
 #include "passes/specialize.h"
 #include "runtime/lowered_model.h"
@@ -139,7 +139,7 @@ std::string device_rows() {
   const Cancellation cancelled;
   const BackendContext context{options, weights, cancelled};
   const std::unique_ptr<Backend> on_cpu = cpu::make_backend(context);
-  const std::unique_ptr<Backend> on_opencl = opencl::make_backend(context);
+  const std::unique_ptr<Backend> on_opencl = gpu::opencl::make_backend(context);
 
   std::string rows;
   for (const Sample& sample : kSamples) {

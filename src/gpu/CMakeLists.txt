@@ -9,8 +9,8 @@ set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.inc)
 add_custom_command(
   OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DOUTPUT=${embedded}
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_kernels.cmake
-  DEPENDS ${kernels} embed_kernels.cmake
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/opencl/embed_kernels.cmake
+  DEPENDS ${kernels} opencl/embed_kernels.cmake
   VERBATIM)
 target_sources(skiff_gpu PRIVATE ${embedded})
 target_include_directories(skiff_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,112 +1,150 @@
-// The OpenCL driver, loaded at run time so that Skiff starts where there is none.
+// The seam between the GPU back end and a GPU interface such as OpenCL. A driver implements these
+// classes and a PreludeWriter, and decides nothing: layouts, tiles and precision are planned above.
+//
+// A call that fails throws Error. A launch costs one virtual call, and allocates nothing.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
-
+#include <array>
 #include <memory>
+#include <span>
 #include <string>
-#include <string_view>
-#include <type_traits>
 #include <vector>
 
-namespace skiff::opencl {
+#include "backend/cancellation.h"
+#include "base/file.h"
+#include "gpu/family_table.h"
+#include "gpu/prelude_writer.h"
+#include "skiff/tensor.h"
 
-// All that Skiff calls. None is newer than OpenCL 1.2.
-#define SKIFF_OPENCL_FUNCTIONS(X) \
-  X(clBuildProgram)               \
-  X(clCreateBuffer)               \
-  X(clCreateCommandQueue)         \
-  X(clCreateContext)              \
-  X(clCreateImage)                \
-  X(clCreateKernel)               \
-  X(clCreateProgramWithBinary)    \
-  X(clCreateProgramWithSource)    \
-  X(clEnqueueCopyBuffer)          \
-  X(clEnqueueMapBuffer)           \
-  X(clEnqueueNDRangeKernel)       \
-  X(clEnqueueReadBuffer)          \
-  X(clEnqueueUnmapMemObject)      \
-  X(clEnqueueWriteBuffer)         \
-  X(clFinish)                     \
-  X(clFlush)                      \
-  X(clGetCommandQueueInfo)        \
-  X(clGetDeviceIDs)               \
-  X(clGetDeviceInfo)              \
-  X(clGetEventProfilingInfo)      \
-  X(clGetKernelWorkGroupInfo)     \
-  X(clGetMemObjectInfo)           \
-  X(clGetPlatformIDs)             \
-  X(clGetPlatformInfo)            \
-  X(clGetProgramBuildInfo)        \
-  X(clGetProgramInfo)             \
-  X(clReleaseCommandQueue)        \
-  X(clReleaseContext)             \
-  X(clReleaseEvent)               \
-  X(clReleaseKernel)              \
-  X(clReleaseMemObject)           \
-  X(clReleaseProgram)             \
-  X(clRetainCommandQueue)         \
-  X(clRetainContext)              \
-  X(clSetKernelArg)
+namespace skiff::gpu {
 
-struct Driver {
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define SKIFF_DECLARE(name) decltype(&::name) name = nullptr;
-  SKIFF_OPENCL_FUNCTIONS(SKIFF_DECLARE)
-#undef SKIFF_DECLARE
+/// What a device is, and its limits.
+struct DeviceSpec {
+  std::string_view api;  ///< as messages spell it: "OpenCL"
+  std::string name;
+  std::string platform;
+  std::string version;  ///< of the platform, the device and its driver
+  GpuFamily family;     ///< less what the device lacks, such as half arithmetic
+  bool is_gpu = false;
+  bool exact_division = false;  ///< can round a float quotient correctly
+  bool has_int64 = true;
+  int64_t compute_units = 1;
+  int64_t megahertz = 1000;
+  int64_t max_image_width = 0;  ///< 0 without images
+  int64_t max_image_height = 0;
+  int64_t max_group_size = 1;
+  std::array<int64_t, 3> max_group_sides{};
+  int64_t local_bytes = 0;
+  int64_t max_argument_bytes = 0;  ///< of one kernel, all together
+  int64_t max_buffer_bytes = 0;
+  int64_t memory_bytes = 0;
+
+  /// Changes with the device and with its driver.
+  std::string identity() const { return platform + name + version; }
 };
 
-/// Where a driver may be, the likeliest first; only $SKIFF_OPENCL_LIBRARY, if that is set.
-std::vector<std::string> driver_libraries();
+/// These own one of the driver's objects, and point to it by the driver's own handle.
+using DeviceMemory = std::shared_ptr<void>;
+using CompiledProgram = std::shared_ptr<void>;
 
-/// A library is never unloaded, as drivers keep threads of their own. Throws Error, with the
-/// cause, if it is no driver, and in a forked child, where those threads are gone. Null, with the
-/// cause in `absence`, if there is no such library.
-const Driver* load_driver(const std::string& library, std::string& absence);
-
-/// Throws Error unless `status` is CL_SUCCESS. `action` completes "OpenCL failed to".
-void check(cl_int status, std::string_view action);
-
-template <class Object>
-struct Releaser {
-  cl_int(CL_API_CALL* release)(Object) = nullptr;
-  // The status is dropped: nothing can be done about an object that will not go.
-  void operator()(Object object) const { release(object); }
+/// A place in a buffer, or a whole image.
+struct MemoryRef {
+  void* memory = nullptr;
+  int64_t offset = 0;  ///< in bytes
 };
 
-/// Owns one reference to an OpenCL object.
-template <class Object>
-using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Releaser<Object>>;
+/// All that a program is built from, besides the driver's own text of the kernels.
+struct ProgramSource {
+  std::string prelude;
+  std::vector<std::string_view> files;  ///< of kernels/, without the suffix; the last has `run`
+  bool exact_division = false;
+};
 
-/// Calls a function that makes an object and takes its status last.
-template <class Object, class Create, class... Arguments>
-Handle<Object> create(std::string_view action, cl_int(CL_API_CALL* release)(Object), Create make,
-                      Arguments... arguments) {
-  cl_int status = CL_SUCCESS;
-  Object object = make(arguments..., &status);
-  check(status, action);
-  return {object, {release}};
-}
+/// Work items along each axis: in all, and in one work-group.
+struct Grid {
+  std::array<size_t, 3> global{};
+  std::array<size_t, 3> local{};
+};
 
-/// Calls one of the clGet...Info functions for a value of fixed size.
-template <class T, class Get, class... Keys>
-T query(Get get, Keys... keys) {
-  T value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles
-  check(get(keys..., sizeof(T), &value, nullptr), "answer a query");
-  return value;
-}
+/// A kernel's numbers come in vectors of this many.
+inline constexpr size_t kNumbersInVector = 16;
 
-/// The same for text.
-template <class Get, class... Keys>
-std::string query_text(Get get, Keys... keys) {
-  size_t size = 0;
-  check(get(keys..., 0, nullptr, &size), "answer a query");
-  std::string text(size, '\0');
-  if (size > 0) check(get(keys..., size, text.data(), nullptr), "answer a query");
-  text.erase(text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
-  return text;
-}
+/// A program with its grid. It keeps its arguments from launch to launch.
+class DeviceKernel {
+ public:
+  virtual ~DeviceKernel() = default;
+  /// The largest work-group that it can run in, which may be less than the device's.
+  virtual int64_t group_limit() const = 0;
+  virtual void set_arguments(std::span<void* const> memory, int64_t local_bytes,
+                             std::span<const int32_t> numbers) = 0;
+};
 
-}  // namespace skiff::opencl
+/// A device buffer that the host fills or empties, in the way that suits the device.
+class StagingBuffer {
+ public:
+  virtual ~StagingBuffer() = default;
+  /// Returns whether the buffer is a new one.
+  virtual bool reserve(int64_t bytes) = 0;
+  virtual void release() = 0;
+  virtual void* buffer() const = 0;
+  /// With any copy on the host.
+  virtual int64_t bytes() const = 0;
+
+  /// `content` must stay until the queue has finished, as must the part that was written.
+  virtual void write(int64_t offset, Bytes content) = 0;
+  /// Waits for the queue, and shows the first bytes until end_read().
+  virtual const std::byte* begin_read(int64_t bytes) = 0;
+  virtual void end_read() = 0;
+  /// No kernel may use a buffer that is mapped, as a failed transfer can leave it.
+  virtual void unmap() = 0;
+};
+
+struct KernelTime {
+  double start;  ///< on the clock of base/clock.h
+  double seconds;
+};
+
+/// One predictor's work, which runs in order.
+class CommandQueue {
+ public:
+  virtual ~CommandQueue() = default;
+  virtual void launch(const DeviceKernel& kernel) = 0;
+  virtual void copy(const MemoryRef& from, const MemoryRef& to, size_t bytes) = 0;
+  virtual void flush() = 0;
+  /// `action` completes the message of a failure: "failed to".
+  virtual void finish(std::string_view action) = 0;
+  /// Waits for all work after a failure, and so reports none of its own.
+  virtual void drain() = 0;
+  /// Runs the kernels on a finished queue, and waits. `cancelled`, if any, can cut the list short.
+  virtual std::vector<KernelTime> time(std::span<const DeviceKernel* const> kernels,
+                                       const Cancellation* cancelled) = 0;
+
+  /// It must not outlive the queue.
+  virtual std::unique_ptr<StagingBuffer> make_staging(TransferMode mode) = 0;
+  /// For a tensor in the caller's own buffer: whether kernels can use that in place, or only a
+  /// copy. Throws Error if neither.
+  virtual bool binds_in_place(const Tensor& tensor, bool writing) const = 0;
+};
+
+/// Makes memory and programs for all predictors on a device, from any thread.
+class DeviceContext {
+ public:
+  virtual ~DeviceContext() = default;
+  virtual DeviceMemory make_buffer(int64_t bytes) const = 0;
+  virtual DeviceMemory make_constant(Bytes content) const = 0;
+  /// RGBA, of float16 or float32.
+  virtual DeviceMemory make_image(DType dtype, int64_t width, int64_t height) const = 0;
+
+  virtual std::unique_ptr<PreludeWriter> make_prelude() const = 0;
+  /// Changes with the kernels' text and the compiler's options.
+  virtual uint64_t kernels_hash() const = 0;
+  virtual CompiledProgram compile(const ProgramSource& source) const = 0;
+  /// What load() takes; empty if the driver gives none.
+  virtual std::string binary(const CompiledProgram& program) const = 0;
+  /// Null if the driver will not have the binary.
+  virtual CompiledProgram load(std::string_view binary, const ProgramSource& source) const = 0;
+  virtual std::unique_ptr<DeviceKernel> make_kernel(const CompiledProgram& program,
+                                                    const Grid& grid) const = 0;
+};
+
+}  // namespace skiff::gpu

@@ -1,21 +1,19 @@
-// Writes the prelude that fits a .cl file to one step, and collects the step's arguments.
+// Decides the prelude that fits a kernel file to one dispatch, and collects the arguments. The
+// driver's PreludeWriter spells it.
 //
 // A number reaches a kernel under its name in one of two ways: compiled in, which runs fastest, or
-// as an argument, which lets many steps and shapes share one program. The .cl file cannot tell.
+// as an argument, which lets many dispatches and shapes share one program. The kernel cannot tell.
 #pragma once
 
-#include <span>
-
-#include "gpu/step.h"
+#include "gpu/dispatch.h"
 #include "gpu/target.h"
-#include "ir/ops.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
 /// An expression with the tensors that it reads.
-struct Function {
+struct BoundExpr {
   Expr expr;
-  std::vector<Access> operands;
+  std::vector<Accessor> operands;
 };
 
 /// What the kernels call a spatial axis.
@@ -23,10 +21,13 @@ inline char axis_letter(int axis, int spatial_rank) { return "XYZ"[spatial_rank 
 
 class KernelSource {
  public:
-  KernelSource(const Target& target, const Variant& variant, std::vector<std::string_view> files);
+  KernelSource(const GpuTarget& target, const Variant& variant,
+               std::vector<std::string_view> files);
 
-  void define(std::string_view name, std::string_view text);
-  void multiplies_halves();
+  /// For the text of a define() that depends on the shading language.
+  const PreludeWriter& dialect() const { return *writer_; }
+  void define(std::string_view name, std::string_view text) { writer_->define(name, text); }
+  void multiplies_halves() { writer_->enable_half_arithmetic(); }
   /// Always compiled in.
   void constant(std::string_view name, int64_t value);
   /// Takes few values, as a window's size does: compiled in, unless programs must be few.
@@ -43,20 +44,20 @@ class KernelSource {
   void slides_over(const Shape& input, const Shape& output);
 
   /// For LOAD(name, ...). Also gives name_value, its type, and for a buffer name_at(n, y, x).
-  void reads(std::string_view name, const Access& access);
+  void reads(std::string_view name, const Accessor& access);
   /// For STORE(output, ...).
-  void writes(const Access& access);
+  void writes(const Accessor& access);
   /// A buffer as plain bytes.
-  void points_to(std::string_view name, Store* store);
-  /// `local float4* shared`, or another type, which also sets its alignment.
-  void shares(int64_t bytes, std::string_view type = "float4");
+  void points_to(std::string_view name, Storage* storage);
+  /// Local memory called `shared`: slices of floats, or of the type that a macro names.
+  void shares(int64_t bytes, std::string_view lane_type = "");
   /// For REPORT_OVERFLOW and REPORT_BAD_INDEX.
   void reports();
 
   /// name(ARGUMENTS, n, y, x, s), which loads all its operands.
-  void map(std::string_view name, const Function& function);
+  void map(std::string_view name, const BoundExpr& function);
   /// name(ARGUMENTS, value, n, y, x, s), where `value` is operand 0. An empty one returns it.
-  void epilogue(std::string_view name, const Function& function);
+  void epilogue(std::string_view name, const BoundExpr& function);
 
   /// The pixels that one work item of over_output() takes; one, unless this is called.
   void covers(int64_t rows, int64_t columns) { item_ = {rows, columns}; }
@@ -70,22 +71,18 @@ class KernelSource {
  private:
   std::string argument(int64_t value);
   std::string number(int64_t value);
-  void parameter(const std::string& type, std::string_view name);
-  std::string position(const Access& access, int64_t (*part)(int64_t));
-  std::string locate(std::string_view name, const Access& access, bool writing);
-  void function(std::string_view name, const Function& function, size_t first_operand);
+  TensorBinding::Position position(std::string origin, const Accessor& access,
+                                   int64_t (*part)(int64_t));
+  TensorBinding declare(std::string_view name, const Accessor& access, bool writing);
+  void function(std::string_view name, const BoundExpr& function, size_t first_operand);
 
-  const Target& target_;
+  const GpuTarget& target_;
   Variant variant_;
   Launch launch_;
-  std::string kernel_parameters_;
-  std::string parameters_;
-  std::string arguments_;
-  std::string macros_;
-  std::string functions_;
+  std::unique_ptr<PreludeWriter> writer_;
   std::string_view shared_type_;
-  Access output_;
+  Accessor output_;
   std::array<int64_t, 2> item_{1, 1};
 };
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

@@ -4,7 +4,7 @@
 #include "base/components.h"
 #include "base/error.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 namespace {
 
 /// Kernels count in int, and padding may multiply a tensor's elements by four.
@@ -16,24 +16,24 @@ std::string_view any_node(const Graph& /*graph*/, const Node& /*node*/) { return
 std::string_view floats_only(const Graph& graph, const Node& node) {
   const bool floats = graph.dtype(node.inputs[0]) == DType::kFloat32 &&
                       graph.dtype(node.output()) == DType::kFloat32;
-  return floats ? "" : "OpenCL computes it only in float";
+  return floats ? "" : "{} computes it only in float";
 }
 
 std::string_view float_images_only(const Graph& graph, const Node& node) {
   return graph.shape(node.output()).rank() == 4 ? floats_only(graph, node)
-                                                : "OpenCL takes only two spatial axes";
+                                                : "{} takes only two spatial axes";
 }
 
 std::string_view refuse_window(const Graph& graph, const Node& node, const Window& window) {
   for (const Shape* list :
        {&window.strides, &window.dilations, &window.pads_begin, &window.pads_end}) {
-    constexpr int64_t kMaxStep = 1 << 15;
+    constexpr int64_t kMaxWindowStep = 1 << 15;
     for (const int64_t step : *list) {
-      if (step > kMaxStep || step < -kMaxStep) return "its window is too large for OpenCL";
+      if (step > kMaxWindowStep || step < -kMaxWindowStep) return "its window is too large for {}";
     }
   }
-  if (window.kernel.elements() > kMaxElements) return "its window is too large for OpenCL";
-  return window.rank() <= 3 ? floats_only(graph, node) : "OpenCL takes at most three spatial axes";
+  if (window.kernel.elements() > kMaxElements) return "its window is too large for {}";
+  return window.rank() <= 3 ? floats_only(graph, node) : "{} takes at most three spatial axes";
 }
 
 template <class Windowed>
@@ -42,7 +42,7 @@ std::string_view refuse_conv(const Graph& graph, const Node& node) {
 }
 
 std::string_view refuse_pool(const Graph& graph, const Node& node) {
-  return node.as<op::Pool>()->indices ? "OpenCL does not give the positions of the maxima"
+  return node.as<op::Pool>()->indices ? "{} does not give the positions of the maxima"
                                       : refuse_conv<op::Pool>(graph, node);
 }
 
@@ -54,7 +54,7 @@ std::string_view refuse_pad(const Graph& graph, const Node& node) {
 std::string_view refuse_scatter(const Graph& /*graph*/, const Node& node) {
   return node.as<op::Scatter>()->reduction == op::Scatter::Reduction::kReplace
              ? ""
-             : "OpenCL cannot combine updates in their order";
+             : "{} cannot combine updates in their order";
 }
 
 std::string_view refuse_top_k(const Graph& graph, const Node& node) {
@@ -63,7 +63,7 @@ std::string_view refuse_top_k(const Graph& graph, const Node& node) {
   const Shape& input = graph.shape(node.inputs[0]);
   return input.elements() * input[node.as<op::TopK>()->axis] <= kMaxComparisons
              ? ""
-             : "its rows are too long for OpenCL's sort";
+             : "its rows are too long for {}'s sort";
 }
 
 bool never(const Graph& /*graph*/, const Node& /*node*/, size_t /*slot*/) { return false; }
@@ -99,8 +99,8 @@ constexpr KernelRow kAllKernels[] = {
 constexpr auto kKernels =
     rows_where<kAllKernels, [](const KernelRow& row) { return has_operator(kOps[row.op].name); }>();
 
-std::string_view refuse_dtype(const Device& device, DType dtype) {
-  if (dtype == DType::kFloat64) return "OpenCL does not compute in float64";
+std::string_view refuse_dtype(const DeviceSpec& device, DType dtype) {
+  if (dtype == DType::kFloat64) return "{} does not compute in float64";
   return size_of(dtype) == 8 && !device.has_int64 ? kNoInt64 : "";
 }
 
@@ -111,14 +111,14 @@ bool counts_in_int64(const Graph& graph, const Node& node) {
   return node.is<op::Gather>() || node.is<op::Scatter>() || node.is<op::RoiAlign>();
 }
 
-std::string_view refuse_term(const Device& device, const Expr& expr, const Term& term) {
+std::string_view refuse_term(const DeviceSpec& device, const Expr& expr, const Term& term) {
   // A float becomes any integer by way of the widest.
   const bool truncates = term.fn == Fn::kCast && is_float(expr.terms[term.args[0]].dtype) &&
                          !is_float(term.dtype) && term.dtype != DType::kBool;
   return refuse_dtype(device, truncates ? DType::kInt64 : term.dtype);
 }
 
-std::string_view refuse_tensor(const Device& device, const Type& type, bool may_be_empty) {
+std::string_view refuse_tensor(const DeviceSpec& device, const Type& type, bool may_be_empty) {
   const int64_t elements = type.shape.elements();
   if (elements == 0 && !may_be_empty) return "it has an empty operand";
   if (elements > kMaxElements || type.bytes() > device.max_buffer_bytes) {
@@ -136,10 +136,12 @@ const KernelRow* find_kernel(const Node& node) {
   return nullptr;
 }
 
-std::string refusal(const Device& device, const Graph& graph, const Node& node) {
+std::string refusal(const DeviceSpec& device, const Graph& graph, const Node& node) {
   const KernelRow* row = find_kernel(node);
-  if (row == nullptr) return skiff::format("OpenCL has no {} kernel", info(node.op).name);
-  if (integers_of(node.op) != nullptr) return "OpenCL runs quantised layers only in floats";
+  if (row == nullptr) return skiff::format("{} has no {} kernel", device.api, info(node.op).name);
+  if (integers_of(node.op) != nullptr) {
+    return skiff::format("{} runs quantised layers only in floats", device.api);
+  }
   std::string_view cause = !device.has_int64 && counts_in_int64(graph, node) ? kNoInt64 : "";
   for (const ValueId id : node.outputs) {
     if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);
@@ -153,7 +155,7 @@ std::string refusal(const Device& device, const Graph& graph, const Node& node) 
   for (size_t i = 0; expr != nullptr && i < expr->terms.size() && cause.empty(); ++i) {
     cause = refuse_term(device, *expr, expr->terms[i]);
   }
-  return std::string(cause.empty() ? row->refuse(graph, node) : cause);
+  return skiff::format(cause.empty() ? row->refuse(graph, node) : cause, device.api);
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

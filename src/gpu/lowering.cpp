@@ -5,21 +5,16 @@
 #include "gpu/kernel_table.h"
 #include "ir/cost.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 namespace {
 
 uint64_t hash_shape(const Shape& shape, uint64_t seed) {
   return hash_bytes(std::as_bytes(std::span(shape.begin(), shape.end())), seed + 1);
 }
 
-/// The type in which kernels load and store a store's elements.
-DType computed_type(const Store& store) {
-  return is_float(store.dtype) ? DType::kFloat32 : store.dtype;
-}
-
-/// Compiles in the sizes of a step that would otherwise have more arguments than the device takes.
-void limit_arguments(Step& step, int64_t most_bytes) {
-  step.launch = [launch = std::move(step.launch), most_bytes](Variant variant) {
+/// Compiles in the sizes of a dispatch whose arguments would otherwise be too many for the device.
+void limit_arguments(Dispatch& dispatch, int64_t most_bytes) {
+  dispatch.launch = [launch = std::move(dispatch.launch), most_bytes](Variant variant) {
     Launch wanted = launch(variant);
     if (wanted.argument_bytes() <= most_bytes) return wanted;
     variant.baked = 1;
@@ -29,15 +24,15 @@ void limit_arguments(Step& step, int64_t most_bytes) {
 
 }  // namespace
 
-Schedule lower(const Target& target, const Graph& region, const Fp32Layers& fp32_layers,
-               bool fixed_shapes) {
-  Lowering lowering(target, region, fp32_layers, fixed_shapes);
+LoweredRegion lower(const GpuTarget& target, const Graph& region, const Fp32Layers& fp32_layers,
+                    bool fixed_shapes) {
+  GpuLowering lowering(target, region, fp32_layers, fixed_shapes);
   for (const Node& node : region.nodes) find_kernel(node)->lower(lowering, node);
   return lowering.finish();
 }
 
-Lowering::Lowering(const Target& the_target, const Graph& region, const Fp32Layers& fp32_layers,
-                   bool has_fixed_shapes)
+GpuLowering::GpuLowering(const GpuTarget& the_target, const Graph& region,
+                         const Fp32Layers& fp32_layers, bool has_fixed_shapes)
     : target(the_target),
       graph(region),
       fixed_shapes(has_fixed_shapes),
@@ -55,92 +50,93 @@ Lowering::Lowering(const Target& the_target, const Graph& region, const Fp32Laye
     }
   }
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    views_[graph.inputs[i]] = boundary_view(graph.inputs[i], Store::Kind::kInput, i);
+    views_[graph.inputs[i]] = boundary_view(graph.inputs[i], Storage::Kind::kInput, i);
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    returned_[graph.outputs[i]] = boundary_view(graph.outputs[i], Store::Kind::kOutput, i);
+    returned_[graph.outputs[i]] = boundary_view(graph.outputs[i], Storage::Kind::kOutput, i);
   }
 }
 
-Schedule Lowering::finish() {
+LoweredRegion GpuLowering::finish() {
   for (const auto& [id, output] : returned_) {
-    if (views_[id].store != output.store) copy(*producers_[id], views_[id], output);
+    if (views_[id].storage != output.storage) copy(*producers_[id], views_[id], output);
   }
-  return std::move(schedule_);
+  return std::move(lowered_);
 }
 
-View Lowering::boundary_view(ValueId id, Store::Kind kind, size_t index) {
+GpuView GpuLowering::boundary_view(ValueId id, Storage::Kind kind, size_t index) {
   const Type& type = graph.type(id);
-  Store& store = schedule_.stores.emplace_back(
-      Store{.kind = kind, .dtype = type.dtype, .width = type.bytes(), .index = index});
-  return {&store, type.shape, dense_strides(type.shape)};
+  Storage& storage = lowered_.storages.emplace_back(
+      Storage{.kind = kind, .dtype = type.dtype, .width = type.bytes(), .index = index});
+  return {&storage, type.shape, dense_strides(type.shape)};
 }
 
-View Lowering::view(ValueId id) {
+GpuView GpuLowering::view(ValueId id) {
   if (!views_[id]) {
-    views_[id] = boundary_view(id, Store::Kind::kConstant, 0);
-    views_[id].store->constant = upload(target, graph.constant(id));
+    views_[id] = boundary_view(id, Storage::Kind::kConstant, 0);
+    views_[id].storage->constant = upload(target, graph.constant(id));
   }
   return views_[id];
 }
 
-Store* Lowering::constant(Constant buffer) {
-  return &schedule_.stores.emplace_back(
-      Store{.kind = Store::Kind::kConstant, .constant = std::move(buffer)});
+Storage* GpuLowering::constant(SharedConstant buffer) {
+  return &lowered_.storages.emplace_back(
+      Storage{.kind = Storage::Kind::kConstant, .constant = std::move(buffer)});
 }
 
-View Lowering::scratch(const Shape& shape, bool half, const Layout& layout) {
+GpuView GpuLowering::scratch(const Shape& shape, bool half, const WriteLayout& layout) {
   return allocate(shape, half ? DType::kFloat16 : DType::kFloat32, half, layout);
 }
 
-bool Lowering::in_half(const Node& node) const {
+bool GpuLowering::in_half(const Node& node) const {
   return target.half && !fp32_layers_.contains(node.name);
 }
 
-bool Lowering::fits_half(const Store& store) {
-  return store.narrowed || store.kind == Store::Kind::kInput;
+bool GpuLowering::fits_half(const Storage& storage) {
+  return storage.narrowed || storage.kind == Storage::Kind::kInput;
 }
 
-const Node* Lowering::sole_reader(ValueId id) const {
+const Node* GpuLowering::sole_reader(ValueId id) const {
   return readers_[id].size() == 1 && !returned_.contains(id) ? readers_[id][0].first : nullptr;
 }
 
-const Node* Lowering::deferred(ValueId id) const {
+const Node* GpuLowering::deferred(ValueId id) const {
   const auto found = deferred_.find(id);
   return found != deferred_.end() ? found->second : nullptr;
 }
 
-void Lowering::add(const Node& node, Step step, const Node* fused) {
-  step.description = describe(node);
-  step.half = in_half(node);
+void GpuLowering::add(const Node& node, Dispatch dispatch, const Node* fused) {
+  dispatch.description = describe(node);
+  dispatch.half = in_half(node);
   const bool is_first_of_node = &node != last_added_;
-  step.key = hash_bytes(as_bytes(step.kernel), step.half);
+  dispatch.key = hash_bytes(as_bytes(dispatch.kernel), dispatch.half);
   for (const Node* part : {&node, fused}) {
     if (part == nullptr) continue;
-    step.layers.push_back(part->name);
+    dispatch.layers.push_back(part->name);
     if (is_first_of_node) {
-      step.macs += count_macs(graph, *part);
-      step.bytes += count_bytes(graph, *part) / (step.half ? 2 : 1);
+      dispatch.macs += count_macs(graph, *part);
+      dispatch.bytes += count_bytes(graph, *part) / (dispatch.half ? 2 : 1);
     }
     // Without fixed shapes a layer is known by its name, and keeps its variant from shape to shape.
-    step.key = fixed_shapes ? hash_shape(graph.shape(part->output()), step.key)
-                            : hash_bytes(as_bytes(part->name), step.key);
+    dispatch.key = fixed_shapes ? hash_shape(graph.shape(part->output()), dispatch.key)
+                                : hash_bytes(as_bytes(part->name), dispatch.key);
     for (const ValueId id : part->inputs) {
       if (id != kNone && (fixed_shapes || graph.is_constant(id))) {
-        step.key = hash_shape(graph.shape(id), step.key);
+        dispatch.key = hash_shape(graph.shape(id), dispatch.key);
       }
     }
   }
   // What passes between fused nodes is neither written nor read.
-  if (fused != nullptr) step.bytes -= graph.type(fused->output()).bytes() * (step.half ? 1 : 2);
+  if (fused != nullptr)
+    dispatch.bytes -= graph.type(fused->output()).bytes() * (dispatch.half ? 1 : 2);
   last_added_ = &node;
-  limit_arguments(step, target.device.max_argument_bytes);
-  schedule_.steps.push_back(std::move(step));
+  limit_arguments(dispatch, target.device.max_argument_bytes);
+  lowered_.dispatches.push_back(std::move(dispatch));
 }
 
-void Lowering::add_simple(const Node& node, std::string_view file,
-                          std::function<void(KernelSource&)> describe) {
-  const Target& on = target;
+void GpuLowering::add_simple(const Node& node, std::string_view file,
+                             std::function<void(KernelSource&)> describe) {
+  const GpuTarget& on = target;
   add(node, {.kernel = std::string(file),
              .candidates = [&on](int64_t limit) { return group_sizes(on.device, limit); },
              .launch =
@@ -151,35 +147,35 @@ void Lowering::add_simple(const Node& node, std::string_view file,
                  }});
 }
 
-void Lowering::add_map(const Node& node, const Function& map, const Access& to) {
+void GpuLowering::add_map(const Node& node, const BoundExpr& map, const Accessor& to) {
   add_simple(node, "map", [map, to](KernelSource& source) {
     source.map("map", map);
     source.writes(to);
   });
 }
 
-void Lowering::fill_with_zeros(const Node& node, const Access& to) {
-  Function zeros;
-  zeros.expr.constant(0, computed_type(*to.store));
+void GpuLowering::fill_with_zeros(const Node& node, const Accessor& to) {
+  BoundExpr zeros;
+  zeros.expr.constant(0, to.storage->computed_type());
   add_map(node, zeros, to);
 }
 
-void Lowering::copy(const Node& node, const View& from, const View& to) {
+void GpuLowering::copy(const Node& node, const GpuView& from, const GpuView& to) {
   if (to.shape.elements() == 0) return;
-  const int lanes = from.store->is_image() ? kChannelAxis : to.lane_axis();
+  const int lanes = from.storage->is_image() ? kChannelAxis : to.lane_axis();
   const Axes axes = Axes::of_elements(to.shape.rank(), lanes);
-  const auto see = [&](const View& view) {
+  const auto see = [&](const GpuView& view) {
     return from.shape == to.shape ? access(view, axes) : flattened(view);
   };
-  Function identity{.operands = {see(from)}};
-  identity.expr.input(0, computed_type(*to.store));
+  BoundExpr identity{.operands = {see(from)}};
+  identity.expr.input(0, to.storage->computed_type());
   add_map(node, identity, see(to));
-  Step& step = schedule_.steps.back();
-  step.kernel = "copy";
-  step.bytes = to.shape.elements() *
-               static_cast<int64_t>(size_of(from.store->dtype) + size_of(to.store->dtype));
-  step.macs = 0;
+  Dispatch& dispatch = lowered_.dispatches.back();
+  dispatch.kernel = "copy";
+  dispatch.bytes = to.shape.elements() *
+                   static_cast<int64_t>(size_of(from.storage->dtype) + size_of(to.storage->dtype));
+  dispatch.macs = 0;
   last_added_ = nullptr;
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

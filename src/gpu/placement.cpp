@@ -1,9 +1,9 @@
-// The part of Lowering that decides where values go.
+// The part of GpuLowering that decides where values go.
 #include "base/math.h"
 #include "gpu/kernel_table.h"
 #include "gpu/lowering.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 namespace {
 
 Shape inverse(const Shape& permutation) {
@@ -23,22 +23,23 @@ bool has_aligned_parts(const Graph& graph, const Node& concat) {
 
 }  // namespace
 
-View Lowering::place(ValueId id, const Layout& layout) {
+GpuView GpuLowering::place(ValueId id, const WriteLayout& layout) {
   if (!views_[id]) views_[id] = destination(id, layout);
   if (!views_[id]) views_[id] = allocate(id, layout);
   return views_[id];
 }
 
 /// The place within a later value where this one would end up anyway; false if there is none.
-View Lowering::destination(ValueId id, const Layout& layout) {
+GpuView GpuLowering::destination(ValueId id, const WriteLayout& layout) {
   // The caller's own buffer may be write-only.
-  if (returned_.contains(id)) return readers_[id].empty() ? returned_.at(id) : View{};
+  if (returned_.contains(id)) return readers_[id].empty() ? returned_.at(id) : GpuView{};
   const Node* reader = sole_reader(id);
   if (reader == nullptr) return {};
-  View view;
+  GpuView view;
   if (reader->is<op::Concat>()) {
     view = concat_part(*reader, readers_[id][0].second, layout);
-    if (view.store->is_image() && !(layout.may_be_image && layout.lanes == kChannelAxis)) return {};
+    if (view.storage->is_image() && !(layout.may_be_image && layout.lanes == kChannelAxis))
+      return {};
   } else if (reader->is<op::Reshape>() || reader->is<op::Transpose>()) {
     view = behind_rearrangement(*reader, id);
   }
@@ -46,9 +47,9 @@ View Lowering::destination(ValueId id, const Layout& layout) {
   return view;
 }
 
-View Lowering::behind_rearrangement(const Node& node, ValueId id) {
+GpuView GpuLowering::behind_rearrangement(const Node& node, ValueId id) {
   const ValueId result = node.output();
-  const Layout layout{wanted_lanes(result), false, false};
+  const WriteLayout layout{wanted_lanes(result), false, false};
   if (!views_[result]) views_[result] = destination(result, layout);
   // A Reshape can seldom be a view of a Transpose, but a Transpose is always a view of a Reshape.
   if (!views_[result] && node.is<op::Reshape>() && producers_[id]->is<op::Transpose>()) {
@@ -58,11 +59,11 @@ View Lowering::behind_rearrangement(const Node& node, ValueId id) {
   if (const auto* transpose = node.as<op::Transpose>()) {
     return views_[result].transposed(inverse(transpose->permutation));
   }
-  return views_[result].reshaped(graph.shape(id)).value_or(View{});
+  return views_[result].reshaped(graph.shape(id)).value_or(GpuView{});
 }
 
-View Lowering::concat_part(const Node& concat, size_t slot, const Layout& layout) {
-  if (const View part = shuffled_part(concat, slot)) return part;
+GpuView GpuLowering::concat_part(const Node& concat, size_t slot, const WriteLayout& layout) {
+  if (const GpuView part = shuffled_part(concat, slot)) return part;
   const int axis = concat_axis(concat);
   int64_t start = 0;
   for (size_t i = 0; i < slot; ++i) start += graph.shape(concat.inputs[i])[axis];
@@ -72,7 +73,7 @@ View Lowering::concat_part(const Node& concat, size_t slot, const Layout& layout
 }
 
 /// In a channel shuffle the joined tensor is no strided view of the result, but each part is.
-View Lowering::shuffled_part(const Node& concat, size_t slot) {
+GpuView GpuLowering::shuffled_part(const Node& concat, size_t slot) {
   const ValueId whole = concat.output();
   const Node* reshape = sole_reader(whole);
   if (views_[whole] || reshape == nullptr || !reshape->is<op::Reshape>()) return {};
@@ -85,7 +86,7 @@ View Lowering::shuffled_part(const Node& concat, size_t slot) {
       split.slice(axis + 1, split.rank()) != part.slice(axis, part.rank())) {
     return {};
   }
-  View& parts = views_[reshape->output()];
+  GpuView& parts = views_[reshape->output()];
   if (!parts)
     parts = destination(reshape->output(), {wanted_lanes(reshape->output()), false, false});
   if (!parts) return {};
@@ -93,7 +94,7 @@ View Lowering::shuffled_part(const Node& concat, size_t slot) {
   return *parts.part(axis, static_cast<int64_t>(slot), 1).reshaped(part);
 }
 
-int Lowering::wanted_lanes(ValueId id) const {
+int GpuLowering::wanted_lanes(ValueId id) const {
   const int rank = graph.shape(id).rank();
   for (const auto& [reader, slot] : readers_[id]) {
     if (rank != 4 || slot != 0) continue;
@@ -105,37 +106,38 @@ int Lowering::wanted_lanes(ValueId id) const {
   return rank - 1;
 }
 
-bool Lowering::suits_image(ValueId id) const {
+bool GpuLowering::suits_image(ValueId id) const {
   if (!target.family().images || graph.dtype(id) != DType::kFloat32) return false;
   return std::all_of(readers_[id].begin(), readers_[id].end(), [&](const auto& use) {
     return find_kernel(*use.first)->reads_image(graph, *use.first, use.second);
   });
 }
 
-View Lowering::allocate(ValueId id, Layout layout) {
+GpuView GpuLowering::allocate(ValueId id, WriteLayout layout) {
   const bool narrowed = graph.dtype(id) == DType::kFloat32 && !wide_[id];
   layout.may_be_image = layout.may_be_image && suits_image(id);
   return allocate(graph.shape(id), narrowed ? DType::kFloat16 : graph.dtype(id), narrowed, layout);
 }
 
-View Lowering::allocate(const Shape& shape, DType dtype, bool narrowed, const Layout& layout) {
-  Store& store = schedule_.stores.emplace_back(Store{.dtype = dtype, .narrowed = narrowed});
+GpuView GpuLowering::allocate(const Shape& shape, DType dtype, bool narrowed,
+                              const WriteLayout& layout) {
+  Storage& storage = lowered_.storages.emplace_back(Storage{.dtype = dtype, .narrowed = narrowed});
   // Spare lanes can make a tensor four times as large, and more than the device allocates at once.
   Shape padded = shape;
   if (layout.lanes != kNoAxis) padded[layout.lanes] = round_up(shape[layout.lanes], 4);
   const bool has_room = Type{dtype, padded}.bytes() <= target.device.max_buffer_bytes;
   if (has_room && layout.may_be_image && target.family().images && shape.rank() == 4 &&
       layout.lanes == kChannelAxis) {
-    store.width = shape[3] * slices_of(shape[1]);
-    store.height = shape[0] * shape[2];
-    if (store.width <= target.device.max_image_width &&
-        store.height <= target.device.max_image_height) {
-      store.kind = Store::Kind::kImage;
-      return {&store, shape, {shape[2] * kImageRow, shape[3], kImageRow, 1}, 0, kChannelAxis};
+    storage.width = shape[3] * slices_of(shape[1]);
+    storage.height = shape[0] * shape[2];
+    if (storage.width <= target.device.max_image_width &&
+        storage.height <= target.device.max_image_height) {
+      storage.kind = Storage::Kind::kImage;
+      return {&storage, shape, {shape[2] * kImageRow, shape[3], kImageRow, 1}, 0, kChannelAxis};
     }
   }
 
-  View view{&store, shape, shape};
+  GpuView view{&storage, shape, shape};
   int64_t elements = 1;
   if (layout.lanes != kNoAxis) {
     view.strides[layout.lanes] = 1;
@@ -148,9 +150,9 @@ View Lowering::allocate(const Shape& shape, DType dtype, bool narrowed, const La
     view.strides[axis] = elements;
     elements *= shape[axis];
   }
-  store.width = round_up(elements, 4) * static_cast<int64_t>(size_of(dtype));
-  store.height = 1;
+  storage.width = round_up(elements, 4) * static_cast<int64_t>(size_of(dtype));
+  storage.height = 1;
   return view;
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 namespace {
 
 bool only_copies(const Node& node) {
@@ -101,4 +101,4 @@ std::vector<bool> find_wide_values(const Graph& graph, const Fp32Layers& fp32_la
   return wide;
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

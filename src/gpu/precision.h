@@ -5,7 +5,7 @@
 
 #include "backend/backend.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
 inline constexpr double kLargestHalf = 65504;
 
@@ -17,4 +17,4 @@ inline constexpr double kLargestHalf = 65504;
 /// - copies of any of these, and of the region's inputs.
 std::vector<bool> find_wide_values(const Graph& graph, const Fp32Layers& fp32_layers);
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

@@ -4,20 +4,19 @@
 #include <memory>
 
 #include "backend/weight_cache.h"
-#include "gpu/context.h"
-#include "gpu/product_tiles.h"
+#include "gpu/driver.h"
+#include "gpu/gemm_tiles.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
-struct Target {
-  Device device;  ///< with its limits and its family as the options changed them
-  std::shared_ptr<Context> context;
+struct GpuTarget {
+  DeviceSpec device;  ///< with its limits and its family as the options changed them
+  std::shared_ptr<DeviceContext> context;
   WeightCache& weights;
   bool half = false;  ///< the precision is fp16
   mutable TileRanking tiles;
 
-  const Family& family() const { return device.family; }
-  const Driver& driver() const { return *device.driver; }
+  const GpuFamily& family() const { return device.family; }
 };
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

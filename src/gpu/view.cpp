@@ -2,10 +2,10 @@
 
 #include "backend/movement.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
-int View::lane_axis() const {
-  if (store->is_image()) return kChannelAxis;
+int GpuView::lane_axis() const {
+  if (storage->is_image()) return kChannelAxis;
   if (padded_axis != kNoAxis && shape[padded_axis] > 1) return padded_axis;
   int last_long_axis = shape.rank() - 1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -16,16 +16,17 @@ int View::lane_axis() const {
   return last_long_axis;
 }
 
-View View::part(int axis, int64_t start, int64_t count) const {
-  View result = *this;
-  result.offset += (store->is_image() && axis == kChannelAxis ? start / 4 : start) * strides[axis];
+GpuView GpuView::part(int axis, int64_t start, int64_t count) const {
+  GpuView result = *this;
+  result.offset +=
+      (storage->is_image() && axis == kChannelAxis ? start / 4 : start) * strides[axis];
   result.shape[axis] = count;
   if (axis == padded_axis && start + count < shape[axis]) result.padded_axis = kNoAxis;
   return result;
 }
 
-View View::broadcast(const Shape& to) const {
-  View result{store, to, Shape::filled(to.rank(), 0), offset};
+GpuView GpuView::broadcast(const Shape& to) const {
+  GpuView result{storage, to, Shape::filled(to.rank(), 0), offset};
   const int added = to.rank() - shape.rank();
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] != to[added + axis]) continue;
@@ -35,8 +36,8 @@ View View::broadcast(const Shape& to) const {
   return result;
 }
 
-View View::transposed(const Shape& permutation) const {
-  View result{store, shape, strides, offset};
+GpuView GpuView::transposed(const Shape& permutation) const {
+  GpuView result{storage, shape, strides, offset};
   for (int axis = 0; axis < shape.rank(); ++axis) {
     result.shape[axis] = shape[permutation[axis]];
     result.strides[axis] = strides[permutation[axis]];
@@ -45,16 +46,16 @@ View View::transposed(const Shape& permutation) const {
   return result;
 }
 
-std::optional<View> View::reshaped(const Shape& to) const {
+std::optional<GpuView> GpuView::reshaped(const Shape& to) const {
   const std::optional<Shape> new_strides = reshaped_strides(shape, strides, to);
   if (!new_strides) return {};
-  return View{store, to, *new_strides, offset};
+  return GpuView{storage, to, *new_strides, offset};
 }
 
-bool Access::is_aligned(int64_t elements) const {
-  if (store->is_image() || lanes.stride != 1 || offset % elements != 0) return false;
-  for (const Runs* runs : {&n, &y, &x}) {
-    for (const Run& run : *runs) {
+bool Accessor::is_aligned(int64_t elements) const {
+  if (storage->is_image() || lanes.stride != 1 || offset % elements != 0) return false;
+  for (const AxisRuns* runs : {&n, &y, &x}) {
+    for (const AxisRun& run : *runs) {
       if (run.size > 1 && run.stride % elements != 0) return false;
     }
   }
@@ -72,17 +73,17 @@ Axes Axes::of_elements(int rank, int lanes) {
           lanes};
 }
 
-Access access(const View& view, const Axes& axes) {
-  const auto run = [&](int64_t axis) { return Run{view.shape[axis], view.strides[axis]}; };
+Accessor access(const GpuView& view, const Axes& axes) {
+  const auto run = [&](int64_t axis) { return AxisRun{view.shape[axis], view.strides[axis]}; };
   const auto runs = [&](const Shape& list) {
-    Runs result;
+    AxisRuns result;
     for (const int64_t axis : list) result.push_back(run(axis));
     return result;
   };
   if (axes.lanes == kNoAxis) {
-    return {view.store, view.offset, runs(axes.n), runs(axes.y), runs(axes.x)};
+    return {view.storage, view.offset, runs(axes.n), runs(axes.y), runs(axes.x)};
   }
-  return {view.store,
+  return {view.storage,
           view.offset,
           runs(axes.n),
           runs(axes.y),
@@ -91,7 +92,9 @@ Access access(const View& view, const Axes& axes) {
           axes.lanes == view.padded_axis};
 }
 
-Access flattened(const View& view) { return access(view, {axes_between(0, view.shape.rank())}); }
+Accessor flattened(const GpuView& view) {
+  return access(view, {axes_between(0, view.shape.rank())});
+}
 
 Shape axes_between(int first, int last, int except, int and_except) {
   Shape axes;
@@ -101,4 +104,4 @@ Shape axes_between(int first, int last, int except, int and_except) {
   return axes;
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

@@ -1,26 +1,26 @@
 // Where a tensor lies on the device, and how a kernel sees it.
 //
-// A Store is a piece of memory, a View is a tensor within one, and an Access sorts a view's axes
-// into the four coordinates of kernels/common.cl. Every kernel takes any Access, so no layout is
-// ever required: the packed one, with four channels side by side, is merely the fastest.
+// A Storage is a piece of memory, a GpuView is a tensor within one, and an Accessor sorts a view's
+// axes into the four coordinates of kernels/common.cl. Every kernel takes any Accessor, so no
+// layout is ever required: the packed one, with four channels side by side, is merely the fastest.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "gpu/context.h"
+#include "gpu/driver.h"
 #include "skiff/shape.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
 /// A buffer that was filled once, such as packed weights.
 struct ConstantBuffer {
-  std::shared_ptr<Context> context;
-  Handle<cl_mem> handle;
+  std::shared_ptr<DeviceContext> context;
+  DeviceMemory memory;
 };
 
-struct Store {
+struct Storage {
   enum class Kind : uint8_t { kBuffer, kImage, kConstant, kInput, kOutput };
   Kind kind = Kind::kBuffer;
   DType dtype = DType::kFloat32;  ///< of the elements as they are stored
@@ -31,6 +31,8 @@ struct Store {
   std::shared_ptr<const ConstantBuffer> constant;
 
   bool is_image() const { return kind == Kind::kImage; }
+  /// The type in which kernels load and store its elements.
+  DType computed_type() const { return is_float(dtype) ? DType::kFloat32 : dtype; }
 };
 
 inline constexpr int kChannelAxis = 1;
@@ -43,38 +45,38 @@ inline constexpr int64_t kImageRow = int64_t{1} << 32;
 
 constexpr int64_t slices_of(int64_t channels) { return (channels + 3) / 4; }
 
-struct View {
-  Store* store = nullptr;
+struct GpuView {
+  Storage* storage = nullptr;
   Shape shape;
   Shape strides;
   int64_t offset = 0;
   /// The axis whose last slice has spare lanes that belong to this view.
   int padded_axis = kNoAxis;
 
-  explicit operator bool() const { return store != nullptr; }
+  explicit operator bool() const { return storage != nullptr; }
   /// The axis along which a kernel should lay its lanes to reach this view fastest.
   int lane_axis() const;
 
   /// `count` positions of an axis. Along an image's channels, `start` is a multiple of 4.
-  View part(int axis, int64_t start, int64_t count) const;
-  View broadcast(const Shape& to) const;
+  GpuView part(int axis, int64_t start, int64_t count) const;
+  GpuView broadcast(const Shape& to) const;
   /// These two are for buffers.
-  View transposed(const Shape& permutation) const;
-  std::optional<View> reshaped(const Shape& to) const;
+  GpuView transposed(const Shape& permutation) const;
+  std::optional<GpuView> reshaped(const Shape& to) const;
 };
 
-struct Run {
+struct AxisRun {
   int64_t size = 1;
   int64_t stride = 0;
 };
 /// The axes that one coordinate counts through, outermost first.
-using Runs = std::vector<Run>;
+using AxisRuns = std::vector<AxisRun>;
 
-struct Access {
-  Store* store = nullptr;
+struct Accessor {
+  Storage* storage = nullptr;
   int64_t offset = 0;
-  Runs n, y, x;
-  Run lanes;
+  AxisRuns n, y, x;
+  AxisRun lanes;
   bool padded = false;
 
   /// Whether every slice of a buffer starts at a multiple of `elements`, with its lanes adjacent.
@@ -92,11 +94,11 @@ struct Axes {
   static Axes of_elements(int rank, int lanes);
 };
 
-Access access(const View& view, const Axes& axes);
+Accessor access(const GpuView& view, const Axes& axes);
 /// A whole view as coordinate n.
-Access flattened(const View& view);
+Accessor flattened(const GpuView& view);
 
 /// The axes from `first` up to `last`, but for two.
 Shape axes_between(int first, int last, int except = kNoAxis, int and_except = kNoAxis);
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

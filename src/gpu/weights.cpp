@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/math.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 namespace {
 
 /// The widest slice: four elements of eight bytes.
@@ -18,15 +18,14 @@ Bytes bytes_of(const Tensor& tensor) {
 }
 
 /// The buffer that holds what `make` gives, made once for each form of `source` in a context.
-Constant cached(const Target& target, const Tensor& source, const std::string& form,
-                const std::function<Tensor()>& make) {
+SharedConstant cached(const GpuTarget& target, const Tensor& source, const std::string& form,
+                      const std::function<Tensor()>& make) {
   const auto context = reinterpret_cast<uintptr_t>(target.context.get());
-  return target.weights.get<ConstantBuffer>(
-      source, skiff::format("opencl {} {}", context, form), [&] {
-        const Tensor content = make();
-        return WeightCache::Packed{upload(target, bytes_of(content)),
-                                   static_cast<int64_t>(content.bytes())};
-      });
+  return target.weights.get<ConstantBuffer>(source, skiff::format("gpu {} {}", context, form), [&] {
+    const Tensor content = make();
+    return WeightCache::Packed{upload(target, bytes_of(content)),
+                               static_cast<int64_t>(content.bytes())};
+  });
 }
 
 /// A weight's place is the sum of a part for its row (tap and input), its output and its group.
@@ -36,7 +35,7 @@ struct Places {
   int64_t group_size = 0;
 };
 
-Places portable_places(const Filter& filter) {
+Places portable_places(const GemmWeights& filter) {
   const int64_t in_slices = slices_of(filter.inputs.size);
   const int64_t pair_size = slices_of(filter.outputs.size) * 8;
   Places places{.group_size = filter.taps.size * in_slices * 2 * pair_size};
@@ -52,7 +51,7 @@ Places portable_places(const Filter& filter) {
 }
 
 /// [block of 16 outputs][step of 32 inputs][mma's half of the block][its column][lane][8 inputs]
-Places tensor_core_places(const Filter& filter) {
+Places tensor_core_places(const GemmWeights& filter) {
   const int64_t tap_size = round_up(filter.inputs.size, 4);
   const int64_t block_size = ceil_div(filter.taps.size * tap_size, 32) * 512;
   Places places{.group_size = ceil_div(filter.outputs.size, 16) * block_size};
@@ -70,7 +69,7 @@ Places tensor_core_places(const Filter& filter) {
 }
 
 template <class T, class Convert>
-void scatter(const Filter& filter, const float* weights, const Places& places, T* packed,
+void scatter(const GemmWeights& filter, const float* weights, const Places& places, T* packed,
              const Convert& convert) {
   std::vector<int64_t> sources;
   for (int64_t input = 0; input < filter.inputs.size; ++input) {
@@ -114,7 +113,7 @@ Tensor winograd_transform(const Tensor& weights) {
   return result;
 }
 
-Tensor packed_filter(const Filter& filter, Packing packing) {
+Tensor packed_filter(const GemmWeights& filter, Packing packing) {
   const Places places =
       packing == Packing::kTensorCores ? tensor_core_places(filter) : portable_places(filter);
   const int64_t element_size = packing == Packing::kFloat ? 4 : 2;
@@ -142,35 +141,36 @@ Tensor packed_filter(const Filter& filter, Packing packing) {
 
 }  // namespace
 
-int64_t Filter::start() const { return round_up(groups.size * slices_of(outputs.size) * 16, 128); }
+int64_t GemmWeights::start() const {
+  return round_up(groups.size * slices_of(outputs.size) * 16, 128);
+}
 
-Constant upload(const Target& target, Bytes bytes) {
+SharedConstant upload(const GpuTarget& target, Bytes bytes) {
   std::vector<std::byte> padded;
   if (bytes.size() % kSliceBytes != 0 || bytes.empty()) {
     padded.assign(bytes.begin(), bytes.end());
     padded.resize(round_up(std::ssize(bytes) + 1, kSliceBytes));
     bytes = padded;
   }
-  return std::make_shared<ConstantBuffer>(ConstantBuffer{
-      target.context,
-      target.context->make_buffer(CL_MEM_READ_ONLY, std::ssize(bytes), bytes.data())});
+  return std::make_shared<ConstantBuffer>(
+      ConstantBuffer{target.context, target.context->make_constant(bytes)});
 }
 
-Constant upload(const Target& target, const Tensor& tensor) {
+SharedConstant upload(const GpuTarget& target, const Tensor& tensor) {
   return cached(target, tensor, "dense", [&] { return tensor; });
 }
 
-Constant pack_filter(const Target& target, const Filter& filter, Packing packing) {
+SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, Packing packing) {
   std::string form =
       skiff::format("filter {} {} {} {:x}", static_cast<int>(packing), filter.winograd,
                     filter.groups_share_bias, hash_bytes(bytes_of(filter.bias)));
-  for (const Run& run : {filter.groups, filter.outputs, filter.inputs, filter.taps}) {
+  for (const AxisRun& run : {filter.groups, filter.outputs, filter.inputs, filter.taps}) {
     form += skiff::format(" {}:{}", run.size, run.stride);
   }
   return cached(target, filter.weights, form, [&] { return packed_filter(filter, packing); });
 }
 
-Constant pack_depthwise(const Target& target, const Tensor& weights, const Tensor& bias) {
+SharedConstant pack_depthwise(const GpuTarget& target, const Tensor& weights, const Tensor& bias) {
   return cached(target, weights, skiff::format("depthwise {:x}", hash_bytes(bytes_of(bias))), [&] {
     const int64_t channels = weights.shape()[0];
     const int64_t taps = weights.elements() / channels;
@@ -184,7 +184,7 @@ Constant pack_depthwise(const Target& target, const Tensor& weights, const Tenso
   });
 }
 
-float largest_weight(const Target& target, const Tensor& weights) {
+float largest_weight(const GpuTarget& target, const Tensor& weights) {
   return *target.weights.get<float>(weights, "largest magnitude", [&] {
     constexpr uint32_t kInfinity = 0x7f800000;
     uint32_t largest = 0;
@@ -196,4 +196,4 @@ float largest_weight(const Target& target, const Tensor& weights) {
   });
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

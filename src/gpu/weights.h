@@ -5,18 +5,18 @@
 #include "gpu/target.h"
 #include "gpu/view.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu {
 
-using Constant = std::shared_ptr<const ConstantBuffer>;
+using SharedConstant = std::shared_ptr<const ConstantBuffer>;
 
-/// The constant weights of a product, and where each lies in their tensor.
-struct Filter {
+/// The constant weights of a GEMM, and where each lies in their tensor.
+struct GemmWeights {
   Tensor weights;
   Tensor bias;  ///< may be false
-  Run groups;
-  Run outputs;  ///< in one group
-  Run inputs;
-  Run taps;
+  AxisRun groups;
+  AxisRun outputs;  ///< in one group
+  AxisRun inputs;
+  AxisRun taps;
   bool groups_share_bias = false;
   /// `weights` is [O,C,3,3], and the runs describe its transform: [16,O,C].
   bool winograd = false;
@@ -27,15 +27,15 @@ struct Filter {
 
 enum class Packing : uint8_t { kFloat, kHalf, kTensorCores };
 
-Constant upload(const Target& target, Bytes bytes);
+SharedConstant upload(const GpuTarget& target, Bytes bytes);
 /// Dense and row-major.
-Constant upload(const Target& target, const Tensor& tensor);
-/// For kernels/packed_weights.cl, or kernels/product_tensor_cores.cl.
-Constant pack_filter(const Target& target, const Filter& filter, Packing packing);
+SharedConstant upload(const GpuTarget& target, const Tensor& tensor);
+/// For kernels/packed_weights.cl, or kernels/gemm_tensor_cores.cl.
+SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, Packing packing);
 /// For kernels/depthwise_window.cl, from [C,1,H,W]. These are few, and stay in float.
-Constant pack_depthwise(const Target& target, const Tensor& weights, const Tensor& bias);
+SharedConstant pack_depthwise(const GpuTarget& target, const Tensor& weights, const Tensor& bias);
 
 /// The largest finite magnitude.
-float largest_weight(const Target& target, const Tensor& weights);
+float largest_weight(const GpuTarget& target, const Tensor& weights);
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu

@@ -5,7 +5,7 @@
 #include "base/parse.h"
 #include "cpu/cpu_backend.h"
 #include "fpga/fpga_backend.h"
-#include "gpu/opencl_backend.h"
+#include "gpu/opencl/opencl_backend.h"
 
 namespace skiff {
 namespace {
@@ -26,7 +26,7 @@ std::vector<DeviceInfo> list_reference() {
 constexpr auto kAllBackends = std::to_array<BackendRow>({
     {"cpu", cpu::make_backend, cpu::list_devices, true},
     {"reference", make_reference_backend, list_reference, true},
-    {"opencl", opencl::make_backend, opencl::list_devices, false, ":N"},
+    {"opencl", gpu::opencl::make_backend, gpu::opencl::list_devices, false, ":N"},
     {"fpga", fpga::make_backend, fpga::list_devices, false, ":sim"},
 });
 constexpr auto kBackends =

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "fixture.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 using Loading = OpenClTest;
@@ -408,4 +408,4 @@ TEST_F(Cache, TheSecondStartBuildsAndTunesNothing) {
 }
 
 }  // namespace
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

@@ -1,9 +1,9 @@
 // Any call to the driver may fail. Each test makes them fail in turn, in one kind of work.
 #include "base/error.h"
 #include "fixture.h"
-#include "gpu/device.h"
+#include "gpu/opencl/devices.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 Shape small_picture() { return {1, 3, 12, 12}; }
@@ -114,4 +114,4 @@ TEST_F(Faults, WhileAProgramIsBuiltSavedOrLoaded) {
 }
 
 }  // namespace
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

@@ -8,10 +8,10 @@
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "gpu/device.h"
+#include "gpu/opencl/devices.h"
 #include "runtime/model_state.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 NamedTensors named(const Model& model, const std::vector<Tensor>& inputs) {
@@ -55,10 +55,10 @@ void OpenClTest::SetUp() {
   ASSERT_NE(library, nullptr) << dlerror();
   spy = reinterpret_cast<Spy* (*)()>(dlsym(library, "opencl_spy"))();
 
-  std::vector<Device> found;
+  std::vector<ClDevice> found;
   const std::string cause = error_from([&] { found = find_devices(); });
   if (!cause.empty()) GTEST_SKIP() << cause;
-  const auto best = std::find_if(found.begin(), found.end(), [](const Device& device) {
+  const auto best = std::find_if(found.begin(), found.end(), [](const ClDevice& device) {
     return device.is_gpu || device.family.half_arithmetic;
   });
   options.device = skiff::format("opencl:{}", best != found.end() ? best - found.begin() : 0);
@@ -204,4 +204,4 @@ std::string error_from(const std::function<void()>& action) {
   return "";
 }
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

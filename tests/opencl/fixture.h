@@ -5,11 +5,11 @@
 
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "gpu/device.h"
+#include "gpu/opencl/devices.h"
 #include "skiff/predictor.h"
 #include "spy/spy.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 
 inline constexpr double kFloatTolerance = 1e-5;
 inline constexpr double kHalfTolerance = 1e-2;
@@ -19,7 +19,7 @@ struct OwnQueue {
   explicit OwnQueue(const Options& options);
   Handle<cl_mem> buffer(size_t bytes, const void* content = nullptr) const;
 
-  const Driver& driver = *find_devices()[0].driver;
+  const DriverApi& driver = *find_devices()[0].driver;
   Handle<cl_context> context;
   Handle<cl_command_queue> queue;
 };
@@ -82,4 +82,4 @@ std::string error_from(const std::function<void()>& action);
 
 #define EXPECT_CONTAINS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
 
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "fixture.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 Shape guarded_shape() { return {1, 4, 48, 48}; }
@@ -148,4 +148,4 @@ TEST_F(HalfGuardTest, ACancelledCheckIsMadeAgain) {
 }
 
 }  // namespace
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

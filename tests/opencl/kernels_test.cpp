@@ -3,7 +3,7 @@
 
 #include "fixture.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 using Kind = op::Reduce::Kind;
@@ -216,7 +216,7 @@ TEST_F(Fusion, AMobileBlockTakesFewLaunches) {
   for (const char* family : {"nvidia", "adreno"}) {
     pose_as(family);
     EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance),
-              "copy product depthwise+product reduce excite gate+product");
+              "copy gemm depthwise+gemm reduce excite gate+gemm");
   }
 }
 
@@ -227,8 +227,7 @@ TEST_F(Fusion, AChannelShuffleIsWrittenInPlace) {
     const Var shuffled = reshape(transpose(parts, {0, 2, 1, 3, 4}), {1, 12, 5, 5});
     return {conv(slice(shuffled, {6}, {12}, {1}), 4), conv(slice(shuffled, {0}, {6}, {1}), 4)};
   });
-  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance),
-            "product product product product");
+  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance), "gemm gemm gemm gemm");
 }
 
 TEST_F(Fusion, AttentionNeedsNoCopyAndNoScalingStep) {
@@ -244,8 +243,7 @@ TEST_F(Fusion, AttentionNeedsNoCopyAndNoScalingStep) {
     const Var mixed = times(builder.add(op::Softmax{}, {scores}), third(2));
     return {reshape(transpose(mixed, {0, 2, 1, 3}), {2, 21, 36})};
   });
-  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance),
-            "product gate+product softmax product");
+  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance), "gemm gate+gemm softmax gemm");
 }
 
 TEST_F(Fusion, AScaledImageCanEnterAMatMul) {
@@ -268,7 +266,7 @@ TEST_F(Fusion, APhoneRunsALarge3x3ByWinograd) {
   const std::string kernels = check(model, {random_tensor(shape)}, kHalfTolerance);
   // A real GPU weighs the launches by its own size.
   if (!is_gpu) {
-    EXPECT_EQ(kernels, "copy winograd_input product winograd_output");
+    EXPECT_EQ(kernels, "copy winograd_input gemm winograd_output");
   }
   options.precision = "fp32";
   check(model, {random_tensor(shape)}, kFloatTolerance);
@@ -339,4 +337,4 @@ TEST_F(Indices, OfAWindowStayWithin32Bits) {
 }
 
 }  // namespace
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

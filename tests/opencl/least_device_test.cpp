@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "fixture.h"
-#include "gpu/device.h"
+#include "gpu/opencl/devices.h"
 
-namespace skiff::opencl {
+namespace skiff::gpu::opencl {
 namespace {
 
 class LeastDevice : public OpenClTest {
@@ -135,4 +135,4 @@ TEST_F(LeastDevice, HasNoRoomForSpareLanes) {
 }
 
 }  // namespace
-}  // namespace skiff::opencl
+}  // namespace skiff::gpu::opencl

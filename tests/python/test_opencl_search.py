@@ -12,7 +12,7 @@ import pytest
 from skiff import _native
 
 ROOT = Path(__file__).parents[2]
-FUNCTIONS = re.findall(r"X\((cl\w+)\)", next(ROOT.glob("src/gpu/**/driver.h")).read_text())
+FUNCTIONS = re.findall(r"X\((cl\w+)\)", (ROOT / "src/gpu/opencl/loader.h").read_text())
 
 
 def build(library, source, *flags):

@@ -81,7 +81,7 @@ INLINE uint magnitude(float4 value) {
 #define LARGEST_HALF_MAGNITUDE 0x8fffc000U
 
 // The host reads `status` after each run. A word keeps the largest STEP_MARK that was reported,
-// which is that of the earliest step.
+// which is that of the earliest dispatch.
 #define REPORT_OVERFLOW() atomic_max(status, STEP_MARK)
 #define REPORT_BAD_INDEX() atomic_max(status + 1, STEP_MARK)
 

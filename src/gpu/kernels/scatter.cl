@@ -1,4 +1,4 @@
-// The last step of a Scatter: each element takes the update that claimed it in indexed.cl, if any.
+// The last pass of a Scatter: each element takes the update that claimed it in indexed.cl, if any.
 
 KERNEL void run(KERNEL_PARAMETERS) {
   FIND_ITEM(at, s);

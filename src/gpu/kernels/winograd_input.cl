@@ -1,4 +1,4 @@
-// Winograd's F(2x2, 3x3), first step: each 4x4 patch of the input becomes 16 terms. A product with
+// Winograd's F(2x2, 3x3), first step: each 4x4 patch of the input becomes 16 terms. A GEMM with
 // 16 groups follows. Larger tiles save more arithmetic, but lose too much in half storage.
 
 #define TRANSFORM(a, b, c, d) \

@@ -7,15 +7,15 @@
 #include <mutex>
 #include <tuple>
 
-#include "gpu/driver.h"
+#include "gpu/opencl/loader.h"
 #include "skiff/export.h"
 
 namespace {
 
-using skiff::opencl::Driver;
+using skiff::gpu::opencl::DriverApi;
 
 Spy spy;
-Driver real;
+DriverApi real;
 std::mutex mutex;
 std::map<cl_mem, long> sizes;
 
@@ -74,23 +74,23 @@ cl_int before(std::string_view name, const Arguments& arguments) {
   // A mapping counts as an object: a driver never frees a buffer that has one.
   if (releases || name == "clEnqueueUnmapMemObject") --spy.live_objects;
   if (name.starts_with("clRetain")) ++spy.live_objects;
-  if constexpr (kIs<kMember, &Driver::clGetPlatformIDs>) {
+  if constexpr (kIs<kMember, &DriverApi::clGetPlatformIDs>) {
     if (!spy.has_platforms) return -1001;
-  } else if constexpr (kIs<kMember, &Driver::clCreateContext>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clCreateContext>) {
     // Without a platform, a driver may pick any.
     if (std::get<0>(arguments) == nullptr) return CL_INVALID_PLATFORM;
-  } else if constexpr (kIs<kMember, &Driver::clSetKernelArg>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clSetKernelArg>) {
     note_argument(std::get<1>(arguments), std::get<2>(arguments), !std::get<3>(arguments));
-  } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithBinary>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clCreateProgramWithBinary>) {
     if (spy.refuses_binaries) return CL_INVALID_BINARY;
-  } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithSource>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clCreateProgramWithSource>) {
     ++spy.compiles;
-  } else if constexpr (kIs<kMember, &Driver::clReleaseMemObject>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clReleaseMemObject>) {
     note_memory(std::get<0>(arguments), 0);
-  } else if constexpr (kIs<kMember, &Driver::clFlush> || kIs<kMember, &Driver::clFinish>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clFlush> || kIs<kMember, &DriverApi::clFinish>) {
     const std::lock_guard lock(mutex);
     spy.unflushed = 0;
-  } else if constexpr (kIs<kMember, &Driver::clEnqueueNDRangeKernel>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clEnqueueNDRangeKernel>) {
     return note_launch(std::get<0>(arguments), std::get<4>(arguments), std::get<5>(arguments),
                        std::get<8>(arguments));
   }
@@ -101,20 +101,20 @@ template <auto kMember, class Arguments, class Result>
 void after(std::string_view name, const Arguments& arguments, Result result) {
   const bool makes = name.starts_with("clCreate") || name == "clEnqueueMapBuffer";
   if (makes && result != Result{}) ++spy.live_objects;
-  if constexpr (kIs<kMember, &Driver::clCreateBuffer>) {
+  if constexpr (kIs<kMember, &DriverApi::clCreateBuffer>) {
     if (std::get<3>(arguments) == nullptr) note_memory(result, std::get<2>(arguments));
-  } else if constexpr (kIs<kMember, &Driver::clCreateImage>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clCreateImage>) {
     const cl_image_desc& size = *std::get<3>(arguments);
     const long texel = std::get<2>(arguments)->image_channel_data_type == CL_FLOAT ? 16 : 8;
     note_memory(result, size.image_width * size.image_height * texel);
     ++spy.images;
-  } else if constexpr (kIs<kMember, &Driver::clGetKernelWorkGroupInfo>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clGetKernelWorkGroupInfo>) {
     if (spy.kernel_group_limit > 0)
       *static_cast<size_t*>(std::get<4>(arguments)) = spy.kernel_group_limit;
-  } else if constexpr (kIs<kMember, &Driver::clFinish>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clFinish>) {
     note_wait(std::get<0>(arguments));
-  } else if constexpr (kIs<kMember, &Driver::clEnqueueReadBuffer> ||
-                       kIs<kMember, &Driver::clEnqueueMapBuffer>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clEnqueueReadBuffer> ||
+                       kIs<kMember, &DriverApi::clEnqueueMapBuffer>) {
     if (std::get<2>(arguments) == CL_TRUE) note_wait(std::get<0>(arguments));
   }
 }
@@ -122,14 +122,14 @@ void after(std::string_view name, const Arguments& arguments, Result result) {
 /// Calls the real driver, but for what a test has asked to change.
 template <auto kMember, class Arguments>
 auto pass_on(Arguments arguments) {
-  if constexpr (kIs<kMember, &Driver::clGetDeviceInfo>) {
+  if constexpr (kIs<kMember, &DriverApi::clGetDeviceInfo>) {
     const auto [device, key, size, value, size_out] = arguments;
     if (const auto answer = spy.answers.find(key); answer != spy.answers.end()) {
       if (value != nullptr) answer->second.copy(static_cast<char*>(value), size);
       if (size_out != nullptr) *size_out = answer->second.size();
       return cl_int{CL_SUCCESS};
     }
-  } else if constexpr (kIs<kMember, &Driver::clCreateProgramWithSource>) {
+  } else if constexpr (kIs<kMember, &DriverApi::clCreateProgramWithSource>) {
     if (spy.edit_source) {
       const std::string edited = spy.edit_source(*std::get<2>(arguments));
       const char* start = edited.c_str();
@@ -170,9 +170,10 @@ extern "C" SKIFF_API Spy* opencl_spy() { return &spy; }
 extern "C" SKIFF_API void* loadOpenCLPointer(const char* wanted) {
   void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr || wanted == spy.missing_function) return nullptr;
-#define SKIFF_WRAP(name)                                                                           \
-  if (std::string_view(wanted) == #name) {                                                         \
-    return wrap<&Driver::name>(#name, reinterpret_cast<decltype(&::name)>(dlsym(library, #name))); \
+#define SKIFF_WRAP(name)                                                                       \
+  if (std::string_view(wanted) == #name) {                                                     \
+    return wrap<&DriverApi::name>(#name,                                                       \
+                                  reinterpret_cast<decltype(&::name)>(dlsym(library, #name))); \
   }
   SKIFF_OPENCL_FUNCTIONS(SKIFF_WRAP)
   return nullptr;

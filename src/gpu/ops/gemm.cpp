@@ -1,0 +1,203 @@
+#include "gpu/ops/gemm.h"
+
+#include <bit>
+
+#include "base/math.h"
+
+namespace skiff::gpu {
+namespace {
+
+/// Weights that are all below this would be subnormal in half, and keep only a few bits.
+constexpr float kSmallestHalfWeights = 0x1p-13F;
+/// Winograd's transform can make a weight 2.25 times larger.
+constexpr float kLargestHalfWeight = kLargestHalf / 2.25;
+/// kernels/gemm_tensor_cores.cl divides in float.
+constexpr int64_t kMaxTensorCoreWeights = int64_t{1} << 20;
+constexpr int64_t kMaxUnrolledTaps = 49;
+
+bool weights_fit_half(const GpuTarget& target, const Tensor& weights) {
+  const float largest = largest_weight(target, weights);
+  return largest <= kLargestHalfWeight && (largest >= kSmallestHalfWeights || largest == 0);
+}
+
+void describe_geometry(const ImplicitGemm& gemm, KernelSource& source) {
+  source.constant("FLAT", !gemm.output_shape);
+  source.constant("WINDOWED", gemm.window.has_value());
+  source.constant("TRANSPOSED", gemm.transposed);
+  gemm.window ? source.setting("TAPS", gemm.size.taps) : source.constant("TAPS", 1);
+  if (!gemm.output_shape) return;
+  const Shape& shape = *gemm.output_shape;
+  source.size("OUT_HEIGHT", shape.slice(2, shape.rank() - 1).elements());
+  source.size("OUT_WIDTH", shape.back());
+  if (!gemm.window) return;
+  source.window("", *gemm.window);
+  source.slides_over(gemm.input_shape, shape);
+}
+
+void describe_sizes(const GpuTarget& target, const GemmShape& size, KernelSource& source) {
+  const bool general = target.family().few_programs;
+  const bool grouped = size.groups > 1 || general;
+  source.define("GROUP", grouped ? source.dialect().builtin(Builtin::kGroupId, 2) : "0");
+  source.define("GROUPS", grouped ? source.dialect().builtin(Builtin::kGroupCount, 2) : "1");
+  source.count("ALL_PIXELS", size.pixels);
+  source.constant("RAGGED", size.inputs % 4 != 0 || general);
+  source.size("IN_CHANNELS", size.inputs);
+  source.define("IN_SLICES", "((IN_CHANNELS + 3) >> 2)");
+  source.size("OUT_CHANNELS", size.outputs);
+  source.define("OUT_SLICES", "((OUT_CHANNELS + 3) >> 2)");
+}
+
+void describe_input(const ImplicitGemm& gemm, KernelSource& source) {
+  source.constant("DEPTHWISE", gemm.depthwise.has_value());
+  source.constant("GATED", gemm.gate.has_value());
+  gemm.gate ? source.map("gate", *gemm.gate) : source.reads("input", gemm.input);
+  if (gemm.depthwise) {
+    gemm.depthwise->describe(source, 1);
+    source.epilogue("activation", gemm.depthwise->activation);
+  }
+  if (gemm.size.tensor_cores) {
+    source.constant("RAW_INPUT", gemm.size.raw_input);
+    if (!gemm.size.raw_input) source.reports();
+  }
+}
+
+void add_gemm_dispatch(GpuLowering& lowering, const Node& node, ImplicitGemm gemm,
+                       const Node* fused,
+                       const std::function<void(KernelSource&)>& describe_weights) {
+  const GpuTarget& target = lowering.target;
+  GemmShape& size = gemm.size;
+  size.may_stage = !gemm.window;
+  size.raw_input = !gemm.gate && !gemm.depthwise && size.inputs % 8 == 0 &&
+                   gemm.input.storage->dtype == DType::kFloat16 && gemm.input.is_aligned(8);
+  const auto launch = [&target, gemm, describe_weights](const Variant& variant) {
+    const GemmShape& sizes = gemm.size;
+    const bool in_half = target.family().half_arithmetic && sizes.half_weights &&
+                         gemm.input.storage->narrowed && !sizes.tensor_cores;
+    std::vector<std::string_view> files{"gemm_input", "packed_weights",
+                                        sizes.tensor_cores ? "gemm_tensor_cores" : "gemm_portable",
+                                        "gemm"};
+    if (gemm.depthwise) files.insert(files.begin(), "depthwise_window");
+    KernelSource source(target, variant, files);
+    if (in_half) source.multiplies_halves();
+    source.constant("HALF_ARITHMETIC", in_half);
+    source.constant("HALF_WEIGHTS", sizes.half_weights);
+    source.constant("PIXELS", variant.pixels);
+    source.constant("SLICES", variant.slices);
+    source.constant("UNROLL", variant.unroll);
+    source.constant("STAGED", variant.staged);
+    source.constant("SPLITS", variant.split > 1);
+    describe_sizes(target, sizes, source);
+    describe_geometry(gemm, source);
+    describe_input(gemm, source);
+    describe_weights(source);
+    source.epilogue("epilogue", gemm.epilogue);
+    source.writes(gemm.output);
+    source.shares(gemm_local_bytes(sizes, variant));
+    return source.over_groups(gemm_groups(sizes, variant));
+  };
+  std::string kernel = gemm.depthwise ? "depthwise+gemm" : gemm.gate ? "gate+gemm" : "gemm";
+  if (size.tensor_cores) kernel += " (tensor cores)";
+  // `launch` has its own copy. For ranking, nearby free shapes count as one.
+  if (!lowering.fixed_shapes)
+    size.pixels = static_cast<int64_t>(std::bit_ceil<uint64_t>(size.pixels));
+  lowering.add(node,
+               {.kernel = kernel,
+                .candidates =
+                    [&target, size](int64_t limit) {
+                      return target.tiles.candidates(target.device, size, limit);
+                    },
+                .launch = launch,
+                .worth_tuning = true},
+               fused);
+}
+
+}  // namespace
+
+void DepthwiseLayer::describe(KernelSource& source, int64_t columns) const {
+  source.constant("COLUMNS", columns);
+  source.window("DEPTHWISE_", window, columns > 1);
+  source.constant("UNROLL_WINDOW",
+                  source.bakes_settings() && window.kernel.elements() <= kMaxUnrolledTaps);
+  source.size("DEPTHWISE_SLICES", slices_of(input_shape[1]));
+  source.size("IN_HEIGHT", input_shape[2]);
+  source.size("IN_WIDTH", input_shape[3]);
+  source.points_to("filters", filters);
+}
+
+Packing choose_packing(const GpuLowering& lowering, const Node& node, const Tensor& weights,
+                       const Storage& input) {
+  if (!lowering.in_half(node) || !weights_fit_half(lowering.target, weights))
+    return Packing::kFloat;
+  return lowering.target.family().tensor_cores && GpuLowering::fits_half(input)
+             ? Packing::kTensorCores
+             : Packing::kHalf;
+}
+
+void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const GemmWeights& filter,
+              const Node* fused) {
+  Packing packing = choose_packing(lowering, node, filter.weights, *gemm.input.storage);
+  if (packing == Packing::kTensorCores &&
+      filter.taps.size * filter.inputs.size >= kMaxTensorCoreWeights) {
+    packing = Packing::kHalf;
+  }
+  if (packing == Packing::kFloat && lowering.in_half(node)) {
+    lowering.warn(
+        skiff::format("the weights of {} reach {:g}, which does not suit fp16: they stay in fp32",
+                      describe(node), largest_weight(lowering.target, filter.weights)));
+  }
+  gemm.size.tensor_cores = packing == Packing::kTensorCores;
+  gemm.size.half_weights = packing != Packing::kFloat;
+  Storage* packed = lowering.constant(pack_filter(lowering.target, filter, packing));
+  add_gemm_dispatch(lowering, node, std::move(gemm), fused,
+                    [packed, start = filter.start()](KernelSource& source) {
+                      source.constant("COMPUTED_WEIGHTS", false);
+                      source.size("WEIGHTS_START", start);
+                      source.points_to("weights", packed);
+                    });
+}
+
+void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const Accessor& weights,
+              const std::optional<Accessor>& bias, const Node* fused) {
+  const bool tensor_cores = lowering.target.family().tensor_cores && lowering.in_half(node) &&
+                            !gemm.window && gemm.input.storage->narrowed &&
+                            weights.storage->narrowed;
+  gemm.size.tensor_cores = tensor_cores;
+  gemm.size.half_weights = false;
+  // Whichever of the inputs and the outputs lie side by side get the lanes, if there is a choice.
+  Accessor seen = weights;
+  const bool along_inputs = tensor_cores || (seen.x[0].stride == 1 && seen.lanes.stride != 1);
+  if (along_inputs) {
+    std::swap(seen.x[0], seen.lanes);
+    seen.padded = false;
+  }
+  add_gemm_dispatch(lowering, node, std::move(gemm), fused, [=](KernelSource& source) {
+    source.constant("COMPUTED_WEIGHTS", true);
+    source.constant("WEIGHTS_ALONG_INPUTS", along_inputs);
+    source.constant("BIASED", bias.has_value());
+    source.reads("weights", seen);
+    if (tensor_cores) source.reports();
+    if (bias) source.reads("bias", *bias);
+  });
+}
+
+bool has_constant_weights(const Graph& graph, const Node& node) {
+  return graph.is_constant(node.inputs[1]) &&
+         (!node.has(op::kBiasSlot) || graph.is_constant(node.inputs[op::kBiasSlot]));
+}
+
+Tensor bias_of(const Graph& graph, const Node& node) {
+  return node.has(op::kBiasSlot) ? graph.constant(node.inputs[op::kBiasSlot]) : Tensor();
+}
+
+BoundExpr function_of(GpuLowering& lowering, const Node& node,
+                      const std::function<Accessor(const GpuView&)>& see) {
+  const auto* map = node.as<op::Map>();
+  BoundExpr function{map != nullptr ? map->expr : *epilogue_of(node.op)};
+  const Shape& shape = lowering.graph.shape(node.output());
+  for (size_t slot = map != nullptr ? 0 : op::kBiasSlot + 1; slot < node.inputs.size(); ++slot) {
+    function.operands.push_back(see(lowering.view(node.inputs[slot]).broadcast(shape)));
+  }
+  return function;
+}
+
+}  // namespace skiff::gpu
