@@ -1,9 +1,9 @@
-# The files in the three folders of kernels are compiled once for each instruction set. All else is
-# baseline code, so the library starts on any CPU of its architecture.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ops/*.cpp)
-file(GLOB floats CONFIGURE_DEPENDS kernels/*.cpp)
-file(GLOB integers CONFIGURE_DEPENDS integer_kernels/*.cpp)
-file(GLOB halves CONFIGURE_DEPENDS half_kernels/*.cpp)
+# The micro-kernels are compiled once for each instruction set. All else is baseline code,
+# so the library starts on any CPU of its architecture.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+file(GLOB floats CONFIGURE_DEPENDS kernels/f32/*.cpp)
+file(GLOB integers CONFIGURE_DEPENDS kernels/int8/*.cpp)
+file(GLOB halves CONFIGURE_DEPENDS kernels/half/*.cpp)
 if(NOT SKIFF_BUILD_INT8)
   set(integers "")
 endif()

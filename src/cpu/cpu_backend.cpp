@@ -2,12 +2,10 @@
 #include "cpu/cpu_backend.h"
 
 #include "base/error.h"
-#include "cpu/cpu_info.h"
 #include "cpu/cpu_plan.h"
-#include "cpu/half_kernels/kernels.h"
-#include "cpu/integer_kernels/kernels.h"
 #include "cpu/isa_table.h"
 #include "cpu/kernel_table.h"
+#include "cpu/kernels/int8/kernels.h"
 #include "cpu/peak_rates.h"
 #include "ir/cost.h"
 
@@ -25,7 +23,7 @@ ThreadPool make_pool(int threads) {
 LoweringOptions form_for(std::string_view precision, const InstructionSets& sets) {
   using enum LoweringOptions::Quantized;
   if (!precision.empty()) return {precision == "int8" ? kIntegers : kFloats};
-  const IntegerKernels* integers = best_table(sets, &InstructionSet::integers);
+  const Int8Kernels* integers = best_table(sets, &InstructionSet::integers);
   const bool as_wide =
       integers != nullptr && integers->lanes >= best_table(sets, &InstructionSet::floats)->lanes;
   return {as_wide ? kFaster : kFloats};
@@ -33,9 +31,9 @@ LoweringOptions form_for(std::string_view precision, const InstructionSets& sets
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const BackendContext& context)
+  CpuBackend(const BackendContext& context, const CacheSizes& caches)
       : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
-                   context.weights, context.cancelled},
+                   caches, context.weights, context.cancelled},
         form_(form_for(context.options.precision, resources_.instruction_sets)) {
     resources_.halves = find_halves(context.options.precision, context.options.max_isa);
     resources_.fp32_layers = context.fp32_layers;
@@ -56,10 +54,13 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Plan> plan(const Graph& region) override {
-    return Planner(region, resources_).plan();
+    Planner planner(region, resources_);
+    return planner.plan(choose_kernels(planner));
   }
 
-  PeakRates peak_rates() override { return measure_peak_rates(floats(), resources_.pool); }
+  PeakRates peak_rates() override {
+    return measure_peak_rates(floats(), resources_.caches, resources_.pool);
+  }
 
   int64_t activation_bytes() const override { return resources_.arena_bytes; }
 
@@ -69,7 +70,7 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  const Kernels& floats() const {
+  const F32Kernels& floats() const {
     return *best_table(resources_.instruction_sets, &InstructionSet::floats);
   }
 
@@ -80,7 +81,11 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const BackendContext& context) {
-  return std::make_unique<CpuBackend>(context);
+  return make_backend_for(context, find_cache_sizes());
+}
+
+std::unique_ptr<Backend> make_backend_for(const BackendContext& context, const CacheSizes& caches) {
+  return std::make_unique<CpuBackend>(context, caches);
 }
 
 std::vector<DeviceInfo> list_devices() {

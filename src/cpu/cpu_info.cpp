@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "platform/process.h"
 
@@ -71,6 +72,26 @@ Cores find_cores() {
   if (const int quota = platform::cpu_quota(); quota > 0)
     cores.count = std::min(cores.count, quota);
   return cores;
+}
+
+CacheSizes CacheSizes::bounded(int64_t l1, int64_t l2) {
+  const auto bound = [](int64_t size, int64_t usual) {
+    return size < usual / 8 || size > usual * 16 ? usual : std::clamp(size, usual / 2, usual * 2);
+  };
+  return {bound(l1, CacheSizes{}.l1), bound(l2, CacheSizes{}.l2)};
+}
+
+CacheSizes find_cache_sizes() {
+  if (!cpuinfo_initialize()) return {};
+  const std::span cores(cpuinfo_get_cores(), cpuinfo_get_cores_count());
+  const auto big = std::find_if_not(cores.begin(), cores.end(), is_little);
+  const cpuinfo_core& core = big != cores.end() ? *big : cores.front();
+  const auto share = [&](const cpuinfo_cache* cache) -> int64_t {
+    if (cache == nullptr) return 0;
+    return cache->size / std::max(cache->processor_count / std::max(core.processor_count, 1U), 1U);
+  };
+  const auto& caches = cpuinfo_get_processor(core.processor_start)->cache;
+  return CacheSizes::bounded(share(caches.l1d), share(caches.l2));
 }
 
 std::string processor_name() {

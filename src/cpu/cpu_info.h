@@ -16,6 +16,19 @@ struct Cores {
 };
 Cores find_cores();
 
+/// One core's data caches, in bytes. Drivers size their blocks as fractions of these, which were
+/// tuned at the default sizes.
+struct CacheSizes {
+  int64_t l1 = 32 << 10;
+  int64_t l2 = 512 << 10;
+
+  /// Virtual machines and emulators report nothing, or anything. A size that no core has becomes
+  /// the default, and any other is kept within a factor of two of it.
+  static CacheSizes bounded(int64_t l1, int64_t l2);
+};
+/// Those of the first fast core, wherever this thread may run, so that all runs block alike.
+CacheSizes find_cache_sizes();
+
 std::string processor_name();
 
 /// Tells the core that this thread is only waiting.

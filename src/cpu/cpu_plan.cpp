@@ -1,7 +1,7 @@
 #include "cpu/cpu_plan.h"
 
 #include "base/clock.h"
-#include "cpu/ops/expr_bytecode.h"
+#include "cpu/elementwise/expr_bytecode.h"
 
 namespace skiff::cpu {
 
@@ -19,8 +19,9 @@ void CpuPlan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     if (resources.cancelled) return;
     const double start = profile != nullptr ? now_seconds() : 0;
     resources.pool.run(step.tasks, step.multiplies, [&](int64_t index, int thread) {
-      auto* registers = reinterpret_cast<float*>(arena + thread * thread_bytes);
-      step.body({index, buffers.data(), registers + ExprBytecode::kRegisterFloats, registers});
+      std::byte* own = arena + thread * thread_bytes;
+      step.body({index, buffers.data(), own + ExprBytecode::kRegisterBytes,
+                 reinterpret_cast<float*>(own)});
     });
     if (profile != nullptr) {
       const double seconds = now_seconds() - start;

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "base/pages.h"
+#include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
 #include "cpu/step.h"
 #include "cpu/thread_pool.h"
@@ -16,6 +17,7 @@ namespace skiff::cpu {
 struct Resources {
   InstructionSets instruction_sets;  ///< the best first
   ThreadPool pool;
+  CacheSizes caches;
   WeightCache& weights;
   const Cancellation& cancelled;
   /// Null unless their precision was asked for. The layers named here do not use them.

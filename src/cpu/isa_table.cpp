@@ -4,19 +4,18 @@
 
 #include "base/components.h"
 #include "base/error.h"
-#include "cpu/half_kernels/kernels.h"
 
 namespace skiff::cpu {
 
 // clang-format off
-namespace portable { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
-namespace avx2 { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
-namespace avx_vnni { extern const IntegerKernels kIntegerKernels; }
-namespace avx512 { extern const Kernels kKernels; }
-namespace avx512_vnni { extern const IntegerKernels kIntegerKernels; }
+namespace portable { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
+namespace avx2 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
+namespace avx_vnni { extern const Int8Kernels kInt8Kernels; }
+namespace avx512 { extern const F32Kernels kF32Kernels; }
+namespace avx512_vnni { extern const Int8Kernels kInt8Kernels; }
 namespace avx512_bf16 { extern const HalfKernels kHalfKernels; }
-namespace neon { extern const Kernels kKernels; extern const IntegerKernels kIntegerKernels; }
-namespace neon_dot { extern const IntegerKernels kIntegerKernels; }
+namespace neon { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
+namespace neon_dot { extern const Int8Kernels kInt8Kernels; }
 namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
 // clang-format on
 
@@ -51,29 +50,29 @@ constexpr InstructionSet kInstructionSets[] = {
     {"avx512_bf16", has_avx512_bf16, nullptr, nullptr, &avx512_bf16::kHalfKernels},
 #endif
 #ifdef SKIFF_HAS_avx512_vnni
-    {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kIntegerKernels},
+    {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kInt8Kernels},
 #endif
 #ifdef SKIFF_HAS_avx512
-    {"avx512", has_avx512, &avx512::kKernels},
+    {"avx512", has_avx512, &avx512::kF32Kernels},
 #endif
 #ifdef SKIFF_HAS_avx_vnni
-    {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kIntegerKernels},
+    {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kInt8Kernels},
 #endif
 #ifdef SKIFF_HAS_avx2
-    {"avx2", has_avx2, &avx2::kKernels, has_component("int8") ? &avx2::kIntegerKernels : nullptr},
+    {"avx2", has_avx2, &avx2::kF32Kernels, has_component("int8") ? &avx2::kInt8Kernels : nullptr},
 #endif
 #ifdef SKIFF_HAS_neon_fp16
     {"neon_fp16", cpuinfo_has_arm_neon_fp16_arith, nullptr, nullptr, &neon_fp16::kHalfKernels},
 #endif
 #ifdef SKIFF_HAS_neon_dot
-    {"neon_dot", cpuinfo_has_arm_neon_dot, nullptr, &neon_dot::kIntegerKernels},
+    {"neon_dot", cpuinfo_has_arm_neon_dot, nullptr, &neon_dot::kInt8Kernels},
 #endif
 #ifdef SKIFF_HAS_neon
-    {"neon", always, &neon::kKernels, has_component("int8") ? &neon::kIntegerKernels : nullptr},
+    {"neon", always, &neon::kF32Kernels, has_component("int8") ? &neon::kInt8Kernels : nullptr},
 #endif
 #ifdef SKIFF_HAS_portable
-    {"portable", always, &portable::kKernels,
-     has_component("int8") ? &portable::kIntegerKernels : nullptr},
+    {"portable", always, &portable::kF32Kernels,
+     has_component("int8") ? &portable::kInt8Kernels : nullptr},
 #endif
 };
 

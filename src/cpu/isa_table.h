@@ -4,19 +4,18 @@
 #include <string_view>
 #include <vector>
 
-#include "cpu/kernels/kernels.h"
+#include "cpu/kernels/f32/kernels.h"
 
 namespace skiff::cpu {
 
-struct HalfKernels;
-struct IntegerKernels;
+struct Int8Kernels;
 
 /// A name for max_isa, and the tables of kernels that it adds to those of the sets below it.
 struct InstructionSet {
   const char* name;
   bool (*runs_here)();
-  const Kernels* floats = nullptr;
-  const IntegerKernels* integers = nullptr;
+  const F32Kernels* floats = nullptr;
+  const Int8Kernels* integers = nullptr;
   const HalfKernels* halves = nullptr;
 };
 using InstructionSets = std::vector<const InstructionSet*>;

@@ -3,24 +3,22 @@
 #include "backend/movement.h"
 #include "base/components.h"
 #include "base/error.h"
-#include "cpu/ops/ops.h"
+#include "cpu/operators.h"
 
 namespace skiff::cpu {
 namespace {
 
 /// The element types that a row computes on. Its first operand decides, but for a conversion from
-/// or to bytes.
+/// or to int8.
 enum class Precision : uint8_t { kFloat32, kInt8, kAny };
 
 struct Row {
   size_t op;
   Precision precision;
-  /// Why the row cannot take a node, or null. A row without this function takes all.
-  const char* (*refuses)(const Graph& graph, const Node& node);
-  void (*make)(Planner& planner, const Node& node);
-  /// For a fusion: the earlier nodes that it computes too, or none if it does not apply.
-  Nodes (*absorbs)(const Region& region, const Node& node) = nullptr;
-  /// An operator among those, without which a trimmed build needs no such fusion.
+  RefusesNode* refuses;  ///< a row without one takes all
+  PlansNode* make;
+  MatchesFusion* absorbs = nullptr;
+  /// An operator among those that it absorbs, without which a trimmed build needs no such fusion.
   const char* absorbed = nullptr;
 };
 
@@ -30,32 +28,32 @@ using enum Precision;
 /// together.
 constexpr Row kAllRows[] = {
     {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention, "Softmax"},
-    {kOpIndex<op::Conv>, kFloat32, nullptr, plan_block, match_block},
-    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_shuffle, match_shuffle, "Transpose"},
-    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_byte_shuffle, match_shuffle, "Transpose"},
+    {kOpIndex<op::Conv>, kFloat32, nullptr, plan_inverted_residual, match_inverted_residual},
+    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_f32_shuffle, match_shuffle, "Transpose"},
+    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_int8_shuffle, match_shuffle, "Transpose"},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map, "Resize"},
-    {kOpIndex<op::Conv>, kInt8, nullptr, plan_integer_product, match_integer_product},
-    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_integer_product, match_integer_product},
-    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_integer_product, match_integer_product},
-    {kOpIndex<op::Quantize>, kInt8, nullptr, plan_integer_product, match_integer_product},
+    {kOpIndex<op::Conv>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
+    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
+    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
+    {kOpIndex<op::Quantize>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
 
-    {kOpIndex<op::Conv>, kFloat32, refuses_convolution, plan_convolution},
-    {kOpIndex<op::Conv>, kInt8, refuses_integer_product, plan_integer_product},
-    {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_conv_transpose},
-    {kOpIndex<op::ConvTranspose>, kInt8, refuses_integer_product, plan_integer_product},
-    {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_matmul},
-    {kOpIndex<op::MatMul>, kInt8, refuses_integer_product, plan_integer_product},
-    {kOpIndex<op::Pool>, kFloat32, refuses_pool, plan_pool},
-    {kOpIndex<op::Pool>, kInt8, refuses_byte_pool, plan_byte_pool},
-    {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_resize},
-    {kOpIndex<op::Resize>, kInt8, refuses_byte_resize, plan_byte_resize},
-    {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_reduce},
-    {kOpIndex<op::Reduce>, kInt8, refuses_byte_reduce, plan_byte_reduce},
+    {kOpIndex<op::Conv>, kFloat32, refuses_convolution, plan_f32_convolution},
+    {kOpIndex<op::Conv>, kInt8, refuses_convolution, plan_int8_convolution},
+    {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_f32_conv_transpose},
+    {kOpIndex<op::ConvTranspose>, kInt8, refuses_conv_transpose, plan_int8_conv_transpose},
+    {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_f32_matmul},
+    {kOpIndex<op::MatMul>, kInt8, refuses_epilogue, plan_int8_matmul},
+    {kOpIndex<op::Pool>, kFloat32, refuses_pool, plan_f32_pool},
+    {kOpIndex<op::Pool>, kInt8, refuses_pool, plan_int8_pool},
+    {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_f32_resize},
+    {kOpIndex<op::Resize>, kInt8, refuses_resize, plan_int8_resize},
+    {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_f32_reduce},
+    {kOpIndex<op::Reduce>, kInt8, refuses_reduce, plan_int8_reduce},
     {kOpIndex<op::Softmax>, kFloat32, nullptr, plan_softmax},
     {kOpIndex<op::Norm>, kFloat32, nullptr, plan_norm},
     {kOpIndex<op::Rnn>, kFloat32, refuses_rnn, plan_rnn},
-    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_combine},
-    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_lookup},
+    {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_int8_binary},
+    {kOpIndex<op::LookupTable>, kInt8, nullptr, plan_int8_lut},
     {kOpIndex<op::Quantize>, kInt8, refuses_quantization, plan_quantize},
     {kOpIndex<op::Dequantize>, kInt8, refuses_quantization, plan_dequantize},
     {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
@@ -106,14 +104,14 @@ std::string find_refusal(const Graph& graph, const Node& node) {
   return reason;
 }
 
-std::vector<Choice> choose_kernels(const Region& region) {
+std::vector<KernelChoice> choose_kernels(const Region& region) {
   const std::vector<Node>& nodes = region.graph.nodes;
-  std::vector<Choice> choices(nodes.size());
+  std::vector<KernelChoice> choices(nodes.size());
   std::vector<uint8_t> absorbed(nodes.size());
   // Backwards, since a fusion is planned at its last node, when all its operands exist.
   for (size_t index = nodes.size(); index-- > 0;) {
     const Node& node = nodes[index];
-    Choice& choice = choices[index];
+    KernelChoice& choice = choices[index];
     if (absorbed[index] != 0) continue;
     for (const Row& row : kTable) {
       if (row.op != node.op.index() || !has_precision(row, region.graph, node)) continue;

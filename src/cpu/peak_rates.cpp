@@ -12,7 +12,7 @@ namespace {
 template <class Work>
 double best_rate(ThreadPool& pool, int64_t floats, int tries, int64_t amount, const Work& work) {
   const int threads = pool.threads();
-  const auto block = allocate_pages(4 * floats * threads);
+  const auto block = allocate_pages(kFloatBytes * floats * threads);
   auto* data = reinterpret_cast<float*>(block.get());
   std::fill_n(data, floats * threads, 1.0F);
   double best = 0;
@@ -26,11 +26,12 @@ double best_rate(ThreadPool& pool, int64_t floats, int tries, int64_t amount, co
 
 }  // namespace
 
-PeakRates measure_peak_rates(const Kernels& kernels, ThreadPool& pool) {
+PeakRates measure_peak_rates(const F32Kernels& kernels, const CacheSizes& caches,
+                             ThreadPool& pool) {
   const int vectors = kernels.gemm.max_vectors;
   const int64_t columns = int64_t{vectors} * kernels.lanes;
   const int64_t rows = 4L * kernels.gemm.tile_rows[vectors - 1];
-  const int64_t depth = std::min<int64_t>(6144 / columns, 256);
+  const int64_t depth = std::min<int64_t>(caches.l1 * 3 / 4 / (kFloatBytes * columns), 256);
   constexpr int kRepeats = 256;
   const auto multiply = [&](float* data) {
     // Every row of A is the same one, which leaves L1 to the panel.
@@ -43,7 +44,7 @@ PeakRates measure_peak_rates(const Kernels& kernels, ThreadPool& pool) {
   const auto read = [&](float* data) { kernels.row.reduce_row(Reduction::kSum, data, floats, 1); };
   return {
       best_rate(pool, (depth + rows) * columns, 40, kRepeats * rows * columns * depth, multiply),
-      best_rate(pool, floats, 3, 4 * floats, read)};
+      best_rate(pool, floats, 3, kFloatBytes * floats, read)};
 }
 
 }  // namespace skiff::cpu

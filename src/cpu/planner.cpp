@@ -1,11 +1,9 @@
 #include "cpu/planner.h"
 
-#include "base/math.h"
 #include "cpu/cpu_plan.h"
-#include "cpu/integer_kernels/kernels.h"
-#include "cpu/kernel_table.h"
-#include "cpu/ops/copy.h"
-#include "cpu/ops/expr_bytecode.h"
+#include "cpu/elementwise/expr_bytecode.h"
+#include "cpu/kernels/int8/kernels.h"
+#include "cpu/movement/copy.h"
 #include "ir/cost.h"
 
 namespace skiff::cpu {
@@ -34,9 +32,9 @@ const Node* Region::only_reader(ValueId id) const {
 }
 
 Planner::Planner(const Graph& region, Resources& resources)
-    : Region(region, resources.pool.threads()),
+    : Region(region, resources.pool.threads(), resources.caches),
       resources_(resources),
-      schedule_(std::make_unique<CpuPlan>(resources)),
+      plan_(std::make_unique<CpuPlan>(resources)),
       views_(region.values.size()),
       copies_(region.values.size()),
       concat_of_(region.values.size(), -1),
@@ -47,30 +45,29 @@ Planner::Planner(const Graph& region, Resources& resources)
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) add_buffer({}, nullptr);
 
-  schedule_->steps.reserve(graph.nodes.size());
+  plan_->steps.reserve(graph.nodes.size());
 }
 
 Planner::~Planner() = default;
 
-std::unique_ptr<CpuPlan> Planner::plan() {
-  const std::vector<Choice> choices = choose_kernels(*this);
+std::unique_ptr<CpuPlan> Planner::plan(std::span<const KernelChoice> choices) {
   for (size_t index = 0; index < choices.size(); ++index) {
     if (choices[index].make == nullptr || !graph.nodes[index].is<op::Concat>()) continue;
     for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = static_cast<int>(index);
   }
   for (size_t index = 0; index < choices.size(); ++index) {
-    const Choice& choice = choices[index];
-    if (choice.make != nullptr) plan_node(graph.nodes[index], choice.absorbed, choice.make);
+    if (choices[index].make != nullptr) plan_node(graph.nodes[index], choices[index]);
   }
   place_buffers();
-  return std::move(schedule_);
+  return std::move(plan_);
 }
 
-void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
-                        void (*make)(Planner&, const Node&)) {
-  std::vector<Step>& steps = schedule_->steps;
+void Planner::plan_node(const Node& node, const KernelChoice& choice) {
+  const auto& [make, absorbed] = choice;
+  std::vector<Step>& steps = plan_->steps;
   const auto first = std::ssize(steps);
   touched_.clear();
+  node_scratch_bytes_ = 0;
   const auto is_kept = [this](const Node* layer) {
     return std::count(resources_.fp32_layers.begin(), resources_.fp32_layers.end(), layer->name) >
            0;
@@ -101,30 +98,25 @@ void Planner::plan_node(const Node& node, std::span<const Node* const> absorbed,
   retire(node);
   for (const Node* other : absorbed) retire(*other);
   for (const ValueId id : node.outputs) {
-    if (const auto output = output_view(id)) add_copy(*this, view(id), *output);
+    if (const auto output = output_view(id)) add_copy(view(id), *output);
   }
   const auto name = std::make_shared<const std::string>(node.name);
   for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = name;
 }
 
 void Planner::place_buffers() {
-  int64_t scratch_floats = 0;
-  for (const Step& step : schedule_->steps) {
-    scratch_floats = std::max(scratch_floats, step.scratch_floats);
-  }
-  schedule_->thread_bytes =
-      round_up(4 * (ExprBytecode::kRegisterFloats + scratch_floats), kAlignment);
-  const int64_t start = checked_mul(threads(), schedule_->thread_bytes);
+  plan_->thread_bytes = checked_add(ExprBytecode::kRegisterBytes, most_scratch_bytes_);
+  const int64_t start = checked_mul(threads, plan_->thread_bytes);
 
   std::vector<Block> blocks;
   for (int index = 0; index < std::ssize(buffers_); ++index) {
     const Buffer& buffer = buffers_[index];
     if (!buffer.in_arena || buffer.block.last_step < 0) continue;
     blocks.push_back(buffer.block);
-    schedule_->in_arena.push_back({index, start});
+    plan_->in_arena.push_back({index, start});
   }
   const int64_t bytes = start + place_blocks(blocks);
-  for (size_t i = 0; i < blocks.size(); ++i) schedule_->in_arena[i].offset += blocks[i].offset;
+  for (size_t i = 0; i < blocks.size(); ++i) plan_->in_arena[i].offset += blocks[i].offset;
 
   if (bytes > resources_.arena_bytes) {
     // The old arena goes only once there is a new one: other plans need it if this one fails.
@@ -133,18 +125,18 @@ void Planner::place_buffers() {
   }
 }
 
-const Kernels& Planner::kernels(int64_t lanes) const {
+const F32Kernels& Planner::kernels(int64_t lanes) const {
   return *best_table(resources_.instruction_sets, &InstructionSet::floats, lanes);
 }
 
-const IntegerKernels& Planner::integer_kernels(int64_t lanes) const {
+const Int8Kernels& Planner::int8_kernels(int64_t lanes) const {
   return *best_table(resources_.instruction_sets, &InstructionSet::integers, lanes);
 }
 
 int64_t Planner::tasks_for(int64_t cycles) const {
   const int64_t most = cycles / kMinTaskCycles;
-  if (threads() == 1 || most < 2) return 1;
-  return most < threads() ? most : std::min(most / threads(), kTasksPerThread) * threads();
+  if (threads == 1 || most < 2) return 1;
+  return most < threads ? most : std::min(most / threads, kTasksPerThread) * threads;
 }
 
 View Planner::view(ValueId id) {
@@ -173,7 +165,7 @@ Grid Planner::read(ValueId id, const Folding& folding, bool may_broadcast) {
     if (copy.shape == folding.shape && try_fold(copy)) return *try_fold(touch(copy));
   }
   const View copy = fresh_view(own.dtype, folding);
-  add_copy(*this, own.broadcast(folding.shape), copy);
+  add_copy(own.broadcast(folding.shape), copy);
   copies_[id].push_back(copy);
   return *fold(copy, folding);
 }
@@ -267,37 +259,34 @@ View Planner::fresh_view(DType dtype, const Folding& folding) {
                 strides_in_order(padded, folding.order)});
 }
 
-Address Planner::temporary(int64_t floats) {
-  return fresh_view(DType::kFloat32, Folding::flat({floats})).origin;
+int64_t Planner::reserve_scratch(int64_t bytes) {
+  const int64_t offset = node_scratch_bytes_;
+  node_scratch_bytes_ = checked_add(offset, round_up(bytes, kAlignment));
+  most_scratch_bytes_ = std::max(most_scratch_bytes_, node_scratch_bytes_);
+  return offset;
 }
 
-Address Planner::zeros(int64_t floats) {
-  const Tensor tensor = Tensor::zeros(DType::kFloat32, {floats});
-  return add_constant(tensor.data(), tensor.owner());
-}
-
-Address Planner::pack(ValueId id, std::string_view form, int64_t floats, int64_t tasks, Pack pack) {
-  const int64_t groups = std::min(tasks, tasks_for(floats));
-  const auto pack_group = [=, pack = std::move(pack)](const float* source, float* packed,
+Address Planner::pack_bytes(ValueId id, std::string_view form, int64_t bytes, int64_t tasks,
+                            Pack body) {
+  const int64_t groups = std::min(tasks, tasks_for(bytes / kStreamedBytesPerCycle));
+  const auto pack_group = [=, body = std::move(body)](const void* source, void* packed,
                                                       int64_t group) {
     const Range range = part_of(tasks, groups, group);
-    for (int64_t task = range.first; task < range.end(); ++task) pack(source, packed, task);
+    for (int64_t task = range.first; task < range.end(); ++task) body(source, packed, task);
   };
   if (!graph.is_constant(id)) {
     const Address source = view(id).origin;
-    const Address packed = temporary(floats);
+    const Address packed = temporary<std::byte>(bytes);
     add({.kernel = "pack", .tasks = groups, .body = [=](const Task& task) {
-           pack_group(task.at(source), task.at(packed), task.index);
+           pack_group(task.at<void>(source), task.at<void>(packed), task.index);
          }});
     return packed;
   }
   const Tensor& source = graph.constant(id);
   const auto packed = resources_.weights.get<std::byte>(source, form, [&] {
-    const int64_t bytes = checked_mul(floats, sizeof(float));
     const std::shared_ptr<std::byte> block = resources_.slabs.allocate(bytes);
     resources_.pool.run(groups, false, [&](int64_t group, int /*thread*/) {
-      pack_group(static_cast<const float*>(source.data()), reinterpret_cast<float*>(block.get()),
-                 group);
+      pack_group(source.data(), block.get(), group);
     });
     return WeightCache::Packed{block, bytes};
   });
@@ -306,12 +295,12 @@ Address Planner::pack(ValueId id, std::string_view form, int64_t floats, int64_t
 
 Address Planner::add_buffer(const Buffer& buffer, const void* data) {
   buffers_.push_back(buffer);
-  schedule_->buffers.push_back(static_cast<std::byte*>(const_cast<void*>(data)));
+  plan_->buffers.push_back(static_cast<std::byte*>(const_cast<void*>(data)));
   return {static_cast<int>(buffers_.size()) - 1};
 }
 
 Address Planner::add_constant(const void* data, std::shared_ptr<const void> owner) {
-  schedule_->constants.push_back(std::move(owner));
+  plan_->constants.push_back(std::move(owner));
   return add_buffer({}, data);
 }
 
@@ -321,14 +310,19 @@ View Planner::touch(const View& view) {
 }
 
 void Planner::add(Step step) {
-  const auto index = static_cast<int>(schedule_->steps.size());
+  const auto index = static_cast<int>(plan_->steps.size());
   for (const int buffer : touched_) {
     Block& block = buffers_[buffer].block;
     block.first_step = std::min(block.first_step, index);
     block.last_step = index;
   }
   if (step.multiplies && precision_ != nullptr) step.precision = precision_;
-  schedule_->steps.push_back(std::move(step));
+  plan_->steps.push_back(std::move(step));
+}
+
+void Planner::add_copy(const View& from, const View& to) {
+  if (from.coincides(to) || to.shape.elements() == 0) return;
+  add(copy_step(from, to, tasks_for(to.shape.elements() / 2)));
 }
 
 }  // namespace skiff::cpu

@@ -10,24 +10,26 @@
 #include <vector>
 
 #include "backend/memory_planner.h"
+#include "base/math.h"
+#include "base/memory.h"
+#include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
-#include "cpu/kernels/kernels.h"
 #include "cpu/view.h"
 #include "ir/graph.h"
 
 namespace skiff::cpu {
 
-struct HalfKernels;
-struct IntegerKernels;
+class Planner;
 struct Resources;
 struct CpuPlan;
 
-/// A region, and who makes and reads each of its values.
-struct Region {
-  Region(const Graph& region, int thread_count)
-      : graph(region), uses(region), threads_(thread_count) {}
+/// What a core reads from beyond L2.
+inline constexpr int64_t kStreamedBytesPerCycle = 4;
 
-  int threads() const { return threads_; }
+/// A region, the machine that it is planned for, and who makes and reads each of its values.
+struct Region {
+  Region(const Graph& region, int thread_count, const CacheSizes& cache_sizes)
+      : graph(region), uses(region), threads(thread_count), caches(cache_sizes) {}
 
   /// The node that makes a value, if nothing but one operand reads that value; else null.
   const Node* private_producer(ValueId id) const;
@@ -36,9 +38,15 @@ struct Region {
 
   const Graph& graph;
   Uses uses;
+  int threads;
+  CacheSizes caches;
+};
 
- private:
-  int threads_;
+/// How one node is planned.
+struct KernelChoice {
+  /// Null for a node that a later one has absorbed.
+  void (*make)(Planner& planner, const Node& node) = nullptr;
+  std::vector<const Node*> absorbed;
 };
 
 class Planner : public Region {
@@ -46,12 +54,12 @@ class Planner : public Region {
   Planner(const Graph& region, Resources& resources);
   ~Planner();
 
-  /// Plans every node. The planner is then spent.
-  std::unique_ptr<CpuPlan> plan();
+  /// Plans every node by its choice. The planner is then spent.
+  std::unique_ptr<CpuPlan> plan(std::span<const KernelChoice> choices);
 
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
-  const Kernels& kernels(int64_t lanes = kMaxLanes) const;
-  const IntegerKernels& integer_kernels(int64_t lanes = kMaxLanes) const;
+  const F32Kernels& kernels(int64_t lanes = kMaxLanes) const;
+  const Int8Kernels& int8_kernels(int64_t lanes = kMaxLanes) const;
   /// Null unless the current node may compute in 16 bits.
   const HalfKernels* half_kernels() const { return halves_; }
   /// Says that it does, so that a profile shows it beside the steps that multiply.
@@ -83,16 +91,35 @@ class Planner : public Region {
   /// Where a Concat's result lies, if its operands are already being written there.
   std::optional<View> placed(ValueId id);
 
-  /// These live for the steps of the current node.
-  Address temporary(int64_t floats);
-  Address zeros(int64_t floats);
+  /// Arrays of `count` elements, which live for the steps of the current node.
+  template <class T>
+  Address temporary(int64_t count) {
+    return fresh_view(DType::kUInt8, Folding::flat({checked_mul(count, sizeof(T))})).origin;
+  }
+  template <class T>
+  Address zeros(int64_t count) {
+    const Tensor tensor = Tensor::zeros(DType::kUInt8, {checked_mul(count, sizeof(T))});
+    return add_constant(tensor.data(), tensor.owner());
+  }
+  /// Each thread has its own, which starts at a cache line.
+  template <class T>
+  Scratch<T> scratch(int64_t count) {
+    return {reserve_scratch(checked_mul(count, sizeof(T)))};
+  }
 
-  /// An operand in a kernel's own form, which `tasks` calls of pack(operand, packed, task) make:
+  /// An operand in a kernel's own form, which `tasks` calls of body(operand, packed, task) make:
   /// once for the model if it is a constant, and else in a step. `form` is as for WeightCache.
-  using Pack = std::function<void(const float* source, float* packed, int64_t task)>;
-  Address pack(ValueId id, std::string_view form, int64_t floats, int64_t tasks, Pack pack);
+  template <class From, class To, class Body>
+  Address pack(ValueId id, std::string_view form, int64_t count, int64_t tasks, Body body) {
+    return pack_bytes(id, form, checked_mul(count, sizeof(To)), tasks,
+                      [body = std::move(body)](const void* source, void* packed, int64_t task) {
+                        body(static_cast<const From*>(source), static_cast<To*>(packed), task);
+                      });
+  }
 
   void add(Step step);
+  /// Adds a step that copies between two views of one shape, unless they coincide.
+  void add_copy(const View& from, const View& to);
 
  private:
   struct Buffer {
@@ -102,6 +129,9 @@ class Planner : public Region {
   };
 
   Grid read(ValueId id, const Folding& folding, bool may_broadcast);
+  int64_t reserve_scratch(int64_t bytes);
+  using Pack = std::function<void(const void* source, void* packed, int64_t task)>;
+  Address pack_bytes(ValueId id, std::string_view form, int64_t bytes, int64_t tasks, Pack body);
   Address add_buffer(const Buffer& buffer, const void* data);
   Address add_constant(const void* data, std::shared_ptr<const void> owner);
   View fresh_view(DType dtype, const Folding& folding);
@@ -110,18 +140,19 @@ class Planner : public Region {
   std::optional<View> concat_slice(ValueId id, const Folding& folding);
   bool can_overwrite(ValueId spent, ValueId id) const;
   View touch(const View& view);
-  void plan_node(const Node& node, std::span<const Node* const> absorbed,
-                 void (*make)(Planner&, const Node&));
+  void plan_node(const Node& node, const KernelChoice& choice);
   void place_buffers();
 
   Resources& resources_;
-  std::unique_ptr<CpuPlan> schedule_;
+  std::unique_ptr<CpuPlan> plan_;
   std::vector<Buffer> buffers_;
   std::vector<View> views_;                // by value; an absent origin until it is placed
   std::vector<std::vector<View>> copies_;  // by value
   std::vector<int> concat_of_;             // by value: a Concat that reads it, or -1
   std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
   std::vector<int> touched_;     // the buffers that the current node uses
+  int64_t node_scratch_bytes_ = 0;
+  int64_t most_scratch_bytes_ = 0;
   const HalfKernels* halves_ = nullptr;
   const char* precision_ = nullptr;
 };

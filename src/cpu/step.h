@@ -1,11 +1,13 @@
 // A plan is a list of steps, and a step is a parallel loop over independent tasks.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
+#include <type_traits>
 
 namespace skiff::cpu {
 
@@ -18,29 +20,39 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+/// An array in each thread's own memory, from Planner::scratch().
+template <class T>
+struct Scratch {
+  int64_t offset = 0;  ///< in bytes
+};
+
 /// What a step's body is given.
 struct Task {
   int64_t index;
   std::byte* const* buffers;
-  float* scratch;    ///< this thread's own, as large as the step asked for
-  float* registers;  ///< the same, for the Map interpreter
+  std::byte* scratch;
+  float* registers;  ///< this thread's own, for the Map interpreter
 
   /// Null for an absent address.
   template <class T = float>
   T* at(const Address& address) const {
     return address ? reinterpret_cast<T*>(buffers[address.buffer] + address.offset) : nullptr;
   }
+  template <class T>
+  T* at(Scratch<T> array) const {
+    return reinterpret_cast<T*>(scratch + array.offset);
+  }
 };
 
-using StepBody = std::function<void(const Task&)>;
+template <class T>
+inline constexpr const char* kPrecisionOf = std::is_same_v<T, int8_t> ? "int8" : "fp32";
 
 struct Step {
   const char* kernel = "";
   int64_t tasks = 1;
-  int64_t scratch_floats = 0;
   /// Whether it multiplies by weights. Such a step takes subnormal floats as zero.
   bool multiplies = false;
-  StepBody body;
+  std::function<void(const Task&)> body;
   const char* precision = "fp32";
 
   /// The planner fills these in, for profiles.
@@ -62,7 +74,18 @@ inline Range part_of(int64_t total, int64_t parts, int64_t index, int64_t unit =
   const int64_t units = (total + unit - 1) / unit;
   const int64_t first = units * index / parts * unit;
   const int64_t end = units * (index + 1) / parts * unit;
-  return {first, (end < total ? end : total) - first};
+  return {first, std::min(end, total) - first};
+}
+
+/// A size of block that leaves any range whole.
+inline constexpr int64_t kUnblocked = INT64_MAX;
+
+/// Calls body(block) for each `size` things of a range in turn. The last block may be shorter.
+template <class Body>
+void for_blocks(Range range, int64_t size, const Body& body) {
+  for (int64_t done = 0; done < range.count; done += size) {
+    body(Range{range.first + done, std::min(size, range.count - done)});
+  }
 }
 
 }  // namespace skiff::cpu

@@ -31,9 +31,10 @@ namespace skiff::conformance {
 namespace {
 
 struct Planned {
-  Planned(const TestCase& test_case, int threads, const char* isa)
+  Planned(const TestCase& test_case, int threads, const char* isa,
+          const cpu::CacheSizes& caches = {})
       : options{.threads = threads, .max_isa = isa},
-        backend(cpu::make_backend({options, weights, cancelled})),
+        backend(cpu::make_backend_for({options, weights, cancelled}, caches)),
         inputs(test_case.inputs) {
     std::vector<Value> types;
     for (const Tensor& input : inputs) types.push_back({Type::of(input)});
@@ -61,7 +62,8 @@ struct Planned {
   std::vector<Tensor> outputs;
 };
 
-/// `expect(kernels)` looks at the steps with one thread.
+/// `expect(kernels)` looks at the steps with one thread and the default caches. The other runs have
+/// the smallest caches and the largest.
 template <class Expect>
 void check(Vars (*make)(CaseBuilder&), Expect expect) {
   CaseBuilder maker("cpu", 1, Size::kNormal, false);
@@ -70,7 +72,10 @@ void check(Vars (*make)(CaseBuilder&), Expect expect) {
   for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
     for (const int threads : {1, 2, 5}) {
       SCOPED_TRACE(std::string(set->name) + " on threads: " + std::to_string(threads));
-      Planned planned(test_case, threads, set->name);
+      const cpu::CacheSizes caches = threads == 1   ? cpu::CacheSizes{}
+                                     : threads == 2 ? cpu::CacheSizes{16 << 10, 256 << 10}
+                                                    : cpu::CacheSizes{64 << 10, 1 << 20};
+      Planned planned(test_case, threads, set->name, caches);
       const std::string kernels = planned.profile();
       if (threads == 1) expect(kernels);
 
@@ -155,7 +160,7 @@ Var int8_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window,
                {x, m.constant(filter_shape(outputs, x.size(1), window), weights)});
 }
 
-TEST(CpuSteps, Int8ProductsTakeInTheirNeighbours) {
+TEST(CpuSteps, Int8GemmsTakeInTheirNeighbours) {
   expect_steps("conv_stem conv_pointwise conv_windows copy", [](CaseBuilder& m) {
     const auto quantize = [&](Var x) {
       return m.add(op::Quantize{},
@@ -171,7 +176,7 @@ TEST(CpuSteps, Int8ProductsTakeInTheirNeighbours) {
   });
 }
 
-TEST(CpuSteps, FloatFusionsLeaveInt8ProductsAlone) {
+TEST(CpuSteps, FloatFusionsLeaveInt8GemmsAlone) {
   expect_among_steps("conv_pointwise conv_depthwise", [](CaseBuilder& m) {
     const Var wide = int8_conv(m, m.input({1, 8, 61, 59}, kBytes), 24, square(1), DType::kFloat32);
     return Vars{depthwise(m, wide, square(3))};
@@ -212,7 +217,7 @@ TEST(CpuSteps, Int8WinogradStopsWhereItsSumsWouldWrap) {
 }
 
 /// 1 x 1 convolutions of an input whose zero point is its lowest value.
-Vars rectified_products(CaseBuilder& m, const Values& inputs, const Values& weights) {
+Vars rectified_gemms(CaseBuilder& m, const Values& inputs, const Values& weights) {
   Vars results;
   // Each width of block, short last vectors, and one to three lists for a row.
   for (const auto& [depth, outputs] : {std::pair{58, 58}, {256, 32}, {77, 97}, {531, 140}}) {
@@ -227,7 +232,7 @@ Vars rectified_products(CaseBuilder& m, const Values& inputs, const Values& weig
   return results;
 }
 
-TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
+TEST(CpuSteps, Int8GemmsMaySkipZerosAndNeverSaturate) {
   constexpr Values kLowest{INT8_MIN, INT8_MIN, DType::kInt8};
   constexpr Values kHighest{INT8_MAX, INT8_MAX, DType::kInt8};
   constexpr Values kHalfZeros{INT8_MIN, INT8_MIN + 1, DType::kInt8};
@@ -237,7 +242,7 @@ TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
                                         {kHighest, kLowest},
                                         {kHighest, kHighest}}) {
     CaseBuilder maker("cpu", 1, Size::kNormal, false);
-    const TestCase test_case = maker.finish(rectified_products(maker, inputs, weights));
+    const TestCase test_case = maker.finish(rectified_gemms(maker, inputs, weights));
     const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
     for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
       for (const int threads : {1, 5}) {
@@ -254,7 +259,7 @@ TEST(CpuSteps, Int8ProductsMaySkipZerosAndNeverSaturate) {
   }
 }
 
-TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
+TEST(CpuSteps, DeepGemmsAddTheirResidualOnce) {
   expect_steps("matmul matmul", [](CaseBuilder& m) {
     const Var x = m.input({29, 1301});
     const Var shortcut = dense(m, x, 37);
@@ -262,7 +267,7 @@ TEST(CpuSteps, DeepProductsAddTheirResidualOnce) {
   });
 }
 
-TEST(CpuSteps, ProductsMaySkipTheZerosOfARelu) {
+TEST(CpuSteps, GemmsMaySkipTheZerosOfARelu) {
   // Each width of tile, a short last vector, a narrow last panel, and many chunks and rows.
   expect_among_steps("conv_indirect", [](CaseBuilder& m) {
     Var x = relu(m.input({1, 70, 13, 23}));
@@ -398,6 +403,27 @@ TEST(CpuBackend, NamesTheInstructionSetsThatItHas) {
     EXPECT_NE(message.find("'sse9'"), std::string::npos) << message;
     EXPECT_NE(message.find("portable"), std::string::npos) << message;
   }
+}
+
+TEST(CpuBackend, BoundsTheCacheSizesThatAMachineReports) {
+  const auto in_kib = [](int64_t l1, int64_t l2) {
+    const cpu::CacheSizes caches = cpu::CacheSizes::bounded(l1 << 10, l2 << 10);
+    return std::pair<int, int>(caches.l1 >> 10, caches.l2 >> 10);
+  };
+  EXPECT_EQ(in_kib(48, 256), std::pair(48, 256));
+  EXPECT_EQ(in_kib(128, 2048), std::pair(64, 1024));
+  EXPECT_EQ(in_kib(8, 128), std::pair(16, 256));
+  EXPECT_EQ(in_kib(0, 0), std::pair(32, 512));
+  EXPECT_EQ(in_kib(4096, 1 << 20), std::pair(32, 512));
+}
+
+TEST(CpuBackend, InvertedResidualIsFusedOnlyWhereItWouldLeaveL2) {
+  CaseBuilder m("cpu", 1, Size::kNormal, false);
+  const TestCase block =
+      m.finish({depthwise(m, pointwise(m, m.input({1, 8, 50, 50}), 40), square(3))});
+  EXPECT_EQ(Planned(block, 1, "", {.l2 = 512 << 10}).profile(), "copy conv_block copy");
+  EXPECT_EQ(Planned(block, 1, "", {.l2 = 1 << 20}).profile(),
+            "copy conv_pointwise conv_depthwise copy");
 }
 
 TEST(CpuBackend, CancelledPlanRunsNoStep) {

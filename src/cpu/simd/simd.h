@@ -6,6 +6,7 @@
 // included: the linker keeps one copy of such a function, and it may be the AVX-512 one.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 
 #define SKIFF_INLINE [[gnu::always_inline]] inline

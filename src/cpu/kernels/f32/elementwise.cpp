@@ -1,0 +1,92 @@
+// The instructions of the Map interpreter: one formula each, in a loop over a patch.
+#include "cpu/kernels/f32/common.h"
+#include "cpu/simd/functions.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+namespace {
+
+SKIFF_INLINE Vec truth(Ints condition) { return condition ? splat(1) : Vec{}; }
+
+template <Opcode kCode>
+SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
+  using enum Opcode;
+  switch (kCode) {
+    case kCopy: return x;
+    case kNeg: return -x;
+    case kAbs: return abs(x);
+    case kSign: return abs(x) > 0 ? with_sign_of(splat(1), x) : x;
+    case kFloor: return round(x) - truth(round(x) > x);
+    case kCeil: return with_sign_of(round(x) + truth(round(x) < x), x);
+    case kRound: return round(x);
+    case kSqrt: return sqrt(x);
+    case kExp: return exp(x);
+    case kTanh: return tanh(x);
+    case kErf: return erf(x);
+    case kSigmoid: return sigmoid(x);
+    case kIsZero: return truth(x == 0);
+    case kIsNonZero: return truth(x != 0);
+    case kIsNan: return truth(x != x);
+    case kAdd: return x + y;
+    case kSub: return x - y;
+    case kMul: return x * y;
+    case kDiv: return x / y;
+    case kMin: return min_or_nan(x, y);
+    case kMax: return max_or_nan(x, y);
+    case kEqual: return truth(x == y);
+    case kNotEqual: return truth(x != y);
+    case kLess: return truth(x < y);
+    case kLessEqual: return truth(x <= y);
+    case kSelect: return x != 0 ? y : z;
+    case kMulAdd: return fma(x, y, z);
+    case kClamp: return clamp(x, splat(constants.low), splat(constants.high));
+    case kSaturate: return saturate(x, splat(constants.low), splat(constants.high));
+    case kHardSigmoid: return hard_sigmoid(x, constants);
+    case kHardSwish: return x * hard_sigmoid(x, constants);
+    case kSwish: return x / one_plus_exp2(x * (constants.scale * -kLog2E));
+    case kGelu: return gelu(x);
+  }
+}
+
+constexpr int arity(Opcode code) {
+  if (code == Opcode::kSelect || code == Opcode::kMulAdd) return 3;
+  return code >= Opcode::kAdd && code <= Opcode::kLessEqual ? 2 : 1;
+}
+
+template <Opcode kCode>
+void run(const Source* given, const Activation& given_constants, const Patch& given_patch) {
+  // Copies, which the stores cannot alias.
+  constexpr int kArity = arity(kCode);
+  const Activation constants = given_constants;
+  const Patch patch = given_patch;
+  Source sources[kArity];
+  SKIFF_UNROLL for (int i = 0; i < kArity; ++i) {
+    assert(given[i].advances == 0 || given[i].advances == 1);
+    sources[i] = given[i];
+  }
+
+  float* out = patch.out;
+  for (int64_t row = 0; row < patch.rows; ++row, out += patch.stride) {
+    for_vectors(patch.columns, [&](int64_t column, int64_t lanes) SKIFF_LAMBDA {
+      Vec x[3] = {};
+      SKIFF_UNROLL for (int i = 0; i < kArity; ++i) {
+        x[i] = load(sources[i].data + column * sources[i].advances, lanes);
+      }
+      store(out + column, evaluate<kCode>(x[0], x[1], x[2], constants), lanes);
+    });
+    SKIFF_UNROLL for (Source& source : sources) source.data += source.stride;
+  }
+}
+
+template <Opcode kCode = Opcode::kGelu>
+MapKernel find(Opcode code) {
+  if constexpr (kCode != Opcode::kCopy) {
+    if (code != kCode) return find<Opcode{static_cast<uint8_t>(kCode) - 1}>(code);
+  }
+  return run<kCode>;
+}
+
+}  // namespace
+
+constinit const MapKernels kMap{find<>};
+
+}  // namespace skiff::cpu::SKIFF_ISA

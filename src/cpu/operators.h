@@ -1,0 +1,49 @@
+// The functions that kernel_table.cpp lists, by the folder that holds them.
+#pragma once
+
+#include <vector>
+
+#include "cpu/planner.h"
+
+namespace skiff::cpu {
+
+using Nodes = std::vector<const Node*>;
+
+/// Why the node cannot be planned, or null.
+using RefusesNode = const char*(const Graph& graph, const Node& node);
+/// The earlier nodes that a fusion computes too, or none if it does not apply.
+using MatchesFusion = Nodes(const Region& region, const Node& node);
+/// Adds the steps.
+using PlansNode = void(Planner& planner, const Node& node);
+
+// conv/
+RefusesNode refuses_conv_transpose, refuses_convolution;
+MatchesFusion match_inverted_residual;
+PlansNode plan_f32_conv_transpose, plan_f32_convolution, plan_int8_conv_transpose,
+    plan_int8_convolution, plan_inverted_residual;
+
+// gemm/
+RefusesNode refuses_epilogue, refuses_rnn;
+MatchesFusion match_attention, match_int8_chain;
+PlansNode plan_attention, plan_f32_matmul, plan_int8_chain, plan_int8_matmul, plan_rnn;
+
+// resample/
+RefusesNode refuses_pool, refuses_resize;
+MatchesFusion match_resize_and_map;
+PlansNode plan_f32_pool, plan_f32_resize, plan_int8_pool, plan_int8_resize, plan_resize_and_map;
+
+// reduce/
+RefusesNode refuses_reduce;
+PlansNode plan_f32_reduce, plan_int8_reduce, plan_norm, plan_softmax;
+
+// elementwise/
+RefusesNode refuses_map, refuses_quantization;
+PlansNode plan_dequantize, plan_int8_binary, plan_int8_lut, plan_map, plan_quantize;
+
+// movement/
+RefusesNode refuses_gather;
+MatchesFusion match_shuffle;
+PlansNode plan_concat, plan_expand, plan_f32_shuffle, plan_gather, plan_int8_shuffle, plan_pad,
+    plan_reshape, plan_slice, plan_transpose;
+
+}  // namespace skiff::cpu

@@ -1,0 +1,88 @@
+// How an integer GEMM tile multiplies a vector of k-groups by one k-group of a row. See
+// kernels/int8/kernels.h. Each kind of k-group has:
+//
+//   kKGroups            how many k-groups of a row one step takes
+//   right()           loads a vector of k-groups
+//   add<i>(s, a, b)   s plus the dot products of k-group i of a with each k-group of b
+//   kFastInnerProduct          if it is there: see int8_kernels/crossed_cells.h
+#pragma once
+
+#include "cpu/simd/int8.h"
+
+namespace skiff::cpu::SKIFF_ISA {
+
+#if defined(SKIFF_ISA_neon)
+
+// A product can take its factor from any lane. Loads of 64 bits issue beside arithmetic on the
+// small in-order cores.
+inline constexpr int kInt8TileRows[] = {8, 8};
+
+struct PairKGroups {
+  static constexpr int kKGroups = 2;
+  static constexpr int kInstructions = 2;
+  SKIFF_INLINE static int16x4_t left(const void* from) { return load_as<int16x4_t>(from); }
+  SKIFF_INLINE static int16x4x2_t right(const void* from) {
+    return vld2_s16(static_cast<const int16_t*>(from));
+  }
+  template <int kKGroup>
+  SKIFF_INLINE static Ints add(Ints sums, int16x4_t a, int16x4x2_t b) {
+    const int32x4_t first = vmlal_lane_s16(as<int32x4_t>(sums), b.val[0], a, 2 * kKGroup);
+    return as<Ints>(vmlal_lane_s16(first, b.val[1], a, 2 * kKGroup + 1));
+  }
+};
+
+#if SKIFF_HAS_QUADS
+struct QuadKGroups {
+  static constexpr int kKGroups = 2;
+  static constexpr int kInstructions = 1;
+  SKIFF_INLINE static int8x8_t left(const void* from) { return load_as<int8x8_t>(from); }
+  SKIFF_INLINE static int8x16_t right(const void* from) { return load_as<int8x16_t>(from); }
+  template <int kKGroup>
+  SKIFF_INLINE static Ints add(Ints sums, int8x8_t a, int8x16_t b) {
+    return as<Ints>(vdotq_lane_s32(as<int32x4_t>(sums), b, a, kKGroup));
+  }
+};
+#endif
+
+#else
+
+#if defined(SKIFF_ISA_avx512)
+inline constexpr int kInt8TileRows[] = {8, 8, 8, 6};
+#elif defined(SKIFF_ISA_avx_vnni)
+inline constexpr int kInt8TileRows[] = {8, 6};
+#elif defined(SKIFF_ISA_avx2)
+// Twelve sums, two broadcasts and two factors fill the registers.
+inline constexpr int kInt8TileRows[] = {8, 6, 4, 3};
+#else
+inline constexpr int kInt8TileRows[] = {4, 4};
+#endif
+
+template <class Elements, Ints (*kDot)(Ints, Elements, Elements), int kDotInstructions>
+struct BroadcastKGroups {
+  static constexpr int kKGroups = 1;
+  static constexpr int kInstructions = kDotInstructions;
+  SKIFF_INLINE static Elements left(const void* from) {
+    return as<Elements>(load_as<int32_t>(from) + Ints{});
+  }
+  SKIFF_INLINE static Elements right(const void* from) { return load_as<Elements>(from); }
+  template <int kKGroup>
+  SKIFF_INLINE static Ints add(Ints sums, Elements a, Elements b) {
+    return kDot(sums, a, b);
+  }
+};
+
+#if SKIFF_HAS_QUADS
+using PairKGroups = BroadcastKGroups<Words, dot_pairs, 1>;
+using QuadKGroups = BroadcastKGroups<Bytes, dot_quads, 1>;
+#elif defined(SKIFF_ISA_avx2)
+struct PairKGroups : BroadcastKGroups<Words, dot_pairs, 2> {
+  static constexpr int kKGroups = 2;
+  static constexpr bool kFastInnerProduct = true;
+};
+#else
+using PairKGroups = BroadcastKGroups<Words, dot_pairs, 2>;
+#endif
+
+#endif
+
+}  // namespace skiff::cpu::SKIFF_ISA

@@ -1,0 +1,39 @@
+// Integers on NEON, with or without its dot product. portable_int8.h says what each name must
+// mean.
+#pragma once
+
+namespace skiff::cpu::SKIFF_ISA {
+
+SKIFF_INLINE Ints widen(const int8_t* from) {
+  const int8x8_t bytes = vreinterpret_s8_s32(vdup_n_s32(load_as<int32_t>(from)));
+  return as<Ints>(vmovl_s16(vget_low_s16(vmovl_s8(bytes))));
+}
+SKIFF_INLINE Words widen_words(const int8_t* from) { return as<Words>(vmovl_s8(vld1_s8(from))); }
+
+SKIFF_INLINE Bytes narrow(Ints a, Ints b, Ints c, Ints d) {
+  const int16x8_t low = vqmovn_high_s32(vqmovn_s32(as<int32x4_t>(a)), as<int32x4_t>(b));
+  const int16x8_t high = vqmovn_high_s32(vqmovn_s32(as<int32x4_t>(c)), as<int32x4_t>(d));
+  return as<Bytes>(vqmovn_high_s16(vqmovn_s16(low), high));
+}
+
+SKIFF_INLINE Vec round_product(Vec a, Vec b) { return fma(a, b, splat(kRounder)); }
+
+SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
+  const auto x = as<int16x8_t>(a);
+  const auto y = as<int16x8_t>(b);
+  const int32x4_t pairs =
+      vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+  return as<Ints>(as<Bits>(sums) + as<Bits>(pairs));
+}
+
+inline constexpr int8_t kQuadFlip = 0;
+#if defined(SKIFF_ISA_neon_dot)
+#define SKIFF_HAS_QUADS 1
+SKIFF_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
+  return as<Ints>(vdotq_s32(as<int32x4_t>(sums), as<int8x16_t>(a), as<int8x16_t>(b)));
+}
+#else
+#define SKIFF_HAS_QUADS 0
+#endif
+
+}  // namespace skiff::cpu::SKIFF_ISA
