@@ -2,7 +2,7 @@
 #include "cli/commands/pack.h"
 
 #include "base/file.h"
-#include "cli/pictures.h"
+#include "cli/pictures/pictures.h"
 
 namespace skiff::cli {
 namespace {

@@ -2,10 +2,10 @@
 #include "tools/quantize/quantize.h"
 
 #include "base/file.h"
-#include "cli/calibration_pictures.h"
 #include "cli/inputs.h"
-#include "cli/picture_files.h"
-#include "cli/pictures.h"
+#include "cli/pictures/calibration.h"
+#include "cli/pictures/files.h"
+#include "cli/pictures/pictures.h"
 #include "platform/process.h"
 
 namespace skiff::cli {

@@ -14,18 +14,20 @@ if(SKIFF_BUILD_VISION)
   target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies
                         $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   # Only this file needs the parsers' large headers.
-  set_source_files_properties(document.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(config/toolkits/document.cpp
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
   # What needs none of them, so that a cross-build can test it.
   skiff_layer(vision USES base
-    SOURCES image.cpp layout.cpp placement.cpp reading_order.cpp resample.cpp taps.cpp text_boxes.cpp)
+    SOURCES image/image.cpp image/storage.cpp ocr/reading_order.cpp ocr/text_boxes.cpp
+            preprocess/resample.cpp preprocess/resize_geometry.cpp preprocess/resize_weights.cpp)
 endif()
 
 # A fused multiply-add, which only Arm would use, rounds some pixels to another level than x86's.
 target_compile_options(skiff_vision PRIVATE -ffp-contract=off)
 
-# The loops over pixels. At -O2 GCC vectorises only those whose length it knows.
-set_source_files_properties(layout.cpp resample.cpp
+# The loops over pixels and scores. At -O2 GCC vectorises only those whose length it knows.
+set_source_files_properties(image/storage.cpp preprocess/resample.cpp scores.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
-set_source_files_properties(draw.cpp segmenter.cpp stb.cpp text_boxes.cpp
+set_source_files_properties(draw/draw.cpp image/stb.cpp ocr/text_boxes.cpp segmenter.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -2,46 +2,45 @@
 #include <algorithm>
 #include <numeric>
 
-#include "vision/activation.h"
+#include "vision/scores.h"
 #include "vision/task.h"
 
 namespace skiff::vision {
 namespace {
 
 struct ClassifierState : Task::State {
+  ClassifierState(const Model& model, const Settings& given, const Options& options) {
+    require(model.outputs().size() == 1, "a classifier has one output, but this model has {}",
+            describe_outputs(model));
+    LayeredConfig config =
+        add_model(model, {.preset = "imagenet", .task = "classify"}, given, options);
+    labels = Labels(config.names("labels"));
+    const Shape shape = model.outputs()[0].shape.value_or(Shape());
+    const bool is_single = shape.rank() == 2 && shape[1] == 1;
+    activation =
+        read_activation(config, model, is_single ? Activation::kSigmoid : Activation::kSoftmax);
+    if (config.has("threshold")) threshold = static_cast<float>(config.real("threshold"));
+    record(config);
+    check_all_used(given, settings);
+  }
+
   Activation activation = Activation::kNone;
   float threshold = -INFINITY;
 };
 
-std::unique_ptr<Task::State> open_classifier(const Model& model, const Settings& given,
-                                             const Options& options) {
-  require(model.outputs().size() == 1, "a classifier has one output, but this model has {}",
-          describe_outputs(model));
-  auto state = make_state<ClassifierState>(model, {.preset = "imagenet", .task = "classify"}, given,
-                                           options);
-  Sheet& sheet = state->stages.front().sheet();
-  const Shape shape = model.outputs()[0].shape.value_or(Shape());
-  const bool is_single = shape.rank() == 2 && shape[1] == 1;
-  state->activation =
-      read_activation(sheet, model, is_single ? Activation::kSigmoid : Activation::kSoftmax);
-  if (sheet.has("threshold"))
-    state->threshold = static_cast<float>(sheet.number("threshold", 0, 1));
-  state->settle(given);
-  return state;
-}
-
 }  // namespace
 
 Classifier::Classifier(const Model& model, const Settings& settings, const Options& options)
-    : Task(open_classifier(model, settings, options)) {}
+    : Task(std::make_unique<ClassifierState>(model, settings, options)) {}
 
 std::vector<Class> Classifier::classify(const Image& image, int top) {
   require(top > 0, "top must be at least 1, not {}", top);
   auto& self = static_cast<ClassifierState&>(state());
-  Stage& stage = self.stages.front();
-  const Tensor& output = stage.run(image, place(size_of(image), stage.framing()))[0];
+  ModelRunner& runner = self.runners.front();
+  const Tensor& output =
+      runner.run(image, resize_geometry(size_of(image), runner.resize_config()))[0];
   const Shape& shape = output.shape();
-  const int64_t classes = output.elements() / std::max<int64_t>(stage.input().batch, 1);
+  const int64_t classes = output.elements() / std::max<int64_t>(runner.input().batch, 1);
   require(is_float(output.dtype()) && classes > 0 &&
               std::find(shape.begin(), shape.end(), classes) != shape.end(),
           "expected a score for each class, but the model gave {} {}", output.dtype(), shape);
@@ -49,7 +48,7 @@ std::vector<Class> Classifier::classify(const Image& image, int top) {
   const std::span<const float> raw = output.values<float>().first(classes);
   std::vector<float> scores(raw.begin(), raw.end());
   activate(self.activation, scores);
-  check_is_number(scores);
+  check_no_nan(scores);
 
   std::vector<int> order(classes);
   std::iota(order.begin(), order.end(), 0);

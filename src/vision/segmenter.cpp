@@ -6,10 +6,9 @@
 #include <algorithm>
 
 #include "base/convert.h"
-#include "vision/activation.h"
-#include "vision/output_range.h"
+#include "skiff/model_analysis.h"
+#include "vision/scores.h"
 #include "vision/task.h"
-#include "vision/text.h"
 
 namespace skiff::vision {
 namespace {
@@ -17,6 +16,28 @@ namespace {
 constexpr int64_t kMaxClasses = 256;
 
 struct SegmenterState : Task::State {
+  SegmenterState(const Model& model, const Settings& given, const Options& options) {
+    LayeredConfig config =
+        add_model(model, {.preset = "paddle-seg", .task = "segment"}, given, options);
+    labels = Labels(config.names("labels"));
+    if (is_cropped(runners.front().resize_config().fit)) {
+      config.reject("fit", "one that shows the model the whole picture");
+    }
+    for (const TensorInfo& output : model.outputs()) {
+      require(!is_among(output.name, "pred_boxes pred_masks masks_queries_logits"),
+              "the model's output '{}' is for each object, and Skiff segments by class",
+              output.name);
+    }
+    const OutputRange range = output_range(model, 0);
+    gives_indices = range.is_index || !is_float(model.outputs()[0].dtype);
+    if (!gives_indices && (range.least < 0 || range.is_unit() || config.has("activation"))) {
+      const Activation activation = read_activation(config, model, Activation::kSigmoid);
+      background = activation == Activation::kNone ? 0.5F : 0.0F;
+    }
+    record(config);
+    check_all_used(given, settings);
+  }
+
   bool gives_indices = false;
   /// What a single plane's scores must exceed to be foreground. Nothing if the graph does not tell.
   std::optional<float> background;
@@ -35,13 +56,13 @@ bool has_classes_last(const Shape& map, Size input, bool usual) {
 }
 
 /// A position between two cells of the map, along one axis.
-struct Between {
+struct LerpPosition {
   int64_t before;
   int64_t after;
   float fraction;
 };
 
-Between between(float position, int cells) {
+LerpPosition lerp_position(float position, int cells) {
   position = std::clamp(position - 0.5F, 0.0F, static_cast<float>(cells - 1));
   const auto before = static_cast<int64_t>(position);
   return {before, std::min<int64_t>(before + 1, cells - 1), position - static_cast<float>(before)};
@@ -63,14 +84,14 @@ class ClassMap {
             "expected a map of at most {} classes, but the model gave {} {}", kMaxClasses,
             output.dtype(), shape);
     winners_.resize(size_.area());
-    cell_step_ = channels_last ? planes : 1;
-    class_step_ = channels_last ? 1 : size_.area();
+    cell_stride_ = channels_last ? planes : 1;
+    class_stride_ = channels_last ? 1 : size_.area();
     if (!has_scores) {
       take_indices(output);
       return;
     }
     scores_ = output.values<float>().first(planes * size_.area());
-    check_is_number(scores_);
+    check_no_nan(scores_);
     classes_ = planes;
     if (planes == 1) add_background(state.background);
     find_winners();
@@ -80,7 +101,7 @@ class ClassMap {
   /// 0 where the model gives indices and no scores.
   int64_t classes() const { return classes_; }
 
-  uint8_t at(const Between& x, const Between& y) const {
+  uint8_t at(const LerpPosition& x, const LerpPosition& y) const {
     const int64_t cells[] = {y.before * size_.width + x.before, y.before * size_.width + x.after,
                              y.after * size_.width + x.before, y.after * size_.width + x.after};
     const uint8_t first = winners_[cells[0]];
@@ -104,7 +125,7 @@ class ClassMap {
  private:
   float score(int64_t cell, int64_t index) const {
     if (scores_.empty()) return winners_[cell] == index ? 1 : 0;
-    return scores_[cell * cell_step_ + index * class_step_];
+    return scores_[cell * cell_stride_ + index * class_stride_];
   }
 
   void take_indices(const Tensor& output) {
@@ -124,7 +145,7 @@ class ClassMap {
     own_scores_.assign(scores_.size(), score.value_or(0));
     own_scores_.insert(own_scores_.end(), scores_.begin(), scores_.end());
     scores_ = own_scores_;
-    class_step_ = size_.area();
+    class_stride_ = size_.area();
     classes_ = 2;
   }
 
@@ -140,72 +161,50 @@ class ClassMap {
 
   Size size_;
   int64_t classes_ = 0;
-  int64_t cell_step_ = 0;
-  int64_t class_step_ = 0;
+  int64_t cell_stride_ = 0;
+  int64_t class_stride_ = 0;
   std::span<const float> scores_;
   std::vector<float> own_scores_;
   std::vector<uint8_t> winners_;
 };
 
-Tensor enlarge(const ClassMap& map, const Placement& placement) {
-  const auto [width, height] = placement.picture;
+Tensor enlarge(const ClassMap& map, const ResizeGeometry& geometry) {
+  const auto [width, height] = geometry.picture;
   const auto in_map = [&](int x, int y) {
     const Point point =
-        placement.to_input({static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F});
+        geometry.to_input({static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F});
     return Point{
-        point.x * static_cast<float>(map.size().width) / static_cast<float>(placement.input.width),
+        point.x * static_cast<float>(map.size().width) / static_cast<float>(geometry.input.width),
         point.y * static_cast<float>(map.size().height) /
-            static_cast<float>(placement.input.height)};
+            static_cast<float>(geometry.input.height)};
   };
-  std::vector<Between> columns;
-  for (int x = 0; x < width; ++x) columns.push_back(between(in_map(x, 0).x, map.size().width));
+  std::vector<LerpPosition> columns;
+  for (int x = 0; x < width; ++x)
+    columns.push_back(lerp_position(in_map(x, 0).x, map.size().width));
   Tensor mask(DType::kUInt8, {height, width});
   uint8_t* pixel = mask.values<uint8_t>().data();
   for (int y = 0; y < height; ++y) {
-    const Between row = between(in_map(0, y).y, map.size().height);
-    for (const Between& column : columns) *pixel++ = map.at(column, row);
+    const LerpPosition row = lerp_position(in_map(0, y).y, map.size().height);
+    for (const LerpPosition& column : columns) *pixel++ = map.at(column, row);
   }
   return mask;
-}
-
-std::unique_ptr<Task::State> open_segmenter(const Model& model, const Settings& given,
-                                            const Options& options) {
-  auto state = make_state<SegmenterState>(model, {.preset = "paddle-seg", .task = "segment"}, given,
-                                          options);
-  Stage& stage = state->stages.front();
-  if (is_cropped(stage.framing().fit)) {
-    stage.sheet().reject("fit", "one that shows the model the whole picture");
-  }
-  for (const TensorInfo& output : model.outputs()) {
-    require(!is_among(output.name, "pred_boxes pred_masks masks_queries_logits"),
-            "the model's output '{}' is for each object, and Skiff segments by class", output.name);
-  }
-  const OutputRange range = output_range(model, 0);
-  state->gives_indices = range.is_index || !is_float(model.outputs()[0].dtype);
-  if (!state->gives_indices &&
-      (range.least < 0 || range.is_unit() || stage.sheet().has("activation"))) {
-    const Activation activation = read_activation(stage.sheet(), model, Activation::kSigmoid);
-    state->background = activation == Activation::kNone ? 0.5F : 0.0F;
-  }
-  state->settle(given);
-  return state;
 }
 
 }  // namespace
 
 Segmenter::Segmenter(const Model& model, const Settings& settings, const Options& options)
-    : Task(open_segmenter(model, settings, options)) {}
+    : Task(std::make_unique<SegmenterState>(model, settings, options)) {}
 
 Segmentation Segmenter::segment(const Image& image) {
   auto& self = static_cast<SegmenterState&>(state());
-  Stage& stage = self.stages.front();
-  const Placement placement = place(size_of(image), stage.framing());
-  const Tensor& output = stage.run(image, placement)[0];
+  ModelRunner& runner = self.runners.front();
+  const ResizeGeometry geometry = resize_geometry(size_of(image), runner.resize_config());
+  const Tensor& output = runner.run(image, geometry)[0];
   const ClassMap map(
-      output, has_classes_last(output.shape(), placement.input, stage.input().channels_last), self);
+      output, has_classes_last(output.shape(), geometry.input, runner.input().channels_last), self);
   self.labels.fit(map.classes());
 
-  Segmentation result = {enlarge(map, placement)};
+  Segmentation result = {enlarge(map, geometry)};
   std::array<int64_t, kMaxClasses> counts{};
   for (const uint8_t index : result.mask.values<uint8_t>()) ++counts[index];
   for (int index = 0; index < kMaxClasses; ++index) {

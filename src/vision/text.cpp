@@ -1,8 +1,10 @@
 #include "vision/text.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
+#include <cmath>
+
+#include "base/parse.h"
+#include "platform/path.h"
 
 namespace skiff::vision {
 
@@ -33,22 +35,40 @@ bool is_among(std::string_view word, std::string_view words) {
 }
 
 std::optional<std::u32string> code_points(std::string_view text) {
-  constexpr char32_t kLeastOfLength[] = {1, 0, 0x80, 0x800, 0x10000};
-  std::u32string points;
-  for (size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<uint8_t>(text[at++]);
-    const int length = std::countl_one(lead);
-    if (length == 1 || length > 4) return std::nullopt;
-    char32_t point = lead & (0x7FU >> length);
-    for (int i = 1; i < length; ++i, ++at) {
-      if (at == text.size() || (text[at] & 0xC0) != 0x80) return std::nullopt;
-      point = point << 6 | (text[at] & 0x3FU);
-    }
-    const bool is_surrogate = point >> 11 == 0x1B;
-    if (point < kLeastOfLength[length] || point > 0x10FFFF || is_surrogate) return std::nullopt;
-    points += point;
+  try {
+    // The standard's decoder that needs no locale. GCC 12's lets surrogates through.
+    const std::u32string points = platform::to_path(text).u32string();
+    const auto is_surrogate = [](char32_t point) { return point >= 0xD800 && point <= 0xDFFF; };
+    return std::ranges::any_of(points, is_surrogate) ? std::nullopt : std::optional(points);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
   }
-  return points;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  const size_t slash = text.find('/');
+  const auto top = parse_real(trim(text.substr(0, slash)));
+  const auto bottom =
+      slash == std::string_view::npos ? 1.0 : parse_real(trim(text.substr(slash + 1)));
+  if (!top || !bottom || !std::isfinite(static_cast<float>(*top / *bottom))) return std::nullopt;
+  return *top / *bottom;
+}
+
+std::optional<int> parse_whole_number(std::string_view text) {
+  const std::optional<double> value = parse_number(text);
+  if (!value || *value != std::floor(*value) || std::abs(*value) > 1e9) return std::nullopt;
+  return static_cast<int>(*value);
+}
+
+std::optional<PerChannel> parse_per_channel(std::string_view text) {
+  const std::vector<std::string> parts = split(text, ',');
+  PerChannel values{};
+  for (size_t channel = 0; channel < values.size(); ++channel) {
+    const std::optional<double> value = parse_number(parts[channel % parts.size()]);
+    if (!value || (parts.size() != 1 && parts.size() != values.size())) return std::nullopt;
+    values[channel] = *value;
+  }
+  return values;
 }
 
 }  // namespace skiff::vision

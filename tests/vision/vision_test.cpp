@@ -4,14 +4,14 @@
 #include <numbers>
 #include <vector>
 
-#include "vision/reading_order.h"
-#include "vision/text_boxes.h"
+#include "vision/ocr/reading_order.h"
+#include "vision/ocr/text_boxes.h"
 
 namespace skiff::vision {
 namespace {
 
 constexpr Size kMap = {200, 120};
-constexpr BoxRules kRules = {.threshold = 0.3F, .box_threshold = 0.6F, .unclip = 1.5F};
+constexpr TextBoxConfig kConfig = {.threshold = 0.3F, .box_threshold = 0.6F, .unclip = 1.5F};
 
 Point direction(float degrees) {
   const float angle = degrees * std::numbers::pi_v<float> / 180;
@@ -34,8 +34,8 @@ struct Map {
     }
     return *this;
   }
-  std::vector<Quad> boxes(const BoxRules& rules = kRules) const {
-    return find_text_boxes(values, kMap, rules);
+  std::vector<Quad> boxes(const TextBoxConfig& config = kConfig) const {
+    return find_text_boxes(values, kMap, config);
   }
 };
 
@@ -66,7 +66,7 @@ TEST(TextBoxes, LeaveOutSpecksAndFaintBlobs) {
 }
 
 TEST(TextBoxes, JoinWhatTouches) {
-  const BoxRules lenient = {.threshold = 0.3F, .unclip = 1};
+  const TextBoxConfig lenient = {.threshold = 0.3F, .unclip = 1};
   EXPECT_EQ(Map().mark({20, 20}, {5, 5}).mark({31, 31}, {5, 5}).boxes(lenient).size(), 1U);
   // The arms of a U meet only in its last rows.
   Map cup = Map().mark({20, 30}, {3, 20}).mark({40, 30}, {3, 20});

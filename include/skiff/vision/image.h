@@ -62,12 +62,12 @@ class SKIFF_API Image {
   void write(const std::string& path) const;
 
   /// Opaque outside the library.
-  struct Layout;
-  explicit Image(std::shared_ptr<const Layout> layout) : layout_(std::move(layout)) {}
-  const Layout& layout() const { return *layout_; }
+  struct Storage;
+  explicit Image(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+  const Storage& storage() const { return *storage_; }
 
  private:
-  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const Storage> storage_;
 };
 
 }  // namespace skiff::vision

@@ -181,6 +181,49 @@ def test_labels_that_need_a_count_which_the_head_lacks(tmp_path, text, message):
         found_by(answering(np.float32([[1, 0.9, 0, 0, 1, 1]])), labels=tmp_path / "labels.txt")
 
 
+def suppressing(activation, offset=0):
+    """Rows of class, score and box, from an NMS that finds the second of its two classes."""
+    steps = [
+        ("ReduceMean", ["image"], "mean", {"keepdims": 0}),
+        ("Add", ["mean", "table"], "logits", {}),
+        (activation, ["logits"], "scores", {"axis": 1} if activation == "Softmax" else {}),
+        ("NonMaxSuppression", ["boxes", "scores", "most", "half", "half"], "kept", {}),
+        ("Gather", ["kept", "most"], "index", {"axis": 1}),
+        ("Add", ["index", "offset"], "moved", {}),
+        ("Cast", ["moved" if offset else "index"], "class", {"to": 1}),
+        ("Concat", ["class", "rest"], "rows", {"axis": 1}),
+    ]
+    nodes = [helper.make_node(op, inputs, [name], **more) for op, inputs, name, more in steps]
+    constants = {"table": np.float32([[[-9], [9]]]), "boxes": table(1, [0, 0, 1, 1])}
+    constants |= {"most": np.int64([1]), "half": np.float32([0.5]), "offset": np.int64([offset])}
+    constants["rest"] = np.float32([[0.9, 0, 0, 1, 1]])
+    return finish(make_model(nodes, {"image": (1, 3, 64, 64)}, {"rows": (None, 6)}, constants))
+
+
+def first_label(model, folder, text):
+    (folder / "labels.txt").write_text(text)
+    return Detector(model, labels=folder / "labels.txt", preset="plain").detect(GREY)[0].label
+
+
+@pytest.mark.parametrize("activation", ["Sigmoid", "Softmax"])
+def test_the_scores_of_an_nms_count_the_classes(tmp_path, activation):
+    for model in suppressing(activation), skiff.pack(suppressing(activation)):
+        assert first_label(model, tmp_path, "a\nb") == "b"
+        with pytest.raises(skiff.Error, match="3 labels, but the model has 2 classes"):
+            first_label(model, tmp_path, "name\na\nb")
+
+
+def test_an_nms_counts_nothing_if_its_classes_are_renumbered(tmp_path):
+    assert first_label(suppressing("Sigmoid", offset=1), tmp_path, "background\na\nb") == "b"
+
+
+def test_ultralytics_names_count_the_classes(tmp_path):
+    model = ultralytics(table(50, [*BOX, 0.9, 1]), end2end="True")
+    assert first_label(model, tmp_path, "c\nd") == "d"
+    with pytest.raises(skiff.Error, match="3 labels, but the model has 2 classes"):
+        first_label(model, tmp_path, "name\nc\nd")
+
+
 def test_a_models_own_names_keep_their_digits():
     task = Classifier(scoring(2, 1, metadata={"names": "['1 up', '0 down']"}))
     assert task.classify(GREY)[0].label == "1 up"

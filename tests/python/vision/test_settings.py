@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from vision_models import GREY, answering, assert_settings, scoring, sources_of, values_of
+from vision_models import (
+    GREY,
+    answering,
+    assert_settings,
+    scoring,
+    sources_of,
+    values_of,
+    with_files,
+)
 
 import skiff
 from skiff.vision import Classifier, Detector, Segmenter, TextReader
@@ -96,6 +104,12 @@ def test_the_model_beats_a_presets_size():
     task = Classifier(scoring(1, shape=(1, 1, 20, 30)), preset="inception")
     assert_settings(task, size="30x20", channels="grey")
     assert sources_of(task)["size"] == "the model's input"
+
+
+def test_a_folders_name_does_not_make_its_file_a_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with_files(tmp_path / "default", {"inference.yml": PADDLECLAS}, shape=(1, 3, 64, 64))
+    assert sources_of(Classifier("default/model.onnx"))["size"] == "default/inference.yml"
 
 
 def detector_beside(folder, text):
@@ -215,6 +229,9 @@ def test_label_files(tmp_path, text):
     [
         (b"a\nb\nc\n", "3 labels, but the model has 2 classes"),
         ("a\n狗\n".encode("gbk"), "line 2 .* is not UTF-8"),
+        (b"a\nb\xe7\x8b", "line 2 .* is not UTF-8"),
+        (b"a\nb\xed\xa0\x80", "line 2 .* is not UTF-8"),
+        (b"a\nb\xc0\xaf", "line 2 .* is not UTF-8"),
         ("a\nb\n".encode("utf-16"), "UTF-16"),
         (b"", "is empty"),
     ],

@@ -1,5 +1,6 @@
 """Trained models on real pictures."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -84,6 +85,29 @@ def test_picodet(data, device):
 def test_one_face(data, model, device):
     [face] = Detector(data / model, device=device).detect(data / "images/astronaut.png")
     assert face.box == pytest.approx(FACE, abs=15)
+
+
+def test_labels_must_fit_the_classes_of_paddles_nms(data, tmp_path):
+    model = shutil.copytree(
+        data / "paddle/blazeface", tmp_path / "model", copy_function=shutil.copyfile
+    )
+
+    def label_with(text):
+        (tmp_path / "labels.txt").write_text(text)
+        task = Detector(model, labels=tmp_path / "labels.txt")
+        return task.detect(data / "images/astronaut.png")[0].label
+
+    assert label_with("background\nface") == label_with("1 face") == "face"
+    with pytest.raises(skiff.Error, match="3 labels, but the model has 2 classes"):
+        label_with("name\nbackground\nface")
+
+    # PaddleDetection 2 puts the background last, and its lists leave that out.
+    attribute = b"background_label\x10\x00\x18"
+    graph = (model / "__model__").read_bytes()
+    (model / "__model__").write_bytes(graph.replace(attribute + b"\0", attribute + b"\1"))
+    assert label_with("wall") == label_with("wall\nbackground") == "wall"
+    with pytest.raises(skiff.Error, match="2 labels, but the model has 1 classes"):
+        label_with("name\nwall")
 
 
 @pytest.mark.parametrize("device", DEVICES)
