@@ -14,7 +14,7 @@ namespace skiff {
 namespace {
 
 /// A model's graph, and the ways to reach its weights.
-struct Source {
+struct ModelSource {
   Bytes graph;
   Bytes parameters;
   std::string path;                         ///< empty for a model from memory
@@ -27,11 +27,11 @@ struct Format {
   const char* name;
   const char* component;
   bool (*recognizes)(Bytes);
-  Network (*import)(const Source&);
+  Network (*import)(const ModelSource&);
 };
 
 template <Network (*Import)(Bytes, const paddle::Parameters&)>
-Network import_paddle(const Source& source) {
+Network import_paddle(const ModelSource& source) {
   const std::string path = source.path.empty() ? "" : locate_parameters(source.path);
   if (path.empty()) return Import(source.graph, {source.parameters, source.folder()});
   const MappedFile file(path);
@@ -44,15 +44,15 @@ Network import_paddle(const Source& source) {
 
 constexpr Format kAllFormats[]{
     {"skiff", "native", native::is_model,
-     [](const Source& source) {
+     [](const ModelSource& source) {
        return source.file ? native::read(source.file) : native::read(source.graph);
      }},
     {"paddle-lite", "nb", paddle::is_lite_model,
-     [](const Source& source) { return paddle::import_lite(source.graph); }},
+     [](const ModelSource& source) { return paddle::import_lite(source.graph); }},
     {"paddle-json", "paddle", paddle::is_json_program, import_paddle<paddle::import_json>},
     {"paddle", "paddle", paddle::is_protobuf_program, import_paddle<paddle::import_protobuf>},
     {"onnx", "onnx", onnx::is_model,
-     [](const Source& source) {
+     [](const ModelSource& source) {
        return onnx::import_model(source.graph, source.path,
                                  source.file ? &source.file->mapping() : nullptr);
      }},
@@ -60,7 +60,7 @@ constexpr Format kAllFormats[]{
 constexpr auto kFormats =
     rows_where<kAllFormats, [](const Format& format) { return has_component(format.component); }>();
 
-Network import(const Source& source) {
+Network import(const ModelSource& source) {
   const std::string subject = source.path.empty() ? "the model" : "'" + source.path + "'";
   const std::string_view explanation = explain_non_model(source.graph);
   require(explanation.empty(), "{} {}", subject, explanation);

@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Signature {
+struct FileSignature {
   size_t offset;
   std::string_view magic;
   std::string_view also;  ///< must occur too, near the beginning
@@ -22,7 +22,7 @@ constexpr std::string_view kArchive =
     "is an archive: unpack it, and open the folder that comes out";
 constexpr std::string_view kPicture = "is a picture, not a model";
 
-constexpr auto kSignatures = std::to_array<Signature>({
+constexpr auto kSignatures = std::to_array<FileSignature>({
     {0, "version https://git-lfs", "",
      "is a Git LFS pointer, not the file it stands for: fetch that with `git lfs pull`"},
     {0, "PK\x03\x04", "data.pkl", kCheckpoint},
@@ -63,7 +63,7 @@ std::string_view explain_non_model(Bytes content) {
   std::string_view head = as_text(content).substr(0, 512);
   if (head.starts_with("\n\n\n"))
     head.remove_prefix(std::min(head.find_first_not_of('\n'), head.size()));
-  for (const Signature& signature : kSignatures) {
+  for (const FileSignature& signature : kSignatures) {
     if (head.size() > signature.offset &&
         head.substr(signature.offset).starts_with(signature.magic) &&
         head.find(signature.also) != std::string_view::npos) {

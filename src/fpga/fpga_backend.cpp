@@ -64,15 +64,15 @@ class FpgaBackend final : public Backend {
   }
 
   Support supports(const Graph& graph, const Node& node) const override {
-    if (integers_of(node.op) == nullptr && is_product(node) &&
+    if (integers_of(node.op) == nullptr && is_conv_or_matmul(node) &&
         std::find(fp32_layers_.begin(), fp32_layers_.end(), node.name) != fp32_layers_.end()) {
       return {"the precision plan keeps it in fp32"};
     }
     const Geometry& geometry = accelerator_.driver->geometry();
     std::string cause = refusal(geometry, graph, node);
     if (!cause.empty() || info(node.op).kind == OpInfo::kMovement) return {std::move(cause)};
-    // Products are what the device was chosen for: no transfer is to outweigh one.
-    if (is_product(node)) return {{}, -HUGE_VAL};
+    // Conv and MatMul are what the device was chosen for: no transfer is to outweigh one.
+    if (is_conv_or_matmul(node)) return {{}, -HUGE_VAL};
     const auto bytes = static_cast<double>(count_bytes(graph, node));
     return {{}, bytes / static_cast<double>(geometry.lanes) / kAssumedHertz};
   }

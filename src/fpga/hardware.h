@@ -106,7 +106,7 @@ constexpr uint32_t pack_halves(int64_t low, int64_t high) {
 constexpr uint32_t pack_bytes(int64_t first, int64_t second, int64_t third = 0, int64_t last = 0) {
   return pack_halves((first & 0xFF) | (second & 0xFF) << 8, (third & 0xFF) | (last & 0xFF) << 8);
 }
-constexpr uint32_t pack_levels(QuantizedBounds bounds) {
+constexpr uint32_t pack_bounds(QuantizedBounds bounds) {
   return pack_bytes(bounds.zero, bounds.min, bounds.max);
 }
 constexpr uint32_t pack_scale(FixedPointMultiplier scale) {

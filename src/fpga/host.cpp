@@ -8,9 +8,9 @@
 namespace skiff::fpga {
 namespace {
 
-void copy_strided(const int8_t* from, int64_t from_step, int8_t* to, int64_t to_step,
+void copy_strided(const int8_t* from, int64_t from_stride, int8_t* to, int64_t to_stride,
                   int64_t count) {
-  for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+  for (int64_t i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
 }
 
 void scale_sums(const int8_t* from, int64_t pitch, float factor, const float* bias, float* to,
@@ -25,52 +25,53 @@ void scale_sums(const int8_t* from, int64_t pitch, float factor, const float* bi
 
 }  // namespace
 
-void quantize_import(const Import& import, const float* from, int8_t* to, std::span<float> steps) {
-  const int64_t length = import.form.channels / import.groups * import.form.plane();
-  for (int64_t i = 0; i < std::ssize(steps); ++i) {
-    steps[i] = quantize_by_maximum(from + i * length, to + i * length, length);
+void quantize_import(const HostInput& import, const float* from, int8_t* to,
+                     std::span<float> scales) {
+  const int64_t length = import.dims.channels / import.groups * import.dims.plane();
+  for (int64_t i = 0; i < std::ssize(scales); ++i) {
+    scales[i] = quantize_by_maximum(from + i * length, to + i * length, length);
   }
 }
 
-void write_import(const Import& import, const Buffer& buffer, const int8_t* from, int8_t* to) {
+void write_import(const HostInput& import, const Buffer& buffer, const int8_t* from, int8_t* to) {
   std::memset(to, import.pad, buffer.bytes);
-  const Form& form = import.form;
+  const MapDims& dims = import.dims;
   const Axis& y = import.y;
   const int64_t cropped = std::max<int64_t>(-import.left, 0);
-  const int64_t count = std::min(form.width, import.row_pixels - import.left) - cropped;
+  const int64_t count = std::min(dims.width, import.row_pixels - import.left) - cropped;
   if (count <= 0) return;
-  for (int64_t row = 0; row < form.images * y.results; ++row) {
+  for (int64_t row = 0; row < dims.images * y.results; ++row) {
     int8_t* pixels = to + (row * import.row_pixels + import.left + cropped) * buffer.pitch;
-    const int8_t* image = from + row / y.results * form.channels * form.plane() + cropped;
+    const int8_t* image = from + row / y.results * dims.channels * dims.plane() + cropped;
     for (int64_t tap = 0; tap < y.taps; ++tap) {
       const int64_t source = y.origin + row % y.results * y.stride + tap * y.dilation;
-      if (source < 0 || source >= form.height) continue;
+      if (source < 0 || source >= dims.height) continue;
       for (int64_t channel = 0; channel < std::ssize(import.lanes); ++channel) {
-        copy_strided(image + channel % form.channels * form.plane() + source * form.width, 1,
-                     pixels + tap * form.channels + import.lanes[channel], buffer.pitch, count);
+        copy_strided(image + channel % dims.channels * dims.plane() + source * dims.width, 1,
+                     pixels + tap * dims.channels + import.lanes[channel], buffer.pitch, count);
       }
     }
   }
 }
 
-void read_export(const Export& result, int64_t pitch, const int8_t* from,
-                 std::span<const float> steps, void* to) {
-  const Form& form = result.form;
-  const int64_t planes = form.images * form.channels;
-  const int64_t pixel = pitch * result.pixel_step;
+void read_export(const HostOutput& result, int64_t pitch, const int8_t* from,
+                 std::span<const float> scales, void* to) {
+  const MapDims& dims = result.dims;
+  const int64_t planes = dims.images * dims.channels;
+  const int64_t pixel = pitch * result.pixel_stride;
   for (int64_t plane = 0; plane < planes; ++plane) {
-    const int64_t channel = plane % form.channels;
-    const int8_t* image = from + plane / form.channels * form.plane() * pixel;
+    const int64_t channel = plane % dims.channels;
+    const int8_t* image = from + plane / dims.channels * dims.plane() * pixel;
     if (result.factors.empty()) {
       copy_strided(image + result.lanes[channel], pixel,
-                   static_cast<int8_t*>(to) + plane * form.plane(), 1, form.plane());
+                   static_cast<int8_t*>(to) + plane * dims.plane(), 1, dims.plane());
       continue;
     }
     float factor = result.factors[channel % std::ssize(result.factors)];
-    if (!steps.empty()) factor *= steps[plane / (planes / std::ssize(steps))];
+    if (!scales.empty()) factor *= scales[plane / (planes / std::ssize(scales))];
     scale_sums(image + result.lanes[channel] * kWideWords, pixel, factor,
                result.biases.empty() ? nullptr : &result.biases[channel],
-               static_cast<float*>(to) + plane * form.plane(), form.plane());
+               static_cast<float*>(to) + plane * dims.plane(), dims.plane());
   }
 }
 

@@ -11,16 +11,16 @@ namespace {
 struct CompiledSegment {
   Segment segment;  ///< without its layers
   Ring ring;
-  std::vector<std::string> kernels;       ///< for each step
-  std::vector<std::vector<float>> steps;  ///< of each float import, found anew in each run
+  std::vector<std::string> kernels;        ///< for each profiled node
+  std::vector<std::vector<float>> scales;  ///< of each float import, found anew in each run
 };
 
 std::string kernel_name(const Layer& layer) {
   constexpr const char* kModes[] = {"dense", "depthwise", "copy"};
   std::string name = kModes[static_cast<int>(layer.mode)];
   if (layer.mode == Mode::kIdentity && layer.y.taps * layer.x.taps > 1) name = "pool";
-  if (layer.combine)
-    name += layer.combine->kind == op::QuantizedBinary::Kind::kAdd ? "+add" : "+multiply";
+  if (layer.binary)
+    name += layer.binary->kind == op::QuantizedBinary::Kind::kAdd ? "+add" : "+multiply";
   if (layer.table) name += "+table";
   if (layer.wide) name += "+wide";
   return name;
@@ -39,7 +39,7 @@ class FpgaPlan final : public Plan {
     const Uses uses(region);
     for (size_t next = 0; next < region.nodes.size();) {
       compile(lower(driver_.geometry(), region, uses, next));
-      keep_tensors(region, programs_.back().segment);
+      keep_tensors(region, segments_.back().segment);
     }
   }
 
@@ -50,18 +50,18 @@ class FpgaPlan final : public Plan {
     }
     for (size_t i = 0; i < outputs.size(); ++i) data_[outputs_[i]] = outputs[i].data();
     const std::lock_guard lock(driver_.mutex());
-    for (CompiledSegment& program : programs_) {
+    for (CompiledSegment& compiled : segments_) {
       const double start = now_seconds();
-      write_imports(program);
+      write_imports(compiled);
       const double written = now_seconds();
-      const bool computes = program.ring.entries > 0;
-      if (computes && !driver_.run(program.ring, accelerator_.cancelled)) return;
+      const bool computes = compiled.ring.entries > 0;
+      if (computes && !driver_.run(compiled.ring, accelerator_.cancelled)) return;
       const double computed = now_seconds();
-      read_exports(program);
+      read_exports(compiled);
       if (profile == nullptr) continue;
       const double end = now_seconds();
       profile->push_back({"", "to_device", "cpu", "int8", start, written - start});
-      if (computes) read_counters(program, written, computed - written, *profile);
+      if (computes) read_counters(compiled, written, computed - written, *profile);
       profile->push_back({"", "from_device", "cpu", "int8", computed, end - computed});
     }
   }
@@ -73,8 +73,8 @@ class FpgaPlan final : public Plan {
     lease_.reserve_arena(placement.arena_bytes);
     accelerator_.arena_bytes = std::max(accelerator_.arena_bytes, placement.arena_bytes);
 
-    CompiledSegment& program = programs_.emplace_back();
-    program.kernels.resize(segment.steps.size());
+    CompiledSegment& compiled = segments_.emplace_back();
+    compiled.kernels.resize(segment.nodes.size());
     std::vector<int64_t> streams;
     for (const Layer& layer : segment.layers) {
       std::vector<int8_t> stream;
@@ -84,25 +84,25 @@ class FpgaPlan final : public Plan {
       }
       stream.insert(stream.end(), layer.filters.begin(), layer.filters.end());
       streams.push_back(lease_.store(std::as_bytes(std::span(stream))));
-      program.kernels[layer.step] = kernel_name(layer);
+      compiled.kernels[layer.node] = kernel_name(layer);
     }
     const std::vector<Descriptor> ring = emit(geometry, segment, placement, streams);
     if (!ring.empty())
-      program.ring = {lease_.store(std::as_bytes(std::span(ring))), std::ssize(ring)};
-    for (const Import& import : segment.imports) {
-      program.steps.emplace_back(import.form.images * import.groups);
+      compiled.ring = {lease_.store(std::as_bytes(std::span(ring))), std::ssize(ring)};
+    for (const HostInput& import : segment.imports) {
+      compiled.scales.emplace_back(import.dims.images * import.groups);
     }
     segment.layers.clear();
-    program.segment = std::move(segment);
+    compiled.segment = std::move(segment);
   }
 
-  /// Those that are not the caller's: constants, and what passes between programs.
+  /// Those that are not the caller's: constants, and what passes between segments.
   void keep_tensors(const Graph& region, const Segment& segment) {
-    for (const Import& import : segment.imports) {
+    for (const HostInput& import : segment.imports) {
       if (region.is_constant(import.value)) kept_[import.value] = region.constant(import.value);
       data_[import.value] = kept_[import.value].data();
     }
-    for (const Export& result : segment.exports) {
+    for (const HostOutput& result : segment.exports) {
       const ValueId id = result.value;
       if (std::find(outputs_.begin(), outputs_.end(), id) != outputs_.end()) continue;
       kept_[id] = Tensor(region.dtype(id), region.shape(id));
@@ -114,51 +114,52 @@ class FpgaPlan final : public Plan {
     return reinterpret_cast<int8_t*>(driver_.transport().buffer().data()) + buffer.address;
   }
 
-  void write_imports(CompiledSegment& program) {
+  void write_imports(CompiledSegment& compiled) {
     driver_.settle();
-    for (size_t i = 0; i < program.steps.size(); ++i) {
-      const Import& import = program.segment.imports[i];
-      const Buffer& buffer = program.segment.buffers[import.buffer];
+    for (size_t i = 0; i < compiled.scales.size(); ++i) {
+      const HostInput& import = compiled.segment.imports[i];
+      const Buffer& buffer = compiled.segment.buffers[import.buffer];
       auto* bytes = static_cast<int8_t*>(data_[import.value]);
       if (import.groups != 0) {
         bytes = reinterpret_cast<int8_t*>(
-            accelerator_.staging.reserve(import.form.pixels() * import.form.channels));
-        quantize_import(import, static_cast<float*>(data_[import.value]), bytes, program.steps[i]);
+            accelerator_.staging.reserve(import.dims.pixels() * import.dims.channels));
+        quantize_import(import, static_cast<float*>(data_[import.value]), bytes,
+                        compiled.scales[i]);
       }
       write_import(import, buffer, bytes, address_of(buffer));
       driver_.transport().to_device({buffer.address, buffer.bytes});
     }
   }
 
-  void read_exports(const CompiledSegment& program) {
-    for (const Export& result : program.segment.exports) {
-      const auto [root, offset] = program.segment.root_of(result.buffer);
-      const Buffer& buffer = program.segment.buffers[root];
+  void read_exports(const CompiledSegment& compiled) {
+    for (const HostOutput& result : compiled.segment.exports) {
+      const auto [root, offset] = compiled.segment.root_of(result.buffer);
+      const Buffer& buffer = compiled.segment.buffers[root];
       driver_.transport().from_device({buffer.address, buffer.bytes});
-      std::span<const float> steps;
-      if (result.scaled_by >= 0) steps = program.steps[result.scaled_by];
-      read_export(result, buffer.pitch, address_of(buffer) + offset, steps, data_[result.value]);
+      std::span<const float> scales;
+      if (result.scaled_by >= 0) scales = compiled.scales[result.scaled_by];
+      read_export(result, buffer.pitch, address_of(buffer) + offset, scales, data_[result.value]);
     }
   }
 
-  /// The last entry takes the final stores, and all steps for which there are no stamps left.
-  void read_counters(const CompiledSegment& program, double start, double seconds,
+  /// The last entry takes the final stores, and all nodes for which there are no stamps left.
+  void read_counters(const CompiledSegment& compiled, double start, double seconds,
                      std::vector<StepProfile>& profile) {
-    const std::vector<ProfiledNode>& steps = program.segment.steps;
+    const std::vector<ProfiledNode>& nodes = compiled.segment.nodes;
     const Counters totals = driver_.totals();
     const double cycle = accelerator_.simulated ? 1 / kAssumedHertz : seconds / totals.cycles;
     const int64_t lanes = driver_.geometry().lanes;
-    const int64_t last = std::min(std::ssize(steps) - 1, kMaxStamps);
+    const int64_t last = std::min(std::ssize(nodes) - 1, kMaxStamps);
     Counters before;
     for (int64_t i = 0; i <= last; ++i) {
       const Counters after = i < last ? driver_.stamp(i) : totals;
       const double cycles = after.cycles - before.cycles;
       StepProfile& step =
-          profile.emplace_back(StepProfile{steps[i].name, program.kernels[i], accelerator_.name,
+          profile.emplace_back(StepProfile{nodes[i].name, compiled.kernels[i], accelerator_.name,
                                            "int8", start + before.cycles * cycle, cycles * cycle});
-      for (int64_t j = i; j < (i < last ? i + 1 : std::ssize(steps)); ++j) {
-        step.macs += steps[j].macs;
-        step.bytes += steps[j].bytes;
+      for (int64_t j = i; j < (i < last ? i + 1 : std::ssize(nodes)); ++j) {
+        step.macs += nodes[j].macs;
+        step.bytes += nodes[j].bytes;
       }
       const std::pair<const char*, double> counters[] = {
           {"cycles", cycles},
@@ -177,7 +178,7 @@ class FpgaPlan final : public Plan {
   Lease lease_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
-  std::vector<CompiledSegment> programs_;
+  std::vector<CompiledSegment> segments_;
   std::vector<Tensor> kept_;  ///< for each value
   std::vector<void*> data_;
 };

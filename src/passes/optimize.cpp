@@ -31,15 +31,15 @@ bool has_node(const Graph& whole, bool (*test)(const Node&)) {
   return found;
 }
 
-void sum_in_integers(Graph& graph, passes::ProductChoice choose) {
+void sum_in_integers(Graph& graph, passes::GemmChoice choose) {
   run_passes(graph, {passes::simplify, passes::standardize_quantization, passes::simplify});
-  passes::lower_products(graph, choose);
+  passes::lower_gemms(graph, choose);
 }
 
 void round_in_integers(Graph& graph) {
   passes::lower_quantization(graph, passes::Keep::kOperands);
   optimize_floats(graph);
-  run_passes(graph, {passes::lower_roundings, passes::join_lookups});
+  run_passes(graph, {passes::fuse_quantize, passes::merge_lookup_tables});
   passes::lower_quantization(graph, passes::Keep::kComputed);
   optimize_floats(graph);
 }

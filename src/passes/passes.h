@@ -30,19 +30,19 @@ void lower_quantization(Graph& graph, Keep keep);
 /// Puts Quantize and Dequantize in the standard form, next to the layers that they belong to.
 void standardize_quantization(Graph& graph);
 
-/// Whether a product that can compute in integers is to. It is `doubled` if its weights need nine
-/// bits, and so twice the work.
-using ProductChoice = bool (*)(const Graph& graph, const Node& layer, bool doubled);
+/// Whether a Conv or MatMul that can compute in integers is to. It is `doubled` if its weights need
+/// nine bits, and so twice the work.
+using GemmChoice = bool (*)(const Graph& graph, const Node& layer, bool doubled);
 bool faster_in_integers(const Graph& graph, const Node& layer, bool doubled);
 
 /// Gives `integers` to each Conv, ConvTranspose and MatMul of dequantised operands.
-void lower_products(Graph& graph, ProductChoice choose);
+void lower_gemms(Graph& graph, GemmChoice choose);
 
 /// Replaces each Quantize, with the float nodes that lead to it, by integer operators.
-void lower_roundings(Graph& graph);
+void fuse_quantize(Graph& graph);
 
-/// Makes one LookupTable of the Lookups and Combines that together are a function of one tensor.
-void join_lookups(Graph& graph);
+/// Makes one LookupTable of a chain of LookupTable and QuantizedBinary nodes over one tensor.
+void merge_lookup_tables(Graph& graph);
 
 /// Removes nodes that do nothing, joins Reshapes and Transposes, moves zero padding into a Conv,
 /// and makes terms of a Map's single-element constants.

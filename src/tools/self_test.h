@@ -17,7 +17,7 @@ struct SelfTestResult {
 };
 
 /// Tests each target of `device`, such as "cpu", "opencl" or "opencl:1". Empty means all devices.
-/// `starting` hears of each problem before it runs, so that one that crashes the driver is known.
+/// `starting` hears of each case before it runs, so that one that crashes the driver is known.
 /// Throws Error if there is no such device.
 std::vector<SelfTestResult> self_test(
     const std::string& device,

@@ -4,11 +4,11 @@
 //
 //   SKIFF_SEED=N      the first seed
 //   SKIFF_SEEDS=N     how many seeds each random family takes, on every target
-//   SKIFF_SIZE=small  problems for qemu and Oclgrind; also "normal" and "large"
-//   SKIFF_FULL=1      large problems, and many more of them
+//   SKIFF_SIZE=small  cases for qemu and Oclgrind; also "normal" and "large"
+//   SKIFF_FULL=1      large cases, and many more of them
 //
 // Without SKIFF_SEEDS an OpenCL target takes only its share of the families: PoCL spends about two
-// seconds on each problem's programs.
+// seconds on each case's programs.
 #include <gtest/gtest.h>
 
 #include <cstdio>
@@ -77,7 +77,7 @@ void register_tests() {
     for (const Family& family : short_run ? share_of(target) : families()) {
       const int seeds = seed_count(family, target);
       if (seeds == 0 || !target.takes(family)) continue;
-      // Each target gets other problems, so that together they try more.
+      // Each target gets other cases, so that together they try more.
       const uint64_t first = std::stoull(setting("SKIFF_SEED", std::to_string(index * seeds)));
       testing::RegisterTest(target.name.c_str(), std::string(family.name).c_str(), nullptr, nullptr,
                             __FILE__, __LINE__, [=]() -> testing::Test* {

@@ -30,7 +30,7 @@ TestCase one_conv(uint64_t seed, int64_t channels = 32) {
 class Faults : public testing::Test {
  protected:
   int64_t wrong_in_a_run() {
-    return count_wrong(run(*plan_, problem_.inputs, expected_), expected_);
+    return count_wrong(run(*plan_, test_case_.inputs, expected_), expected_);
   }
 
   /// Runs with the first descriptor of this operation changed.
@@ -61,9 +61,9 @@ class Faults : public testing::Test {
 
   Rig rig_{"stress"};
   Tap& tap_ = rig_.tap;
-  TestCase problem_ = one_conv(0);
-  std::vector<Tensor> expected_ = reference::evaluate(problem_.graph, problem_.inputs);
-  std::unique_ptr<Plan> plan_ = rig_.plan(problem_);
+  TestCase test_case_ = one_conv(0);
+  std::vector<Tensor> expected_ = reference::evaluate(test_case_.graph, test_case_.inputs);
+  std::unique_ptr<Plan> plan_ = rig_.plan(test_case_);
 };
 
 TEST_F(Faults, UnknownOperation) { EXPECT_ERROR(run_with(flag::kCompute, 0, 9), "bad descriptor"); }

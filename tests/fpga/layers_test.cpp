@@ -18,7 +18,8 @@ class IntegerLayers : public testing::TestWithParam<const char*> {};
 
 TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
   const Family family = family_named(GetParam());
-  const bool is_product = family.name.starts_with("int8_conv") || family.name.ends_with("dense");
+  const bool is_conv_or_matmul =
+      family.name.starts_with("int8_conv") || family.name.ends_with("dense");
   int on_device = 0;
   for (const uint64_t seed : seeds(6, 30)) {
     CaseBuilder m(family.name, seed, Size::kNormal, false);
@@ -26,7 +27,7 @@ TEST_P(IntegerLayers, GiveTheBitsOfTheReferenceAndTheCpu) {
     SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
     const Result result = run_under("stress", test_case);
     on_device += count_on_device(result);
-    if (is_product) {
+    if (is_conv_or_matmul) {
       ASSERT_EQ(count_on_device(result, "Conv") + count_on_device(result, "MatMul"), 1);
     }
     const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
@@ -50,7 +51,7 @@ INSTANTIATE_TEST_SUITE_P(Fpga, IntegerLayers,
                                          "int8_lookup", "int8_movement"),
                          [](const auto& about) { return about.param; });
 
-Var any_float_product(CaseBuilder& m) {
+Var any_float_gemm(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 3});
   const Var x = m.image(groups * m.channels(20), 1, 10);
   switch (m.in_turn({0, 1, 2, 3, 4})) {
@@ -65,7 +66,7 @@ Var any_float_product(CaseBuilder& m) {
 TEST(FloatLayers, AreAsCloseAsInt8Allows) {
   for (const uint64_t seed : seeds(10, 50)) {
     CaseBuilder m("float", seed, Size::kNormal, false);
-    const TestCase test_case = m.finish({any_float_product(m)});
+    const TestCase test_case = m.finish({any_float_gemm(m)});
     SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
     const Result result = run_under("stress", test_case);
     EXPECT_EQ(count_on_device(result), std::ssize(result.nodes));

@@ -17,13 +17,13 @@ using namespace conformance;
 
 /// Moves each element as far as rounding the whole tensor to int8 might.
 Tensor shaken(const Tensor& tensor, std::minstd_rand& random) {
-  const double step = largest_magnitude(tensor) / 127;
+  const double scale = largest_magnitude(tensor) / 127;
   std::vector<double> values = to_doubles(tensor);
-  for (double& value : values) value += step * (static_cast<double>(random() % 1001) / 1000 - 0.5);
+  for (double& value : values) value += scale * (static_cast<double>(random() % 1001) / 1000 - 0.5);
   return from_doubles(tensor.dtype(), tensor.shape(), values);
 }
 
-/// The reference, with the operands of each product by constant weights shaken.
+/// The reference, with the operands of each Conv or MatMul by constant weights shaken.
 std::vector<Tensor> evaluate_shaken(const TestCase& test_case, std::minstd_rand& random) {
   const Graph& graph = test_case.graph;
   std::vector<Tensor> values;
@@ -32,7 +32,7 @@ std::vector<Tensor> evaluate_shaken(const TestCase& test_case, std::minstd_rand&
   for (const Node& node : graph.nodes) {
     std::vector<Tensor> operands;
     for (const ValueId id : node.inputs) operands.push_back(id == kNone ? Tensor() : values[id]);
-    if (is_product(node) && graph.is_constant(node.inputs[1])) {
+    if (is_conv_or_matmul(node) && graph.is_constant(node.inputs[1])) {
       for (const int slot : {0, 1}) operands[slot] = shaken(operands[slot], random);
     }
     const std::vector<Tensor> results = reference::evaluate(node.op, operands);

@@ -18,8 +18,8 @@ void keep(const std::string& path, std::string_view content) {
 }
 
 void write_seeds(const std::string& corpus, const conformance::Family& family, uint64_t seed) {
-  conformance::CaseBuilder maker(family.name, seed, conformance::Size::kSmall, false);
-  const Network network{.graph = maker.finish(family.make(maker)).graph};
+  conformance::CaseBuilder case_builder(family.name, seed, conformance::Size::kSmall, false);
+  const Network network{.graph = case_builder.finish(family.make(case_builder)).graph};
   const std::string name = skiff::format("{}{}", family.name, seed);
   keep(corpus + "/skiff/" + name, unsealed(as_text(pack(make_model(network)))));
   const Model before_the_passes = make_model(network, Progress::kLowered);

@@ -20,8 +20,8 @@ namespace {
 using File = std::vector<std::byte>;
 
 conformance::TestCase problem_of(const conformance::Family& family, uint64_t seed) {
-  conformance::CaseBuilder maker(family.name, seed, conformance::Size::kSmall, false);
-  return maker.finish(family.make(maker));
+  conformance::CaseBuilder case_builder(family.name, seed, conformance::Size::kSmall, false);
+  return case_builder.finish(family.make(case_builder));
 }
 
 /// The types and bytes of the outputs.

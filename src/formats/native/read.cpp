@@ -16,7 +16,7 @@ namespace {
 /// Shape rules read small tensors at any time, so those are checked at once, and copied.
 constexpr size_t kCopiedBytes = 256;
 
-struct Extent {
+struct StoredBytes {
   Bytes bytes;
   uint64_t expected;
 
@@ -27,11 +27,11 @@ struct Extent {
 };
 
 /// A file's bytes, which its tensors keep alive.
-struct Content {
+struct ModelBytes {
   Bytes bytes;
   std::shared_ptr<const WatchedFile> file;
-  Tensor copy;                   ///< without a file
-  std::vector<Extent> in_place;  ///< the tensors that are used where they lie
+  Tensor copy;                        ///< without a file
+  std::vector<StoredBytes> in_place;  ///< the tensors that are used where they lie
   uint64_t opened_stamp = 0;
   std::atomic<uint64_t> checked_stamp = 0;
 
@@ -40,7 +40,7 @@ struct Content {
   void check_weights() {
     const WatchedFile::Stamp stamp = file->stamp();
     if (stamp.value == checked_stamp) return;
-    for (const Extent& extent : in_place) {
+    for (const StoredBytes& extent : in_place) {
       require(extent.is_whole(), "'{}' {}: a weight fails its checksum", file->path(),
               stamp.value == opened_stamp ? "is damaged" : "was overwritten while it was loaded");
     }
@@ -74,7 +74,7 @@ Bytes checked_index_bytes(Bytes file) {
 /// Tensors lie in order and never overlap, so a small file cannot unfold to any size.
 class TensorReader {
  public:
-  TensorReader(const std::shared_ptr<Content>& content, size_t index_bytes)
+  TensorReader(const std::shared_ptr<ModelBytes>& content, size_t index_bytes)
       : content_(content),
         start_(round_up(static_cast<int64_t>(sizeof(Header) + index_bytes), kTensorAlignment)) {}
 
@@ -82,7 +82,7 @@ class TensorReader {
     const Type type = read_type(stored);
     require(type.is_fixed(), "a tensor has type {}", type);
     if (stored.has(TensorField::kScaleAxis)) return read_narrow(stored, type);
-    const Extent extent = locate(stored, type.bytes());
+    const StoredBytes extent = locate(stored, type.bytes());
     if (extent.bytes.size() > kCopiedBytes && type.dtype != DType::kBool) {
       content_->in_place.push_back(extent);
       return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
@@ -102,7 +102,7 @@ class TensorReader {
                 (type.dtype == DType::kFloat16 || type.dtype == DType::kInt8),
             "a tensor of type {} cannot have scales along axis {}", type, axis);
     const Type scales{DType::kFloat32, {type.shape[static_cast<int>(axis)]}};
-    const Extent extent = locate(stored, scales.bytes() + type.bytes());
+    const StoredBytes extent = locate(stored, scales.bytes() + type.bytes());
     extent.check();
     const std::byte* data = extent.bytes.data();
     Tensor weights =
@@ -112,7 +112,7 @@ class TensorReader {
     return weights;
   }
 
-  Extent locate(const Record& stored, int64_t bytes) {
+  StoredBytes locate(const Record& stored, int64_t bytes) {
     const auto offset = static_cast<int64_t>(stored.number(TensorField::kOffset));
     require(offset >= used_ && offset % kTensorAlignment == 0 &&
                 offset <= std::ssize(content_->bytes) - start_ - bytes,
@@ -121,7 +121,7 @@ class TensorReader {
     return {content_->bytes.subspan(start_ + offset, bytes), stored.number(TensorField::kChecksum)};
   }
 
-  const std::shared_ptr<Content>& content_;
+  const std::shared_ptr<ModelBytes>& content_;
   int64_t start_;
   int64_t used_ = 0;
 };
@@ -149,7 +149,7 @@ std::vector<std::string> read_names(const Record& index, uint32_t field) {
   return names;
 }
 
-Network read_content(const std::shared_ptr<Content>& content) {
+Network read_content(const std::shared_ptr<ModelBytes>& content) {
   const Bytes index_bytes = checked_index_bytes(content->bytes);
   const Record index(as_text(index_bytes));
   TensorReader reader(content, index_bytes.size());
@@ -179,7 +179,7 @@ bool is_model(Bytes content) {
 }
 
 Network read(const std::shared_ptr<const WatchedFile>& file) {
-  const auto content = std::make_shared<Content>();
+  const auto content = std::make_shared<ModelBytes>();
   content->bytes = file->mapping().bytes();
   content->file = file;
   content->opened_stamp = file->stamp().value;
@@ -191,11 +191,11 @@ Network read(const std::shared_ptr<const WatchedFile>& file) {
 }
 
 Network read(Bytes bytes) {
-  const auto content = std::make_shared<Content>();
+  const auto content = std::make_shared<ModelBytes>();
   content->copy = Tensor::copy_of(DType::kUInt8, {std::ssize(bytes)}, bytes);
   content->bytes = std::as_bytes(content->copy.values<uint8_t>());
   Network network = read_content(content);
-  for (const Extent& extent : content->in_place) extent.check();
+  for (const StoredBytes& extent : content->in_place) extent.check();
   return network;
 }
 

@@ -1,29 +1,40 @@
 // A node's inputs and attributes, with a message for each way in which they can be wrong.
 #include "formats/onnx/call.h"
 
+#include <algorithm>
+
 #include "base/convert.h"
-#include "formats/onnx/leftovers.h"
-#include "formats/onnx/walker.h"
 
 namespace skiff::onnx {
+namespace {
 
-Var Item::var() const {
-  if (sequence) unsupported("a sequence is not supported here");
-  if (four_bits) unsupported("4-bit tensors are supported only in quantisation operators");
-  require(static_cast<bool>(tensor), "a required tensor is absent");
-  return tensor;
+/// These say how to compute a result or where to keep it, and never what it is.
+constexpr std::string_view kHints[] = {
+    "consumed_inputs",   "cudnn_exhaustive_search", "engine",
+    "exhaustive_search", "output_sequence",         "use_cudnn",
+    "use_cudnn_on_gpu",  "ws_nbytes_limit",
+};
+
+/// Whether an unread attribute is a harmless leftover of ONNX's first opsets, Caffe2 or TensorFlow.
+bool is_harmless_leftover(std::string_view name, const AttributeProto& value) {
+  // Tools keep their own notes under such names, which no operator has.
+  if (name.starts_with('_')) return true;
+  // The next ones are harmless where they ask for what every operator does anyway.
+  if (name == "broadcast" || name == "is_test") return value.integers == std::vector<int64_t>{1};
+  if (name == "data_format" || name == "order") {
+    return value.strings == std::vector<std::string_view>{"NCHW"};
+  }
+  return std::find(std::begin(kHints), std::end(kHints), name) != std::end(kHints);
 }
 
-Items to_items(const Vars& tensors) {
-  Items items;
-  for (const Var tensor : tensors) items.push_back({tensor});
-  return items;
-}
+}  // namespace
 
-Vars to_vars(std::span<const Item> items) {
-  Vars tensors;
-  for (const Item& item : items) tensors.push_back(item.var());
-  return tensors;
+Item Scope::look_up(std::string_view name) const {
+  if (name.empty()) return {};
+  for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
+    if (const Item* found = scope->names.find(name)) return *found;
+  }
+  fail("'{}' is not an input, a weight or the output of an earlier node", name);
 }
 
 Items OperatorImporter::operator()(const Call& call) const {
@@ -31,8 +42,9 @@ Items OperatorImporter::operator()(const Call& call) const {
   return several_ != nullptr ? to_items(several_(call)) : any_(call);
 }
 
-Call::Call(Walker& walker, const Scope& scope, const NodeProto& node, std::string name)
-    : walker_(walker),
+Call::Call(const ImportContext& context, const Scope& scope, const NodeProto& node,
+           std::string name)
+    : context_(context),
       scope_(scope),
       node_(node),
       name_(std::move(name)),
@@ -42,15 +54,9 @@ Call::Call(Walker& walker, const Scope& scope, const NodeProto& node, std::strin
   for (const std::string_view input : node.inputs) inputs_.push_back(scope.look_up(input));
 }
 
-Builder& Call::builder() const { return walker_.builder(); }
-
 Var Call::add(Op op, std::initializer_list<Var> operands) const {
   return builder().add(std::move(op), operands);
 }
-
-Var Call::transposed(Var matrix) const { return walker_.constants().transposed(matrix); }
-
-int64_t Call::opset() const { return scope_.opset; }
 
 void Call::refuse_unread() const {
   for (size_t i = 0; i < node_.attributes.size(); ++i) {
@@ -70,8 +76,8 @@ void Call::refuse_unread() const {
 void Call::pay_for_nodes(size_t count) const {
   // The limit on nodes covers a name of an ordinary length.
   constexpr size_t kOrdinaryName = 128;
-  walker_.budget().spend(count,
-                         sizeof(ValueId) + std::max(name_.size(), kOrdinaryName) - kOrdinaryName);
+  context_.budget.spend(count,
+                        sizeof(ValueId) + std::max(name_.size(), kOrdinaryName) - kOrdinaryName);
 }
 
 Var Call::operator[](size_t slot) const {
@@ -159,7 +165,7 @@ std::vector<T> Call::list(std::string_view attribute, Kind kind,
   require(found->kind == kind, "attribute '{}' must be {}", attribute, noun);
   // A short list is no larger than the node that it goes into.
   const std::vector<T>& values = found->*field;
-  if (values.size() > 2 * size_t{Shape::kMaxRank}) walker_.budget().spend(values.size(), sizeof(T));
+  if (values.size() > 2 * size_t{Shape::kMaxRank}) context_.budget.spend(values.size(), sizeof(T));
   return values;
 }
 
@@ -206,7 +212,7 @@ std::vector<std::string_view> Call::texts(std::string_view attribute) const {
 Item Call::tensor(std::string_view attribute) const {
   const AttributeProto& found = get(attribute);
   require(found.kind == Kind::kTensor, "attribute '{}' must be a tensor", attribute);
-  Constants& constants = walker_.constants();
+  Constants& constants = context_.constants;
   return found.tensor ? constants.of(*found.tensor, scope_.depth > 0)
                       : constants.of(*found.sparse_tensor);
 }
@@ -236,9 +242,9 @@ const GraphProto& Call::graph(std::string_view attribute) const {
 }
 
 Items Call::lower_graph(std::string_view attribute, const Items& inputs) const {
-  walker_.constants().enter_sub_graph();
+  context_.constants.enter_sub_graph();
   Items outputs = inline_graph(attribute, inputs);
-  walker_.constants().leave_sub_graph();
+  context_.constants.leave_sub_graph();
   return outputs;
 }
 
@@ -257,7 +263,7 @@ Items Call::inline_graph(std::string_view attribute, const Items& inputs) const 
           inputs.size(), taken);
   Scope inner = find(attribute).scope->child(scope_.depth + 1);
   for (size_t i = 0; i < inputs.size(); ++i) inner.names[body.inputs[i].name] = inputs[i];
-  Items outputs = walker_.lower(body, inner);
+  Items outputs = context_.import_graph(body, inner);
   builder().set_name(name_);
   return outputs;
 }

@@ -1,64 +1,62 @@
-// One ONNX node as its lowering sees it, and the row of a table of lowerings.
+// One ONNX node as its importer sees it, and the row of a table of importers.
 //
-// A Call notes which attributes and inputs the lowering reads, and the node is refused if it has
-// any other. So nothing is passed over by oversight: a lowering that means to says ignore().
+// A Call notes which attributes and inputs the importer reads, and the node is refused if it has
+// any other. So nothing is passed over by oversight: an importer that means to says ignore().
 #pragma once
 
+#include <functional>
 #include <initializer_list>
-#include <memory>
-#include <span>
 #include <string_view>
 
-#include "base/error.h"
-#include "builder/builder.h"
-#include "formats/onnx/proto.h"
+#include "formats/onnx/constants.h"
+#include "formats/onnx/name_table.h"
 
 namespace skiff::onnx {
 
-/// What a name in an ONNX graph stands for: a tensor, a sequence, or nothing.
-///
-/// Sequences and optionals exist only during import. The IR has tensors alone.
-struct Item {
-  Var tensor;
-  std::shared_ptr<const Vars> sequence;
-  /// The tensor is int4 or uint4 in the file, and has been widened to bytes.
-  bool four_bits = false;
-  /// For the int32 sums of quantised operands: the same sums made in float32, for a Cast to take.
-  Var in_floats;
+class Call;
 
-  static Item of_sequence(Vars tensors) {
-    return {.sequence = std::make_shared<const Vars>(std::move(tensors))};
-  }
-  bool is_absent() const { return !tensor && !sequence; }
-  /// Throws unless this is an ordinary tensor.
-  Var var() const;
+/// The names of one graph or function body.
+struct Scope {
+  int64_t opset = 0;
+  int depth = 0;
+  const Scope* parent = nullptr;  ///< whose names are visible too
+  /// Inside a function: the function, and the node that called it.
+  const FunctionProto* function = nullptr;
+  const Call* caller = nullptr;
+  NameTable<std::string_view, Item> names;
+
+  Scope child(int own_depth) const { return {opset, own_depth, this, function, caller}; }
+  /// The empty name is an absent item.
+  Item look_up(std::string_view name) const;
 };
-using Items = std::vector<Item>;
 
-Items to_items(const Vars& tensors);
-Vars to_vars(std::span<const Item> items);
-
-class Walker;
-struct Scope;
+/// What all the nodes of one model share.
+struct ImportContext {
+  Builder& builder;
+  Budget& budget;
+  Constants& constants;
+  /// Imports a sub-graph, whose inputs are in the scope, and returns its outputs.
+  std::function<Items(const GraphProto&, Scope&)> import_graph;
+};
 
 class Call {
  public:
-  Call(Walker& walker, const Scope& scope, const NodeProto& node, std::string name);
+  Call(const ImportContext& context, const Scope& scope, const NodeProto& node, std::string name);
 
-  Builder& builder() const;
+  Builder& builder() const { return context_.builder; }
   Var add(Op op, std::initializer_list<Var> operands) const;
   /// Of a matrix. The layers that share a weight share its transpose too.
-  Var transposed(Var matrix) const;
+  Var transposed(Var matrix) const { return context_.constants.transposed(matrix); }
   /// The version of the default domain.
-  int64_t opset() const;
+  int64_t opset() const { return scope_.opset; }
   const std::string& name() const { return name_; }
 
-  /// Declares that something has no bearing on this node's result.
+  /// Declares that something does not affect this node's result.
   void ignore(std::string_view attribute) const { read(attribute); }
   void ignore_input(size_t slot) const { item(slot); }
   /// Throws Unsupported, naming an attribute or an input that was neither read nor ignored.
   void refuse_unread() const;
-  /// For a lowering that adds far more nodes than it has inputs and outputs.
+  /// For an importer that adds far more nodes than it has inputs and outputs.
   void pay_for_nodes(size_t count) const;
 
   /// An input that must be there.
@@ -134,7 +132,7 @@ class Call {
   size_t position_among(std::string_view attribute,
                         std::initializer_list<std::string_view> options) const;
 
-  Walker& walker_;
+  const ImportContext& context_;
   const Scope& scope_;
   const NodeProto& node_;
   std::string name_;

@@ -4,7 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "formats/onnx/call.h"
+#include "formats/onnx/item.h"
 #include "formats/onnx/tensors.h"
 
 namespace skiff::onnx {

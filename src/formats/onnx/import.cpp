@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/onnx/graph_importer.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/opsets.h"
-#include "formats/onnx/walker.h"
 
 namespace skiff::onnx {
 namespace {
@@ -53,30 +53,30 @@ Network import_model(Bytes model, const std::string& path, const MappedFile* fil
   const ModelProto proto = parse_model(model);
   Scope scope{.opset = default_opset(proto.opsets, 0)};
   Budget budget(model.size());
-  Walker walker(proto, TensorReader(path, file, budget), budget);
-  walker.check_operators(scope.opset);
+  GraphImporter graph_importer(proto, TensorReader(path, file, budget), budget);
+  graph_importer.check_operators(scope.opset);
   require(!proto.graph.outputs.empty(), "the ONNX model has no outputs");
 
   Network network{.format = "onnx"};
   for (const auto& [key, value] : proto.metadata) network.metadata[std::string(key)] = value;
-  add_inputs(proto.graph, walker.builder(), scope, network);
+  add_inputs(proto.graph, graph_importer.builder(), scope, network);
   for (const ValueInfoProto& output : proto.graph.outputs) {
     network.outputs.push_back(declared("output", output));
   }
-  const Vars outputs = to_vars(walker.lower(proto.graph, scope));
+  const Vars outputs = to_vars(graph_importer.lower(proto.graph, scope));
   for (size_t i = 0; i < outputs.size(); ++i) {
     TensorInfo& info = network.outputs[i];
     info.dtype = outputs[i].dtype();
     if (!info.shape && outputs[i].ranked()) info.shape = outputs[i].type().shape;
   }
-  network.graph = walker.builder().finish(outputs);
+  network.graph = graph_importer.builder().finish(outputs);
   return network;
 }
 
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const auto family : kFamilies) {
-    for (const OperatorImporter& lowering : family()) names.emplace_back(lowering.name());
+    for (const OperatorImporter& importer : family()) names.emplace_back(importer.name());
   }
   std::sort(names.begin(), names.end());
   return names;

@@ -1,13 +1,13 @@
 // The ONNX importer.
 //
-//   proto.h      the file's messages, as views into its bytes
-//   tensors.h    weights, from the file or from beside it
-//   constants.h  one value for each weight, however often it is named
-//   budget.h     what keeps memory in step with the file's size
-//   opsets.h     which versions of the operators are read
-//   walker.h     names, scopes and functions; it hands each node to its lowering
-//   call.h       a node as its lowering sees it; what the lowering leaves unread is refused
-//   lower/       the lowerings: tables from an operator's name to a few builder calls
+//   proto.h           the file's messages, as views into its bytes
+//   tensors.h         weights, from the file or from beside it
+//   constants.h       one value for each weight, however often it is named
+//   budget.h          what keeps memory in step with the file's size
+//   opsets.h          which versions of the operators are read
+//   graph_importer.h  names, scopes and functions; it hands each node to its importer
+//   call.h            a node as its importer sees it; what that leaves unread is refused
+//   lower/            the operator importers: tables from an operator's name to a few builder calls
 #pragma once
 
 #include <string>

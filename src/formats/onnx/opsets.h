@@ -7,7 +7,7 @@
 
 namespace skiff::onnx {
 
-/// The newest opset whose every change the lowerings follow or refuse.
+/// The newest opset whose every change the importers follow or refuse.
 inline constexpr int64_t kNewestKnownOpset = 29;
 
 /// The version of the default domain, or `fallback` if it is not listed. Throws Unsupported for one

@@ -11,7 +11,7 @@ namespace skiff::paddle {
 
 /// A list of tensors of one type and rank. They may differ in size, and a loop may grow the list,
 /// so it is packed into three tensors of rank 1.
-struct Array {
+struct TensorArray {
   Var elements;   ///< those of all the items, one item after another
   Var counts;     ///< int64: each item's number of elements
   Var shapes;     ///< int64: each item's sizes
@@ -19,20 +19,20 @@ struct Array {
 };
 
 /// What a variable holds: a tensor, an array, or nothing yet.
-struct Content {
+struct VariableValue {
   Var tensor;
-  Array array;
+  TensorArray array;
   /// Paddle keeps quantised values in floats. These are the same numbers in an integer type.
   Var quantized;
-  /// For an output that its operator's lowering leaves out: the slot.
+  /// For an output that its operator's importer leaves out: the slot.
   std::string_view omitted;
 
   bool is_array() const { return static_cast<bool>(array.elements); }
   explicit operator bool() const { return tensor || is_array(); }
 };
 
-/// What is known of a Content once the branch or loop body that made it has been closed.
-struct Form {
+/// What is known of a VariableValue once the branch or loop body that made it has been closed.
+struct VariableType {
   Type type;
   bool is_array = false;
   int item_rank = -1;
@@ -41,42 +41,46 @@ struct Form {
 /// A variable of the interpreter's own: whether every `assert` so far has held.
 inline constexpr const char* kAssertionsHold = "/assertions hold";
 
-class Call;
+inline bool is_port(const Operator& op) { return op.type == "feed" || op.type == "fetch"; }
+/// The numbers of a control-flow operator's blocks.
+Ints blocks_inside(const Operator& op);
 
 class Interpreter {
  public:
-  explicit Interpreter(const ProgramDesc& source);
+  /// Adds one operator to the graph, under a layer's name. It may run other blocks.
+  using ImportOperator = void (*)(Interpreter&, const Operator&, const std::string& name);
+
+  Interpreter(const ProgramDesc& source, ImportOperator import_operator);
 
   void run_block(int64_t index);
   /// The variables that a block, or one inside it, writes and that outlive it.
   std::set<std::string> written_by(int64_t index) const;
 
   /// Nothing if the variable has not been written.
-  Content find(std::string_view name) const;
-  void assign(const std::string& name, const Content& content) { scopes_.back()[name] = content; }
+  VariableValue find(std::string_view name) const;
+  void assign(const std::string& name, const VariableValue& content) {
+    scopes_.back()[name] = content;
+  }
   /// Builds a sub-graph's body, and then forgets what it wrote, which is of no use outside it.
   Vars enclosed(const std::function<Vars()>& build);
   /// Null if no block declares it.
   const Variable* declared(std::string_view name) const;
 
-  /// Whether a convolution or a matrix product depends on the variable.
+  /// Whether a convolution or a MatMul depends on the variable.
   bool reaches_layer(std::string_view name);
 
   const ProgramDesc& program;
   Builder builder;
-  /// For each control-flow operator that has been surveyed, the forms of what it writes.
-  std::map<const Operator*, ByName<Form>> surveys;
+  /// For each control-flow operator that has been surveyed, the types of what it writes.
+  std::map<const Operator*, ByName<VariableType>> surveys;
 
  private:
-  void mark_omitted_outputs(const Call& call);
-
-  std::vector<ByName<Content>> scopes_{1};  ///< what each open body has written, innermost last
+  ImportOperator import_operator_;
+  std::vector<ByName<VariableValue>> scopes_{
+      1};  ///< what each open body has written, innermost last
   std::map<std::string_view, const Variable*> declarations_;
   std::optional<std::set<std::string_view>> layer_sources_;
   int64_t budget_ = 0;
 };
-
-/// Throws if the program is for training, has unknown operators, or has blocks that form no tree.
-void check_operators(const ProgramDesc& program);
 
 }  // namespace skiff::paddle

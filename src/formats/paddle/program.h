@@ -1,5 +1,5 @@
 // A Paddle program as plain data. Each encoding has a reader that yields one, and lower() does the
-// rest, so that the encodings share one set of lowerings.
+// rest, so that the encodings share one set of importers.
 //
 // Operators, slots and attributes carry the names that Paddle 1 and 2 gave them ("reshape2", "X",
 // "Out"). Variables are not in single-assignment form: a name means what was last written to it.
@@ -23,7 +23,7 @@ template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
 
 /// A single value is a list of one. Booleans, block numbers and element types are Ints.
-/// OperatorImporters take either kind of number for the other, as the encodings disagree about
+/// Importers take either kind of number for the other, as the encodings disagree about
 /// widths and kinds.
 using Attribute = std::variant<Ints, Floats, Strings>;
 
@@ -72,8 +72,5 @@ struct ProgramDesc {
 
 /// The type for one of Paddle's VarType codes; nothing for one that Skiff lacks.
 std::optional<DType> dtype_of_code(int64_t code);
-
-/// Throws one Unsupported that lists all the unknown operators, if there are any.
-Network lower(const ProgramDesc& program);
 
 }  // namespace skiff::paddle

@@ -1,10 +1,20 @@
 // The readers: each turns one kind of file into its part of a ProgramDesc.
 #pragma once
 
-#include "formats/paddle/import.h"
+#include "base/file.h"
 #include "formats/paddle/program.h"
 
 namespace skiff::paddle {
+
+/// These look only at the first bytes, so they are true of a truncated program too.
+bool is_protobuf_program(Bytes bytes);
+bool is_json_program(Bytes bytes);
+
+/// Where a program's weights are: in one combined file, or else in a file each in `folder`.
+struct Parameters {
+  Bytes combined;
+  std::string folder;
+};
 
 ProgramDesc read_protobuf(Bytes bytes);
 ProgramDesc read_json(Bytes bytes);

@@ -9,14 +9,14 @@ namespace skiff::fpga {
 namespace {
 
 /// The words of a pixel that a block reads.
-struct Reach {
+struct WordRange {
   int64_t first = 0;
   int64_t depth = 1;
 };
 
-class Packer {
+class FilterPacker {
  public:
-  Packer(const Weights& weights, const Lanes& inputs, const Lanes& outputs, int64_t lanes)
+  FilterPacker(const Weights& weights, const Lanes& inputs, const Lanes& outputs, int64_t lanes)
       : weights_(weights),
         inputs_(inputs),
         lanes_(lanes),
@@ -28,7 +28,7 @@ class Packer {
 
   int64_t blocks() const { return std::ssize(channel_at_) / lanes_; }
 
-  Reach reach(int64_t block) const {
+  WordRange reach(int64_t block) const {
     if (weights_.folded) return {0, ceil_div(taps() * weights_.group_inputs, lanes_)};
     int64_t low = INT64_MAX;
     int64_t high = 0;
@@ -42,7 +42,7 @@ class Packer {
         high = std::max(high, input / lanes_);
       }
     }
-    return seen < 0 ? Reach{} : Reach{low, high - low + 1};
+    return seen < 0 ? WordRange{} : WordRange{low, high - low + 1};
   }
 
   /// Appends a block to the layer's filters.
@@ -95,18 +95,19 @@ class Packer {
     const Weights& all = weights_;
     const int8_t* filter = all.data == nullptr
                                ? &kOne
-                               : all.data + channel / all.group_outputs * all.group_step +
-                                     channel % all.group_outputs * all.output_step;
+                               : all.data + channel / all.group_outputs * all.group_stride +
+                                     channel % all.group_outputs * all.output_stride;
     const int64_t* inputs = inputs_of(channel).data();
-    const int64_t lane_step = layer.mode == Mode::kDense ? lanes_ : 0;
+    const int64_t lane_stride = layer.mode == Mode::kDense ? lanes_ : 0;
     int64_t sum = 0;
     for (int64_t row = 0; row < std::ssize(all.rows); ++row) {
       for (int64_t col = 0; col < std::ssize(all.cols); ++col) {
         if (all.rows[row] < 0 || all.cols[col] < 0) continue;
-        const int8_t* from = filter + all.rows[row] * all.row_step + all.cols[col];
-        const int64_t to = word_of_tap(layer, row, col) * lanes_ - first_word * lanes_ * lane_step;
+        const int8_t* from = filter + all.rows[row] * all.row_stride + all.cols[col];
+        const int64_t to =
+            word_of_tap(layer, row, col) * lanes_ - first_word * lanes_ * lane_stride;
         for (int64_t input = 0; input < all.group_inputs; ++input) {
-          sum += column[to + inputs[input] * lane_step] = from[input * all.input_step];
+          sum += column[to + inputs[input] * lane_stride] = from[input * all.input_stride];
         }
       }
     }
@@ -123,17 +124,17 @@ class Packer {
 
 std::vector<Layer> pack_filters(const Layer& pattern, const Weights& weights, const Lanes& inputs,
                                 const Lanes& outputs, int64_t lanes) {
-  const Packer packer(weights, inputs, outputs, lanes);
+  const FilterPacker packer(weights, inputs, outputs, lanes);
   std::vector<Layer> layers;
   int64_t last_first = 0;
   for (int64_t block = 0; block < packer.blocks(); ++block) {
-    const Reach reach = packer.reach(block);
-    const int64_t step = reach.first - last_first;
+    const WordRange reach = packer.reach(block);
+    const int64_t stride = reach.first - last_first;
     last_first = reach.first;
     Layer* layer = layers.empty() ? nullptr : &layers.back();
-    if (layer != nullptr && reach.depth == layer->depth && step >= 0 && step <= reach.depth &&
-        (layer->blocks == 1 || step == layer->block_step)) {
-      layer->block_step = step;
+    if (layer != nullptr && reach.depth == layer->depth && stride >= 0 && stride <= reach.depth &&
+        (layer->blocks == 1 || stride == layer->block_stride)) {
+      layer->block_stride = stride;
       ++layer->blocks;
     } else {
       layer = &layers.emplace_back(pattern);

@@ -14,10 +14,10 @@ struct Weights {
   int64_t groups = 1;
   int64_t group_inputs = 1;
   int64_t group_outputs = 1;
-  int64_t group_step = 0;  ///< steps in `data`
-  int64_t output_step = 0;
-  int64_t input_step = 0;
-  int64_t row_step = 0;
+  int64_t group_stride = 0;  ///< strides in `data`
+  int64_t output_stride = 0;
+  int64_t input_stride = 0;
+  int64_t row_stride = 0;
   /// For each tap of the layer, its row or column of the kernel; -1 has no weight.
   std::vector<int64_t> rows{0};
   std::vector<int64_t> cols{0};
@@ -25,7 +25,7 @@ struct Weights {
   const int32_t* biases = nullptr;               ///< or none
   std::vector<FixedPointMultiplier> scales{{}};  ///< one for all, or one for each output channel
   int8_t zero = 0;                               ///< of the input
-  /// All taps lie in one pixel, column by column (see Import).
+  /// All taps lie in one pixel, column by column (see HostInput).
   bool folded = false;
 
   /// Takes each of `channels` as it is.
@@ -37,7 +37,7 @@ struct Weights {
 std::vector<Layer> pack_filters(const Layer& pattern, const Weights& weights, const Lanes& inputs,
                                 const Lanes& outputs, int64_t lanes);
 
-/// Rounds floats to int8 in steps of their largest size / 127, and returns the step: NaN if one of
+/// Rounds floats to int8 with a scale of their largest size / 127, and returns that: NaN if one of
 /// them is not finite. They are `runs` runs of `length`, which start `stride` apart on both sides.
 float quantize_by_maximum(const float* from, int8_t* to, int64_t length, int64_t runs = 1,
                           int64_t stride = 0);

@@ -2,13 +2,13 @@
 
 namespace skiff::fpga {
 
-Form Form::of(const Shape& shape) {
+MapDims MapDims::of(const Shape& shape) {
   const int rank = shape.rank();
   if (rank < 4) return of_rows(shape);
   return {shape[0], shape.slice(1, rank - 2).elements(), shape[rank - 2], shape[rank - 1]};
 }
 
-Form Form::of_rows(const Shape& shape) {
+MapDims MapDims::of_rows(const Shape& shape) {
   if (shape.rank() == 0) return {};
   return {shape.slice(0, shape.rank() - 1).elements(), shape.back()};
 }

@@ -20,18 +20,18 @@ namespace skiff::fpga {
 
 /// A dense tensor seen as [images][channels][height][width]. Up to rank 3 the last axis holds the
 /// channels. Beyond that, all axes but the first and the last two do.
-struct Form {
+struct MapDims {
   int64_t images = 1;
   int64_t channels = 1;
   int64_t height = 1;
   int64_t width = 1;
 
-  static Form of(const Shape& shape);
+  static MapDims of(const Shape& shape);
   /// The last axis as channels, whatever the rank.
-  static Form of_rows(const Shape& shape);
+  static MapDims of_rows(const Shape& shape);
   int64_t plane() const { return height * width; }
   int64_t pixels() const { return images * plane(); }
-  bool operator==(const Form&) const = default;
+  bool operator==(const MapDims&) const = default;
 };
 
 /// The byte of the pixel that holds each channel.
@@ -49,7 +49,7 @@ struct Buffer {
   int64_t address = 0;
 };
 
-/// A map in a buffer. Steps count pixels; 0 broadcasts.
+/// A map in a buffer. Strides count pixels; 0 broadcasts.
 struct Access {
   int buffer = -1;
   int64_t offset = 0;  ///< bytes into the pixel
@@ -82,20 +82,20 @@ struct Layer {
   int64_t images = 1;
   Axis y;
   Axis x;
-  int64_t depth = 1;       ///< the words of a pixel that one block reads
-  int64_t blocks = 1;      ///< of as many outputs as a word has lanes
-  int64_t block_step = 1;  ///< words from one block's input to the next one's
+  int64_t depth = 1;         ///< the words of a pixel that one block reads
+  int64_t blocks = 1;        ///< of as many outputs as a word has lanes
+  int64_t block_stride = 1;  ///< words from one block's input to the next one's
   Access in;
   Access out;
   QuantizedBounds bounds;
   std::vector<int8_t> filters;  ///< for each block, its tiles and its parameters
 
-  std::optional<op::QuantizedBinary>
-      combine;  ///< of the result, and of `operand` at the same position
+  /// Of the result, and of `operand` at the same position.
+  std::optional<op::QuantizedBinary> binary;
   Access operand;
   Tensor table;  ///< or false
 
-  size_t step = 0;
+  size_t node = 0;  ///< in Segment::nodes
 
   /// Whether the taps are walked as pixels, which takes a cycle each and not a whole pass.
   bool reduces() const;
@@ -112,28 +112,29 @@ struct ProfiledNode {
 
 /// A tensor that the host writes into a buffer before a run. Each row of the buffer holds `y.taps`
 /// rows of the tensor, side by side in each pixel.
-struct Import {
+struct HostInput {
   ValueId value = kNone;
-  Form form;  ///< a single channel is repeated for all lanes
+  MapDims dims;  ///< a single channel is repeated for all lanes
   int buffer = -1;
   Lanes lanes;
   Axis y;
   int64_t left = 0;  ///< pixels of padding
   int64_t row_pixels = 0;
   int8_t pad = 0;
-  /// Floats become int8 in steps of their maximum / 127, for each of so many groups of channels.
+  /// Floats become int8 with a scale of their maximum / 127, for each of so many groups of
+  /// channels.
   int64_t groups = 0;
 };
 
 /// A tensor that the host reads after a run.
-struct Export {
+struct HostOutput {
   ValueId value = kNone;
-  Form form;
+  MapDims dims;
   int buffer = -1;
-  int64_t pixel_step = 1;
+  int64_t pixel_stride = 1;
   Lanes lanes;
   /// If not empty, lanes are int32 sums, and a channel is sum * factor. For a float layer it is
-  /// sum * factor * the step of its group in import number `scaled_by`, + bias.
+  /// sum * factor * the scale of its group in import number `scaled_by`, + bias.
   std::vector<float> factors;
   std::vector<float> biases;
   int scaled_by = -1;
@@ -142,10 +143,10 @@ struct Export {
 /// What the accelerator runs for one ring of the doorbell.
 struct Segment {
   std::vector<Buffer> buffers;
-  std::vector<Import> imports;
+  std::vector<HostInput> imports;
   std::vector<Layer> layers;
-  std::vector<Export> exports;
-  std::vector<ProfiledNode> steps;
+  std::vector<HostOutput> exports;
+  std::vector<ProfiledNode> nodes;
 
   /// The buffer with the memory of `buffer`, and the offset in its pixels.
   std::pair<int, int64_t> root_of(int buffer) const;

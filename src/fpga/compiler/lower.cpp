@@ -10,38 +10,38 @@
 namespace skiff::fpga {
 namespace {
 
-/// Whether the node takes the last axis for channels where Form::of does not.
+/// Whether the node takes the last axis for channels where MapDims::of does not.
 bool multiplies_rows_of_image(const Graph& graph, const Node& node) {
   return node.is<op::MatMul>() && graph.shape(node.output()).rank() >= 4;
 }
 
-/// Where a product's weights lie in their tensor.
-Weights weight_layout(const Graph& graph, const Node& node, const Form& in, const Form& out) {
+/// Where the weights of a Conv or MatMul lie in their tensor.
+Weights weight_layout(const Graph& graph, const Node& node, const MapDims& in, const MapDims& out) {
   Weights weights{.groups = groups_of(node)};
   weights.group_inputs = in.channels / weights.groups;
   weights.group_outputs = out.channels / weights.groups;
   const Shape& shape = graph.shape(node.inputs[1]);
   const int64_t taps = node.is<op::MatMul>() ? 1 : shape[2] * shape[3];
   const bool outputs_first = node.is<op::Conv>();
-  weights.group_step = shape.elements() / weights.groups;
-  weights.output_step = taps * (outputs_first ? weights.group_inputs : 1);
-  weights.input_step = taps * (outputs_first ? 1 : weights.group_outputs);
-  weights.row_step = shape.back();
+  weights.group_stride = shape.elements() / weights.groups;
+  weights.output_stride = taps * (outputs_first ? weights.group_inputs : 1);
+  weights.input_stride = taps * (outputs_first ? 1 : weights.group_outputs);
+  weights.row_stride = shape.back();
   return weights;
 }
 
-/// Fills `bytes`, which has the layout of `floats`, and returns each output channel's step.
+/// Fills `bytes`, which has the layout of `floats`, and returns each output channel's scale.
 std::vector<float> quantize_weights(const Weights& layout, const Tensor& floats, int8_t* bytes) {
-  const int64_t taps = layout.group_step / (layout.group_inputs * layout.group_outputs);
-  std::vector<float> steps;
+  const int64_t taps = layout.group_stride / (layout.group_inputs * layout.group_outputs);
+  std::vector<float> scales;
   for (int64_t group = 0; group < layout.groups; ++group) {
     for (int64_t output = 0; output < layout.group_outputs; ++output) {
-      const int64_t first = group * layout.group_step + output * layout.output_step;
-      steps.push_back(quantize_by_maximum(floats.values<float>().data() + first, bytes + first,
-                                          taps, layout.group_inputs, layout.input_step));
+      const int64_t first = group * layout.group_stride + output * layout.output_stride;
+      scales.push_back(quantize_by_maximum(floats.values<float>().data() + first, bytes + first,
+                                           taps, layout.group_inputs, layout.input_stride));
     }
   }
-  return steps;
+  return scales;
 }
 
 class SegmentLowering {
@@ -64,30 +64,31 @@ class SegmentLowering {
         return true;
       }
       // Putting a flattened map's lanes in order would take filters of the square of its size.
-      if (views_[id].pixel_step > 1 && !is_product(node) && !node.is<op::Reshape>()) return true;
+      if (views_[id].pixel_stride > 1 && !is_conv_or_matmul(node) && !node.is<op::Reshape>())
+        return true;
     }
     return false;
   }
 
   void add(const Node& node) {
     const size_t layers = segment_.layers.size();
-    segment_.steps.push_back({node.name, count_macs(graph_, node), count_bytes(graph_, node)});
+    segment_.nodes.push_back({node.name, count_macs(graph_, node), count_bytes(graph_, node)});
     if (node.is<op::Reshape>() && is_on_host(node.inputs[0])) {
       sources_[node.output()] = source_of(node.inputs[0]);
     } else {
       views_[node.output()] = result_of(node);
     }
-    if (segment_.layers.size() == layers) segment_.steps.pop_back();
+    if (segment_.layers.size() == layers) segment_.nodes.pop_back();
   }
 
   Segment finish(size_t end) {
     for (size_t index = first_; index < end; ++index) {
       const ValueId id = graph_.nodes[index].output();
       if (graph_.dtype(id) != DType::kInt8 || uses_.last[id] < static_cast<int>(end)) continue;
-      const View& view = view_of(id);
-      segment_.exports.push_back({id, view.form, view.buffer, view.pixel_step, view.lanes});
+      const MapView& view = view_of(id);
+      segment_.exports.push_back({id, view.dims, view.buffer, view.pixel_stride, view.lanes});
     }
-    for (const Export& result : segment_.exports) {
+    for (const HostOutput& result : segment_.exports) {
       segment_.buffers[segment_.root_of(result.buffer).first].in_memory = true;
     }
     for (Layer& layer : segment_.layers) stack_images(layer);
@@ -105,32 +106,32 @@ class SegmentLowering {
   ValueId source_of(ValueId id) const { return sources_[id] != kNone ? sources_[id] : id; }
   bool is_on_host(ValueId id) const { return uses_.producer[source_of(id)] < first_; }
 
-  View import(ValueId id, const Form& form, int64_t groups = 0) {
-    return maps_.import(source_of(id), form, consecutive_lanes(form.channels), groups);
+  MapView import(ValueId id, const MapDims& dims, int64_t groups = 0) {
+    return maps_.import(source_of(id), dims, consecutive_lanes(dims.channels), groups);
   }
 
-  const View& view_of(ValueId id) {
-    if (views_[id].buffer < 0) views_[id] = import(id, Form::of(graph_.shape(id)));
+  const MapView& view_of(ValueId id) {
+    if (views_[id].buffer < 0) views_[id] = import(id, MapDims::of(graph_.shape(id)));
     return views_[id];
   }
 
-  View result_of(const Node& node) {
-    const Form form = Form::of(graph_.shape(node.output()));
-    if (is_product(node)) return multiply(node);
-    if (node.is<op::QuantizedBinary>()) return combine(node, form);
-    if (node.is<op::LookupTable>()) return look_up(node);
-    if (info(node.op).kind == OpInfo::kMovement) return move(node, form);
-    return slide(node, form);
+  MapView result_of(const Node& node) {
+    const MapDims dims = MapDims::of(graph_.shape(node.output()));
+    if (is_conv_or_matmul(node)) return lower_gemm(node);
+    if (node.is<op::QuantizedBinary>()) return lower_binary(node, dims);
+    if (node.is<op::LookupTable>()) return lower_lookup_table(node);
+    if (info(node.op).kind == OpInfo::kMovement) return lower_movement(node, dims);
+    return lower_window(node, dims);
   }
 
-  View multiply(const Node& node) {
+  MapView lower_gemm(const Node& node) {
     const bool is_matrix = node.is<op::MatMul>();
-    const auto form_of = is_matrix ? Form::of_rows : Form::of;
-    const Form from = form_of(graph_.shape(node.inputs[0]));
-    const Form to = form_of(graph_.shape(node.output()));
+    const auto dims_of = is_matrix ? MapDims::of_rows : MapDims::of;
+    const MapDims from = dims_of(graph_.shape(node.inputs[0]));
+    const MapDims to = dims_of(graph_.shape(node.output()));
     const IntegerMath* math = integers_of(node.op);
     Weights weights = weight_layout(graph_, node, from, to);
-    Export floats{node.output(), to};
+    HostOutput floats{node.output(), to};
     const Tensor bytes = math != nullptr ? take_integers(node, *math, weights, floats)
                                          : take_floats(node, weights, floats);
     weights.data = bytes.values<int8_t>().data();
@@ -140,8 +141,8 @@ class SegmentLowering {
                         .pad = weights.zero,
                         .bounds = math != nullptr ? math->bounds : QuantizedBounds()};
     Windows windows = is_matrix ? Windows{{{{}}, {{}}}} : windows_of(graph_, node);
-    const View in = product_input(node, from, windows, weights);
-    View out = maps_.allocate(
+    const MapView in = gemm_input(node, from, windows, weights);
+    MapView out = maps_.allocate(
         to, pattern.mode == Mode::kDense ? consecutive_lanes(to.channels) : maps_.lanes_like(in),
         pattern.words_per_result());
     maps_.add_layers(pattern, std::move(weights), windows, in, out);
@@ -155,7 +156,7 @@ class SegmentLowering {
 
   /// These two return the weights in int8.
   Tensor take_integers(const Node& node, const IntegerMath& math, Weights& weights,
-                       Export& floats) const {
+                       HostOutput& floats) const {
     weights.zero = math.zero;
     if (node.has(op::kBiasSlot)) {
       weights.biases = graph_.constant(node.inputs[op::kBiasSlot]).values<int32_t>().data();
@@ -167,7 +168,7 @@ class SegmentLowering {
     return graph_.constant(node.inputs[1]);
   }
 
-  Tensor take_floats(const Node& node, const Weights& weights, Export& floats) const {
+  Tensor take_floats(const Node& node, const Weights& weights, HostOutput& floats) const {
     const Tensor& source = graph_.constant(node.inputs[1]);
     Tensor bytes(DType::kInt8, source.shape());
     floats.factors = quantize_weights(weights, source, bytes.values<int8_t>().data());
@@ -180,24 +181,24 @@ class SegmentLowering {
     return bytes;
   }
 
-  View product_input(const Node& node, const Form& form, Windows& windows, Weights& weights) {
+  MapView gemm_input(const Node& node, const MapDims& dims, Windows& windows, Weights& weights) {
     const ValueId id = node.inputs[0];
     const int64_t groups = graph_.dtype(id) == DType::kInt8 ? 0 : weights.groups;
     Axis& y = windows[0][0].axis;
     Axis& x = windows[1][0].axis;
     weights.folded = is_on_host(id) && node.is<op::Conv>() && weights.groups == 1 &&
-                     2 * form.channels <= lanes_ && y.taps * x.taps > 1 && x.dilation == 1;
-    if (weights.folded) return maps_.import_folded(source_of(id), form, groups, weights.zero, y, x);
-    if (groups != 0 || multiplies_rows_of_image(graph_, node)) return import(id, form, groups);
+                     2 * dims.channels <= lanes_ && y.taps * x.taps > 1 && x.dilation == 1;
+    if (weights.folded) return maps_.import_folded(source_of(id), dims, groups, weights.zero, y, x);
+    if (groups != 0 || multiplies_rows_of_image(graph_, node)) return import(id, dims, groups);
     return maps_.compact(view_of(id));
   }
 
   /// A pool, a reduction or a resize.
-  View slide(const Node& node, const Form& form) {
-    const View in = maps_.compact(view_of(node.inputs[0]));
-    View out = maps_.allocate(form, maps_.lanes_like(in));
+  MapView lower_window(const Node& node, const MapDims& dims) {
+    const MapView in = maps_.compact(view_of(node.inputs[0]));
+    MapView out = maps_.allocate(dims, maps_.lanes_like(in));
     Layer pattern{.max = !node.is<op::Resize>(), .pad = INT8_MIN};
-    Weights weights = Weights::copying(form.channels);
+    Weights weights = Weights::copying(dims.channels);
     std::optional<float> average;
     if (const IntegerMath* math = integers_of(node.op)) {
       pattern = {.pad = math->zero, .bounds = math->bounds};
@@ -209,46 +210,46 @@ class SegmentLowering {
   }
 
   /// Whether the layers that make the value may go on to do its only reader's work.
-  bool takes_more(ValueId id, bool combining) {
-    const View& view = view_of(id);
+  bool takes_more(ValueId id, bool with_binary) {
+    const MapView& view = view_of(id);
     if (uses_.count[id] != 1 || view.begin == view.end) return false;
     const Layer& layer = segment_.layers[view.begin];
-    return !layer.table && !(combining && layer.combine);
+    return !layer.table && !(with_binary && layer.binary);
   }
 
-  std::span<Layer> layers_of(const View& view) {
+  std::span<Layer> layers_of(const MapView& view) {
     return std::span(segment_.layers).subspan(view.begin, view.end - view.begin);
   }
 
-  View look_up(const Node& node) {
+  MapView lower_lookup_table(const Node& node) {
     const ValueId id = node.inputs[0];
-    View out = takes_more(id, false) ? view_of(id) : maps_.copy(view_of(id));
+    MapView out = takes_more(id, false) ? view_of(id) : maps_.copy(view_of(id));
     for (Layer& layer : layers_of(out)) layer.table = graph_.constant(node.inputs[1]);
     return out;
   }
 
-  View combine(const Node& node, const Form& form) {
+  MapView lower_binary(const Node& node, const MapDims& dims) {
     // The later of two whole operands is the one to go on from.
     const auto lateness = [&](size_t slot) {
-      const bool whole = Form::of(aligned_shape(graph_, node, slot)) == form;
+      const bool whole = MapDims::of(aligned_shape(graph_, node, slot)) == dims;
       return whole ? 1 + views_[node.inputs[slot]].end : 0;
     };
     const size_t own = lateness(1) > lateness(0) ? 1 : 0;
-    op::QuantizedBinary combine = *node.as<op::QuantizedBinary>();
-    std::swap(combine.zeros[0], combine.zeros[own]);
-    std::swap(combine.weights[0], combine.weights[own]);
+    op::QuantizedBinary binary = *node.as<op::QuantizedBinary>();
+    std::swap(binary.zeros[0], binary.zeros[own]);
+    std::swap(binary.weights[0], binary.weights[own]);
 
     const ValueId id = node.inputs[own];
-    View out = graph_.is_constant(id) ? import(id, form) : view_of(id);
+    MapView out = graph_.is_constant(id) ? import(id, dims) : view_of(id);
     bool fuses = !is_on_host(id) && takes_more(id, true);
     if (!fuses) out = maps_.compact(out);
     const Lanes lanes = fuses ? out.lanes : maps_.lanes_like(out);
-    const View other = operand_with(node, 1 - own, lanes);
+    const MapView other = operand_with(node, 1 - own, lanes);
     fuses = fuses && other.end <= out.begin;
     if (!fuses) out = maps_.copy(out);
     const int64_t shift = *maps_.shift_between(other.lanes, lanes);
     for (Layer& layer : layers_of(out)) {
-      layer.combine = combine;
+      layer.binary = binary;
       layer.operand = other.access();
       layer.operand.offset = layer.out.offset + shift;
     }
@@ -256,24 +257,24 @@ class SegmentLowering {
   }
 
   /// An operand of a QuantizedBinary, whose lanes are `lanes` or whole words further.
-  View operand_with(const Node& node, size_t slot, const Lanes& lanes) {
+  MapView operand_with(const Node& node, size_t slot, const Lanes& lanes) {
     const ValueId id = node.inputs[slot];
-    const Form form = Form::of(aligned_shape(graph_, node, slot));
-    const View& view = views_[id];
-    if (view.buffer >= 0 && view.form == form && maps_.shift_between(view.lanes, lanes))
+    const MapDims dims = MapDims::of(aligned_shape(graph_, node, slot));
+    const MapView& view = views_[id];
+    if (view.buffer >= 0 && view.dims == dims && maps_.shift_between(view.lanes, lanes))
       return view;
-    return is_on_host(id) ? maps_.import(source_of(id), form, lanes) : maps_.gather(view, lanes);
+    return is_on_host(id) ? maps_.import(source_of(id), dims, lanes) : maps_.gather(view, lanes);
   }
 
-  View move(const Node& node, const Form& form) {
+  MapView lower_movement(const Node& node, const MapDims& dims) {
     if (node.is<op::Concat>()) {
-      std::vector<View> parts;
+      std::vector<MapView> parts;
       for (const ValueId id : node.inputs) parts.push_back(view_of(id));
-      return maps_.concatenate(std::move(parts), form);
+      return maps_.concatenate(std::move(parts), dims);
     }
-    const View& in = view_of(node.inputs[0]);
-    if (in.form.plane() != form.plane()) return maps_.flatten(in, form);
-    View out{in.buffer, form, {}, in.pixel_step, in.end, in.end};
+    const MapView& in = view_of(node.inputs[0]);
+    if (in.dims.plane() != dims.plane()) return maps_.flatten(in, dims);
+    MapView out{in.buffer, dims, {}, in.pixel_stride, in.end, in.end};
     if (node.is<op::Reshape>()) {
       out.lanes = in.lanes;
     } else {
@@ -290,7 +291,7 @@ class SegmentLowering {
   int first_;
   Segment segment_;
   MapBuilder maps_;
-  std::vector<View> views_;       ///< for each value that is on the device
+  std::vector<MapView> views_;    ///< for each value that is on the device
   std::vector<ValueId> sources_;  ///< for a host's tensor under another shape: the tensor
 };
 

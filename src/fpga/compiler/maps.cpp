@@ -11,18 +11,18 @@ namespace {
 int64_t lowest(const Lanes& lanes) { return *std::min_element(lanes.begin(), lanes.end()); }
 int64_t highest(const Lanes& lanes) { return *std::max_element(lanes.begin(), lanes.end()); }
 
-Windows pointwise(const Form& form) {
-  return {{{{Axis::pointwise(form.height)}}, {{Axis::pointwise(form.width)}}}};
+Windows pointwise(const MapDims& dims) {
+  return {{{{Axis::pointwise(dims.height)}}, {{Axis::pointwise(dims.width)}}}};
 }
 
 }  // namespace
 
-Access View::access() const {
-  const auto step = [&](int64_t size, int64_t pixels) {
-    return size > 1 ? pixels * pixel_step : 0;
+Access MapView::access() const {
+  const auto stride = [&](int64_t size, int64_t pixels) {
+    return size > 1 ? pixels * pixel_stride : 0;
   };
-  return {buffer, 0, step(form.images, form.plane()), step(form.height, form.width),
-          step(form.width, 1)};
+  return {buffer, 0, stride(dims.images, dims.plane()), stride(dims.height, dims.width),
+          stride(dims.width, 1)};
 }
 
 Lanes consecutive_lanes(int64_t channels) {
@@ -31,58 +31,58 @@ Lanes consecutive_lanes(int64_t channels) {
   return lanes;
 }
 
-int64_t MapBuilder::words_for(const Form& form) const { return ceil_div(form.channels, lanes_); }
+int64_t MapBuilder::words_for(const MapDims& dims) const { return ceil_div(dims.channels, lanes_); }
 
-View MapBuilder::allocate(const Form& form, Lanes lanes, int64_t element_bytes) {
+MapView MapBuilder::allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes) {
   const int64_t pitch = round_up(highest(lanes) + 1, lanes_) * element_bytes;
-  segment_.buffers.push_back({pitch, pitch * form.pixels()});
-  View view{static_cast<int>(segment_.buffers.size()) - 1, form, std::move(lanes)};
-  view.form.channels = std::ssize(view.lanes);
+  segment_.buffers.push_back({pitch, pitch * dims.pixels()});
+  MapView view{static_cast<int>(segment_.buffers.size()) - 1, dims, std::move(lanes)};
+  view.dims.channels = std::ssize(view.lanes);
   return view;
 }
 
-Lanes MapBuilder::lanes_like(const View& in) const {
+Lanes MapBuilder::lanes_like(const MapView& in) const {
   Lanes lanes = in.lanes;
   const int64_t unused = lowest(lanes) / lanes_ * lanes_;
   for (int64_t& lane : lanes) lane -= unused;
   return lanes;
 }
 
-View MapBuilder::import(ValueId value, const Form& form, Lanes lanes, int64_t groups) {
-  View view = allocate(form, std::move(lanes));
+MapView MapBuilder::import(ValueId value, const MapDims& dims, Lanes lanes, int64_t groups) {
+  MapView view = allocate(dims, std::move(lanes));
   Buffer& buffer = segment_.buffers.back();
   buffer.sealed = buffer.in_memory = true;
-  segment_.imports.push_back({value, form, view.buffer, view.lanes, Axis::pointwise(form.height), 0,
-                              form.width, 0, groups});
+  segment_.imports.push_back({value, dims, view.buffer, view.lanes, Axis::pointwise(dims.height), 0,
+                              dims.width, 0, groups});
   return view;
 }
 
-View MapBuilder::import_folded(ValueId value, const Form& form, int64_t groups, int8_t pad, Axis& y,
-                               Axis& x) {
-  View view = import(value, form, consecutive_lanes(form.channels), groups);
-  Import& folded = segment_.imports.back();
+MapView MapBuilder::import_folded(ValueId value, const MapDims& dims, int64_t groups, int8_t pad,
+                                  Axis& y, Axis& x) {
+  MapView view = import(value, dims, consecutive_lanes(dims.channels), groups);
+  HostInput& folded = segment_.imports.back();
   // Rows start on a word.
-  view.form.height = y.results;
-  view.form.width = round_up((x.results - 1) * x.stride + x.taps, lanes_);
+  view.dims.height = y.results;
+  view.dims.width = round_up((x.results - 1) * x.stride + x.taps, lanes_);
   folded.y = y;
   folded.left = -x.origin;
-  folded.row_pixels = view.form.width;
+  folded.row_pixels = view.dims.width;
   folded.pad = pad;
   Buffer& buffer = segment_.buffers.back();
-  buffer.pitch = y.taps * form.channels;
+  buffer.pitch = y.taps * dims.channels;
   // The last window is read in whole words.
-  buffer.bytes = buffer.pitch * view.form.pixels() + 3 * lanes_;
+  buffer.bytes = buffer.pitch * view.dims.pixels() + 3 * lanes_;
   y = Axis::pointwise(y.results);
-  x = {view.form.width, x.results, 1, x.stride};
+  x = {view.dims.width, x.results, 1, x.stride};
   return view;
 }
 
-void MapBuilder::add_layers(Layer pattern, Weights weights, const Windows& windows, const View& in,
-                            View& out, std::optional<float> average) {
-  pattern.images = out.form.images;
+void MapBuilder::add_layers(Layer pattern, Weights weights, const Windows& windows,
+                            const MapView& in, MapView& out, std::optional<float> average) {
+  pattern.images = out.dims.images;
   pattern.in = in.access();
   pattern.out = out.access();
-  pattern.step = segment_.steps.size() - 1;
+  pattern.node = segment_.nodes.size() - 1;
   out.begin = segment_.layers.size();
   for (const AxisPart& y : windows[0]) {
     for (const AxisPart& x : windows[1]) {
@@ -106,49 +106,49 @@ void MapBuilder::add_layers(Layer pattern, Weights weights, const Windows& windo
   out.end = segment_.layers.size();
 }
 
-View MapBuilder::copy(const View& in) {
-  View out = allocate(in.form, lanes_like(in));
-  add_layers({}, Weights::copying(in.form.channels), pointwise(in.form), in, out);
+MapView MapBuilder::copy(const MapView& in) {
+  MapView out = allocate(in.dims, lanes_like(in));
+  add_layers({}, Weights::copying(in.dims.channels), pointwise(in.dims), in, out);
   return out;
 }
 
-View MapBuilder::gather(const View& in, const Lanes& lanes) {
-  View out = allocate(in.form, lanes);
-  Weights weights = Weights::copying(in.form.channels);
-  weights.group_outputs = out.form.channels / in.form.channels;
-  add_layers({.mode = Mode::kDense}, std::move(weights), pointwise(in.form), in, out);
+MapView MapBuilder::gather(const MapView& in, const Lanes& lanes) {
+  MapView out = allocate(in.dims, lanes);
+  Weights weights = Weights::copying(in.dims.channels);
+  weights.group_outputs = out.dims.channels / in.dims.channels;
+  add_layers({.mode = Mode::kDense}, std::move(weights), pointwise(in.dims), in, out);
   return out;
 }
 
-View MapBuilder::compact(const View& in) {
+MapView MapBuilder::compact(const MapView& in) {
   const int64_t words = highest(in.lanes) / lanes_ - lowest(in.lanes) / lanes_ + 1;
-  return words > 2 * words_for(in.form) ? gather(in, consecutive_lanes(in.form.channels)) : in;
+  return words > 2 * words_for(in.dims) ? gather(in, consecutive_lanes(in.dims.channels)) : in;
 }
 
-View MapBuilder::flatten(View in, const Form& form) {
-  if (segment_.buffers[segment_.root_of(in.buffer).first].pitch > words_for(in.form) * lanes_) {
-    in = gather(in, consecutive_lanes(in.form.channels));
+MapView MapBuilder::flatten(MapView in, const MapDims& dims) {
+  if (segment_.buffers[segment_.root_of(in.buffer).first].pitch > words_for(in.dims) * lanes_) {
+    in = gather(in, consecutive_lanes(in.dims.channels));
   }
   const auto [root, offset] = segment_.root_of(in.buffer);
   Buffer& buffer = segment_.buffers[root];
   buffer.sealed = true;
-  View out{root, form, {}, in.form.plane(), in.end, in.end};
+  MapView out{root, dims, {}, in.dims.plane(), in.end, in.end};
   for (const int64_t lane : in.lanes) {
-    for (int64_t pixel = 0; pixel < in.form.plane(); ++pixel) {
+    for (int64_t pixel = 0; pixel < in.dims.plane(); ++pixel) {
       out.lanes.push_back(offset + lane + pixel * buffer.pitch);
     }
   }
   return out;
 }
 
-View MapBuilder::concatenate(std::vector<View> parts, const Form& form) {
+MapView MapBuilder::concatenate(std::vector<MapView> parts, const MapDims& dims) {
   // The parts' own layers write into the whole, where nothing else has a claim on their buffers.
   int64_t offset = 0;
   Lanes lanes;
-  for (View& part : parts) {
+  for (MapView& part : parts) {
     const Buffer& own = segment_.buffers[part.buffer];
-    if (own.sealed || own.pitch > words_for(part.form) * lanes_) {
-      part = gather(part, consecutive_lanes(part.form.channels));
+    if (own.sealed || own.pitch > words_for(part.dims) * lanes_) {
+      part = gather(part, consecutive_lanes(part.dims.channels));
     }
     Buffer& buffer = segment_.buffers[part.buffer];
     buffer.sealed = true;
@@ -156,8 +156,8 @@ View MapBuilder::concatenate(std::vector<View> parts, const Form& form) {
     for (const int64_t lane : part.lanes) lanes.push_back(offset + lane);
     offset += buffer.pitch;
   }
-  View whole = allocate(form, std::move(lanes));
-  for (const View& part : parts) segment_.buffers[part.buffer].parent = whole.buffer;
+  MapView whole = allocate(dims, std::move(lanes));
+  for (const MapView& part : parts) segment_.buffers[part.buffer].parent = whole.buffer;
   whole.begin = whole.end = segment_.layers.size();
   return whole;
 }

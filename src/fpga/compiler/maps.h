@@ -7,12 +7,12 @@
 namespace skiff::fpga {
 
 /// A tensor on the device.
-struct View {
+struct MapView {
   int buffer = -1;
-  Form form;
+  MapDims dims;
   Lanes lanes;
   /// Pixels of the buffer in one of the view. A flattened map's lanes run through many.
-  int64_t pixel_step = 1;
+  int64_t pixel_stride = 1;
   /// The layers up to `end` complete it. Those from `begin` on write it and nothing else, so more
   /// work may be fused into them.
   size_t begin = 0;
@@ -29,35 +29,36 @@ class MapBuilder {
   MapBuilder(Segment& segment, int64_t lanes) : segment_(segment), lanes_(lanes) {}
 
   /// A new buffer. The lanes count `element_bytes` each.
-  View allocate(const Form& form, Lanes lanes, int64_t element_bytes = 1);
-  /// Has the host write a value. `groups` is as in Import.
-  View import(ValueId value, const Form& form, Lanes lanes, int64_t groups = 0);
+  MapView allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes = 1);
+  /// Has the host write a value. `groups` is as in HostInput.
+  MapView import(ValueId value, const MapDims& dims, Lanes lanes, int64_t groups = 0);
   /// The same for a convolution of few channels, which `y` and `x` describe: the host lays the
   /// cells of each window side by side, so that one word holds many taps. Makes the axes suit that.
-  View import_folded(ValueId value, const Form& form, int64_t groups, int8_t pad, Axis& y, Axis& x);
+  MapView import_folded(ValueId value, const MapDims& dims, int64_t groups, int8_t pad, Axis& y,
+                        Axis& x);
 
   /// Appends the layers that compute `out` from `in`, one or more for each pair of parts. An
   /// `average` factor is divided by each pair's divisor.
-  void add_layers(Layer pattern, Weights weights, const Windows& windows, const View& in, View& out,
-                  std::optional<float> average = {});
+  void add_layers(Layer pattern, Weights weights, const Windows& windows, const MapView& in,
+                  MapView& out, std::optional<float> average = {});
 
   /// For the result of a layer that keeps each channel in its lane of the word.
-  Lanes lanes_like(const View& in) const;
+  Lanes lanes_like(const MapView& in) const;
   /// A copy, for other work to be fused into.
-  View copy(const View& in);
+  MapView copy(const MapView& in);
   /// A copy with the given lanes. A single channel is repeated.
-  View gather(const View& in, const Lanes& lanes);
+  MapView gather(const MapView& in, const Lanes& lanes);
   /// The view itself, or a copy if it is spread over more than twice the words that it needs.
-  View compact(const View& in);
+  MapView compact(const MapView& in);
 
-  View flatten(View in, const Form& form);
-  View concatenate(std::vector<View> parts, const Form& form);
+  MapView flatten(MapView in, const MapDims& dims);
+  MapView concatenate(std::vector<MapView> parts, const MapDims& dims);
 
   /// How far into the pixel `lanes` lie, if they are `wanted` moved by whole words.
   std::optional<int64_t> shift_between(const Lanes& lanes, const Lanes& wanted) const;
 
  private:
-  int64_t words_for(const Form& form) const;
+  int64_t words_for(const MapDims& dims) const;
 
   Segment& segment_;
   int64_t lanes_;

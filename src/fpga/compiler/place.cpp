@@ -85,7 +85,7 @@ class TileSearch {
     const Slot slot(segment_, layer_, tile, geometry_.lanes);
     const int64_t staged = (slot.bytes() + slot.out_bytes) / geometry_.lanes;  // stores take twice
     // A tile with only some of the blocks moves each pixel in a burst of its own.
-    const int64_t cut = slot.bytes() - (layer_.block_step == 0 ? slot.in_bytes : 0);
+    const int64_t cut = slot.bytes() - (layer_.block_stride == 0 ? slot.in_bytes : 0);
     const int64_t bursts = tile.blocks < layer_.blocks ? cut / geometry_.lanes / tile.blocks : 0;
     const double moving =
         kCyclesPerWord * static_cast<double>(staged + tile.blocks * block_words_) +
@@ -114,12 +114,12 @@ std::vector<Block> lifetimes(const Segment& segment) {
     block = {segment.buffers[root].bytes, std::min(block.first_step, step),
              std::max(block.last_step, step)};
   };
-  for (const Import& input : segment.imports) touch(input.buffer, 0);
+  for (const HostInput& input : segment.imports) touch(input.buffer, 0);
   for (int step = 0; step < end; ++step) {
     const Layer& layer = segment.layers[step];
     for (const Access& access : {layer.in, layer.out, layer.operand}) touch(access.buffer, step);
   }
-  for (const Export& result : segment.exports) touch(result.buffer, end);
+  for (const HostOutput& result : segment.exports) touch(result.buffer, end);
   return blocks;
 }
 
@@ -150,7 +150,7 @@ size_t largest_obstacle(std::span<const Block> blocks, size_t buffers) {
 
 }  // namespace
 
-Cells::Cells(const Axis& axis, int64_t results) : length((results - 1) * axis.stride + 1) {
+InputSpan::InputSpan(const Axis& axis, int64_t results) : length((results - 1) * axis.stride + 1) {
   if (axis.dilation > length) {
     pieces = axis.taps;
   } else {
@@ -161,12 +161,12 @@ Cells::Cells(const Axis& axis, int64_t results) : length((results - 1) * axis.st
 Slot::Slot(const Segment& segment, const Layer& layer, const Tile& tile, int64_t lanes) {
   if (segment.in_memory(layer.in)) {
     const int64_t pitch = segment.buffers[segment.root_of(layer.in.buffer).first].pitch;
-    const int64_t cell = (layer.depth + (tile.blocks - 1) * layer.block_step) * lanes;
-    const int64_t cols = Cells(layer.x, tile.cols).count();
+    const int64_t cell = (layer.depth + (tile.blocks - 1) * layer.block_stride) * lanes;
+    const int64_t cols = InputSpan(layer.x, tile.cols).count();
     tight = pitch % lanes != 0 || (layer.in.col == 1 && cell > pitch);
     in_col = tight ? pitch : cell;
     in_row = round_up((cols - 1) * in_col + cell, lanes) + (tight ? lanes : 0);
-    in_bytes = Cells(layer.y, tile.rows).count() * in_row;
+    in_bytes = InputSpan(layer.y, tile.rows).count() * in_row;
   }
   if (segment.in_memory(layer.operand)) {
     operand_bytes = (layer.operand.row != 0 ? tile.rows : 1) *

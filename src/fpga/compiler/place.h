@@ -20,8 +20,8 @@ struct Tile {
 
 /// The inputs that `results` results read along an axis: `pieces` runs of `length` cells. There is
 /// one run for all taps, or one for each if they lie so far apart that their runs do not meet.
-struct Cells {
-  Cells(const Axis& axis, int64_t results);
+struct InputSpan {
+  InputSpan(const Axis& axis, int64_t results);
 
   int64_t pieces = 1;
   int64_t length = 1;

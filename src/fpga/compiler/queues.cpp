@@ -4,12 +4,12 @@
 
 namespace skiff::fpga {
 
-void Queues::add(Descriptor descriptor, std::initializer_list<Touch> touches) {
+void Queues::add(Descriptor descriptor, std::initializer_list<ScratchAccess> touches) {
   const bool computes = (descriptor[0] & 0xF) == flag::kCompute;
   Queue& own = queues_[computes ? 1 : 0];
   Queue& other = queues_[computes ? 0 : 1];
   ++own.count;
-  for (const Touch& touch : touches) {
+  for (const ScratchAccess& touch : touches) {
     for (const auto& [earlier, number] : other.open) {
       if ((touch.writes || earlier.writes) && touch.begin < earlier.end &&
           earlier.begin < touch.end) {

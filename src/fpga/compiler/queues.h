@@ -13,7 +13,7 @@
 
 namespace skiff::fpga {
 
-struct Touch {
+struct ScratchAccess {
   int64_t begin = 0;
   int64_t end = 0;
   bool writes = false;
@@ -22,7 +22,7 @@ struct Touch {
 class Queues {
  public:
   /// Sets the descriptor's `after`.
-  void add(Descriptor descriptor, std::initializer_list<Touch> touches);
+  void add(Descriptor descriptor, std::initializer_list<ScratchAccess> touches);
   std::vector<Descriptor> take() { return std::move(ring_); }
 
  private:
@@ -30,7 +30,7 @@ class Queues {
     uint32_t count = 0;
     uint32_t after = 0;
     /// Those that the other queue has not yet waited for, each with its descriptor's number from 1.
-    std::vector<std::pair<Touch, uint32_t>> open;
+    std::vector<std::pair<ScratchAccess, uint32_t>> open;
   };
 
   std::array<Queue, 2> queues_;

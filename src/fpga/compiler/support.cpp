@@ -41,7 +41,7 @@ const char* check_windows(const Geometry& geometry, const Graph& graph, const No
     }
     cells *= depthwise ? round_up(taps, kWindowSide) : taps;
   }
-  return check_footprint(geometry, cells, is_product(node) && !depthwise ? input[1] : 1);
+  return check_footprint(geometry, cells, is_conv_or_matmul(node) && !depthwise ? input[1] : 1);
 }
 
 bool has_quantized_nodes(const Graph& graph) {
@@ -50,7 +50,7 @@ bool has_quantized_nodes(const Graph& graph) {
   });
 }
 
-const char* check_product(const Geometry& geometry, const Graph& graph, const Node& node) {
+const char* check_gemm(const Geometry& geometry, const Graph& graph, const Node& node) {
   if (!graph.is_constant(node.inputs[1]) ||
       (node.has(op::kBiasSlot) && !graph.is_constant(node.inputs[op::kBiasSlot]))) {
     return "the FPGA multiplies only by constant weights";
@@ -72,17 +72,17 @@ const char* check_product(const Geometry& geometry, const Graph& graph, const No
   return check_footprint(geometry, 1, terms);
 }
 
-const char* check_combine(const Graph& graph, const Node& node) {
+const char* check_binary(const Graph& graph, const Node& node) {
   const Shape& output = graph.shape(node.output());
-  const Form whole = Form::of(output);
+  const MapDims whole = MapDims::of(output);
   bool has_whole = false;
   for (size_t slot = 0; slot < 2; ++slot) {
     const ValueId id = node.inputs[slot];
-    const Form form = Form::of(aligned_shape(graph, node, slot));
-    has_whole = has_whole || form == whole;
-    if ((!graph.is_constant(id) && form != Form::of(graph.shape(id))) ||
-        (form.images != 1 && form.images != whole.images) ||
-        (form.channels != 1 && form.channels != whole.channels)) {
+    const MapDims dims = MapDims::of(aligned_shape(graph, node, slot));
+    has_whole = has_whole || dims == whole;
+    if ((!graph.is_constant(id) && dims != MapDims::of(graph.shape(id))) ||
+        (dims.images != 1 && dims.images != whole.images) ||
+        (dims.channels != 1 && dims.channels != whole.channels)) {
       return "the FPGA has no such broadcast";
     }
   }
@@ -100,14 +100,14 @@ const char* check_movement(const Geometry& geometry, const Graph& graph, const N
     return is_channel_axis(concat->axis, output.rank()) && output.rank() <= 4 ? "" : kOnlyChannels;
   }
   if (!node.is<op::Reshape>()) return picked_channels(graph, node).empty() ? kOnlyChannels : "";
-  const Form from = Form::of(graph.shape(node.inputs[0]));
-  const Form to = Form::of(output);
+  const MapDims from = MapDims::of(graph.shape(node.inputs[0]));
+  const MapDims to = MapDims::of(output);
   if (from.images != to.images) return kOnlyChannels;
   if (from.plane() == to.plane()) return "";
   return to.plane() == 1 ? check_footprint(geometry, from.plane(), from.channels) : kOnlyChannels;
 }
 
-const char* check_slide(const Geometry& geometry, const Graph& graph, const Node& node) {
+const char* check_pool_or_resize(const Geometry& geometry, const Graph& graph, const Node& node) {
   const bool averages = integers_of(node.op) != nullptr;
   if (const auto* pool = node.as<op::Pool>()) {
     if (pool->indices) return "the FPGA gives no indices";
@@ -130,25 +130,27 @@ const char* refusal(const Geometry& geometry, const Graph& graph, const Node& no
                      node.is<op::Concat>();
   const bool slides = node.is<op::Pool>() || node.is<op::Reduce>() || node.is<op::Resize>();
   const bool maps = node.is<op::QuantizedBinary>() || node.is<op::LookupTable>();
-  if (!is_product(node) && !moves && !slides && !maps) return "the FPGA has no such operator";
+  if (!is_conv_or_matmul(node) && !moves && !slides && !maps)
+    return "the FPGA has no such operator";
   for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
     if (node.has(slot) && !info(node.op).is_shape_operand(slot) &&
         graph.shape(node.inputs[slot]).elements() == 0) {
       return "an operand is empty";
     }
   }
-  if (is_product(node)) return check_product(geometry, graph, node);
+  if (is_conv_or_matmul(node)) return check_gemm(geometry, graph, node);
   if (graph.dtype(node.inputs[0]) != DType::kInt8) return "the FPGA runs it only in int8";
 
   if (node.is<op::LookupTable>())
     return graph.is_constant(node.inputs[1]) ? "" : "its table varies";
   // The others may have to gather a pixel's channels first.
-  const int64_t channels = std::max(Form::of(graph.shape(node.inputs[0])).channels,
-                                    Form::of(graph.shape(node.output())).channels);
+  const int64_t channels = std::max(MapDims::of(graph.shape(node.inputs[0])).channels,
+                                    MapDims::of(graph.shape(node.output())).channels);
   const char* cause = check_footprint(geometry, 1, channels);
   if (*cause != '\0') return cause;
-  if (node.is<op::QuantizedBinary>()) return check_combine(graph, node);
-  return moves ? check_movement(geometry, graph, node) : check_slide(geometry, graph, node);
+  if (node.is<op::QuantizedBinary>()) return check_binary(graph, node);
+  return moves ? check_movement(geometry, graph, node)
+               : check_pool_or_resize(geometry, graph, node);
 }
 
 std::vector<int64_t> picked_channels(const Graph& graph, const Node& node) {
@@ -162,7 +164,7 @@ std::vector<int64_t> picked_channels(const Graph& graph, const Node& node) {
     if (input[axis] > 1 && copy.from.strides[axis] != strides[axis]) return {};
     channel_axes[axis] = 1;
   }
-  const int64_t plane = Form::of(input).plane();
+  const int64_t plane = MapDims::of(input).plane();
   std::vector<int64_t> channels;
   Shape index = Shape::filled(input.rank(), 0);
   do {

@@ -9,7 +9,7 @@
 namespace skiff::fpga {
 
 /// Conv, ConvTranspose and MatMul.
-inline bool is_product(const Node& node) { return epilogue_of(node.op) != nullptr; }
+inline bool is_conv_or_matmul(const Node& node) { return epilogue_of(node.op) != nullptr; }
 
 /// Why the accelerator cannot run the node; empty if it can.
 const char* refusal(const Geometry& geometry, const Graph& graph, const Node& node);

@@ -10,10 +10,10 @@ namespace {
 
 /// Half of int32 is for the bias, and half for the terms.
 constexpr double kSumRoom = 0x1p30 - 1;
-/// Below this largest weight, half a step of the sum may show in the result.
+/// Below this largest weight, half a unit of the sum may show in the result.
 constexpr int kFineWeight = 32;
 
-/// A step or a zero point that broadcasts to the weights, as one value for each output channel.
+/// A scale or a zero point that broadcasts to the weights, as one value for each output channel.
 std::optional<std::vector<double>> by_channel(const Tensor& values, const Node& layer,
                                               const Shape& weights, const Filters& filters) {
   const std::vector<double> given = to_doubles(values);
@@ -32,7 +32,7 @@ std::optional<std::vector<double>> by_channel(const Tensor& values, const Node& 
   return result;
 }
 
-/// Paddle's older files keep levels in floats, and scale the layer's result.
+/// Paddle's older files keep quantised values in floats, and scale the layer's result.
 std::optional<StoredWeights> whole_floats(const Tensor& weights, int64_t channels) {
   for (const float value : weights.values<float>()) {
     if (value != std::clamp<float>(std::trunc(value), INT8_MIN, INT8_MAX)) return std::nullopt;
@@ -42,7 +42,7 @@ std::optional<StoredWeights> whole_floats(const Tensor& weights, int64_t channel
 }
 
 /// What one output channel's weights are, less their zero point.
-struct Spread {
+struct WeightRange {
   int least = 0;
   int most = 0;
   int64_t total = 0;  ///< of their sizes
@@ -54,32 +54,32 @@ class WeightReader {
   explicit WeightReader(const StoredWeights& stored)
       : bytes_(static_cast<const uint8_t*>(stored.bytes.data())),
         flip_(stored.bytes.dtype() == DType::kInt8 ? 128 : 0),
-        zeros_(stored.zeros.begin(), stored.zeros.end()) {}
+        zero_points_(stored.zero_points.begin(), stored.zero_points.end()) {}
 
   int operator()(int64_t channel, int64_t index) const {
-    return (bytes_[index] ^ flip_) - flip_ - zeros_[channel];
+    return (bytes_[index] ^ flip_) - flip_ - zero_points_[channel];
   }
 
  private:
   const uint8_t* bytes_;
   int flip_;
-  std::vector<int> zeros_;
+  std::vector<int> zero_points_;
 };
 
-std::vector<Spread> spreads_of(const StoredWeights& stored, const Filters& filters) {
+std::vector<WeightRange> ranges_of(const StoredWeights& stored, const Filters& filters) {
   const WeightReader weight(stored);
-  std::vector<Spread> spreads(filters.channels);
+  std::vector<WeightRange> ranges(filters.channels);
   filters.for_each_run([&](int64_t channel, int64_t first) {
-    Spread spread = spreads[channel];
+    WeightRange range = ranges[channel];
     for (int64_t i = first; i < first + filters.run; ++i) {
       const int value = weight(channel, i);
-      spread.least = value < spread.least ? value : spread.least;
-      spread.most = value > spread.most ? value : spread.most;
-      spread.total += value < 0 ? -value : value;
+      range.least = value < range.least ? value : range.least;
+      range.most = value > range.most ? value : range.most;
+      range.total += value < 0 ? -value : value;
     }
-    spreads[channel] = spread;
+    ranges[channel] = range;
   });
-  return spreads;
+  return ranges;
 }
 
 /// How a channel's weights change: they are multiplied by `gain`, and rounded.
@@ -89,13 +89,13 @@ struct ChannelPlan {
 };
 
 /// A batch norm leaves some channels with tiny weights, or none, beside a usual bias. Their sums
-/// get coarser steps, in which the bias fits, and what that rounds away is 2^-30 of it for each
+/// get a coarser scale, in which the bias fits, and what that rounds away is 2^-30 of it for each
 /// term.
-ChannelPlan plan_channel(const Spread& spread, double factor, double bias) {
-  if (spread.total == 0 || factor == 0) {
-    return {spread.total == 0 ? 1.0 : 0.0, bias == 0 ? 1 : std::abs(bias) * 0x1p-22};
+ChannelPlan plan_channel(const WeightRange& range, double factor, double bias) {
+  if (range.total == 0 || factor == 0) {
+    return {range.total == 0 ? 1.0 : 0.0, bias == 0 ? 1 : std::abs(bias) * 0x1p-22};
   }
-  const double sign = spread.most > INT8_MAX ? -1 : 1;
+  const double sign = range.most > INT8_MAX ? -1 : 1;
   const double gain = sign * std::min(1.0, kSumRoom * std::abs(factor / bias));
   return {gain, factor / gain};
 }
@@ -140,27 +140,27 @@ std::optional<StoredWeights> stored_weights(const Graph& graph, const Uses& uses
       zero_point.dtype() != bytes.dtype()) {
     return std::nullopt;
   }
-  auto steps = by_channel(graph.constant(source->inputs[1]), layer, bytes.shape(), filters);
-  auto zeros = by_channel(zero_point, layer, bytes.shape(), filters);
-  if (!steps || !zeros) return std::nullopt;
-  return StoredWeights{bytes, *std::move(steps), *std::move(zeros)};
+  auto scales = by_channel(graph.constant(source->inputs[1]), layer, bytes.shape(), filters);
+  auto zero_points = by_channel(zero_point, layer, bytes.shape(), filters);
+  if (!scales || !zero_points) return std::nullopt;
+  return StoredWeights{bytes, *std::move(scales), *std::move(zero_points)};
 }
 
 std::optional<IntegerWeights> integer_weights(const StoredWeights& stored, const Filters& filters,
                                               QuantParams input, const std::vector<Line>& lines) {
-  const std::vector<Spread> spreads = spreads_of(stored, filters);
+  const std::vector<WeightRange> ranges = ranges_of(stored, filters);
   IntegerWeights result{.weights = stored.bytes};
   std::vector<ChannelPlan> plans;
   bool as_stored = stored.bytes.dtype() == DType::kInt8;
   bool is_fine = false;
   bool is_whole = true;
   for (int64_t channel = 0; channel < filters.channels; ++channel) {
-    const Spread& spread = spreads[channel];
+    const WeightRange& range = ranges[channel];
     const auto [scale, shift] = lines[channel];
     const ChannelPlan plan =
-        plan_channel(spread, stored.steps[channel] * input.step * scale, shift);
+        plan_channel(range, stored.scales[channel] * input.scale * scale, shift);
     const double bias = std::nearbyint(shift / plan.factor);
-    if (static_cast<double>(spread.total * kMaxCentred) > kSumRoom || !std::isfinite(bias) ||
+    if (static_cast<double>(range.total * kMaxCentred) > kSumRoom || !std::isfinite(bias) ||
         !std::isfinite(static_cast<float>(plan.factor))) {
       return std::nullopt;
     }
@@ -168,8 +168,8 @@ std::optional<IntegerWeights> integer_weights(const StoredWeights& stored, const
     result.bias.push_back(static_cast<int32_t>(bias));
     result.factors.push_back(static_cast<float>(plan.factor));
     result.remainders.push_back(static_cast<float>(shift - bias * plan.factor));
-    as_stored = as_stored && plan.gain == 1 && stored.zeros[channel] == 0;
-    is_fine = is_fine || std::max(spread.most, -spread.least) >= kFineWeight;
+    as_stored = as_stored && plan.gain == 1 && stored.zero_points[channel] == 0;
+    is_fine = is_fine || std::max(range.most, -range.least) >= kFineWeight;
     is_whole = is_whole && std::abs(result.remainders.back()) <= std::abs(shift) * 0x1p-21;
   }
   if (is_fine || is_whole) result.remainders.clear();

@@ -9,14 +9,15 @@
 
 namespace skiff::passes {
 
-/// Bytes as the file has them. A weight is (byte - zero) * step, for its output channel.
+/// Bytes as the file has them. A weight is (byte - zero point) * scale, for its output channel.
 struct StoredWeights {
   Tensor bytes;
-  std::vector<double> steps;
-  std::vector<double> zeros;
+  std::vector<double> scales;
+  std::vector<double> zero_points;
 };
 
-/// Nothing unless the layer's weights are constant bytes, whose steps vary by output channel alone.
+/// Nothing unless the layer's weights are constant bytes, whose scales vary by output channel
+/// alone.
 std::optional<StoredWeights> stored_weights(const Graph& graph, const Uses& uses, const Node& layer,
                                             const Filters& filters);
 
@@ -28,8 +29,8 @@ struct IntegerWeights {
   Tensor excess;
   std::vector<int32_t> bias;
   std::vector<float> factors;
-  /// The bias is rounded to whole steps of the sum, unless the weights are so few levels that those
-  /// steps are coarse. Then this holds what is left of it; otherwise it is empty.
+  /// The bias is rounded to the scale of the sum, unless the weights are such small integers that
+  /// this scale is coarse. Then this holds what is left of it; otherwise it is empty.
   std::vector<float> remainders;
 };
 

@@ -9,24 +9,24 @@
 namespace skiff::passes {
 namespace {
 
-class FloatRounding {
+class FloatEmulation {
  public:
-  explicit FloatRounding(Builder& builder) : builder_(builder) {}
+  explicit FloatEmulation(Builder& builder) : builder_(builder) {}
 
   std::optional<Vars> operator()(const Node& node, const Vars& in) {
     if (const auto* quantize = node.as<op::Quantize>()) {
       const Var scaled = cast(in[0], in[1].dtype()) / in[1];
-      Var steps = quantize->ties_away ? round_away(scaled) : apply(Fn::kRound, scaled);
-      if (is_offset(in[2])) steps = steps + cast(in[2], steps.dtype());
+      Var values = quantize->ties_away ? round_away(scaled) : apply(Fn::kRound, scaled);
+      if (is_offset(in[2])) values = values + cast(in[2], values.dtype());
       const auto lowest = static_cast<double>(quantize->min);
-      steps = select(apply(Fn::kIsNan, steps), lowest, steps);
-      steps = clamp(steps, lowest, static_cast<double>(quantize->max));
-      return twinned(cast(steps, quantize->dtype), steps);
+      values = select(apply(Fn::kIsNan, values), lowest, values);
+      values = clamp(values, lowest, static_cast<double>(quantize->max));
+      return twinned(cast(values, quantize->dtype), values);
     }
     if (node.is<op::Dequantize>()) {
-      Var steps = cast(twin_of(in[0]), in[1].dtype());
-      if (is_offset(in[2])) steps = steps - cast(twin_of(in[2]), steps.dtype());
-      return Vars{steps * in[1]};
+      Var values = cast(twin_of(in[0]), in[1].dtype());
+      if (is_offset(in[2])) values = values - cast(twin_of(in[2]), values.dtype());
+      return Vars{values * in[1]};
     }
     if (!picks_elements(node) || !twins_.contains(in[0])) return std::nullopt;
     Vars twins = in;
@@ -69,8 +69,8 @@ class FloatRounding {
 
 bool is_kept(const Graph& graph, const Uses& uses, const Node& node, Keep keep) {
   if (keep == Keep::kNothing) return false;
-  if (node.is<op::Quantize>()) return standard_rounding(graph, node).has_value();
-  if (!standard_steps(graph, node)) return false;
+  if (node.is<op::Quantize>()) return standard_quantization(graph, node).has_value();
+  if (!standard_params(graph, node)) return false;
   if (!graph.is_constant(node.inputs[0])) return true;
   const size_t reader = uses.last[node.output()];
   return keep == Keep::kOperands && reader < graph.nodes.size() &&
@@ -83,7 +83,7 @@ void lower_quantization(Graph& graph, Keep keep) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_quantization)) return;
   const Uses uses(graph);
   Builder b;
-  FloatRounding lowering(b);
+  FloatEmulation lowering(b);
   rewrite(graph, b, [&](const Node& node, const Vars& in) {
     return is_kept(graph, uses, node, keep) ? std::nullopt : lowering(node, in);
   });

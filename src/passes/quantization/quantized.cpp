@@ -52,53 +52,64 @@ bool within_limits(const Op& op, const IntegerMath& math, const Vars& in) {
 
 }  // namespace
 
-float Rounding::factor_from(float step) const {
-  return std::clamp(step / steps.step, -FLT_MAX, FLT_MAX);
+float Quantization::factor_from(float scale) const {
+  return std::clamp(scale / params.scale, -FLT_MAX, FLT_MAX);
 }
 
-int8_t Rounding::operator()(float value) const {
+int8_t Quantization::operator()(float value) const {
   if (std::isnan(value)) return min;
-  const float scaled = value / steps.step;
+  const float scaled = value / params.scale;
   const float whole = ties_away ? std::round(scaled) : std::nearbyint(scaled);
   return static_cast<int8_t>(
-      std::fmin(std::fmax(whole + static_cast<float>(steps.zero), min), max));
+      std::fmin(std::fmax(whole + static_cast<float>(params.zero_point), min), max));
 }
 
-std::optional<QuantParams> standard_steps(const Graph& graph, const Node& node) {
+std::optional<QuantParams> standard_params(const Graph& graph, const Node& node) {
   if (!node.is<op::Quantize>() && !node.is<op::Dequantize>()) return std::nullopt;
   const auto is_scalar = [&](ValueId id, DType dtype) {
     return graph.is_constant(id) && graph.type(id) == Type{dtype, {}};
   };
-  const bool rounds = node.is<op::Quantize>();
-  if (graph.dtype(rounds ? node.inputs[0] : node.output()) != DType::kFloat32 ||
-      graph.dtype(rounds ? node.output() : node.inputs[0]) != DType::kInt8 ||
+  const bool quantizes = node.is<op::Quantize>();
+  if (graph.dtype(quantizes ? node.inputs[0] : node.output()) != DType::kFloat32 ||
+      graph.dtype(quantizes ? node.output() : node.inputs[0]) != DType::kInt8 ||
       !is_scalar(node.inputs[1], DType::kFloat32) || !is_scalar(node.inputs[2], DType::kInt8)) {
     return std::nullopt;
   }
-  const QuantParams steps{graph.constant(node.inputs[1]).values<float>()[0],
-                          graph.constant(node.inputs[2]).values<int8_t>()[0]};
-  return std::isnormal(steps.step) && steps.step > 0 ? std::optional(steps) : std::nullopt;
+  const QuantParams params{graph.constant(node.inputs[1]).values<float>()[0],
+                           graph.constant(node.inputs[2]).values<int8_t>()[0]};
+  return std::isnormal(params.scale) && params.scale > 0 ? std::optional(params) : std::nullopt;
 }
 
-std::optional<Rounding> standard_rounding(const Graph& graph, const Node& node) {
-  const auto* rounds = node.as<op::Quantize>();
-  const std::optional<QuantParams> steps = standard_steps(graph, node);
-  if (rounds == nullptr || !steps || rounds->min < INT8_MIN || rounds->max > INT8_MAX) {
+std::optional<Quantization> standard_quantization(const Graph& graph, const Node& node) {
+  const auto* quantize_op = node.as<op::Quantize>();
+  const std::optional<QuantParams> params = standard_params(graph, node);
+  if (quantize_op == nullptr || !params || quantize_op->min < INT8_MIN ||
+      quantize_op->max > INT8_MAX) {
     return std::nullopt;
   }
-  return Rounding{*steps, static_cast<int8_t>(rounds->min), static_cast<int8_t>(rounds->max),
-                  rounds->ties_away};
+  return Quantization{*params, static_cast<int8_t>(quantize_op->min),
+                      static_cast<int8_t>(quantize_op->max), quantize_op->ties_away};
 }
 
-Var quantize(Var x, const Rounding& rounding) {
-  Builder& b = x.builder();
-  return b.add(op::Quantize{DType::kInt8, rounding.min, rounding.max, rounding.ties_away},
-               {x, b.scalar(rounding.steps.step), b.scalar(rounding.steps.zero, DType::kInt8)});
+std::optional<QuantizedValue> dequantized_from(const Graph& graph, const Uses& uses, ValueId id) {
+  const Node* node = producer_of(graph, uses, id);
+  if (node == nullptr || !node->is<op::Dequantize>()) return std::nullopt;
+  const std::optional<QuantParams> params = standard_params(graph, *node);
+  return params ? std::optional(QuantizedValue{node->inputs[0], *params}) : std::nullopt;
 }
 
-Var dequantize(Var x, QuantParams steps) {
+Var quantize(Var x, const Quantization& quantization) {
   Builder& b = x.builder();
-  return b.add(op::Dequantize{}, {x, b.scalar(steps.step), b.scalar(steps.zero, DType::kInt8)});
+  return b.add(
+      op::Quantize{DType::kInt8, quantization.min, quantization.max, quantization.ties_away},
+      {x, b.scalar(quantization.params.scale),
+       b.scalar(quantization.params.zero_point, DType::kInt8)});
+}
+
+Var dequantize(Var x, QuantParams params) {
+  Builder& b = x.builder();
+  return b.add(op::Dequantize{},
+               {x, b.scalar(params.scale), b.scalar(params.zero_point, DType::kInt8)});
 }
 
 Op with_integers(Op op, std::optional<IntegerMath> math) {

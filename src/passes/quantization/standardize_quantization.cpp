@@ -1,11 +1,9 @@
 // Brings the many ways of writing a quantised model to one, and changes no result:
 //
-// - Quantize and Dequantize take the standard form of passes/quantization/quantized.h wherever they
-// can. A uint8
-//   tensor gets an int8 twin that is 128 less, and is itself computed only where it is an output.
+// - Quantize and Dequantize take the standard form of quantized.h wherever they can. A uint8 tensor
+//   gets an int8 twin that is 128 less, and is itself computed only where it is an output.
 // - Two that do the same to one tensor become one.
-// - A Dequantize moves below the nodes that only pick elements, and so meets the layer that reads
-// it.
+// - A Dequantize moves below the nodes that only pick elements, to meet the layer that reads it.
 // - Dequantised constants become floats, unless they are bytes, as weights are.
 #include <cmath>
 #include <map>
@@ -36,14 +34,14 @@ std::optional<double> single_value(Var x) {
   return same ? std::optional(values[0]) : std::nullopt;
 }
 
-/// The steps of the int8 form of a tensor of type `dtype`.
-std::optional<QuantParams> signed_steps(DType dtype, Var scale, Var zero_point) {
-  if (!is_byte(dtype) || scale.dtype() != DType::kFloat32) return std::nullopt;
-  const double step = single_value(scale).value_or(0);
+/// The parameters of the int8 form of a tensor of type `dtype`.
+std::optional<QuantParams> signed_params(DType dtype, Var scales, Var zero_point) {
+  if (!is_byte(dtype) || scales.dtype() != DType::kFloat32) return std::nullopt;
+  const double scale = single_value(scales).value_or(0);
   const double zero = (zero_point ? single_value(zero_point).value_or(NAN) : 0) - offset_of(dtype);
   const bool whole = zero == std::clamp<double>(std::trunc(zero), INT8_MIN, INT8_MAX);
-  if (!whole || step < 0 || !std::isnormal(static_cast<float>(step))) return std::nullopt;
-  return QuantParams{static_cast<float>(step), static_cast<int8_t>(zero)};
+  if (!whole || scale < 0 || !std::isnormal(static_cast<float>(scale))) return std::nullopt;
+  return QuantParams{static_cast<float>(scale), static_cast<int8_t>(zero)};
 }
 
 Var shifted_bytes(Var x, double amount, DType dtype) {
@@ -56,14 +54,14 @@ class Standardizer {
 
   std::optional<Vars> operator()(const Node& node, const Vars& in) {
     Var result;
-    if (const auto* rounds = node.as<op::Quantize>()) {
-      result = quantized(*rounds, in);
+    if (const auto* quantize_op = node.as<op::Quantize>()) {
+      result = quantized(*quantize_op, in);
     } else if (node.is<op::Dequantize>()) {
       result = dequantized(in);
     } else if (node.is<op::ShapeOf>()) {
       result = shape_of(bytes_behind(in[0]));
     } else if (node.is<op::Map>()) {
-      result = cast_of_levels(*node.as<op::Map>(), in);
+      result = cast_to_floats(*node.as<op::Map>(), in);
     } else if (node.is<op::Transpose>() && weights_.contains(in[0])) {
       result = transposed_weights(node.op, weights_.at(in[0]));
     } else if (picks_elements(node) || pads_with(graph_, node) == 0) {
@@ -75,19 +73,20 @@ class Standardizer {
 
  private:
   /// What a float tensor was dequantised from.
-  using Source = std::pair<Var, QuantParams>;
+  using Dequantized = std::pair<Var, QuantParams>;
 
-  Var quantized(const op::Quantize& rounds, const Vars& in) {
-    const std::optional<QuantParams> steps = signed_steps(rounds.dtype, in[1], in[2]);
-    const int offset = offset_of(rounds.dtype);
-    if (!steps || in[0].dtype() != DType::kFloat32 || rounds.min - offset < INT8_MIN ||
-        rounds.max - offset > INT8_MAX) {
+  Var quantized(const op::Quantize& quantize_op, const Vars& in) {
+    const std::optional<QuantParams> params = signed_params(quantize_op.dtype, in[1], in[2]);
+    const int offset = offset_of(quantize_op.dtype);
+    if (!params || in[0].dtype() != DType::kFloat32 || quantize_op.min - offset < INT8_MIN ||
+        quantize_op.max - offset > INT8_MAX) {
       return {};
     }
-    const Rounding rounding{*steps, static_cast<int8_t>(rounds.min - offset),
-                            static_cast<int8_t>(rounds.max - offset), rounds.ties_away};
-    Var& bytes = roundings_[{in[0], rounding}];
-    if (!bytes) bytes = quantize(in[0], rounding);
+    const Quantization quantization{*params, static_cast<int8_t>(quantize_op.min - offset),
+                                    static_cast<int8_t>(quantize_op.max - offset),
+                                    quantize_op.ties_away};
+    Var& bytes = quantized_[{in[0], quantization}];
+    if (!bytes) bytes = quantize(in[0], quantization);
     if (offset == 0) twins_[bytes] = bytes;
     return offset == 0 ? bytes : unsigned_form(bytes);
   }
@@ -99,8 +98,8 @@ class Standardizer {
                                 in[2] ? in[2].constant() : Tensor()};
       return builder_.constant(reference::evaluate(op::Dequantize{}, operands)[0]);
     }
-    if (const std::optional<QuantParams> steps = signed_steps(in[0].dtype(), in[1], in[2])) {
-      return real_form({signed_form(in[0]), *steps});
+    if (const std::optional<QuantParams> params = signed_params(in[0].dtype(), in[1], in[2])) {
+      return real_form({signed_form(in[0]), *params});
     }
     if (!known) return {};
     const Var weights = builder_.add_multi(op::Dequantize{}, in)[0];
@@ -108,8 +107,8 @@ class Standardizer {
     return weights;
   }
 
-  /// Paddle's older files feed a layer the levels themselves, as floats.
-  Var cast_of_levels(const op::Map& map, const Vars& in) {
+  /// Paddle's older files feed a layer the quantised values themselves, as floats.
+  Var cast_to_floats(const op::Map& map, const Vars& in) {
     const std::vector<Term>& terms = map.expr.terms;
     const bool casts = terms.size() == 2 && terms[1].fn == Fn::kCast && in.size() == 1 &&
                        terms[1].dtype == DType::kFloat32;
@@ -134,17 +133,17 @@ class Standardizer {
   }
 
   Var pick_real(const Node& node, Vars in) {
-    std::optional<QuantParams> steps;
+    std::optional<QuantParams> params;
     for (size_t slot = 0; slot < picked_operands(node); ++slot) {
       const auto source = sources_.find(in[slot]);
-      if (source == sources_.end() || (steps && steps != source->second.second)) return {};
-      std::tie(in[slot], steps) = source->second;
+      if (source == sources_.end() || (params && params != source->second.second)) return {};
+      std::tie(in[slot], params) = source->second;
     }
-    if (node.is<op::Pad>()) in[2] = builder_.scalar(steps->zero, DType::kInt8);
-    return real_form({builder_.add_multi(node.op, in)[0], *steps});
+    if (node.is<op::Pad>()) in[2] = builder_.scalar(params->zero_point, DType::kInt8);
+    return real_form({builder_.add_multi(node.op, in)[0], *params});
   }
 
-  Var real_form(const Source& source) {
+  Var real_form(const Dequantized& source) {
     Var& real = reals_[source];
     if (!real) real = dequantize(source.first, source.second);
     sources_[real] = source;
@@ -178,11 +177,11 @@ class Standardizer {
 
   const Graph& graph_;
   Builder& builder_;
-  std::map<Var, Var> twins_;  ///< the int8 form of each tensor that is known to hold levels
-  std::map<std::pair<Var, Rounding>, Var> roundings_;
-  std::map<Source, Var> reals_;
-  std::map<Var, Source> sources_;
-  std::map<Var, Vars> weights_;  ///< the operands of a Dequantize with a step for each channel
+  std::map<Var, Var> twins_;  ///< the int8 form of each tensor that is known to be quantised
+  std::map<std::pair<Var, Quantization>, Var> quantized_;
+  std::map<Dequantized, Var> reals_;
+  std::map<Var, Dequantized> sources_;
+  std::map<Var, Vars> weights_;  ///< the operands of a Dequantize with a scale for each channel
 };
 
 }  // namespace

@@ -73,13 +73,13 @@ Tensor CaseBuilder::fill(const Shape& shape, const Source& source) {
 }
 
 Var CaseBuilder::add_input(const Shape& shape, Source source) {
-  problem_.inputs.push_back(fill(shape, source));
+  test_case_.inputs.push_back(fill(shape, source));
   if (!source.pattern.empty()) {
     std::rotate(source.pattern.begin(), source.pattern.begin() + 1, source.pattern.end());
   }
-  problem_.other_inputs.push_back(fill(shape, source));
+  test_case_.other_inputs.push_back(fill(shape, source));
   sources_.push_back(std::move(source));
-  return builder_.input(Type::of(problem_.inputs.back()));
+  return builder_.input(Type::of(test_case_.inputs.back()));
 }
 
 Var CaseBuilder::input(const Shape& shape, const Values& values) {
@@ -108,7 +108,7 @@ void CaseBuilder::free_image_sizes() {
   Builder free;
   Vars inputs;
   std::vector<Tensor> grown;
-  for (const Tensor& input : problem_.inputs) {
+  for (const Tensor& input : test_case_.inputs) {
     Type type = Type::of(input);
     Shape shape = type.shape;
     for (int axis = 2; axis < 4 && shape.rank() == 4; ++axis) {
@@ -120,21 +120,21 @@ void CaseBuilder::free_image_sizes() {
     grown.push_back(fill(shape, sources_[grown.size()]));
   }
   try {
-    reference::evaluate(problem_.graph, grown);
+    reference::evaluate(test_case_.graph, grown);
   } catch (const Error&) {
     return;  // the graph takes only the sizes that it was made for
   }
-  problem_.graph = free.finish(free.replay(problem_.graph, inputs));
-  problem_.other_inputs = std::move(grown);
+  test_case_.graph = free.finish(free.replay(test_case_.graph, inputs));
+  test_case_.other_inputs = std::move(grown);
 }
 
 TestCase CaseBuilder::finish(const Vars& outputs) {
-  problem_.graph = builder_.finish(outputs);
+  test_case_.graph = builder_.finish(outputs);
   if (chance(0.3)) free_image_sizes();
   // A model's layers have names, and reports and precision plans go by them.
   int index = 0;
-  for (Node& node : problem_.graph.nodes) node.name = skiff::format("layer{}", index++);
-  return std::move(problem_);
+  for (Node& node : test_case_.graph.nodes) node.name = skiff::format("layer{}", index++);
+  return std::move(test_case_);
 }
 
 }  // namespace skiff::conformance

@@ -1,4 +1,4 @@
-// Makes one problem of the conformance suite from a seed: a graph, and inputs for it.
+// Makes one case of the conformance suite from a seed: a graph, and inputs for it.
 #pragma once
 
 #include <initializer_list>
@@ -6,9 +6,11 @@
 
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "tools/conformance/suite.h"
 
 namespace skiff::conformance {
+
+/// How large cases are. kSmall suits emulators.
+enum class Size : uint8_t { kSmall, kNormal, kLarge };
 
 /// Values are spread evenly from `low` to `high`. Integers include both.
 struct Values {
@@ -35,7 +37,7 @@ struct TestCase {
   bool in_integers = false;
   /// The graph is specialised as it was made, and not optimised first.
   bool skips_passes = false;
-  /// Limits that the problem is about. 0 keeps the target's.
+  /// Limits that the case is about. 0 keeps the target's.
   int64_t max_image_size = 0;
   int64_t max_work_group_size = 0;
 };
@@ -83,7 +85,7 @@ class CaseBuilder {
   }
 
   /// For a case to set its accuracy and limits in.
-  TestCase& test_case() { return problem_; }
+  TestCase& test_case() { return test_case_; }
   TestCase finish(const Vars& outputs);
 
  private:
@@ -103,7 +105,7 @@ class CaseBuilder {
   bool for_half_;
   Builder builder_;
   std::vector<Source> sources_;
-  TestCase problem_;
+  TestCase test_case_;
 };
 
 }  // namespace skiff::conformance

@@ -1,11 +1,31 @@
-// The tables of families, one for each file of cases.
+// Families of test cases, in a table for each file of cases.
 #pragma once
 
 #include <span>
 
-#include "tools/conformance/suite.h"
+#include "tools/conformance/case_builder.h"
 
 namespace skiff::conformance {
+
+/// The back ends that must run all of a family's cases themselves.
+enum Native : uint8_t { kOnNone = 0, kOnCpu = 1, kOnOpenCl = 2, kOnAll = kOnCpu | kOnOpenCl };
+
+struct Family {
+  enum Kind : uint8_t {
+    kRandom,
+    kFixed,       ///< the seed changes little but the values
+    kFixedLarge,  ///< the same, and too slow for an emulator
+  };
+  std::string_view name;
+  Vars (*make)(CaseBuilder&);  ///< returns the outputs
+  Native native = kOnAll;
+  Kind kind = kRandom;
+
+  /// Such a family asks for precision "int8", and is not for OpenCL.
+  bool is_int8() const { return name.starts_with("int8_"); }
+  /// Such a family is for the CPU, and must use its 16-bit kernels on a target that has them.
+  bool is_half() const { return name.starts_with("half_"); }
+};
 
 std::span<const Family> spatial_families();
 std::span<const Family> arithmetic_families();

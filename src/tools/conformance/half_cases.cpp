@@ -1,4 +1,4 @@
-// Products that are large enough for the CPU's bf16 and fp16 kernels, at the ends of those formats.
+// GEMMs that are large enough for the CPU's bf16 and fp16 kernels, at the ends of those formats.
 #include <cmath>
 
 #include "base/convert.h"
@@ -60,13 +60,13 @@ Vars half_conv_transposed(CaseBuilder& m) {
 
 /// All terms have one sign and nearly one size, so that sums grow as fast as they can.
 Vars half_extremes(CaseBuilder& m) {
-  const auto product = [&](double x, double weight, double spread) {
+  const auto matmul = [&](double x, double weight, double spread) {
     const Var left = m.input({3, 300}, {x * (1 - spread), x});
     return m.add(op::MatMul{}, {left, m.constant({300, 33}, {weight * (1 - spread), weight})});
   };
-  return {product(65504, 65504, 0),   product(-65535, 1.999, 0), product(300, 300, 0.5),
-          product(1e30, -1e-29, 0.5), product(1e-29, 1e30, 0.5), product(1e17, 1e17, 0.5),
-          product(0, 1e30, 0)};
+  return {matmul(65504, 65504, 0),   matmul(-65535, 1.999, 0), matmul(300, 300, 0.5),
+          matmul(1e30, -1e-29, 0.5), matmul(1e-29, 1e30, 0.5), matmul(1e17, 1e17, 0.5),
+          matmul(0, 1e30, 0)};
 }
 
 /// An infinity or a NaN spoils its own row, and no other.

@@ -24,7 +24,7 @@ int8_t any_zero(CaseBuilder& m) {
   return m.pick<int8_t>({0, INT8_MIN, INT8_MAX, any_byte(m), any_byte(m)});
 }
 
-QuantizedBounds any_levels(CaseBuilder& m) {
+QuantizedBounds any_bounds(CaseBuilder& m) {
   QuantizedBounds bounds{.zero = m.pick<int8_t>({0, INT8_MIN, any_byte(m), any_byte(m)})};
   if (m.chance(0.4)) bounds.min = m.pick<int8_t>({bounds.zero, -INT8_MAX});
   if (m.chance(0.2)) bounds.max = static_cast<int8_t>(m.integer(bounds.min, INT8_MAX));
@@ -47,18 +47,19 @@ Var byte_image(CaseBuilder& m, int64_t channels, int64_t least_side = 1, int64_t
       m, {m.batch(), channels, m.size(least_side, most_side), m.size(least_side, most_side)});
 }
 
-/// What a product has beside its two operands.
-struct Scaling {
+/// What a Conv or MatMul has beside its two operands.
+struct Requantization {
   std::shared_ptr<IntegerMath> math;
   Var bias;
 };
 
 /// Keeps most results between the clamps, whatever the weights and the zero point. Some channels
 /// have a huge bias and so the early shift, a negative factor, or one that only clamps.
-Scaling any_scaling(CaseBuilder& m, int64_t channels, int64_t terms, const Values& weights) {
+Requantization any_requantization(CaseBuilder& m, int64_t channels, int64_t terms,
+                                  const Values& weights) {
   auto math = std::make_shared<IntegerMath>();
   math->zero = any_zero(m);
-  math->bounds = any_levels(m);
+  math->bounds = any_bounds(m);
   math->result = m.chance(0.3) ? DType::kFloat32 : DType::kInt8;
   const auto count = static_cast<double>(terms);
   const double usual_sum = 1e4 * (weights.low == weights.high ? 2 * count : std::sqrt(count));
@@ -77,7 +78,7 @@ Scaling any_scaling(CaseBuilder& m, int64_t channels, int64_t terms, const Value
 }
 
 /// What may follow a float32 result. A sum and a clamp round alike everywhere.
-Vars after_product(CaseBuilder& m, Var y) {
+Vars after_gemm(CaseBuilder& m, Var y) {
   if (y.dtype() != DType::kFloat32) return {y};
   if (m.chance(0.4)) {
     m.test_case().accuracy = Accuracy::kScaled;
@@ -91,8 +92,9 @@ Vars byte_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int
   const int64_t inputs = x.size(1) / groups;
   const Values values = some_bytes(m);
   const Var filter = m.constant(filter_shape(outputs, inputs, window), values);
-  const auto [math, bias] = any_scaling(m, outputs, inputs * window.kernel.elements(), values);
-  return after_product(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
+  const auto [math, bias] =
+      any_requantization(m, outputs, inputs * window.kernel.elements(), values);
+  return after_gemm(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
 }
 
 Vars int8_conv_any(CaseBuilder& m) {
@@ -168,10 +170,9 @@ Vars int8_conv_transposed(CaseBuilder& m) {
   const int64_t outputs = m.channels(most_channels);
   const Values values = some_bytes(m);
   const Var filter = m.constant(filter_shape(x.size(1), outputs, window), values);
-  const auto [math, bias] =
-      any_scaling(m, groups * outputs, x.size(1) / groups * window.kernel.elements(), values);
-  return after_product(m,
-                       m.add(op::ConvTranspose{window, groups, {}, {}, math}, {x, filter, bias}));
+  const auto [math, bias] = any_requantization(
+      m, groups * outputs, x.size(1) / groups * window.kernel.elements(), values);
+  return after_gemm(m, m.add(op::ConvTranspose{window, groups, {}, {}, math}, {x, filter, bias}));
 }
 
 Vars int8_matmul_dense(CaseBuilder& m) {
@@ -180,8 +181,8 @@ Vars int8_matmul_dense(CaseBuilder& m) {
   const Var x = byte_input(m, shape);
   const Values values = some_bytes(m);
   const Var matrix = m.constant({x.size(-1), m.channels(200)}, values);
-  const auto [math, bias] = any_scaling(m, matrix.size(1), x.size(-1), values);
-  return after_product(m, m.add(op::MatMul{{}, math}, {x, matrix, bias}));
+  const auto [math, bias] = any_requantization(m, matrix.size(1), x.size(-1), values);
+  return after_gemm(m, m.add(op::MatMul{{}, math}, {x, matrix, bias}));
 }
 
 /// Neither operand is constant, and both have zero points.
@@ -198,13 +199,13 @@ Vars int8_matmul_batched(CaseBuilder& m) {
   };
   const Var a = operand(m.size(1, 40), depth);
   const Var b = operand(depth, m.channels(70));
-  const std::shared_ptr<IntegerMath> math = any_scaling(m, 1, depth, kAnyByte).math;
+  const std::shared_ptr<IntegerMath> math = any_requantization(m, 1, depth, kAnyByte).math;
   math->second_zero = any_zero(m);
-  return after_product(m, m.add(op::MatMul{{}, math}, {a, b}));
+  return after_gemm(m, m.add(op::MatMul{{}, math}, {a, b}));
 }
 
 MaybeIntegerMath any_average(CaseBuilder& m) {
-  IntegerMath math{.zero = any_zero(m), .factors = {factor_near(m, 1)}, .bounds = any_levels(m)};
+  IntegerMath math{.zero = any_zero(m), .factors = {factor_near(m, 1)}, .bounds = any_bounds(m)};
   if (m.chance(0.3)) math = {.zero = math.zero, .factors = {1}, .bounds = {math.zero}};
   return std::make_shared<IntegerMath>(math);
 }
@@ -259,9 +260,9 @@ Vars int8_resize(CaseBuilder& m) {
   return {resize_by(resize, x, scale, m.chance(0.8) ? scale : 1)};
 }
 
-Var any_combine(CaseBuilder& m, op::QuantizedBinary::Kind kind, Var a, Var b) {
+Var any_binary(CaseBuilder& m, op::QuantizedBinary::Kind kind, Var a, Var b) {
   op::QuantizedBinary binary{
-      .kind = kind, .zeros = {any_zero(m), any_zero(m)}, .bounds = any_levels(m)};
+      .kind = kind, .zeros = {any_zero(m), any_zero(m)}, .bounds = any_bounds(m)};
   if (kind == op::QuantizedBinary::Kind::kAdd) {
     for (int16_t& weight : binary.weights) {
       weight = static_cast<int16_t>(m.pick<int64_t>(
@@ -274,13 +275,13 @@ Var any_combine(CaseBuilder& m, op::QuantizedBinary::Kind kind, Var a, Var b) {
   return m.chance() ? m.add(binary, {a, b}) : m.add(binary, {b, a});
 }
 
-Vars byte_combine(CaseBuilder& m, op::QuantizedBinary::Kind kind) {
+Vars byte_binary(CaseBuilder& m, op::QuantizedBinary::Kind kind) {
   const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
   Shape shape = a.type().shape;
   if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
   if (m.chance(0.25)) shape = m.broadcastable(shape);
   const Var b = m.chance(0.8) ? byte_input(m, shape) : m.constant(shape, some_bytes(m));
-  return {any_combine(m, kind, a, b)};
+  return {any_binary(m, kind, a, b)};
 }
 
 Vars int8_lookup(CaseBuilder& m) {
@@ -288,26 +289,26 @@ Vars int8_lookup(CaseBuilder& m) {
   return {m.add(op::LookupTable{}, {x, m.constant({op::LookupTable::kEntries}, kAnyByte)})};
 }
 
-Var quantized(CaseBuilder& m, Var x, float step) {
-  const QuantizedBounds bounds = any_levels(m);
+Var quantized(CaseBuilder& m, Var x, float scale) {
+  const QuantizedBounds bounds = any_bounds(m);
   const op::Quantize quantize{.min = bounds.min, .max = bounds.max, .ties_away = m.chance()};
   Builder& b = m.builder();
-  return m.add(quantize, {x, b.scalar(step), b.scalar(bounds.zero, DType::kInt8)});
+  return m.add(quantize, {x, b.scalar(scale), b.scalar(bounds.zero, DType::kInt8)});
 }
 
 /// Some inputs are all ties, next to ties, or far past the clamps.
 Vars int8_quantize(CaseBuilder& m) {
   m.test_case().accuracy = Accuracy::kExact;
-  const float step = factor_near(m, 0.06);
+  const float scale = factor_near(m, 0.06);
   const Shape shape =
       m.chance() ? Shape{m.batch(), m.channels(40), m.size(1, 20), m.size(1, 20)} : m.shape(0, 4);
-  std::vector<double> edges{1e30, -1e30, INFINITY, -INFINITY, 0, 0.49999997 * step};
+  std::vector<double> edges{1e30, -1e30, INFINITY, -INFINITY, 0, 0.49999997 * scale};
   for (int i = 0; i < 100; ++i) {
-    const float tie = (static_cast<float>(any_byte(m)) + 0.5F) * step;
+    const float tie = (static_cast<float>(any_byte(m)) + 0.5F) * scale;
     edges.push_back(m.pick({tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}));
   }
   const Var x = m.chance() ? m.input_of(shape, edges) : m.input(shape, {-10, 10});
-  return {quantized(m, x, step)};
+  return {quantized(m, x, scale)};
 }
 
 /// A picture in floats, as planes or as pixels, which the convolution may quantise as it reads.
@@ -332,14 +333,14 @@ Vars int8_conv_winograd(CaseBuilder& m) {
   return byte_conv(m, x, m.size(32, 80), window);
 }
 
-/// A product, and then the element-wise nodes that a back end may compute with it.
-Vars int8_product_and_followers(CaseBuilder& m) {
+/// A Conv or MatMul, and then the element-wise nodes that a back end may compute with it.
+Vars int8_gemm_and_followers(CaseBuilder& m) {
   const auto make = m.in_turn({int8_conv_pointwise, int8_conv_winograd, int8_matmul_dense,
                                int8_conv_transposed, int8_conv_depthwise, int8_conv_grouped});
   Var y = make(m)[0];
   if (m.test_case().accuracy != Accuracy::kExact) return {y};
   if (y.dtype() == DType::kFloat32) {
-    // Without the sum, the Quantize would become the product's own rescaling, and round as that.
+    // Without the sum, the Quantize would become the layer's own requantization, and round as that.
     const Var sum = y + m.input(y.type().shape);
     y = quantized(m, sum, factor_near(m, 0.02));
   }
@@ -351,8 +352,8 @@ Vars int8_product_and_followers(CaseBuilder& m) {
     // Only a tensor that the back end made itself may be overwritten.
     const Var given = byte_input(m, y.type().shape);
     const Var other = m.chance() ? look_up(given) : given;
-    y = any_combine(m, m.pick({op::QuantizedBinary::Kind::kAdd, op::QuantizedBinary::Kind::kMul}),
-                    y, other);
+    y = any_binary(m, m.pick({op::QuantizedBinary::Kind::kAdd, op::QuantizedBinary::Kind::kMul}), y,
+                   other);
   }
   return {m.chance() ? look_up(y) : y};
 }
@@ -368,14 +369,14 @@ Vars int8_dequantize(CaseBuilder& m) {
 Vars int8_unsigned_edges(CaseBuilder& m) {
   m.test_case().accuracy = Accuracy::kExact;
   Builder& b = m.builder();
-  const Var step = b.scalar(factor_near(m, 0.06));
+  const Var scale = b.scalar(factor_near(m, 0.06));
   const Var zero = b.scalar(static_cast<double>(m.integer(0, UINT8_MAX)), DType::kUInt8);
   const Shape shape{m.size(1, 5), m.channels(150)};
   m.test_case().skips_passes = m.in_turn({true, false});
   const Var floats = m.input_of(shape, {NAN, 1e30, -1e30, 0, 0.7, -3.1, 9});
   const Var bytes = m.input(shape, {0, UINT8_MAX, DType::kUInt8});
-  return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX}, {floats, step, zero}),
-          m.add(op::Dequantize{}, {bytes, step, zero})};
+  return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX}, {floats, scale, zero}),
+          m.add(op::Dequantize{}, {bytes, scale, zero})};
 }
 
 /// ShuffleNet's split, join and shuffle, and padding with a zero point.
@@ -402,7 +403,7 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_conv_transposed", int8_conv_transposed, kOnCpu},
     {"int8_conv_of_floats", int8_conv_of_floats, kOnCpu},
     {"int8_conv_winograd", int8_conv_winograd, kOnCpu},
-    {"int8_product_and_followers", int8_product_and_followers, kOnCpu},
+    {"int8_gemm_and_followers", int8_gemm_and_followers, kOnCpu},
     {"int8_matmul_dense", int8_matmul_dense, kOnCpu},
     {"int8_matmul_batched", int8_matmul_batched, kOnCpu},
     {"int8_pool", int8_pool, kOnCpu},
@@ -410,9 +411,9 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_mean", int8_mean, kOnCpu},
     {"int8_mean_of_any_axis", int8_mean_of_any_axis, kOnNone},
     {"int8_resize", int8_resize, kOnCpu},
-    {"int8_add", [](CaseBuilder& m) { return byte_combine(m, op::QuantizedBinary::Kind::kAdd); },
+    {"int8_add", [](CaseBuilder& m) { return byte_binary(m, op::QuantizedBinary::Kind::kAdd); },
      kOnCpu},
-    {"int8_mul", [](CaseBuilder& m) { return byte_combine(m, op::QuantizedBinary::Kind::kMul); },
+    {"int8_mul", [](CaseBuilder& m) { return byte_binary(m, op::QuantizedBinary::Kind::kMul); },
      kOnCpu},
     {"int8_lookup", int8_lookup, kOnCpu},
     {"int8_quantize", int8_quantize, kOnCpu},

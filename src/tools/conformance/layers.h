@@ -22,7 +22,7 @@ Var pointwise(CaseBuilder& m, Var x, int64_t outputs);
 Var depthwise(CaseBuilder& m, Var x, const Window& window);
 Var conv_transpose(CaseBuilder& m, Var x, int64_t outputs, const Window& window,
                    int64_t groups = 1);
-/// A matrix product with constant weights, and a bias, over the last axis.
+/// A MatMul with constant weights, and a bias, over the last axis.
 Var dense(CaseBuilder& m, Var x, int64_t outputs);
 
 Var relu(Var x);

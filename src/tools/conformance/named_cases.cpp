@@ -1,4 +1,4 @@
-// Fixed problems, each aimed at a fault that an inference engine has had.
+// Fixed cases, each aimed at a fault that an inference engine has had.
 #include <cmath>
 
 #include "tools/conformance/families.h"

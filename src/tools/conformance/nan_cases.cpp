@@ -1,5 +1,5 @@
 // NaN and infinity. A maximum or a minimum passes a NaN on from any operand, a Quantize gives it
-// the lowest level, and a sum is spoilt by just those that are among its terms.
+// its lowest value, and a sum is spoilt by just those that are among its terms.
 #include <cmath>
 
 #include "base/convert.h"
@@ -57,37 +57,37 @@ Vars nan_among_extremes(CaseBuilder& m) {
           reduce(Reduction::kArgMin, x, {3}, true), pool(op::Pool::Kind::kMax, x, square(3, 2))};
 }
 
-Var through_levels(CaseBuilder& m, const op::Quantize& quantize, Var x, Var step, double zero) {
+Var round_trip(CaseBuilder& m, const op::Quantize& quantize, Var x, Var scale, double zero) {
   const Var zero_point = m.builder().scalar(zero, quantize.dtype);
-  return m.add(op::Dequantize{}, {m.add(quantize, {x, step, zero_point}), step, zero_point});
+  return m.add(op::Dequantize{}, {m.add(quantize, {x, scale, zero_point}), scale, zero_point});
 }
 
 Vars nan_into_quantize(CaseBuilder& m) {
   m.test_case().accuracy = Accuracy::kExact;
   const Var x = input_with_nan(m, {1, 3, 5, 19});
-  const Var step = m.builder().scalar(0.25);
+  const Var scale = m.builder().scalar(0.25);
   return {m.add(op::Quantize{DType::kUInt8, 0, UINT8_MAX},
-                {x, step, m.builder().scalar(100, DType::kUInt8)}),
-          m.add(op::Quantize{.min = -127, .ties_away = true}, {x, step}),
-          through_levels(m, {}, x, step, -3), through_levels(m, {.min = -8, .max = 7}, x, step, 2)};
+                {x, scale, m.builder().scalar(100, DType::kUInt8)}),
+          m.add(op::Quantize{.min = -127, .ties_away = true}, {x, scale}),
+          round_trip(m, {}, x, scale, -3), round_trip(m, {.min = -8, .max = 7}, x, scale, 2)};
 }
 
-Vars nan_into_other_levels(CaseBuilder& m) {
+Vars nan_into_int16_and_per_channel(CaseBuilder& m) {
   m.test_case().accuracy = Accuracy::kExact;
   const Var x = input_with_nan(m, {1, 3, 5, 19});
   return {m.add(op::Quantize{DType::kInt16, INT16_MIN, INT16_MAX}, {x, m.builder().scalar(0.25)}),
-          through_levels(m, {}, x, constant_of(m, {3, 1, 1}, {0.25, 0.5, 2}), 5)};
+          round_trip(m, {}, x, constant_of(m, {3, 1, 1}, {0.25, 0.5, 2}), 5)};
 }
 
 /// The passes move a Quantize above these, or make a table of them.
 Vars nan_on_the_way_to_quantize(CaseBuilder& m) {
   m.test_case().accuracy = Accuracy::kExact;
-  const Var step = m.builder().scalar(0.25);
-  const auto rounded = [&](Var x) { return through_levels(m, {}, x, step, 3); };
+  const Var scale = m.builder().scalar(0.25);
+  const auto rounded = [&](Var x) { return round_trip(m, {}, x, scale, 3); };
   const auto input = [&] { return input_with_nan(m, {1, 3, 6, 10}); };
-  const Var levels = rounded(input());
+  const Var values = rounded(input());
   return {rounded(clamp(input(), 0, 6)), rounded(pool(op::Pool::Kind::kMax, input(), square(2, 2))),
-          rounded(relu(levels / levels)), rounded(maximum(levels, NAN))};
+          rounded(relu(values / values)), rounded(maximum(values, NAN))};
 }
 
 /// Large enough for Winograd. The places are a tile's corner, its middle, and the image's edge.
@@ -113,7 +113,7 @@ constexpr Family kNanFamilies[] = {
     {"nan_in_an_epilogue", nan_in_an_epilogue, kOnAll, Family::kFixed},
     {"nan_among_extremes", nan_among_extremes, kOnAll, Family::kFixed},
     {"nan_into_quantize", nan_into_quantize, kOnAll, Family::kFixed},
-    {"nan_into_other_levels", nan_into_other_levels, kOnAll, Family::kFixed},
+    {"nan_into_int16_and_per_channel", nan_into_int16_and_per_channel, kOnAll, Family::kFixed},
     {"nan_on_the_way_to_quantize", nan_on_the_way_to_quantize, kOnAll, Family::kFixed},
     {"int8_nan_into_quantize", nan_into_quantize, kOnCpu, Family::kFixed},
     {"int8_nan_on_the_way_to_quantize", nan_on_the_way_to_quantize, kOnCpu, Family::kFixed},

@@ -2,7 +2,7 @@
 // what goes wrong between operators, in passes, fusions, layouts and the planning of memory.
 //
 // A quantised one is written as a file writes it, in floats between Quantize and Dequantize. All
-// its steps are powers of two, so floats compute it exactly, and integers must give the same bits.
+// its scales are powers of two, so floats compute it exactly, and integers must give the same bits.
 #include <cmath>
 
 #include "builder/axes.h"
@@ -135,7 +135,7 @@ Vars random_graph_without_passes(CaseBuilder& m) {
   return random_graph(m);
 }
 
-/// Writes layers between roundings.
+/// Writes layers between pairs of Quantize and Dequantize.
 class QuantizedWriter {
  public:
   explicit QuantizedWriter(CaseBuilder& m) : m_(m) {}
@@ -148,17 +148,17 @@ class QuantizedWriter {
  private:
   DType any_byte_type() { return m_.pick({DType::kInt8, DType::kUInt8}); }
 
-  /// Few steps and zero points, so that neighbours often share them.
+  /// Few scales and zero points, so that neighbours often share them.
   Var round_anew(Var x) {
     const DType dtype = any_byte_type();
     const int64_t least = dtype == DType::kInt8 ? INT8_MIN : 0;
-    const Var step = m_.builder().scalar(m_.pick({0x1p-4, 0x1p-5, 0x1p-5, 0x1p-6}));
+    const Var scale = m_.builder().scalar(m_.pick({0x1p-4, 0x1p-5, 0x1p-5, 0x1p-6}));
     const Var zero =
         m_.builder().scalar(static_cast<double>(least + m_.pick({128, 128, 128, 0, 77})), dtype);
     const op::Quantize quantize{dtype, least + (m_.chance(0.2) ? 1 : 0), least + UINT8_MAX};
-    Var levels = m_.add(quantize, {x, step, zero});
-    if (m_.chance(0.1)) levels = pool(op::Pool::Kind::kMax, levels, square(3));
-    return rounded_.emplace_back(m_.add(op::Dequantize{}, {levels, step, zero}));
+    Var values = m_.add(quantize, {x, scale, zero});
+    if (m_.chance(0.1)) values = pool(op::Pool::Kind::kMax, values, square(3));
+    return rounded_.emplace_back(m_.add(op::Dequantize{}, {values, scale, zero}));
   }
 
   Var rounded(Var x) {
@@ -181,11 +181,11 @@ class QuantizedWriter {
     const double usual = std::exp2(-6 - std::round(std::log2(terms) / 2));
     const DType dtype = any_byte_type();
     const double least = dtype == DType::kInt8 ? INT8_MIN : 0;
-    const Var step = m_.chance() ? powers(shape, output_axis, usual) : m_.builder().scalar(usual);
+    const Var scale = m_.chance() ? powers(shape, output_axis, usual) : m_.builder().scalar(usual);
     const Values zeros = m_.chance(0.2) ? Values{least + 100, least + 156, dtype}
                                         : Values{least + 128, least + 128, dtype};
-    return m_.add(op::Dequantize{}, {m_.constant(shape, {least, least + UINT8_MAX, dtype}), step,
-                                     m_.constant(step.type().shape, zeros)});
+    return m_.add(op::Dequantize{}, {m_.constant(shape, {least, least + UINT8_MAX, dtype}), scale,
+                                     m_.constant(scale.type().shape, zeros)});
   }
 
   Var sixteenths(const Shape& shape) {
@@ -193,7 +193,7 @@ class QuantizedWriter {
                   {m_.constant(shape, {-8, 8, DType::kInt32}), m_.builder().scalar(0x1p-4)});
   }
 
-  Var product(Var x) {
+  Var gemm(Var x) {
     const int64_t inputs = x.size(1);
     const int64_t outputs = m_.chance(0.4) ? inputs : m_.channels(32);
     const int64_t kind = m_.integer(0, 6);
@@ -244,7 +244,7 @@ class QuantizedWriter {
       case 7:
       case 8:
       case 9: return picked(m_, x, earlier);
-      default: return clamped(product(rounded(x)));
+      default: return clamped(gemm(rounded(x)));
     }
   }
 

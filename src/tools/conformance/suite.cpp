@@ -10,8 +10,6 @@
 #include "reference/evaluate.h"
 #include "runtime/model_state.h"
 #include "skiff/predictor.h"
-#include "tools/conformance/case_builder.h"
-#include "tools/conformance/families.h"
 
 namespace skiff::conformance {
 namespace {
@@ -71,8 +69,8 @@ std::vector<Tensor> run_guarded(Predictor& predictor, const std::vector<Tensor>&
 
 /// fp16 has steps of 1e-3, and a device may round towards zero. Sums are in float, but their terms
 /// may have been stored or multiplied in fp16, and Winograd's transforms amplify rounding tenfold.
-/// The CPU has 16 bits only in products. Its fp16 also rounds each of a run's 64 sums, by 2^-11 at
-/// most. bf16 rounds both operands by up to 2^-8, and a problem has up to four products in a row.
+/// The CPU has 16 bits only in GEMMs. Its fp16 also rounds each of a run's 64 sums, by 2^-11 at
+/// most. bf16 rounds both operands by up to 2^-8, and a case has up to four GEMMs in a row.
 Tolerance tolerance_for(const Tensor& expected, Accuracy accuracy, const Predictor& predictor) {
   const std::string precision = predictor.precision();
   if (accuracy == Accuracy::kExact) return {};
@@ -143,8 +141,8 @@ void expect_precision(Predictor& predictor, const TestCase& test_case,
   const auto has_it = [&](const NodeReport& node) {
     return node.precision == precision && node.macs > 0;
   };
-  require(std::ranges::any_of(inspect(predictor, test_case).nodes, has_it), "no product ran in {}",
-          precision);
+  require(std::ranges::any_of(inspect(predictor, test_case).nodes, has_it),
+          "no Conv or MatMul ran in {}", precision);
 }
 
 /// The first node that does not run on the predictor's device, and why; empty if all do.
@@ -157,7 +155,7 @@ std::string find_fallback(Predictor& predictor, const TestCase& test_case) {
   return {};
 }
 
-/// Only `strict` keeps a tiny problem on a GPU, where it is not worth its transfers.
+/// Only `strict` keeps a tiny case on a GPU, where it is not worth its transfers.
 Predictor predictor_for(const TestCase& test_case, const Target& target, bool must_stay) {
   Options options = target.options;
   if (test_case.max_image_size > 0) options.opencl.max_image_size = test_case.max_image_size;
@@ -203,9 +201,9 @@ Outcome run(const Family& family, uint64_t seed, Size size, const Target& target
   const bool must_stay = (family.native & (target.is_cpu() ? kOnCpu : kOnOpenCl)) != 0;
   TestCase test_case;
   try {
-    CaseBuilder maker(family.name, seed, size,
-                      target.options.precision == "fp16" && !target.is_cpu());
-    test_case = maker.finish(family.make(maker));
+    CaseBuilder case_builder(family.name, seed, size,
+                             target.options.precision == "fp16" && !target.is_cpu());
+    test_case = case_builder.finish(family.make(case_builder));
     test_case.in_integers = family.is_int8();
     Predictor predictor = predictor_for(test_case, target, must_stay);
     check_results(predictor, test_case);

@@ -72,9 +72,9 @@ bool Target::takes(const Family& family) const {
   if (options.precision == "fp32") return true;
   if (family.is_int8()) return false;
   if (family.kind != Family::kRandom) return true;
-  // On the CPU, 16 bits change only the products.
-  constexpr std::string_view kProducts[] = {"half", "conv", "matmul", "block", "lstm"};
-  return std::ranges::any_of(kProducts, [&](std::string_view word) {
+  // On the CPU, 16 bits change only the GEMMs.
+  constexpr std::string_view kWithGemms[] = {"half", "conv", "matmul", "block", "lstm"};
+  return std::ranges::any_of(kWithGemms, [&](std::string_view word) {
     return family.name.find(word) != std::string_view::npos;
   });
 }

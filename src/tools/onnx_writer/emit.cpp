@@ -60,7 +60,7 @@ Names emit(const op::ConvTranspose& conv, const Site& site) {
   return site.as("ConvTranspose", attributes);
 }
 
-Names emit(const op::MatMul& /*product*/, const Site& site) {
+Names emit(const op::MatMul& /*matmul*/, const Site& site) {
   if (!site.node.has(op::kBiasSlot)) return site.as("MatMul");
   const auto is_matrix = [&](size_t slot) { return site.type(slot).shape.rank() == 2; };
   if (is_matrix(0) && is_matrix(1) && is_float(site.type(0).dtype)) return site.as("Gemm");
@@ -193,7 +193,8 @@ Names emit(const op::Gather& gather, const Site& site) {
 }
 
 Names emit(const op::Scatter& scatter, const Site& site) {
-  const Attribute how = {"reduction", pick(scatter.reduction, {"none", "add", "mul", "min", "max"})};
+  const Attribute how = {"reduction",
+                         pick(scatter.reduction, {"none", "add", "mul", "min", "max"})};
   if (scatter.indexing == op::Indexing::kPoints) return site.as("ScatterND", {how});
   return site.as("ScatterElements", {how, {"axis", scatter.axis}});
 }

@@ -179,14 +179,14 @@ Vars respell(const op::Quantize& quantize, const Vars& in) {
     return added(quantize, {in[0], in[1], in[2] ? in[2] : zero});
   }
   const Var scaled = cast(in[0], in[1].dtype()) / in[1];
-  Var steps = apply(Fn::kRound, scaled);
+  Var values = apply(Fn::kRound, scaled);
   if (quantize.ties_away) {
-    const Var is_tie = equal(apply(Fn::kAbs, scaled - steps), 0.5);
-    steps = select(is_tie, scaled + apply(Fn::kSign, scaled) * 0.5, steps);
+    const Var is_tie = equal(apply(Fn::kAbs, scaled - values), 0.5);
+    values = select(is_tie, scaled + apply(Fn::kSign, scaled) * 0.5, values);
   }
-  if (in[2]) steps = steps + cast(in[2], steps.dtype());
-  steps = clamp(steps, static_cast<double>(quantize.min), static_cast<double>(quantize.max));
-  return {cast(steps, quantize.dtype)};
+  if (in[2]) values = values + cast(in[2], values.dtype());
+  values = clamp(values, static_cast<double>(quantize.min), static_cast<double>(quantize.max));
+  return {cast(values, quantize.dtype)};
 }
 
 Vars respell(const op::Dequantize& dequantize, const Vars& in) {
@@ -195,8 +195,8 @@ Vars respell(const op::Dequantize& dequantize, const Vars& in) {
       is_linear_conversion(in, dtype)) {
     return added(dequantize, in);
   }
-  const Var steps = cast(in[0], in[1].dtype());
-  return {(in[2] ? steps - cast(in[2], steps.dtype()) : steps) * in[1]};
+  const Var values = cast(in[0], in[1].dtype());
+  return {(in[2] ? values - cast(in[2], values.dtype()) : values) * in[1]};
 }
 
 Var squeezed_if_one(Var x, Var axes) {

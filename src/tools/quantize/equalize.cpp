@@ -20,7 +20,7 @@ constexpr double kLeastShare = 1.0 / 64;
 /// A clamped peak has clamped neighbours, and their errors add up where those of rounding cancel.
 constexpr double kClampingWeight = 32;
 
-struct Channel {
+struct ChannelStatistics {
   std::array<float, 2> peaks{};  ///< on the even samples, and on the odd ones
   double count = 0;
   double sum = 0;
@@ -31,11 +31,11 @@ struct Channel {
 };
 
 /// A tensor that one convolution makes and only convolutions read.
-struct Link {
-  Layer maker;
+struct ConvLink {
+  WeightedLayer producer;
   ValueId value;
-  std::vector<Layer> readers;
-  std::vector<Channel> channels;
+  std::vector<WeightedLayer> readers;
+  std::vector<ChannelStatistics> channels;
 };
 
 /// Whether f(s * x) = s * f(x) for any positive s.
@@ -60,18 +60,21 @@ bool scales_through(const Expr& expr) {
   return kinds.back() == kScaled;
 }
 
-std::vector<Link> find_links(const Graph& graph) {
+std::vector<ConvLink> find_links(const Graph& graph) {
   const Uses uses(graph);
-  std::vector<Layer> convolutions = find_layers(graph);
-  std::erase_if(convolutions, [](const Layer& layer) { return layer.output_axis != 0; });
-  std::vector<Link> links;
-  for (const Layer& maker : convolutions) {
-    Link link{maker, graph.nodes[maker.node].output(), {}, std::vector<Channel>(maker.outputs)};
+  std::vector<WeightedLayer> convolutions = find_layers(graph);
+  std::erase_if(convolutions, [](const WeightedLayer& layer) { return layer.output_axis != 0; });
+  std::vector<ConvLink> links;
+  for (const WeightedLayer& producer : convolutions) {
+    ConvLink link{producer,
+                  graph.nodes[producer.node].output(),
+                  {},
+                  std::vector<ChannelStatistics>(producer.outputs)};
     const Node* function = only_function_of(graph, uses, link.value);
     if (function != nullptr && scales_through(function->as<op::Map>()->expr)) {
       link.value = function->output();
     }
-    for (const Layer& reader : convolutions) {
+    for (const WeightedLayer& reader : convolutions) {
       if (graph.nodes[reader.node].inputs[0] == link.value) link.readers.push_back(reader);
     }
     if (std::ssize(link.readers) == uses.count[link.value]) links.push_back(std::move(link));
@@ -79,11 +82,11 @@ std::vector<Link> find_links(const Graph& graph) {
   return links;
 }
 
-void measure_channels(const Tensor& tensor, size_t half, std::vector<Channel>& channels) {
+void measure_channels(const Tensor& tensor, size_t half, std::vector<ChannelStatistics>& channels) {
   const Shape& shape = tensor.shape();
   const int64_t plane = shape.slice(2, shape.rank()).elements();
   for (int64_t row = 0; row < shape[0] * shape[1]; ++row) {
-    Channel channel = channels[row % shape[1]];
+    ChannelStatistics channel = channels[row % shape[1]];
     float peak = channel.peaks[half];
     for (const float value : tensor.values<float>().subspan(row * plane, plane)) {
       peak = std::max(peak, std::abs(value));
@@ -97,7 +100,7 @@ void measure_channels(const Tensor& tensor, size_t half, std::vector<Channel>& c
 }
 
 /// The input channel of a row's first weight.
-int64_t first_channel(const Layer& layer, int64_t row) {
+int64_t first_channel(const WeightedLayer& layer, int64_t row) {
   return row / (layer.outputs / layer.groups) * (layer.depth / layer.taps);
 }
 
@@ -114,16 +117,16 @@ struct Trial {
 };
 
 /// What would be clamped shows on each half of the samples, had only the other half been seen.
-Trial try_strength(const Link& link, double strength, double levels) {
+Trial try_strength(const ConvLink& link, double strength, double highest) {
   std::array<double, 2> tops{};
-  for (const Channel& channel : link.channels) {
+  for (const ChannelStatistics& channel : link.channels) {
     for (const int half : {0, 1}) tops[half] = std::max<double>(tops[half], channel.peaks[half]);
   }
   const double largest = std::max(tops[0], tops[1]);
   Trial trial;
-  for (const Channel& channel : link.channels) {
+  for (const ChannelStatistics& channel : link.channels) {
     const double divisor = divisor_for(channel.largest(), largest, strength);
-    double loss = std::pow(largest * divisor / levels, 2) / 12;
+    double loss = std::pow(largest * divisor / highest, 2) / 12;
     for (const int half : {0, 1}) {
       const double room = largest * divisor_for(channel.peaks[half], tops[half], strength);
       const double excess = channel.peaks[1 - half] - room;
@@ -136,7 +139,8 @@ Trial try_strength(const Link& link, double strength, double levels) {
 }
 
 /// The variance that is added to a reader's outputs, each beside its largest weight.
-double noise(const Graph& graph, const Layer& reader, const Link& link, const Trial& trial) {
+double noise(const Graph& graph, const WeightedLayer& reader, const ConvLink& link,
+             const Trial& trial) {
   const float* weights = graph.constant(graph.nodes[reader.node].inputs[1]).values<float>().data();
   double total = 0;
   for (int64_t row = 0; row < reader.outputs; ++row) {
@@ -162,14 +166,14 @@ double noise(const Graph& graph, const Layer& reader, const Link& link, const Tr
   return total;
 }
 
-std::vector<double> best_divisors(const Graph& graph, const Link& link) {
-  const bool is_signed = link.value == graph.nodes[link.maker.node].output();
+std::vector<double> best_divisors(const Graph& graph, const ConvLink& link) {
+  const bool is_signed = link.value == graph.nodes[link.producer.node].output();
   std::vector<double> best(link.channels.size(), 1);
   double least_noise = INFINITY;
   for (const double strength : kStrengths) {
     const Trial trial = try_strength(link, strength, is_signed ? 127 : 255);
     double total = 0;
-    for (const Layer& reader : link.readers) total += noise(graph, reader, link, trial);
+    for (const WeightedLayer& reader : link.readers) total += noise(graph, reader, link, trial);
     if (total < least_noise) std::tie(least_noise, best) = std::pair(total, trial.divisors);
   }
   return best;
@@ -177,7 +181,8 @@ std::vector<double> best_divisors(const Graph& graph, const Link& link) {
 
 /// Replaces a constant operand, which others may share, with a changed copy.
 template <class Factor>
-void multiply(Graph& graph, const Layer& layer, size_t slot, int64_t run, const Factor& factor) {
+void multiply(Graph& graph, const WeightedLayer& layer, size_t slot, int64_t run,
+              const Factor& factor) {
   if (!graph.nodes[layer.node].has(slot)) return;
   ValueId& id = graph.nodes[layer.node].inputs[slot];
   Tensor copy = graph.constant(id).clone();
@@ -189,11 +194,11 @@ void multiply(Graph& graph, const Layer& layer, size_t slot, int64_t run, const 
   id = graph.add_constant(copy);
 }
 
-void rescale_channels(Graph& graph, const Link& link, std::span<const double> divisors) {
+void scale_channels(Graph& graph, const ConvLink& link, std::span<const double> divisors) {
   const auto enlarge = [&](int64_t row) { return 1 / divisors[row]; };
-  multiply(graph, link.maker, 1, link.maker.depth, enlarge);
-  multiply(graph, link.maker, op::kBiasSlot, 1, enlarge);
-  for (const Layer& reader : link.readers) {
+  multiply(graph, link.producer, 1, link.producer.depth, enlarge);
+  multiply(graph, link.producer, op::kBiasSlot, 1, enlarge);
+  for (const WeightedLayer& reader : link.readers) {
     const int64_t channels = reader.depth / reader.taps;
     multiply(graph, reader, 1, reader.taps, [&](int64_t kernel) {
       return divisors[first_channel(reader, kernel / channels) + kernel % channels];
@@ -204,15 +209,15 @@ void rescale_channels(Graph& graph, const Link& link, std::span<const double> di
 }  // namespace
 
 void equalize(Graph& graph, const Observer& observer) {
-  std::vector<Link> links = find_links(graph);
+  std::vector<ConvLink> links = find_links(graph);
   std::vector<ValueId> values;
-  for (const Link& link : links) values.push_back(link.value);
+  for (const ConvLink& link : links) values.push_back(link.value);
   size_t half = 0;
   observer.watch("equalising", graph, values, [&](const Tensors& tensors) {
     for (size_t i = 0; i < links.size(); ++i) measure_channels(tensors[i], half, links[i].channels);
     half = 1 - half;
   });
-  for (const Link& link : links) rescale_channels(graph, link, best_divisors(graph, link));
+  for (const ConvLink& link : links) scale_channels(graph, link, best_divisors(graph, link));
   remove_dead_code(graph);
 }
 

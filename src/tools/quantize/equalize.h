@@ -1,6 +1,6 @@
-// Cross-layer equalisation. All channels of a tensor share its 256 levels, so a small one gets few.
-// Between two convolutions a channel can be enlarged by the first and shrunk by the second, and
-// the function stays the same: relu(s * x) = s * relu(x).
+// Cross-layer equalisation. All channels of a tensor share one scale, so a small one gets few
+// values. Between two convolutions a channel can be enlarged by the first and shrunk by the second,
+// and the function stays the same: relu(s * x) = s * relu(x).
 #pragma once
 
 #include "tools/quantize/observer.h"

@@ -7,14 +7,14 @@
 namespace skiff::tools::quantizer {
 namespace {
 
-/// Past this, the float model's answers are computed anew.
+/// Past this, the float model's values are computed anew.
 constexpr size_t kMaxRememberedBytes = size_t{256} << 20;
 
-/// The answers, and then the one deciding value if there is just one.
-std::vector<ValueId> probed_values(std::span<const Answer> answers,
+/// The compared values, and then the one deciding value if there is just one.
+std::vector<ValueId> probed_values(std::span<const ComparedValue> all_compared,
                                    std::span<const ValueId> deciding) {
   std::vector<ValueId> values;
-  for (const Answer& answer : answers) values.push_back(answer.value);
+  for (const ComparedValue& compared : all_compared) values.push_back(compared.value);
   if (deciding.size() == 1) values.push_back(deciding[0]);
   return values;
 }
@@ -30,8 +30,8 @@ Evaluator::Evaluator(const Graph& graph, const Observer& observer)
     : graph_(graph),
       observer_(observer),
       deciding_(deciding_values(graph)),
-      answers_(answers_in(graph, deciding_)),
-      probed_(probed_values(answers_, deciding_)),
+      compared_(compared_values(graph, deciding_)),
+      probed_(probed_values(compared_, deciding_)),
       floats_(observer.probe(graph, probed_)) {}
 
 Evaluator::Expected Evaluator::expected(size_t sample) {
@@ -51,29 +51,29 @@ std::vector<Scores> Evaluator::scores_in(const Tensors& found, const Tensors& ri
   const auto is_comparable = [&](size_t i) {
     return found[i].shape() == right[i].shape() && right[i].elements() > 0;
   };
-  for (size_t i = 0; i < answers_.size(); ++i) {
-    if (!answers_[i].is_squashed || !is_comparable(i) || !holds_probabilities(right[i])) continue;
-    const std::optional<int64_t> axis = answers_[i].softmax_axis;
+  for (size_t i = 0; i < compared_.size(); ++i) {
+    if (!compared_[i].is_squashed || !is_comparable(i) || !holds_probabilities(right[i])) continue;
+    const std::optional<int64_t> axis = compared_[i].softmax_axis;
     const int64_t rank = right[i].shape().rank();
     scores.push_back({found[i], right[i], axis ? static_cast<int>((*axis + rank) % rank) : -1});
   }
   // Many models leave the softmax to their caller.
   const int axis = class_axis(right.back().shape());
-  if (std::ranges::none_of(answers_, &Answer::is_squashed) && deciding_.size() == 1 && axis >= 0 &&
-      is_comparable(right.size() - 1)) {
+  if (std::ranges::none_of(compared_, &ComparedValue::is_squashed) && deciding_.size() == 1 &&
+      axis >= 0 && is_comparable(right.size() - 1)) {
     const Scores both{as_probabilities(found.back()), as_probabilities(right.back()), axis};
     if (both.found && both.expected) scores.push_back(both);
   }
   return scores;
 }
 
-Verdict Evaluator::verdict(std::span<const QdqGraph> candidates, size_t most,
-                           std::string_view stage) {
+Evaluation Evaluator::evaluate(std::span<const QdqGraph> candidates, size_t most,
+                               std::string_view stage) {
   std::vector<Predictor> predictors;
   for (const QdqGraph& one : candidates) predictors.push_back(observer_.probe(one.graph, probed_));
   const std::vector<size_t> samples = observer_.some_samples(most);
-  std::vector<RelativeError> errors(answers_.size());
-  Verdict result;
+  std::vector<RelativeError> errors(compared_.size());
+  Evaluation result;
   double kept = 0;
   double choices = 0;
   double squared_drift = 0;
@@ -105,16 +105,16 @@ Verdict Evaluator::verdict(std::span<const QdqGraph> candidates, size_t most,
   if (scored > 0) accuracy.drift = std::sqrt(squared_drift / std::max(scored - blank, 1.0));
   if (choices > 0) accuracy.agreement = kept / choices;
   result.finds_nothing =
-      scored > 0 && blank == scored && std::ranges::any_of(answers_, &Answer::is_squashed);
+      scored > 0 && blank == scored && std::ranges::any_of(compared_, &ComparedValue::is_squashed);
   return result;
 }
 
-void Evaluator::measure_layers(const QdqGraph& candidate, std::span<const Layer> layers,
+void Evaluator::measure_layers(const QdqGraph& candidate, std::span<const WeightedLayer> layers,
                                size_t most, std::span<QuantizedLayer> reports) const {
   const Uses uses(graph_);
   std::vector<ValueId> ends;
   std::vector<ValueId> rounded_ends;
-  for (const Layer& layer : layers) {
+  for (const WeightedLayer& layer : layers) {
     ValueId end = end_of(graph_, uses, graph_.nodes[layer.node].output());
     // Before an activation, values are clamped where that changes nothing after it.
     if (const Node* function = only_function_of(graph_, uses, end)) end = function->output();

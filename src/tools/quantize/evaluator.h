@@ -1,13 +1,14 @@
 // Measures quantised graphs against the float one.
 #pragma once
 
-#include "tools/quantize/answers.h"
-#include "tools/quantize/measures.h"
+#include "tools/quantize/compared_values.h"
+#include "tools/quantize/metrics.h"
 #include "tools/quantize/qdq.h"
+#include "tools/quantize/report.h"
 
 namespace skiff::tools::quantizer {
 
-struct Verdict {
+struct Evaluation {
   Accuracy accuracy;
   /// Whether a sample's scores make more than one decision, unlike a classifier's.
   bool has_many_decisions = false;
@@ -23,9 +24,9 @@ class Evaluator {
   bool has_classes();
   /// On at most `most` samples. Sample i goes to the candidate i modulo their number. An empty
   /// `stage` shows no progress.
-  Verdict verdict(std::span<const QdqGraph> candidates, size_t most, std::string_view stage);
+  Evaluation evaluate(std::span<const QdqGraph> candidates, size_t most, std::string_view stage);
   /// Fills in each layer's `error` and `macs`.
-  void measure_layers(const QdqGraph& candidate, std::span<const Layer> layers, size_t most,
+  void measure_layers(const QdqGraph& candidate, std::span<const WeightedLayer> layers, size_t most,
                       std::span<QuantizedLayer> reports) const;
 
  private:
@@ -40,7 +41,7 @@ class Evaluator {
   const Graph& graph_;
   const Observer& observer_;
   std::vector<ValueId> deciding_;
-  std::vector<Answer> answers_;
+  std::vector<ComparedValue> compared_;
   std::vector<ValueId> probed_;
   Predictor floats_;
   std::map<size_t, Expected> remembered_;

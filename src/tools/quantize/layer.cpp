@@ -5,7 +5,7 @@
 
 namespace skiff::tools::quantizer {
 
-std::optional<Layer> Layer::of(const Graph& graph, size_t index) {
+std::optional<WeightedLayer> WeightedLayer::of(const Graph& graph, size_t index) {
   const Node& node = graph.nodes[index];
   if (epilogue_of(node.op) == nullptr || !graph.is_constant(node.inputs[1]) ||
       graph.dtype(node.inputs[1]) != DType::kFloat32 ||
@@ -20,23 +20,24 @@ std::optional<Layer> Layer::of(const Graph& graph, size_t index) {
     return std::nullopt;
   }
   const int axis = conv != nullptr ? 0 : 1;
-  return Layer{.node = index,
-               .outputs = shape[axis],
-               .groups = conv != nullptr ? conv->groups : 1,
-               .depth = shape.elements() / shape[axis],
-               .taps = shape.slice(2, shape.rank()).elements(),
-               .output_axis = axis};
+  return WeightedLayer{.node = index,
+                       .outputs = shape[axis],
+                       .groups = conv != nullptr ? conv->groups : 1,
+                       .depth = shape.elements() / shape[axis],
+                       .taps = shape.slice(2, shape.rank()).elements(),
+                       .output_axis = axis};
 }
 
-std::vector<Layer> find_layers(const Graph& graph) {
-  std::vector<Layer> layers;
+std::vector<WeightedLayer> find_layers(const Graph& graph) {
+  std::vector<WeightedLayer> layers;
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
-    if (const std::optional<Layer> layer = Layer::of(graph, index)) layers.push_back(*layer);
+    if (const std::optional<WeightedLayer> layer = WeightedLayer::of(graph, index))
+      layers.push_back(*layer);
   }
   return layers;
 }
 
-Patches::Patches(const Graph& graph, const Layer& layer, Tensor input)
+Patches::Patches(const Graph& graph, const WeightedLayer& layer, Tensor input)
     : input_(std::move(input)), count_(input_.elements() / layer.depth) {
   const Node& node = graph.nodes[layer.node];
   if (node.is<op::MatMul>()) return;

@@ -12,10 +12,10 @@
 
 namespace skiff::tools::quantizer {
 
-struct Layer {
+struct WeightedLayer {
   /// Nothing unless the node is a Conv, a ConvTranspose of one group or a MatMul, on float32 with
   /// constant weights and bias.
-  static std::optional<Layer> of(const Graph& graph, size_t index);
+  static std::optional<WeightedLayer> of(const Graph& graph, size_t index);
 
   size_t node = 0;
   int64_t outputs = 0;
@@ -31,12 +31,12 @@ struct Layer {
   }
 };
 
-std::vector<Layer> find_layers(const Graph& graph);
+std::vector<WeightedLayer> find_layers(const Graph& graph);
 
 /// The patches of one input, with all groups side by side.
 class Patches {
  public:
-  Patches(const Graph& graph, const Layer& layer, Tensor input);
+  Patches(const Graph& graph, const WeightedLayer& layer, Tensor input);
 
   int64_t count() const { return count_; }
   void read(int64_t index, std::span<float> patch) const;

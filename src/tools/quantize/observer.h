@@ -4,7 +4,7 @@
 #include <span>
 
 #include "ir/network.h"
-#include "tools/quantize/quantize.h"
+#include "tools/quantize/options.h"
 
 namespace skiff::tools::quantizer {
 

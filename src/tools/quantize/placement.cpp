@@ -9,7 +9,7 @@
 namespace skiff::tools::quantizer {
 namespace {
 
-/// Whether the result lies within the range of the operands, and may use their steps.
+/// Whether the result lies within the range of the operands, and may share their scale.
 bool keeps_range(const Graph& graph, const Node& node) {
   if (const auto* pool = node.as<op::Pool>()) {
     return pool->kind == op::Pool::Kind::kMax && !pool->indices;
@@ -25,19 +25,19 @@ bool keeps_range(const Graph& graph, const Node& node) {
          node.is<op::Concat>();
 }
 
-bool is_sum_or_product(const Expr& expr) {
+bool is_add_or_mul(const Expr& expr) {
   return expr.terms.size() == 3 && (expr.terms[2].fn == Fn::kAdd || expr.terms[2].fn == Fn::kMul);
 }
 
-/// The operands that would be int8. None if the node is no carrier.
-std::vector<ValueId> carried(const Graph& graph, const Node& node) {
+/// The operands that would be int8. None if engines do not run the node in int8.
+std::vector<ValueId> int8_operands(const Graph& graph, const Node& node) {
   std::vector<ValueId> operands;
   const auto* pool = node.as<op::Pool>();
   const auto* reduce = node.as<op::Reduce>();
   if (const auto* map = node.as<op::Map>()) {
     operands = node.inputs;
     std::erase_if(operands, [&](ValueId id) { return graph.is_constant(id); });
-    if (operands.size() > 1 && !is_sum_or_product(map->expr)) return {};
+    if (operands.size() > 1 && !is_add_or_mul(map->expr)) return {};
   } else if (node.is<op::Concat>()) {
     operands = node.inputs;
   } else if (keeps_range(graph, node) || (pool != nullptr && !pool->indices) ||
@@ -47,8 +47,9 @@ std::vector<ValueId> carried(const Graph& graph, const Node& node) {
   const auto is_activation = [&](ValueId id) {
     return graph.dtype(id) == DType::kFloat32 && !graph.is_constant(id);
   };
-  const bool carries = std::ranges::all_of(operands, is_activation) && is_activation(node.output());
-  return carries ? operands : std::vector<ValueId>();
+  const bool runs_in_int8 =
+      std::ranges::all_of(operands, is_activation) && is_activation(node.output());
+  return runs_in_int8 ? operands : std::vector<ValueId>();
 }
 
 bool is_clamp(const Expr& expr) {
@@ -72,24 +73,25 @@ ValueId end_of(const Graph& graph, const Uses& uses, ValueId value) {
   return joins ? reader->output() : value;
 }
 
-Placement::Placement(const Graph& graph, std::span<const Layer> int8_layers)
+Int8Placement::Int8Placement(const Graph& graph, std::span<const WeightedLayer> int8_layers)
     : integer_nodes(graph.nodes.size()),
       quantized(graph.values.size()),
       made_in_integers(graph.values.size()) {
   std::vector<bool>& fed = made_in_integers;
-  for (const Layer& layer : int8_layers) {
+  for (const WeightedLayer& layer : int8_layers) {
     integer_nodes[layer.node] = true;
     quantized[graph.nodes[layer.node].inputs[0]] = true;
     fed[graph.nodes[layer.node].output()] = true;
   }
   for (const Node& node : graph.nodes) {
-    for (const ValueId id : carried(graph, node))
+    for (const ValueId id : int8_operands(graph, node))
       fed[node.output()] = fed[node.output()] || fed[id];
   }
   spread_backwards(graph);
 }
 
-Placement::Placement(const Graph& graph, const Layer& layer, const Placement& whole)
+Int8Placement::Int8Placement(const Graph& graph, const WeightedLayer& layer,
+                             const Int8Placement& whole)
     : integer_nodes(graph.nodes.size()),
       quantized(graph.values.size()),
       made_in_integers(whole.made_in_integers) {
@@ -98,11 +100,11 @@ Placement::Placement(const Graph& graph, const Layer& layer, const Placement& wh
   spread_backwards(graph);
 }
 
-void Placement::spread_backwards(const Graph& graph) {
+void Int8Placement::spread_backwards(const Graph& graph) {
   for (size_t index = graph.nodes.size(); index-- > 0;) {
     const Node& node = graph.nodes[index];
     if (!made_in_integers[node.output()] || !quantized[node.output()]) continue;
-    for (const ValueId id : carried(graph, node)) integer_nodes[index] = quantized[id] = true;
+    for (const ValueId id : int8_operands(graph, node)) integer_nodes[index] = quantized[id] = true;
   }
   const Uses uses(graph);
   for (const Node& node : graph.nodes) {
@@ -110,7 +112,7 @@ void Placement::spread_backwards(const Graph& graph) {
   }
 }
 
-std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Placement& placement) {
+std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Int8Placement& placement) {
   std::vector<ValueId> parent(graph.values.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto leader = [&](ValueId id) {
@@ -121,8 +123,8 @@ std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Placeme
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
     if (!placement.integer_nodes[index] || !keeps_range(graph, node)) continue;
-    for (const ValueId id : carried(graph, node)) {
-      // A part that others read too keeps its own, finer steps.
+    for (const ValueId id : int8_operands(graph, node)) {
+      // A part that others read too keeps its own, finer scale.
       if (!node.is<op::Concat>() || uses.count[id] == 1) parent[leader(id)] = leader(node.output());
     }
   }

@@ -1,8 +1,8 @@
 // Which tensors are int8, given the layers that are.
 //
 // A layer's input is. So is everything on the way from one int8 layer to another through
-// *carriers*, the operators that engines run on integers. What leads to no int8 layer stays in
-// floats, which spares a model's outputs the coarse steps.
+// the operators that engines run on integers. What leads to no int8 layer stays in
+// floats, which spares a model's outputs the rounding to int8.
 #pragma once
 
 #include <span>
@@ -12,13 +12,13 @@
 
 namespace skiff::tools::quantizer {
 
-struct Placement {
-  Placement(const Graph& graph, std::span<const Layer> int8_layers);
+struct Int8Placement {
+  Int8Placement(const Graph& graph, std::span<const WeightedLayer> int8_layers);
   /// One layer, with every tensor that `whole` rounds on the way to it from the layers before.
-  /// Those are the roundings that it takes with it when it stays in floats.
-  Placement(const Graph& graph, const Layer& layer, const Placement& whole);
+  /// Those tensors go back to floats if the layer does.
+  Int8Placement(const Graph& graph, const WeightedLayer& layer, const Int8Placement& whole);
 
-  std::vector<bool> integer_nodes;  ///< the int8 layers, and the carriers between them
+  std::vector<bool> integer_nodes;  ///< the int8 layers, and the operators between them
   std::vector<bool> quantized;      ///< for each value
   std::vector<bool> made_in_integers;
 
@@ -33,7 +33,7 @@ const Node* only_function_of(const Graph& graph, const Uses& uses, ValueId value
 /// after such a clamp, or else the result itself.
 ValueId end_of(const Graph& graph, const Uses& uses, ValueId value);
 
-/// The quantised values, in sets that share their steps: moving elements then rounds nothing.
-std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Placement& placement);
+/// The quantised values, in sets that share a scale, so that moving elements never requantizes.
+std::vector<std::vector<ValueId>> sharing_sets(const Graph& graph, const Int8Placement& placement);
 
 }  // namespace skiff::tools::quantizer

@@ -9,8 +9,8 @@ namespace skiff::tools::quantizer {
 
 /// All that calibration found. Any choice of its layers makes a model.
 struct Calibration {
-  std::vector<QuantParams> steps;            ///< by value
-  std::map<size_t, IntegerWeights> weights;  ///< by node
+  std::vector<QuantParams> params;             ///< by value
+  std::map<size_t, QuantizedWeights> weights;  ///< by node
 };
 
 struct QdqGraph {
@@ -19,6 +19,7 @@ struct QdqGraph {
   std::vector<ValueId> rounded;
 };
 
-QdqGraph insert_qdq(const Graph& graph, const Placement& placement, const Calibration& calibration);
+QdqGraph insert_qdq(const Graph& graph, const Int8Placement& placement,
+                    const Calibration& calibration);
 
 }  // namespace skiff::tools::quantizer

@@ -37,17 +37,17 @@ void check_request(const Model& model, const Samples& samples, const std::string
 
 /// What the options allow of the drift. Where a sample makes many decisions, any one of them may
 /// spoil the answer.
-double drift_limit(const Verdict& verdict, const QuantizeOptions& options) {
-  return verdict.has_many_decisions ? options.max_error / 2 : options.max_error;
+double drift_limit(const Evaluation& evaluation, const QuantizeOptions& options) {
+  return evaluation.has_many_decisions ? options.max_error / 2 : options.max_error;
 }
 
 /// In words; empty if the accuracy is met.
-std::string shortfall(const Verdict& verdict, const QuantizeOptions& options) {
-  const auto& [error, drift, agreement] = verdict.accuracy;
+std::string shortfall(const Evaluation& evaluation, const QuantizeOptions& options) {
+  const auto& [error, drift, agreement] = evaluation.accuracy;
   if (error > options.max_error) {
     return skiff::format("the error is {:.3g}, above {}", error, options.max_error);
   }
-  if (const double limit = drift_limit(verdict, options); drift.value_or(0) > limit) {
+  if (const double limit = drift_limit(evaluation, options); drift.value_or(0) > limit) {
     return skiff::format("the scores drift by {:.3g}, above {}", drift.value_or(0), limit);
   }
   if (agreement.value_or(1) < options.min_agreement) {
@@ -57,10 +57,10 @@ std::string shortfall(const Verdict& verdict, const QuantizeOptions& options) {
   return "";
 }
 
-std::vector<QuantizedLayer> list_layers(const Graph& graph, std::span<const Layer> layers,
+std::vector<QuantizedLayer> list_layers(const Graph& graph, std::span<const WeightedLayer> layers,
                                         const std::vector<std::string>& keep_float) {
   std::vector<QuantizedLayer> reports;
-  for (const Layer& layer : layers) {
+  for (const WeightedLayer& layer : layers) {
     const Node& node = graph.nodes[layer.node];
     reports.push_back({node.name, std::string(info(node.op).name),
                        std::ranges::count(keep_float, node.name) > 0 ? "asked" : ""});
@@ -77,7 +77,7 @@ class Quantizer {
   Quantizer(Graph graph, const Observer& observer, const QuantizeOptions& options)
       : graph_(std::move(graph)), observer_(observer), options_(options) {
     require(!layers_.empty(),
-            "the model has no convolution or matrix product with constant float weights, outside "
+            "the model has no convolution or MatMul with constant float weights, outside "
             "its branches and loops");
     require(!int8_layers().empty(), "every layer is to be kept in floats");
   }
@@ -95,7 +95,8 @@ class Quantizer {
         halves_.push_back(fit(observer_.without_half(parity), method));
     }
 
-    if (!check_in_full(evaluator, report).empty()) spare_sensitive_layers(evaluator, report);
+    if (!check_in_full(evaluator, report).empty())
+      keep_sensitive_layers_in_floats(evaluator, report);
     QdqGraph result = insert_qdq(graph_, placement(), whole_);
     evaluator.measure_layers(result, layers_, kLayerSamples, reports_);
     report.layers = reports_;
@@ -103,28 +104,28 @@ class Quantizer {
   }
 
  private:
-  std::vector<Layer> int8_layers() const {
-    std::vector<Layer> chosen;
+  std::vector<WeightedLayer> int8_layers() const {
+    std::vector<WeightedLayer> chosen;
     for (size_t i = 0; i < layers_.size(); ++i) {
       if (reports_[i].float_reason.empty()) chosen.push_back(layers_[i]);
     }
     return chosen;
   }
 
-  Placement placement() const { return {graph_, int8_layers()}; }
+  Int8Placement placement() const { return {graph_, int8_layers()}; }
 
   Calibration fit(const Observer& observer, Method method) const {
-    const std::vector<Layer> layers = int8_layers();
+    const std::vector<WeightedLayer> layers = int8_layers();
     Calibration fitted{calibrate(graph_, placement(), observer, method, options_.percentile), {}};
-    const std::vector<IntegerWeights> weights =
-        round_weights(graph_, layers, fitted.steps, observer, options_.correct_bias);
+    const std::vector<QuantizedWeights> weights =
+        round_weights(graph_, layers, fitted.params, observer, options_.correct_bias);
     for (size_t i = 0; i < layers.size(); ++i) fitted.weights[layers[i].node] = weights[i];
     return fitted;
   }
 
-  /// For Evaluator::verdict: models that have not seen the samples that they get, if there are
+  /// For Evaluator::evaluate: models that have not seen the samples that they get, if there are
   /// such.
-  std::vector<QdqGraph> strangers(const Placement& placement) const {
+  std::vector<QdqGraph> held_out_models(const Int8Placement& placement) const {
     if (halves_.empty()) return {insert_qdq(graph_, placement, whole_)};
     return {insert_qdq(graph_, placement, halves_[0]), insert_qdq(graph_, placement, halves_[1])};
   }
@@ -133,13 +134,14 @@ class Quantizer {
   std::string check(Evaluator& evaluator, QuantizeReport& report, size_t most,
                     const std::string& stage) const {
     if (!halves_.empty()) {
-      const Verdict unseen = evaluator.verdict(strangers(placement()), most, stage + ", held out");
+      const Evaluation unseen =
+          evaluator.evaluate(held_out_models(placement()), most, stage + ", held out");
       report.held_out = unseen.accuracy;
       if (most == kModelSamples) check_evidence(unseen);
       if (std::string missed = shortfall(unseen, options_); !missed.empty()) return missed;
     }
     const QdqGraph file = insert_qdq(graph_, placement(), whole_);
-    const Verdict seen = evaluator.verdict({&file, 1}, most, stage);
+    const Evaluation seen = evaluator.evaluate({&file, 1}, most, stage);
     report.accuracy = seen.accuracy;
     if (most == kModelSamples) check_evidence(seen);
     return shortfall(seen, options_);
@@ -149,15 +151,15 @@ class Quantizer {
     return check(evaluator, report, kModelSamples, "measuring accuracy");
   }
 
-  void check_evidence(const Verdict& verdict) const {
-    require(!verdict.finds_nothing || options_.max_error >= 1,
+  void check_evidence(const Evaluation& evaluation) const {
+    require(!evaluation.finds_nothing || options_.max_error >= 1,
             "the float model finds nothing in any sample, so they cannot show what int8 would "
             "lose; calibrate on inputs that hold what it looks for, prepared as it expects");
   }
 
   /// The int8 layers' numbers. Those come first that add the most noise for their work.
   std::vector<size_t> rank_layers(Evaluator& evaluator) {
-    const Placement all = placement();
+    const Int8Placement all = placement();
     evaluator.measure_layers(insert_qdq(graph_, all, whole_), layers_, 1, reports_);
     std::vector<size_t> order;
     double macs = 0;
@@ -168,8 +170,8 @@ class Quantizer {
     const double overhead = 1 + kOverhead * macs / static_cast<double>(layers_.size());
     std::vector<double> gains(layers_.size());
     for (size_t done = 0; const size_t i : order) {
-      const Verdict alone =
-          evaluator.verdict(strangers({graph_, layers_[i], all}), kSensitivitySamples, "");
+      const Evaluation alone =
+          evaluator.evaluate(held_out_models({graph_, layers_[i], all}), kSensitivitySamples, "");
       const auto& [error, drift, agreement] = alone.accuracy;
       reports_[i].sensitivity = std::max(error, drift.value_or(0));
       // The noises of layers are nearly independent, so their squares add up.
@@ -183,9 +185,9 @@ class Quantizer {
   }
 
   /// Bisects for the number of float layers on some samples, and then adds to it until all agree.
-  void spare_sensitive_layers(Evaluator& evaluator, QuantizeReport& report) {
+  void keep_sensitive_layers_in_floats(Evaluator& evaluator, QuantizeReport& report) {
     const std::vector<size_t> order = rank_layers(evaluator);
-    const auto spare = [&](size_t count) {
+    const auto keep_in_floats = [&](size_t count) {
       for (size_t i = 0; i < order.size(); ++i) {
         reports_[order[i]].float_reason = i < count ? "sensitive" : "";
       }
@@ -195,12 +197,12 @@ class Quantizer {
     size_t enough = most;
     while (too_few + 1 < enough) {
       const size_t count = (too_few + enough) / 2;
-      spare(count);
+      keep_in_floats(count);
       const std::string stage = skiff::format("trying {} in floats", count);
       (check(evaluator, report, kSearchSamples, stage).empty() ? enough : too_few) = count;
     }
     for (size_t step = 1;; enough = std::min(enough + step, most), step *= 2) {
-      spare(enough);
+      keep_in_floats(enough);
       const std::string missed = check_in_full(evaluator, report);
       if (missed.empty()) return;
       require(
@@ -213,7 +215,7 @@ class Quantizer {
   Graph graph_;
   const Observer& observer_;
   const QuantizeOptions& options_;
-  const std::vector<Layer> layers_ = find_layers(graph_);
+  const std::vector<WeightedLayer> layers_ = find_layers(graph_);
   std::vector<QuantizedLayer> reports_ = list_layers(graph_, layers_, options_.keep_float);
   Calibration whole_;
   /// Fitted without the even samples, and without the odd ones.

@@ -1,5 +1,7 @@
 #include "tools/quantize/ranges.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/error.h"
@@ -23,10 +25,10 @@ struct Range {
   float at(double share) const { return low + static_cast<float>(width() * share); }
 };
 
-QuantParams steps_of(Range range) {
-  if (range.width() < kLeastWidth) return {};
-  const float size = range.width() / 255;
-  return {size, static_cast<uint8_t>(std::nearbyint(-range.low / size))};
+QuantParams params_of(Range range) {
+  if (range.width() < kLeastWidth) return {1, INT8_MIN};
+  const float scale = range.width() / 255;
+  return {scale, static_cast<int8_t>(INT8_MIN + std::nearbyint(-range.low / scale))};
 }
 
 /// False if a value is not finite.
@@ -127,14 +129,15 @@ struct Watched {
 };
 
 /// A rearranged tensor holds nothing new.
-Watched watched_in(const Graph& graph, const Uses& uses, const Placement& placement,
+Watched watched_in(const Graph& graph, const Uses& uses, const Int8Placement& placement,
                    std::span<const std::vector<ValueId>> sets) {
   Watched watched;
   for (size_t set = 0; set < sets.size(); ++set) {
     for (const ValueId id : sets[set]) {
-      const int maker = uses.producer[id];
-      if (maker >= 0 && placement.integer_nodes[maker] && !graph.nodes[maker].is<op::Concat>() &&
-          info(graph.nodes[maker].op).kind == OpInfo::kMovement) {
+      const int producer = uses.producer[id];
+      if (producer >= 0 && placement.integer_nodes[producer] &&
+          !graph.nodes[producer].is<op::Concat>() &&
+          info(graph.nodes[producer].op).kind == OpInfo::kMovement) {
         continue;
       }
       watched.values.push_back(id);
@@ -153,7 +156,7 @@ Method method_named(std::string_view name) {
   fail("the method must be least-error, min-max or percentile, not '{}'", name);
 }
 
-std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placement,
+std::vector<QuantParams> calibrate(const Graph& graph, const Int8Placement& placement,
                                    const Observer& observer, Method method, double percentile) {
   const Uses uses(graph);
   const std::vector<std::vector<ValueId>> sets = sharing_sets(graph, placement);
@@ -162,9 +165,9 @@ std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placemen
   observer.watch("finding ranges", graph, watched.values, [&](const Tensors& tensors) {
     for (size_t i = 0; i < tensors.size(); ++i) {
       if (widen(ranges[watched.sets[i]], tensors[i].values<float>())) continue;
-      const int maker = uses.producer[watched.values[i]];
+      const int producer = uses.producer[watched.values[i]];
       fail("{} holds NaN or infinity",
-           maker < 0 ? "the input" : "the output of " + describe(graph.nodes[maker]));
+           producer < 0 ? "the input" : "the output of " + describe(graph.nodes[producer]));
     }
   });
 
@@ -185,7 +188,7 @@ std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placemen
     });
   }
 
-  std::vector<QuantParams> steps(graph.values.size());
+  std::vector<QuantParams> params(graph.values.size());
   for (size_t set = 0; set < sets.size(); ++set) {
     if (method == Method::kLeastError) {
       const auto [low, high] = histograms[set].least_error();
@@ -195,9 +198,9 @@ std::vector<QuantParams> calibrate(const Graph& graph, const Placement& placemen
     if (method == Method::kPercentile) {
       ranges[set] = histograms[set].without_tails(1 - percentile / 100);
     }
-    for (const ValueId id : sets[set]) steps[id] = steps_of(ranges[set]);
+    for (const ValueId id : sets[set]) params[id] = params_of(ranges[set]);
   }
-  return steps;
+  return params;
 }
 
 }  // namespace skiff::tools::quantizer

@@ -88,11 +88,11 @@ void join_functions(Graph& graph) {
     std::vector<uint8_t> terms;
     std::set<ValueId> sources;
     for (ValueId id : node.inputs) {
-      const Node* maker = uses.producer[id] >= 0 ? &graph.nodes[uses.producer[id]] : nullptr;
-      const auto* inner = maker != nullptr && uses.count[id] == 1 && maker->inputs.size() == 1
-                              ? maker->as<op::Map>()
+      const Node* producer = uses.producer[id] >= 0 ? &graph.nodes[uses.producer[id]] : nullptr;
+      const auto* inner = producer != nullptr && uses.count[id] == 1 && producer->inputs.size() == 1
+                              ? producer->as<op::Map>()
                               : nullptr;
-      if (inner != nullptr) id = maker->inputs[0];
+      if (inner != nullptr) id = producer->inputs[0];
       sources.insert(id);
       terms.push_back(expr.input(0, graph.dtype(id)));
       if (inner != nullptr && expr.terms.size() <= Expr::kMaxTerms) {

@@ -9,15 +9,16 @@
 
 namespace skiff::tools::quantizer {
 
-struct IntegerWeights {
+struct QuantizedWeights {
   Tensor weights;  ///< int8, in the float weights' shape
   Tensor scales;   ///< for each output channel
-  Tensor bias;     ///< int32, in steps of the scale times the input's step
+  Tensor bias;     ///< int32, whose scale is that times the input's
 };
 
-/// An entry for each layer. `steps` has those of their inputs.
-std::vector<IntegerWeights> round_weights(const Graph& graph, std::span<const Layer> layers,
-                                          std::span<const QuantParams> steps,
-                                          const Observer& observer, bool correct_bias);
+/// An entry for each layer. `params` has those of their inputs.
+std::vector<QuantizedWeights> round_weights(const Graph& graph,
+                                            std::span<const WeightedLayer> layers,
+                                            std::span<const QuantParams> params,
+                                            const Observer& observer, bool correct_bias);
 
 }  // namespace skiff::tools::quantizer

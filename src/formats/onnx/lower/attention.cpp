@@ -255,6 +255,6 @@ constexpr OperatorImporter kAttention[] = {
 
 }  // namespace
 
-OperatorImporters attention_lowerings() { return kAttention; }
+OperatorImporters attention_importers() { return kAttention; }
 
 }  // namespace skiff::onnx

@@ -159,6 +159,6 @@ constexpr OperatorImporter kControl[] = {
 
 }  // namespace
 
-OperatorImporters control_lowerings() { return kControl; }
+OperatorImporters control_importers() { return kControl; }
 
 }  // namespace skiff::onnx

@@ -264,6 +264,6 @@ const NamedActivation& find_activation(std::string_view name) {
   unsupported("activation '{}' is not supported", name);
 }
 
-OperatorImporters elementwise_lowerings() { return kElementwise; }
+OperatorImporters elementwise_importers() { return kElementwise; }
 
 }  // namespace skiff::onnx

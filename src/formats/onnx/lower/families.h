@@ -1,6 +1,6 @@
-// The tables of lowerings, one for each file in this folder, and the few parts that they share.
+// The tables of importers, one for each file in this folder, and the few parts that they share.
 //
-// To add an operator, add a row to the table of its family. Its lowering must not rely on sizes
+// To add an operator, add a row to the table of its family. Its importer must not rely on sizes
 // being known, and should not rely on ranks: builder/axes.h has the arithmetic that folds later.
 #pragma once
 
@@ -8,27 +8,27 @@
 
 namespace skiff::onnx {
 
-OperatorImporters attention_lowerings();
-OperatorImporters control_lowerings();
-OperatorImporters elementwise_lowerings();
-OperatorImporters fused_lowerings();
-OperatorImporters indexing_lowerings();
-OperatorImporters matrix_lowerings();
-OperatorImporters normalization_lowerings();
-OperatorImporters quantized_lowerings();
-OperatorImporters recurrent_lowerings();
-OperatorImporters reduction_lowerings();
-OperatorImporters sampling_lowerings();
-OperatorImporters sequence_lowerings();
-OperatorImporters shaping_lowerings();
-OperatorImporters signal_lowerings();
-OperatorImporters window_lowerings();
+OperatorImporters attention_importers();
+OperatorImporters control_importers();
+OperatorImporters elementwise_importers();
+OperatorImporters fused_importers();
+OperatorImporters indexing_importers();
+OperatorImporters matrix_importers();
+OperatorImporters normalization_importers();
+OperatorImporters quantized_importers();
+OperatorImporters recurrent_importers();
+OperatorImporters reduction_importers();
+OperatorImporters sampling_importers();
+OperatorImporters sequence_importers();
+OperatorImporters shaping_importers();
+OperatorImporters signal_importers();
+OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    attention_lowerings, control_lowerings,   elementwise_lowerings,   fused_lowerings,
-    indexing_lowerings,  matrix_lowerings,    normalization_lowerings, quantized_lowerings,
-    recurrent_lowerings, reduction_lowerings, sampling_lowerings,      sequence_lowerings,
-    shaping_lowerings,   signal_lowerings,    window_lowerings,
+    attention_importers, control_importers,   elementwise_importers,   fused_importers,
+    indexing_importers,  matrix_importers,    normalization_importers, quantized_importers,
+    recurrent_importers, reduction_importers, sampling_importers,      sequence_importers,
+    shaping_importers,   signal_importers,    window_importers,
 };
 
 // Standard operators on other operands, for their fused and quantised forms. The attributes are

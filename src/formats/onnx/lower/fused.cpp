@@ -84,6 +84,6 @@ constexpr OperatorImporter kFused[] = {
 
 }  // namespace
 
-OperatorImporters fused_lowerings() { return kFused; }
+OperatorImporters fused_importers() { return kFused; }
 
 }  // namespace skiff::onnx

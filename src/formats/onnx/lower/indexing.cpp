@@ -127,6 +127,6 @@ Var reverse_sequences(Var x, Var lengths, int64_t time_axis, int64_t batch_axis)
                          {x, expand(positions, shape_of(x))});
 }
 
-OperatorImporters indexing_lowerings() { return kIndexing; }
+OperatorImporters indexing_importers() { return kIndexing; }
 
 }  // namespace skiff::onnx

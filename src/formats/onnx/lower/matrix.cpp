@@ -1,4 +1,4 @@
-// Matrix products and the determinant.
+// MatMul, Gemm, Einsum and the determinant.
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "builder/composites.h"
@@ -69,6 +69,6 @@ Var gemm(const Call& node, Var a, Var b, Var c, float beta) {
   return is_row && alpha == 1 ? matmul(a, b, c) : scaled(matmul(a, b), alpha) + c;
 }
 
-OperatorImporters matrix_lowerings() { return kMatrix; }
+OperatorImporters matrix_importers() { return kMatrix; }
 
 }  // namespace skiff::onnx

@@ -169,6 +169,6 @@ Var softmax(Var x, int64_t axis, int64_t opset, bool log) {
   });
 }
 
-OperatorImporters normalization_lowerings() { return kNormalization; }
+OperatorImporters normalization_importers() { return kNormalization; }
 
 }  // namespace skiff::onnx

@@ -29,9 +29,9 @@ op::Quantize whole_range(DType dtype, bool four_bits = false) {
   if (is_float(dtype) || dtype == DType::kBool || size_of(dtype) > 4) {
     unsupported("quantising to {} is not supported", dtype);
   }
-  const int64_t levels = int64_t{1} << (four_bits ? 4 : 8 * size_of(dtype));
-  const int64_t least = is_signed_integer(dtype) ? -levels / 2 : 0;
-  return {dtype, least, least + levels - 1};
+  const int64_t count = int64_t{1} << (four_bits ? 4 : 8 * size_of(dtype));
+  const int64_t least = is_signed_integer(dtype) ? -count / 2 : 0;
+  return {dtype, least, least + count - 1};
 }
 
 Items quantize_linear(const Call& node) {
@@ -74,7 +74,7 @@ Var requantize(const Call& node, Var y, size_t slot, Var like) {
                   {y, spread(node[slot], y, -2), spread(zero_point, y, -2)});
 }
 
-/// An int32 bias counts in steps of the product of the two operands' scales.
+/// The scale of an int32 bias is the product of the two operands' scales.
 Var real_bias(const Call& node, size_t slot) {
   if (!node.optional(slot)) return {};
   return dequantize(node[slot], as_scalar(node[1]) * node[4], Var(), -1);
@@ -193,9 +193,9 @@ Var matmul_n_bits(const Call& node) {
     const Var values = is_float(node[3].dtype()) ? rows(3) : unpack(rows(3), bits, blocks);
     zero_points = unsqueeze(cast(values, dtype), {2});
   }
-  const Var levels = reshape(unpack(rows(1), bits, kEnd), {columns, blocks, block});
+  const Var quantized = reshape(unpack(rows(1), bits, kEnd), {columns, blocks, block});
   const Var weights =
-      merge_axes((cast(levels, dtype) - zero_points) * unsqueeze(rows(2), {2}), 1, 2);
+      merge_axes((cast(quantized, dtype) - zero_points) * unsqueeze(rows(2), {2}), 1, 2);
   return matmul(node[0], transpose(slice(weights, {0}, {depth}, {1}), {1, 0}), node.optional(5));
 }
 
@@ -256,6 +256,6 @@ Var round_dynamically(Var x) {
   return dequantize(quantized[0], quantized[1], quantized[2], 0);
 }
 
-OperatorImporters quantized_lowerings() { return kQuantized; }
+OperatorImporters quantized_importers() { return kQuantized; }
 
 }  // namespace skiff::onnx

@@ -96,7 +96,7 @@ Vars layer(const Call& node) {
 }
 
 /// One direction of a DynamicQuantizeLSTM, run forwards over x. The state is rounded over its own
-/// range before each product, which takes a loop of single steps.
+/// range before each MatMul, which takes a loop of single steps.
 Vars quantized_lstm_pass(const Call& node, const op::Rnn& rnn, int64_t direction, Var x,
                          Var lengths) {
   Builder& builder = node.builder();
@@ -166,6 +166,6 @@ constexpr OperatorImporter kRecurrent[] = {
 
 }  // namespace
 
-OperatorImporters recurrent_lowerings() { return kRecurrent; }
+OperatorImporters recurrent_importers() { return kRecurrent; }
 
 }  // namespace skiff::onnx

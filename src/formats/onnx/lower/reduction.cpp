@@ -84,6 +84,6 @@ constexpr OperatorImporter kReduction[] = {
 
 }  // namespace
 
-OperatorImporters reduction_lowerings() { return kReduction; }
+OperatorImporters reduction_importers() { return kReduction; }
 
 }  // namespace skiff::onnx

@@ -126,6 +126,6 @@ constexpr OperatorImporter kSampling[] = {
 
 }  // namespace
 
-OperatorImporters sampling_lowerings() { return kSampling; }
+OperatorImporters sampling_importers() { return kSampling; }
 
 }  // namespace skiff::onnx

@@ -125,6 +125,6 @@ constexpr OperatorImporter kSequence[] = {
 
 }  // namespace
 
-OperatorImporters sequence_lowerings() { return kSequence; }
+OperatorImporters sequence_importers() { return kSequence; }
 
 }  // namespace skiff::onnx

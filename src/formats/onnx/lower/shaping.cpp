@@ -177,6 +177,6 @@ Vars split(Var x, Var sizes, int64_t count, int64_t axis) {
   return parts;
 }
 
-OperatorImporters shaping_lowerings() { return kShaping; }
+OperatorImporters shaping_importers() { return kShaping; }
 
 }  // namespace skiff::onnx

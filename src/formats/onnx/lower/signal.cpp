@@ -1,6 +1,6 @@
 // Fourier transforms, windows and the mel matrix.
 //
-// A transform is a product with a matrix of sines and cosines, which folds to a constant. That
+// A transform is a MatMul by a matrix of sines and cosines, which folds to a constant. That
 // suits the few hundred points of a speech frame; its cost grows with the square of the length.
 #include <numbers>
 
@@ -118,6 +118,6 @@ constexpr OperatorImporter kSignal[] = {
 
 }  // namespace
 
-OperatorImporters signal_lowerings() { return kSignal; }
+OperatorImporters signal_importers() { return kSignal; }
 
 }  // namespace skiff::onnx

@@ -256,6 +256,6 @@ Var average_pool(const Call& node, Var x, bool whole_windows) {
   return node.add(whole_windows && pool.count_padding ? over_whole_windows(pool) : pool, {x});
 }
 
-OperatorImporters window_lowerings() { return kWindows; }
+OperatorImporters window_importers() { return kWindows; }
 
 }  // namespace skiff::onnx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/paddle/import.h"
 #include "formats/paddle/lite/containers.h"
 
 namespace skiff::paddle {

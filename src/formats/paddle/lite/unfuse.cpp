@@ -95,7 +95,7 @@ struct Kernel {
 };
 
 /// The axis of an operator's quantised weights, or bias, that their scales run along.
-/// Weight-only quantisation takes a matrix's columns even where the product transposes it.
+/// Weight-only quantisation takes a matrix's columns even where the MatMul transposes it.
 int channel_axis(const Operator& op, const Shape& shape, bool weight_only) {
   if (shape.rank() < 2) return 0;
   if (op.type.ends_with("_transpose")) return shape[1] == 1 ? 0 : 1;

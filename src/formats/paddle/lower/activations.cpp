@@ -1,7 +1,7 @@
 // Activations, with the defaults that Paddle gives to absent attributes.
 #include "builder/activations.h"
 #include "base/math.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -126,6 +126,6 @@ constexpr OperatorImporter kActivations[] = {
 
 }  // namespace
 
-OperatorImporters activations() { return kActivations; }
+OperatorImporters activations_importers() { return kActivations; }
 
 }  // namespace skiff::paddle

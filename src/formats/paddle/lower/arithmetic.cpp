@@ -3,7 +3,7 @@
 #include <limits>
 #include <numbers>
 
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -265,6 +265,6 @@ constexpr OperatorImporter kArithmetic[] = {
 
 }  // namespace
 
-OperatorImporters arithmetic() { return kArithmetic; }
+OperatorImporters arithmetic_importers() { return kArithmetic; }
 
 }  // namespace skiff::paddle

@@ -1,31 +1,31 @@
 // Tensor arrays: the Python lists of a model with control flow. interpreter.h shows their packing.
 #include "base/math.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
 
-Array array_in(const Call& c, std::string_view slot) {
-  const Content content = c.content(slot);
+TensorArray array_in(const Call& c, std::string_view slot) {
+  const VariableValue content = c.content(slot);
   require(content.is_array(), "the input {} is not an array", slot);
   return content.array;
 }
 
-Var length_of(const Array& array) { return dim(array.counts, 0); }
+Var length_of(const TensorArray& array) { return dim(array.counts, 0); }
 
-int rank_of_items(const Array& array) {
+int rank_of_items(const TensorArray& array) {
   if (array.rank < 0) unsupported("it reads an array before anything is known to be written");
   return array.rank;
 }
 
 /// int64 [1]. A negative one counts from the end.
-Var position_in(const Array& array, Var index) {
+Var position_in(const TensorArray& array, Var index) {
   const Var position = reshape(as_int64(index), {1});
   return select(less(position, 0), position + length_of(array), position);
 }
 
 /// The items from `first` up to `end`.
-Array items(const Array& array, Var first, Var end) {
+TensorArray items(const TensorArray& array, Var first, Var end) {
   const auto offset = [&](Var position) {
     return reduce(ReduceKind::kSum, part(array.counts, {0}, position), Var(), true);
   };
@@ -34,17 +34,17 @@ Array items(const Array& array, Var first, Var end) {
           part(array.shapes, first * rank, end * rank), array.rank};
 }
 
-Array items_before(const Array& array, Var end) { return items(array, end * 0, end); }
-Array items_after(const Array& array, Var position) {
+TensorArray items_before(const TensorArray& array, Var end) { return items(array, end * 0, end); }
+TensorArray items_after(const TensorArray& array, Var position) {
   return items(array, position + 1, length_of(array));
 }
 
-Array joined(const Array& a, const Array& b) {
+TensorArray joined(const TensorArray& a, const TensorArray& b) {
   return {concat({a.elements, b.elements}, 0), concat({a.counts, b.counts}, 0),
           concat({a.shapes, b.shapes}, 0), b.rank};
 }
 
-Var item_at(const Array& array, Var position) {
+Var item_at(const TensorArray& array, Var position) {
   const int64_t rank = rank_of_items(array);
   const Var shape =
       take(array.shapes,
@@ -53,11 +53,11 @@ Var item_at(const Array& array, Var position) {
 }
 
 Var read(const Call& c) {
-  const Array array = array_in(c, "X");
+  const TensorArray array = array_in(c, "X");
   return item_at(array, position_in(array, c.input("I")));
 }
 
-Array empty_array(Builder& builder, DType dtype, int rank) {
+TensorArray empty_array(Builder& builder, DType dtype, int rank) {
   const Var none = builder.integers({});
   return {cast(none, dtype), none, none, rank};
 }
@@ -67,7 +67,7 @@ Var write(const Call& c) {
   const Var item = c.x();
   require(c.output_names("Out").size() == 1, "it names no array");
   // The array is changed in place. Until its first item, its declared type is only a default.
-  Array array = c.interpreter().find(c.output_names("Out")[0]).array;
+  TensorArray array = c.interpreter().find(c.output_names("Out")[0]).array;
   if (array.rank < 0) array = empty_array(b, item.dtype(), item.rank());
   if (array.rank != item.rank())
     unsupported("an array holds tensors of ranks {} and {}", array.rank, item.rank());
@@ -75,24 +75,24 @@ Var write(const Call& c) {
   // Writing past the end leaves empty items between.
   const Var gap = maximum(position - length_of(array), 0);
   const auto zeros = [&](Var count) { return filled(b, count, 0, DType::kInt64); };
-  const Array written{flatten(item), concat({zeros(gap), count_of(item)}, 0),
-                      concat({zeros(gap * array.rank), shape_of(item)}, 0), array.rank};
-  c.set("Out", Content{.array = joined(joined(items_before(array, position), written),
-                                       items_after(array, position))});
+  const TensorArray written{flatten(item), concat({zeros(gap), count_of(item)}, 0),
+                            concat({zeros(gap * array.rank), shape_of(item)}, 0), array.rank};
+  c.set("Out", VariableValue{.array = joined(joined(items_before(array, position), written),
+                                             items_after(array, position))});
   return {};
 }
 
 Var pop(const Call& c) {
-  const Array array = array_in(c, "X");
+  const TensorArray array = array_in(c, "X");
   const Var position = position_in(array, c.integers("index", {-1}));
-  c.set("Array",
-        Content{.array = joined(items_before(array, position), items_after(array, position))});
+  c.set("Array", VariableValue{
+                     .array = joined(items_before(array, position), items_after(array, position))});
   return item_at(array, position);
 }
 
 Var to_tensor(const Call& c) {
   Builder& b = c.builder();
-  const Array array = array_in(c, "X");
+  const TensorArray array = array_in(c, "X");
   const int rank = rank_of_items(array);
   const Var length = length_of(array);
   const Var shapes = reshape(array.shapes, concat({length, b.integers({rank})}, 0));
@@ -121,15 +121,16 @@ Var to_tensor(const Call& c) {
 }
 
 Var create(const Call& c) {
-  c.set("Out", Content{.array = empty_array(c.builder(), c.dtype("dtype", DType::kFloat32), -1)});
+  c.set("Out",
+        VariableValue{.array = empty_array(c.builder(), c.dtype("dtype", DType::kFloat32), -1)});
   return {};
 }
 
-Var sub_array(const Call& c, const Array& array) {
+Var sub_array(const Call& c, const TensorArray& array) {
   const auto bound = [&](std::string_view name) {
     return clamp(position_in(array, c.integers(name)), 0, length_of(array));
   };
-  c.set("Out", Content{.array = items(array, bound("starts"), bound("ends"))});
+  c.set("Out", VariableValue{.array = items(array, bound("starts"), bound("ends"))});
   return {};
 }
 
@@ -146,7 +147,7 @@ constexpr OperatorImporter kArrays[] = {
 }  // namespace
 
 Var slice_array(const Call& c) {
-  const Array array = array_in(c, "Input");
+  const TensorArray array = array_in(c, "Input");
   const Strings& names = c.output_names("Out");
   const Variable* result = names.empty() ? nullptr : c.interpreter().declared(names[0]);
   c.overridden("decrease_axis");  // the result's declaration says the same
@@ -155,6 +156,6 @@ Var slice_array(const Call& c) {
   return item_at(array, position_in(array, c.integers("starts")));
 }
 
-OperatorImporters arrays() { return kArrays; }
+OperatorImporters arrays_importers() { return kArrays; }
 
 }  // namespace skiff::paddle

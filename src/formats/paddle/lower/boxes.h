@@ -2,7 +2,7 @@
 // `pixel` is 1 where both corners lie inside the box, and otherwise 0.
 #pragma once
 
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 

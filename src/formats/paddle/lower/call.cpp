@@ -94,11 +94,11 @@ const Strings& Call::output_names(std::string_view slot) const {
   return names_in(op_.outputs, slot);
 }
 
-Content Call::content(std::string_view slot, size_t index) const {
+VariableValue Call::content(std::string_view slot, size_t index) const {
   require(index < input_names(slot).size(), "the input {} is missing", slot);
   const std::string& name = input_names(slot)[index];
   read_.emplace(slot);
-  const Content found = interpreter_.find(name);
+  const VariableValue found = interpreter_.find(name);
   if (found) return found;
   if (!found.omitted.empty()) {
     unsupported("it reads an operator's result '{}', which Skiff does not compute", found.omitted);
@@ -111,7 +111,7 @@ Content Call::content(std::string_view slot, size_t index) const {
 }
 
 Var Call::tensor(std::string_view slot, size_t index) const {
-  const Content found = content(slot, index);
+  const VariableValue found = content(slot, index);
   if (found.is_array()) unsupported("the input {} is an array of tensors", slot);
   return found.tensor;
 }
@@ -272,16 +272,16 @@ Var Call::scalar(std::string_view attribute, double fallback, DType dtype) const
       from_integers(dtype, {}, Ints{only_item(numbers(attribute, Ints()), attribute)}));
 }
 
-void Call::set(std::string_view slot, Var value) const { set(slot, Content{value}); }
+void Call::set(std::string_view slot, Var value) const { set(slot, VariableValue{value}); }
 
 void Call::set(std::string_view slot, const Vars& values) const {
   const size_t wanted = output_names(slot).size();
   require(wanted == 0 || wanted == values.size(), "it names {} outputs in {}, but gives {}", wanted,
           slot, values.size());
-  for (size_t i = 0; i < wanted; ++i) set(slot, Content{values[i]}, i);
+  for (size_t i = 0; i < wanted; ++i) set(slot, VariableValue{values[i]}, i);
 }
 
-void Call::set(std::string_view slot, const Content& content, size_t index) const {
+void Call::set(std::string_view slot, const VariableValue& content, size_t index) const {
   if (index >= output_names(slot).size()) return;
   set_.emplace(slot);
   const std::string& name = output_names(slot)[index];
@@ -289,8 +289,8 @@ void Call::set(std::string_view slot, const Content& content, size_t index) cons
   const bool is_scalar = content.tensor && content.tensor.ranked() && content.tensor.rank() == 0;
   const bool needs_axis =
       !interpreter_.program.has_scalars || (variable != nullptr && variable->shape == Shape{1});
-  interpreter_.assign(name,
-                      is_scalar && needs_axis ? Content{reshape(content.tensor, {1})} : content);
+  interpreter_.assign(
+      name, is_scalar && needs_axis ? VariableValue{reshape(content.tensor, {1})} : content);
 }
 
 }  // namespace skiff::paddle

@@ -1,11 +1,11 @@
-// One operator as its lowering sees it: inputs as Vars, attributes with defaults, and outputs.
+// One operator as its importer sees it: inputs as Vars, attributes with defaults, and outputs.
 //
 // Paddle lets a tensor stand in for most attributes, in a slot that differs from operator to
-// operator. The accessors look there first, so a lowering only names the attribute: integers() and
+// operator. The accessors look there first, so an importer only names the attribute: integers() and
 // scalar() take whatever the model computes, and the others need it to be a constant.
 //
-// A Call notes what its lowering reads and sets, and bearing.h refuses the rest. Asking whether
-// something is there does not count as reading it.
+// A Call notes what its importer reads and sets, and refuse_unread() refuses the rest. Asking
+// whether something is there does not count as reading it.
 #pragma once
 
 #include "base/error.h"
@@ -30,7 +30,7 @@ class Call {
   bool has(std::string_view slot) const { return !input_names(slot).empty(); }
 
   /// These throw Error for an absent slot.
-  Content content(std::string_view slot, size_t index = 0) const;
+  VariableValue content(std::string_view slot, size_t index = 0) const;
   Var input(std::string_view slot) const;
   Vars inputs(std::string_view slot) const;
   Var x() const { return input("X"); }
@@ -63,7 +63,7 @@ class Call {
   /// These do nothing for an absent slot.
   void set(std::string_view slot, Var value) const;
   void set(std::string_view slot, const Vars& values) const;
-  void set(std::string_view slot, const Content& content, size_t index = 0) const;
+  void set(std::string_view slot, const VariableValue& content, size_t index = 0) const;
 
   /// Says that the operator's other settings leave these attributes and inputs without effect.
   void overridden(std::string_view names) const;

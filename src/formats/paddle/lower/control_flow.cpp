@@ -2,66 +2,69 @@
 //
 // Paddle's blocks write to outer variables, where If and Loop return values of fixed types. A block
 // may be the first to write a variable, or the first to show what an array holds. So each block is
-// lowered twice: a survey, whose nodes are dropped, finds the forms of what it writes, and then
-// every path is made to give those forms.
+// lowered twice: a survey, whose nodes are dropped, finds the types of what it writes, and then
+// every path is made to give those types.
 #include <functional>
 
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
 
-using Forms = ByName<Form>;
-using Step = std::function<void()>;
+using VariableTypes = ByName<VariableType>;
+using BranchBody = std::function<void()>;
 
 Var as_condition(Var x) { return as_scalar(cast(x, DType::kBool)); }
 
-/// Notes the forms that the variables have now, where they say more than those already noted.
-void note(const Interpreter& interpreter, const std::set<std::string>& names, Forms& forms) {
+/// Notes the types that the variables have now, where they say more than those already noted.
+void note(const Interpreter& interpreter, const std::set<std::string>& names,
+          VariableTypes& types) {
   for (const std::string& name : names) {
-    const Content content = interpreter.find(name);
+    const VariableValue content = interpreter.find(name);
     if (!content) continue;
-    const Form form{(content.is_array() ? content.array.elements : content.tensor).type(),
-                    content.is_array(), content.array.rank};
-    const auto [entry, is_new] = forms.emplace(name, form);
-    if (!is_new && entry->second.is_array && entry->second.item_rank < 0) entry->second = form;
+    const VariableType variable{
+        (content.is_array() ? content.array.elements : content.tensor).type(), content.is_array(),
+        content.array.rank};
+    const auto [entry, is_new] = types.emplace(name, variable);
+    if (!is_new && entry->second.is_array && entry->second.item_rank < 0) entry->second = variable;
   }
 }
 
-/// The variables as operands of those forms. One that is not yet written gets an empty stand-in.
-Vars pack(Interpreter& interpreter, const Forms& forms) {
+/// The variables as operands of those types. One that is not yet written gets an empty stand-in.
+Vars pack(Interpreter& interpreter, const VariableTypes& types) {
   Builder& b = interpreter.builder;
   Vars packed;
-  for (const auto& [name, form] : forms) {
-    const Content content = interpreter.find(name);
-    const DType dtype = form.type.dtype;
-    if (!form.is_array) {
+  for (const auto& [name, variable] : types) {
+    const VariableValue content = interpreter.find(name);
+    const DType dtype = variable.type.dtype;
+    if (!variable.is_array) {
       packed.push_back(content.tensor
                            ? cast(content.tensor, dtype)
-                           : filled(b, Shape::filled(form.type.shape.rank(), 0), 0, dtype));
+                           : filled(b, Shape::filled(variable.type.shape.rank(), 0), 0, dtype));
       continue;
     }
     const Var none = b.integers({});
-    const Array array = content.is_array() ? content.array : Array{none, none, none};
-    if (array.rank >= 0 && array.rank != form.item_rank)
+    const TensorArray array = content.is_array() ? content.array : TensorArray{none, none, none};
+    if (array.rank >= 0 && array.rank != variable.item_rank)
       unsupported("the array '{}' holds tensors of several ranks", name);
     packed.insert(packed.end(), {cast(array.elements, dtype), array.counts, array.shapes});
   }
   return packed;
 }
 
-void unpack(Interpreter& interpreter, const Forms& forms, std::span<const Var> packed) {
-  for (const auto& [name, form] : forms) {
+void unpack(Interpreter& interpreter, const VariableTypes& types, std::span<const Var> packed) {
+  for (const auto& [name, variable] : types) {
     interpreter.assign(
-        name, form.is_array ? Content{.array = {packed[0], packed[1], packed[2], form.item_rank}}
-                            : Content{packed[0]});
-    packed = packed.subspan(form.is_array ? 3 : 1);
+        name, variable.is_array
+                  ? VariableValue{.array = {packed[0], packed[1], packed[2], variable.item_rank}}
+                  : VariableValue{packed[0]});
+    packed = packed.subspan(variable.is_array ? 3 : 1);
   }
 }
 
-/// Takes one step or the other; both write only to `names`.
-Var choose(const Call& c, Var condition, const std::set<std::string>& names, const Step& if_true,
-           const Step& if_false) {
+/// Takes one branch or the other; both write only to `names`.
+Var choose(const Call& c, Var condition, const std::set<std::string>& names,
+           const BranchBody& if_true, const BranchBody& if_false) {
   Interpreter& interpreter = c.interpreter();
   Builder& b = c.builder();
   if (const Tensor known = condition.constant()) {
@@ -69,9 +72,9 @@ Var choose(const Call& c, Var condition, const std::set<std::string>& names, con
     return {};
   }
   const auto branch = [&](const std::function<Vars()>& results) {
-    const auto after = [&](const Step& step) {
+    const auto after = [&](const BranchBody& body) {
       return interpreter.enclosed([&] {
-        step();
+        body();
         return results();
       });
     };
@@ -80,14 +83,14 @@ Var choose(const Call& c, Var condition, const std::set<std::string>& names, con
         condition, [&] { return after(if_true); }, [&] { return after(if_false); });
   };
   const auto [survey, is_new] = interpreter.surveys.try_emplace(&c.op());
-  Forms& forms = survey->second;
+  VariableTypes& types = survey->second;
   if (is_new) {
     branch([&] {
-      note(interpreter, names, forms);
+      note(interpreter, names, types);
       return Vars{condition};
     });
   }
-  if (!forms.empty()) unpack(interpreter, forms, branch([&] { return pack(interpreter, forms); }));
+  if (!types.empty()) unpack(interpreter, types, branch([&] { return pack(interpreter, types); }));
   return {};
 }
 
@@ -125,7 +128,8 @@ Var while_loop(const Call& c) {
   const int64_t block = c.integer("sub_block");
   const std::set<std::string> names = interpreter.written_by(block);
   const auto condition = [&] { return as_condition(c.input("Condition")); };
-  const auto repeat = [&](const Forms& carried, const std::function<Vars(const Vars&)>& results) {
+  const auto repeat = [&](const VariableTypes& carried,
+                          const std::function<Vars(const Vars&)>& results) {
     c.builder().set_name(c.name());
     return c.builder().loop(Var(), condition(), pack(interpreter, carried), [&](const Vars& state) {
       return interpreter.enclosed([&] {
@@ -138,17 +142,17 @@ Var while_loop(const Call& c) {
   require(names.contains(c.input_names("Condition").empty() ? "" : c.input_names("Condition")[0]),
           "the loop never changes its condition");
   const auto [survey, is_new] = interpreter.surveys.try_emplace(&c.op());
-  Forms& forms = survey->second;
+  VariableTypes& types = survey->second;
   if (is_new) {
-    Forms before;
+    VariableTypes before;
     note(interpreter, names, before);
     repeat(before, [&](const Vars& state) {
-      note(interpreter, names, forms);
+      note(interpreter, names, types);
       return Vars(state.begin() + 1, state.end());
     });
   }
-  unpack(interpreter, forms, repeat(forms, [&](const Vars& /*state*/) {
-           Vars results = pack(interpreter, forms);
+  unpack(interpreter, types, repeat(types, [&](const Vars& /*state*/) {
+           Vars results = pack(interpreter, types);
            results.insert(results.begin(), condition());
            return results;
          }));
@@ -159,7 +163,7 @@ Var while_loop(const Call& c) {
 Var assign(const Call& c) {
   require(c.input_names("X").size() <= c.output_names("Out").size(),
           "it has more inputs than outputs");
-  std::vector<Content> values;
+  std::vector<VariableValue> values;
   for (size_t i = 0; i < c.input_names("X").size(); ++i) values.push_back(c.content("X", i));
   for (size_t i = 0; i < values.size(); ++i) c.set("Out", values[i], i);
   return {};
@@ -185,6 +189,6 @@ constexpr OperatorImporter kControlFlow[] = {
 
 }  // namespace
 
-OperatorImporters control_flow() { return kControlFlow; }
+OperatorImporters control_flow_importers() { return kControlFlow; }
 
 }  // namespace skiff::paddle

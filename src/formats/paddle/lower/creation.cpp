@@ -1,7 +1,7 @@
 // The operators that make new tensors.
 
 #include "base/parse.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -109,6 +109,6 @@ Var listed_values(const Call& c, DType dtype) {
                            : reshape(list, c.integers("shape"));
 }
 
-OperatorImporters creation() { return kCreation; }
+OperatorImporters creation_importers() { return kCreation; }
 
 }  // namespace skiff::paddle

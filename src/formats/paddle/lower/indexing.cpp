@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/math.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -169,6 +169,6 @@ constexpr OperatorImporter kIndexing[] = {
 
 }  // namespace
 
-OperatorImporters indexing() { return kIndexing; }
+OperatorImporters indexing_importers() { return kIndexing; }
 
 }  // namespace skiff::paddle

@@ -1,22 +1,22 @@
-// Matrix products, and the layers that are made of them.
+// MatMul, and the layers that are made of it.
 #include "builder/activations.h"
 #include "builder/composites.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
 
-Var product(Var a, Var b, Var bias = Var()) { return a.builder().add(op::MatMul{}, {a, b, bias}); }
+Var matmul(Var a, Var b, Var bias = Var()) { return a.builder().add(op::MatMul{}, {a, b, bias}); }
 
 Var transposed_if(bool transposed, Var x) {
   return transposed && x.rank() > 1 ? move_axis(x, -1, -2) : x;
 }
 
-Var matmul(const Call& c, std::string_view transpose_x, std::string_view transpose_y) {
+Var transposing_matmul(const Call& c, std::string_view transpose_x, std::string_view transpose_y) {
   if (c.integer("head_number", 1) > 1) unsupported("it multiplies several heads at once");
   const Var y = weights(c, "Y", c.x(), 1);
   const Var result =
-      product(transposed_if(c.flag(transpose_x), c.x()), transposed_if(c.flag(transpose_y), y));
+      matmul(transposed_if(c.flag(transpose_x), c.x()), transposed_if(c.flag(transpose_y), y));
   const double alpha = c.number("alpha", 1);
   return alpha == 1 ? result : result * alpha;
 }
@@ -26,21 +26,21 @@ Var rows_of(Var x, int64_t columns) {
   return x.ranked() && columns == x.rank() - 1 ? x : merge_axes(x, columns, -1);
 }
 
-Var flattening_product(const Call& c) {
+Var flattening_matmul(const Call& c) {
   const Var x = rows_of(c.x(), c.integer("x_num_col_dims", 1));
   const Var y = weights(c, "Y", x, 1);
   const int64_t columns = c.integer("y_num_col_dims", 1);
-  if (y.rank() == 2 && columns == 1) return product(x, y);
+  if (y.rank() == 2 && columns == 1) return matmul(x, y);
   const Var matrix = c.builder().add(op::Reshape{op::Reshape::Kind::kMatrix},
                                      {y, c.builder().integers({columns})});
-  return reshape(product(x, matrix), concat({dims(x, 0, -1), dims(y, columns)}, 0));
+  return reshape(matmul(x, matrix), concat({dims(x, 0, -1), dims(y, columns)}, 0));
 }
 
 Var fully_connected(const Call& c) {
   const Var x = rows_of(c.input("Input"), c.integer("in_num_col_dims", 1));
   Var w = weights(c, "W", x, 1);
   if (c.flag("padding_weights")) w = slice(w, {0, 0}, {-4, -4}, {0, 1});
-  const Var y = product(x, w, c.has("Bias") ? flatten(c.input("Bias")) : Var());
+  const Var y = matmul(x, w, c.has("Bias") ? flatten(c.input("Bias")) : Var());
   const std::string activation = c.text("activation_type");
   if (activation == "relu") return relu(y);
   if (!activation.empty()) unsupported("its activation is '{}'", activation);
@@ -49,12 +49,12 @@ Var fully_connected(const Call& c) {
 
 Var linear(const Call& c) {
   const Var w = transposed_if(c.flag("transpose_weight"), c.input("weight"));
-  return product(c.input("input"), w) + c.input("bias");
+  return matmul(c.input("input"), w) + c.input("bias");
 }
 
-Var add_product(const Call& c) {
+Var add_matmul(const Call& c) {
   return c.input("Input") * c.number("Beta", 1) +
-         product(c.x(), c.input("Y")) * c.number("Alpha", 1);
+         matmul(c.x(), c.input("Y")) * c.number("Alpha", 1);
 }
 
 Var bilinear(const Call& c) {
@@ -86,27 +86,26 @@ Var inverse(const Call& c) {
 }
 
 constexpr OperatorImporter kMatrices[] = {
-    {"addmm", add_product},
-    {"baddbmm", add_product},
+    {"addmm", add_matmul},
+    {"baddbmm", add_matmul},
     {"bilinear_tensor_product", bilinear},
-    {"bmm", [](const Call& c) { return product(c.x(), c.input("Y")); }},
+    {"bmm", [](const Call& c) { return matmul(c.x(), c.input("Y")); }},
     {"dot",
      [](const Call& c) {
-       return reduce(ReduceKind::kSum, c.x() * c.input("Y"), {-1},
-                     !c.interpreter().program.has_scalars);
+       return reduce(ReduceKind::kSum, c.x() * c.input("Y"), {-1}, !c.program().has_scalars);
      }},
     {"einsum", [](const Call& c) { return einsum(c.text("equation"), c.inputs("Operands")); }},
     {"fc", fully_connected},
     {"inverse", inverse, "Output"},
     {"linear_v2", linear, "out"},
-    {"matmul", [](const Call& c) { return matmul(c, "transpose_X", "transpose_Y"); }},
-    {"matmul_v2", [](const Call& c) { return matmul(c, "trans_x", "trans_y"); }},
-    {"mul", flattening_product},
-    {"mv", [](const Call& c) { return product(c.x(), c.input("Vec")); }},
+    {"matmul", [](const Call& c) { return transposing_matmul(c, "transpose_X", "transpose_Y"); }},
+    {"matmul_v2", [](const Call& c) { return transposing_matmul(c, "trans_x", "trans_y"); }},
+    {"mul", flattening_matmul},
+    {"mv", [](const Call& c) { return matmul(c.x(), c.input("Vec")); }},
 };
 
 }  // namespace
 
-OperatorImporters matrices() { return kMatrices; }
+OperatorImporters matrices_importers() { return kMatrices; }
 
 }  // namespace skiff::paddle

@@ -1,7 +1,7 @@
 // The operators that measure, reshape, join, repeat and pad tensors.
 #include "base/math.h"
 #include "builder/composites.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -176,6 +176,6 @@ constexpr OperatorImporter kMovement[] = {
 
 }  // namespace
 
-OperatorImporters movement() { return kMovement; }
+OperatorImporters movement_importers() { return kMovement; }
 
 }  // namespace skiff::paddle

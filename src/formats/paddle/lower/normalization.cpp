@@ -1,6 +1,6 @@
 // Normalisation and softmax.
 #include "builder/composites.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -107,6 +107,6 @@ constexpr OperatorImporter kNormalization[] = {
 
 }  // namespace
 
-OperatorImporters normalization() { return kNormalization; }
+OperatorImporters normalization_importers() { return kNormalization; }
 
 }  // namespace skiff::paddle

@@ -1,7 +1,7 @@
 #include "formats/paddle/lower/onednn.h"
 
 #include "builder/activations.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/convert.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -26,16 +26,16 @@ int64_t range_of(const Call& c) {
   return stated;
 }
 
-/// The distance between neighbouring levels, for thresholds along `axis` of x or for a single one.
-Var step_of(const Call& c, Var x, Var threshold, int64_t axis) {
+/// The scale that stands for thresholds along `axis` of x or for a single one.
+Var scale_of(const Call& c, Var x, Var threshold, int64_t axis) {
   // A channel of zeros has the threshold 0.
   constexpr double kTiny = 1e-30;
-  const Var step =
+  const Var scale =
       maximum(cast(threshold, DType::kFloat32), kTiny) / static_cast<double>(range_of(c));
-  return axis < 0 ? as_scalar(step) : along_axis(flatten(step), x, axis);
+  return axis < 0 ? as_scalar(scale) : along_axis(flatten(scale), x, axis);
 }
 
-Var quantize(const Call& c, Var step, int64_t default_rounding) {
+Var quantize(const Call& c, Var scale, int64_t default_rounding) {
   const int64_t rounding = c.integer("round_type", default_rounding);
   if (rounding != 0 && rounding != 1) unsupported("its round_type is {}", rounding);
   const bool ties_away = rounding == 1;
@@ -44,17 +44,17 @@ Var quantize(const Call& c, Var step, int64_t default_rounding) {
                                .min = ties_away ? -range : -range - 1,
                                .max = range,
                                .ties_away = ties_away};
-  return c.builder().add(quantizer, {cast(c.x(), DType::kFloat32), step});
+  return c.builder().add(quantizer, {cast(c.x(), DType::kFloat32), scale});
 }
 
-Var dequantize(Var integers, Var step) {
-  if (is_float(integers.dtype())) return integers * cast(step, integers.dtype());
-  return integers.builder().add(op::Dequantize{}, {integers, step});
+Var dequantize(Var integers, Var scale) {
+  if (is_float(integers.dtype())) return integers * cast(scale, integers.dtype());
+  return integers.builder().add(op::Dequantize{}, {integers, scale});
 }
 
 /// X in an integer type, if it is known to hold only integers; else X as it is.
 Var as_integers(const Call& c) {
-  const Content content = c.content("X");
+  const VariableValue content = c.content("X");
   if (content.quantized) return content.quantized;
   const Var x = c.x();
   if (!x.constant() || x.dtype() != DType::kFloat32) return x;
@@ -71,15 +71,15 @@ bool keeps_nan(const Call& c, std::string_view slot) {
   return !c.program().from_lite && !names.empty() && !c.interpreter().reaches_layer(names[0]);
 }
 
-Var with_nan(const Call& c, Var step, Var result) {
+Var with_nan(const Call& c, Var scale, Var result) {
   return cast(
-      select(is_nan(cast(c.x(), DType::kFloat32) / step), NAN, cast(result, DType::kFloat32)),
+      select(is_nan(cast(c.x(), DType::kFloat32) / scale), NAN, cast(result, DType::kFloat32)),
       c.x().dtype());
 }
 
-Var set_integers(const Call& c, std::string_view slot, Var step, Var integers) {
-  if (keeps_nan(c, slot)) return with_nan(c, step, integers);
-  c.set(slot, Content{.tensor = cast(integers, c.x().dtype()), .quantized = integers});
+Var set_integers(const Call& c, std::string_view slot, Var scale, Var integers) {
+  if (keeps_nan(c, slot)) return with_nan(c, scale, integers);
+  c.set(slot, VariableValue{.tensor = cast(integers, c.x().dtype()), .quantized = integers});
   return {};
 }
 
@@ -105,11 +105,11 @@ Var fake_quantize(const Call& c) {
     threshold = largest_magnitudes(rows);
   }
   c.set("OutScale", threshold);
-  const Var step = step_of(c, x, threshold, axis);
-  const Var integers = quantize(c, step, /*default_rounding=*/1);
-  if (!kRoundTrip) return set_integers(c, "Out", step, integers);
-  const Var rounded = dequantize(integers, step);
-  return keeps_nan(c, "Out") ? with_nan(c, step, rounded) : cast(rounded, x.dtype());
+  const Var scale = scale_of(c, x, threshold, axis);
+  const Var integers = quantize(c, scale, /*default_rounding=*/1);
+  if (!kRoundTrip) return set_integers(c, "Out", scale, integers);
+  const Var rounded = dequantize(integers, scale);
+  return keeps_nan(c, "Out") ? with_nan(c, scale, rounded) : cast(rounded, x.dtype());
 }
 
 /// Paddle's kernels take the zero point as 0 and other engines apply it, so no other is clear.
@@ -122,12 +122,12 @@ void require_symmetric(const Call& c) {
   }
 }
 
-Var linear_step(const Call& c) {
+Var linear_scale(const Call& c) {
   require_symmetric(c);
   const Var threshold = c.input("Scale");
   const int64_t axis = c.integer("quant_axis", 0);
   const bool single = threshold.ranked() && threshold.type().shape.elements() == 1;
-  return step_of(c, c.x(), threshold, single ? -1 : axis);
+  return scale_of(c, c.x(), threshold, single ? -1 : axis);
 }
 
 Var observe(const Call& c) {
@@ -137,14 +137,14 @@ Var observe(const Call& c) {
 
 Var quantize_linear(const Call& c) {
   if (c.flag("only_observer")) return observe(c);
-  const Var step = linear_step(c);
-  return set_integers(c, "Y", step, quantize(c, step, /*default_rounding=*/0));
+  const Var scale = linear_scale(c);
+  return set_integers(c, "Y", scale, quantize(c, scale, /*default_rounding=*/0));
 }
 
 Var dequantize_linear(const Call& c) {
   if (c.flag("only_observer")) return observe(c);
   const DType dtype = is_float(c.x().dtype()) ? c.x().dtype() : c.input("Scale").dtype();
-  return cast(dequantize(as_integers(c), linear_step(c)), dtype);
+  return cast(dequantize(as_integers(c), linear_scale(c)), dtype);
 }
 
 Var dequantize_by_range(const Call& c) {
@@ -157,12 +157,12 @@ Var dequantize_channels(const Call& c) {
   const Ints bits = c.ints("quant_bits", {8});
   require(scales.size() <= std::min<size_t>(bits.size(), 2), "it has {} scales and {} bit widths",
           scales.size(), bits.size());
-  Var step = flatten(scales[0]) / static_cast<double>(range_of(bits[0]));
+  Var scale = flatten(scales[0]) / static_cast<double>(range_of(bits[0]));
   const int64_t weight_axis = c.integer("quant_axis", 0);
   const int64_t sum_axis = c.integer("x_num_col_dims", 1);
   const bool is_sum = scales.size() == 2;
-  if (is_sum) step = step * as_scalar(scales[1]) / static_cast<double>(range_of(bits[1]));
-  return dequantize(as_integers(c), along_axis(step, c.x(), is_sum ? sum_axis : weight_axis));
+  if (is_sum) scale = scale * as_scalar(scales[1]) / static_cast<double>(range_of(bits[1]));
+  return dequantize(as_integers(c), along_axis(scale, c.x(), is_sum ? sum_axis : weight_axis));
 }
 
 constexpr OperatorImporter kQuantization[] = {
@@ -183,6 +183,6 @@ constexpr OperatorImporter kQuantization[] = {
 
 }  // namespace
 
-OperatorImporters quantization() { return kQuantization; }
+OperatorImporters quantization_importers() { return kQuantization; }
 
 }  // namespace skiff::paddle

@@ -1,7 +1,7 @@
 // Sums, extremes, norms and sorting.
 #include <cmath>
 
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -24,8 +24,7 @@ Var reduction(const Call& c) {
 
 Var sum(const Call& c) {
   const DType given = c.x().dtype();
-  const bool widens =
-      given == DType::kBool || (given == DType::kInt32 && c.interpreter().program.has_scalars);
+  const bool widens = given == DType::kBool || (given == DType::kInt32 && c.program().has_scalars);
   return reduce_dims(c, ReduceKind::kSum,
                      cast(c.x(), c.dtype("out_dtype", widens ? DType::kInt64 : given)));
 }
@@ -167,6 +166,6 @@ constexpr OperatorImporter kReductions[] = {
 
 }  // namespace
 
-OperatorImporters reductions() { return kReductions; }
+OperatorImporters reductions_importers() { return kReductions; }
 
 }  // namespace skiff::paddle

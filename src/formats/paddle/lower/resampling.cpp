@@ -4,7 +4,7 @@
 
 #include "base/convert.h"
 #include "builder/composites.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -157,6 +157,6 @@ constexpr OperatorImporter kResampling[] = {
 
 }  // namespace
 
-OperatorImporters resampling() { return kResampling; }
+OperatorImporters resampling_importers() { return kResampling; }
 
 }  // namespace skiff::paddle

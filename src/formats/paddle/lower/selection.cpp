@@ -169,9 +169,9 @@ Var distribute_proposals(const Call& c) {
   for (size_t i = 0; i < c.output_names("MultiFpnRois").size(); ++i) {
     members.push_back(
         flatten(b.add(op::NonZero{}, {equal(level, lowest + static_cast<double>(i))})));
-    c.set("MultiFpnRois", Content{take(boxes, members[i], 0)}, i);
-    c.set("MultiLevelRoIsNum", Content{count_by_image(take(image, members[i], 0), dim(counts, 0))},
-          i);
+    c.set("MultiFpnRois", VariableValue{take(boxes, members[i], 0)}, i);
+    c.set("MultiLevelRoIsNum",
+          VariableValue{count_by_image(take(image, members[i], 0), dim(counts, 0))}, i);
   }
   const Var positions = iota(dim(boxes, 0));
   return unsqueeze(as_int32(b.add(op::Scatter{}, {positions, concat(members, 0), positions})), {1});
@@ -189,6 +189,6 @@ constexpr OperatorImporter kSelection[] = {
 
 }  // namespace
 
-OperatorImporters selection() { return kSelection; }
+OperatorImporters selection_importers() { return kSelection; }
 
 }  // namespace skiff::paddle

@@ -1,5 +1,5 @@
 // Recurrent layers, and the decoding of tagged sequences.
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -74,7 +74,7 @@ Var recurrent(const Call& c) {
     x = merge_axes(transpose(results[0], {0, 2, 1, 3}), 2, 3);
     for (size_t i = 0; i < states; ++i) last[i].push_back(results[i + 1]);
   }
-  for (size_t i = 0; i < states; ++i) c.set("State", Content{concat(last[i], 0)}, i);
+  for (size_t i = 0; i < states; ++i) c.set("State", VariableValue{concat(last[i], 0)}, i);
   return x;
 }
 
@@ -128,6 +128,6 @@ constexpr OperatorImporter kSequences[] = {
 
 }  // namespace
 
-OperatorImporters sequences() { return kSequences; }
+OperatorImporters sequences_importers() { return kSequences; }
 
 }  // namespace skiff::paddle

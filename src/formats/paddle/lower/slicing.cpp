@@ -1,7 +1,7 @@
 // The operators that cut regular pieces out of a tensor, or write to one.
 #include <algorithm>
 
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -171,6 +171,6 @@ constexpr OperatorImporter kSlicing[] = {
 
 }  // namespace
 
-OperatorImporters slicing() { return kSlicing; }
+OperatorImporters slicing_importers() { return kSlicing; }
 
 }  // namespace skiff::paddle

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "builder/composites.h"
-#include "formats/paddle/lower/lowerings.h"
+#include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {
 namespace {
@@ -222,6 +222,6 @@ constexpr OperatorImporter kWindows[] = {
 
 }  // namespace
 
-OperatorImporters windows() { return kWindows; }
+OperatorImporters windows_importers() { return kWindows; }
 
 }  // namespace skiff::paddle

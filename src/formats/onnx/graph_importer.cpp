@@ -1,5 +1,5 @@
 // Scopes, function calls, node names, and the search for unknown operators.
-#include "formats/onnx/walker.h"
+#include "formats/onnx/graph_importer.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -40,18 +40,10 @@ std::string function_key(std::string_view domain, std::string_view name,
 
 }  // namespace
 
-Item Scope::look_up(std::string_view name) const {
-  if (name.empty()) return {};
-  for (const Scope* scope = this; scope != nullptr; scope = scope->parent) {
-    if (const Item* found = scope->names.find(name)) return *found;
-  }
-  fail("'{}' is not an input, a weight or the output of an earlier node", name);
-}
-
-Walker::Walker(const ModelProto& model, TensorReader tensors, Budget& budget)
+GraphImporter::GraphImporter(const ModelProto& model, TensorReader tensors, Budget& budget)
     : model_(model), budget_(budget), constants_(std::move(tensors), builder_, budget) {
   for (const auto family : kFamilies) {
-    for (const OperatorImporter& lowering : family()) lowerings_[lowering.name()] = &lowering;
+    for (const OperatorImporter& importer : family()) importers_[importer.name()] = &importer;
   }
   for (const FunctionProto& function : model.functions) {
     const std::string key = function_key(function.domain, function.name, function.overload);
@@ -61,30 +53,30 @@ Walker::Walker(const ModelProto& model, TensorReader tensors, Budget& budget)
   }
 }
 
-const OperatorImporter* Walker::find_lowering(const NodeProto& node) const {
-  const auto found = lowerings_.find(qualified(node.domain, node.type));
-  return found == lowerings_.end() ? nullptr : found->second;
+const OperatorImporter* GraphImporter::find_importer(const NodeProto& node) const {
+  const auto found = importers_.find(qualified(node.domain, node.type));
+  return found == importers_.end() ? nullptr : found->second;
 }
 
-const FunctionProto* Walker::find_function(const NodeProto& node) const {
+const FunctionProto* GraphImporter::find_function(const NodeProto& node) const {
   if (functions_.empty()) return nullptr;
   const auto found = functions_.find(function_key(node.domain, node.type, node.overload));
   return found == functions_.end() ? nullptr : found->second;
 }
 
-struct Walker::Survey {
+struct GraphImporter::Survey {
   std::map<std::string, int> unknown;
   std::unordered_set<const FunctionProto*> visited;
 };
 
-void Walker::survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const {
+void GraphImporter::survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const {
   check_nesting(depth);
   for (const NodeProto& node : graph.nodes) {
     if (const FunctionProto* function = find_function(node)) {
       if (found.visited.insert(function).second) {
         survey(function->body, default_opset(function->opsets, opset), depth + 1, found);
       }
-    } else if (find_lowering(node) == nullptr) {
+    } else if (find_importer(node) == nullptr) {
       ++found.unknown[qualified(node.domain, node.type)];
     } else if (may_have_changed(node, opset)) {
       ++found.unknown[skiff::format("{} of opset {} (known up to opset {})", node.type, opset,
@@ -96,7 +88,7 @@ void Walker::survey(const GraphProto& graph, int64_t opset, int depth, Survey& f
   }
 }
 
-void Walker::check_operators(int64_t opset) const {
+void GraphImporter::check_operators(int64_t opset) const {
   Survey found;
   survey(model_.graph, opset, 0, found);
   if (found.unknown.empty()) return;
@@ -107,7 +99,7 @@ void Walker::check_operators(int64_t opset) const {
   unsupported("the model needs ONNX operators that Skiff lacks: {}", join(entries, ", "));
 }
 
-Items Walker::lower(const GraphProto& graph, Scope& scope) {
+Items GraphImporter::lower(const GraphProto& graph, Scope& scope) {
   check_nesting(scope.depth);
   // Functions that each call the next twice would let a small file expand without end.
   walked_nodes_ += std::max<int64_t>(std::ssize(graph.nodes), 1);
@@ -134,7 +126,7 @@ Items Walker::lower(const GraphProto& graph, Scope& scope) {
 }
 
 /// A node's name may be empty or repeated, and the name of its output is the next best.
-std::string Walker::unique_name(const NodeProto& node, const Scope& scope) {
+std::string GraphImporter::unique_name(const NodeProto& node, const Scope& scope) {
   std::string_view own = node.name;
   if (own.empty() && !node.outputs.empty()) own = node.outputs[0];
   if (own.empty()) own = node.type;
@@ -149,20 +141,20 @@ std::string Walker::unique_name(const NodeProto& node, const Scope& scope) {
   return name;
 }
 
-void Walker::lower_node(const NodeProto& node, Scope& scope) {
+void GraphImporter::lower_node(const NodeProto& node, Scope& scope) {
   const std::string name = unique_name(node, scope);
   try {
     require(scope.opset > 0 || !node.domain.empty(),
             "the model is cut short or damaged: it names no opset for ONNX's own operators");
     builder_.set_name(name);
-    const Call call(*this, scope, node, name);
+    const Call call(context_, scope, node, name);
     const FunctionProto* function = find_function(node);
-    const OperatorImporter* lowering = find_lowering(node);
-    if (function == nullptr && lowering == nullptr) unsupported("Skiff lacks this operator");
+    const OperatorImporter* importer = find_importer(node);
+    if (function == nullptr && importer == nullptr) unsupported("Skiff lacks this operator");
     call.pay_for_nodes(1 + node.inputs.size() + node.outputs.size());
     const Items results =
-        function != nullptr ? lower_function(*function, call, scope) : (*lowering)(call);
-    // A function's body says all that the function means, so what it leaves unread has no bearing.
+        function != nullptr ? lower_function(*function, call, scope) : (*importer)(call);
+    // A function's body says all that the function means, so what it leaves unread does not matter.
     if (function == nullptr) call.refuse_unread();
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!call.wants(i)) continue;
@@ -174,7 +166,8 @@ void Walker::lower_node(const NodeProto& node, Scope& scope) {
   }
 }
 
-Items Walker::lower_function(const FunctionProto& function, const Call& call, const Scope& outer) {
+Items GraphImporter::lower_function(const FunctionProto& function, const Call& call,
+                                    const Scope& outer) {
   const std::vector<ValueInfoProto>& parameters = function.body.inputs;
   require(call.items().size() <= parameters.size(), "the function takes {} inputs, but is given {}",
           parameters.size(), call.items().size());

@@ -10,7 +10,7 @@
 
 namespace skiff::tools::quantizer {
 
-struct Answer {
+struct ComparedValue {
   ValueId value = kNone;
   /// Whether a sigmoid or a softmax made it, so that it may hold probabilities.
   bool is_squashed = false;
@@ -22,6 +22,6 @@ std::vector<ValueId> deciding_values(const Graph& graph);
 
 /// The parts that those values are joined from, and the last layers' results behind each part that
 /// is not squashed.
-std::vector<Answer> answers_in(const Graph& graph, std::span<const ValueId> deciding);
+std::vector<ComparedValue> compared_values(const Graph& graph, std::span<const ValueId> deciding);
 
 }  // namespace skiff::tools::quantizer

@@ -1,22 +1,22 @@
-// The attributes and inputs that no lowering reads, because inference does not depend on them.
+// The attributes and inputs that no importer reads, because inference does not depend on them.
 //
 //   name     whatever it holds          *end    any name with that end; # stands for a digit
 //   name=v   only while it holds v      start*  any name with that start
 //
 // An empty list or text asks for nothing, so it needs no entry.
-#include "formats/paddle/lower/bearing.h"
+#include "formats/paddle/lower/ignored_attributes.h"
 
 #include "formats/paddle/words.h"
 
 namespace skiff::paddle {
 namespace {
 
-struct Inert {
+struct Ignored {
   std::string_view operators;
   std::string_view names;
 };
 
-constexpr Inert kInertInPaddle[] = {
+constexpr Ignored kIgnoredInPaddle[] = {
     // Where an operator came from, and where and when it runs.
     {"*",
      "op_role op_role_var op_namescope op_callstack op_device op_dist_attr struct_name origin_id "
@@ -88,7 +88,7 @@ constexpr Inert kInertInPaddle[] = {
 };
 
 /// What is left once lite/unfuse.cpp has taken the attributes that it turns into operators.
-constexpr Inert kInertInLite[] = {
+constexpr Ignored kIgnoredInLite[] = {
     {"*", "__@kernel_type_attr@__ *_fp16"},
     // The variables hold real values, so their int8 scales have done their work.
     {"*", "enable_int8 enable_int16 *#_scale *_input_scale weight_scale"},
@@ -139,7 +139,7 @@ bool holds_only(const Attribute& attribute, std::string_view neutral) {
 }
 
 /// `value` is null for an input.
-bool is_listed(std::span<const Inert> table, std::string_view type, std::string_view name,
+bool is_listed(std::span<const Ignored> table, std::string_view type, std::string_view name,
                const Attribute* value) {
   for (auto [operators, names] : table) {
     bool applies = false;
@@ -160,8 +160,8 @@ bool is_listed(std::span<const Inert> table, std::string_view type, std::string_
 void refuse_unread(const Call& c) {
   const Operator& op = c.op();
   const auto check = [&](std::string_view kind, std::string_view name, const Attribute* value) {
-    if (c.was_read(name) || is_listed(kInertInPaddle, op.type, name, value)) return;
-    if (c.program().from_lite && is_listed(kInertInLite, op.type, name, value)) return;
+    if (c.was_read(name) || is_listed(kIgnoredInPaddle, op.type, name, value)) return;
+    if (c.program().from_lite && is_listed(kIgnoredInLite, op.type, name, value)) return;
     unsupported("its {} '{}' may change the result, and Skiff cannot apply it", kind, name);
   };
   for (const auto& [name, value] : op.attributes) {

@@ -1,7 +1,7 @@
 // The tables that lower Paddle's operators, one for each family, and the helpers that they share.
 //
 // To add an operator, give it a row in its family's file, a signature in json_signatures.cpp unless
-// it takes X to Out, and a case in tests/python/paddle_import. A lowering may ask for ranks, but
+// it takes X to Out, and a case in tests/python/paddle_import. An importer may ask for ranks, but
 // for sizes only of weights: the others are not known until the model gets its inputs.
 #pragma once
 
@@ -22,28 +22,30 @@ struct OperatorImporter {
 
 using OperatorImporters = std::span<const OperatorImporter>;
 
-OperatorImporters activations();
-OperatorImporters arithmetic();
-OperatorImporters arrays();
-OperatorImporters boxes();
-OperatorImporters control_flow();
-OperatorImporters creation();
-OperatorImporters indexing();
-OperatorImporters matrices();
-OperatorImporters movement();
-OperatorImporters normalization();
-OperatorImporters quantization();
-OperatorImporters reductions();
-OperatorImporters resampling();
-OperatorImporters selection();
-OperatorImporters sequences();
-OperatorImporters slicing();
-OperatorImporters windows();
+OperatorImporters activations_importers();
+OperatorImporters arithmetic_importers();
+OperatorImporters arrays_importers();
+OperatorImporters boxes_importers();
+OperatorImporters control_flow_importers();
+OperatorImporters creation_importers();
+OperatorImporters indexing_importers();
+OperatorImporters matrices_importers();
+OperatorImporters movement_importers();
+OperatorImporters normalization_importers();
+OperatorImporters quantization_importers();
+OperatorImporters reductions_importers();
+OperatorImporters resampling_importers();
+OperatorImporters selection_importers();
+OperatorImporters sequences_importers();
+OperatorImporters slicing_importers();
+OperatorImporters windows_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    windows,   arithmetic, activations,  normalization, movement,   slicing,
-    matrices,  resampling, creation,     indexing,      reductions, boxes,
-    selection, sequences,  quantization, control_flow,  arrays};
+    activations_importers,  arithmetic_importers,    arrays_importers,       boxes_importers,
+    control_flow_importers, creation_importers,      indexing_importers,     matrices_importers,
+    movement_importers,     normalization_importers, quantization_importers, reductions_importers,
+    resampling_importers,   selection_importers,     sequences_importers,    slicing_importers,
+    windows_importers};
 
 using ReduceKind = op::Reduce::Kind;
 

@@ -25,7 +25,7 @@ std::vector<int64_t> top_classes(const Tensor& scores);
 
 /// Whether its finite values all lie from 0 to 1.
 bool holds_probabilities(const Tensor& tensor);
-/// The softmax along the class axis. False if the values are too large to be logits, as the levels
+/// The softmax along the class axis. False if the values are too large to be logits, as the pixels
 /// of a picture are.
 Tensor as_probabilities(const Tensor& logits);
 

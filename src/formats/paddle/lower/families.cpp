@@ -1,5 +1,5 @@
-// The helpers that several families of lowerings use.
-#include "formats/paddle/lower/lowerings.h"
+// The helpers that several families of importers use.
+#include "formats/paddle/lower/families.h"
 
 #include "base/convert.h"
 #include "formats/paddle/words.h"

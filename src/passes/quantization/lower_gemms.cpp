@@ -1,5 +1,5 @@
 // A Conv, ConvTranspose or MatMul of two dequantised operands sums their integers, and takes in the
-// batch norm and the bias that follow. Its result is float32 until lower_roundings has had its
+// batch norm and the bias that follow. Its result is float32 until fuse_quantize has had its
 // turn.
 #include "base/convert.h"
 #include "builder/arithmetic.h"
@@ -34,9 +34,9 @@ std::pair<Var, Var> doubled(const Node& layer, Var x, Var weights, Var excess) {
   return {repeat_groups(x, groups, size / groups, conv != nullptr ? 1 : -1), reshape(both, shape)};
 }
 
-class ProductLowering {
+class GemmLowering {
  public:
-  ProductLowering(const Graph& graph, Builder& builder, ProductChoice choose)
+  GemmLowering(const Graph& graph, Builder& builder, GemmChoice choose)
       : graph_(graph),
         uses_(graph),
         builder_(builder),
@@ -48,41 +48,32 @@ class ProductLowering {
     if (vars_[node.output()]) return Vars{vars_[node.output()]};  // the end of a folded chain
     const Expr* epilogue = epilogue_of(node.op);
     if (epilogue == nullptr || !epilogue->empty()) return std::nullopt;
-    const std::optional<Bytes> x = computed_operand(node.inputs[0]);
+    const std::optional<QuantizedValue> x = computed_operand(node.inputs[0]);
     if (!x) return std::nullopt;
-    const std::optional<Bytes> second = computed_operand(node.inputs[1]);
+    const std::optional<QuantizedValue> second = computed_operand(node.inputs[1]);
     const Var result = second ? of_two_tensors(node, *x, *second, in) : of_weights(node, *x, in);
     return result ? std::optional(Vars{result}) : std::nullopt;
   }
 
  private:
-  struct Bytes {
-    Var bytes;
-    QuantParams steps;
-  };
-
-  std::optional<Bytes> computed_operand(ValueId id) const {
-    const Node* source = producer_of(graph_, uses_, id);
-    const std::optional<QuantParams> steps =
-        source != nullptr ? standard_steps(graph_, *source) : std::nullopt;
-    if (!steps || !source->is<op::Dequantize>() || graph_.is_constant(source->inputs[0])) {
-      return std::nullopt;
-    }
-    return Bytes{vars_[source->inputs[0]], *steps};
+  std::optional<QuantizedValue> computed_operand(ValueId id) const {
+    const std::optional<QuantizedValue> x = dequantized_from(graph_, uses_, id);
+    return x && !graph_.is_constant(x->id) ? x : std::nullopt;
   }
 
-  Var of_two_tensors(const Node& node, const Bytes& a, const Bytes& b, const Vars& in) {
+  Var of_two_tensors(const Node& node, const QuantizedValue& a, const QuantizedValue& b,
+                     const Vars& in) {
     if (!node.is<op::MatMul>() || !choose_(graph_, node, false)) return {};
-    const Op product = with_integers(node.op, IntegerMath{.zero = a.steps.zero,
-                                                          .second_zero = b.steps.zero,
-                                                          .factors = {a.steps.step * b.steps.step},
-                                                          .result = DType::kFloat32});
-    if (past_integer_limits(product, {a.bytes, b.bytes})) return {};
-    const Var y = builder_.add(product, {a.bytes, b.bytes});
+    const Op gemm = with_integers(node.op, IntegerMath{.zero = a.params.zero_point,
+                                                       .second_zero = b.params.zero_point,
+                                                       .factors = {a.params.scale * b.params.scale},
+                                                       .result = DType::kFloat32});
+    if (past_integer_limits(gemm, {vars_[a.id], vars_[b.id]})) return {};
+    const Var y = builder_.add(gemm, {vars_[a.id], vars_[b.id]});
     return in[op::kBiasSlot] ? y + in[op::kBiasSlot] : y;
   }
 
-  Var of_weights(const Node& node, const Bytes& x, const Vars& in) {
+  Var of_weights(const Node& node, const QuantizedValue& x, const Vars& in) {
     const std::optional<Filters> filters = Filters::of(graph_, node);
     const std::optional<StoredWeights> stored =
         filters ? stored_weights(graph_, uses_, node, *filters) : std::nullopt;
@@ -96,26 +87,25 @@ class ProductLowering {
       }
     }
     const std::optional<IntegerWeights> weights =
-        integer_weights(*stored, *filters, x.steps, tail.lines);
+        integer_weights(*stored, *filters, x.params, tail.lines);
     if (!weights || !choose_(graph_, node, static_cast<bool>(weights->excess))) return {};
     const Var y = add_layer(node, x, *weights, *filters);
     if (tail.last_map >= 0) vars_[graph_.nodes[tail.last_map].output()] = y;
     return y;
   }
 
-  Var add_layer(const Node& node, const Bytes& x, const IntegerWeights& layer,
+  Var add_layer(const Node& node, const QuantizedValue& x, const IntegerWeights& layer,
                 const Filters& filters) {
-    Var input = x.bytes;
+    Var input = vars_[x.id];
     Var weights = builder_.constant(layer.weights);
     if (layer.excess) {
       std::tie(input, weights) = doubled(node, input, weights, builder_.constant(layer.excess));
     }
-    const Op product = with_integers(
-        node.op,
-        IntegerMath{.zero = x.steps.zero, .factors = layer.factors, .result = DType::kFloat32});
+    const Op gemm = with_integers(node.op, IntegerMath{.zero = x.params.zero_point,
+                                                       .factors = layer.factors,
+                                                       .result = DType::kFloat32});
     const Var y = builder_.add(
-        product,
-        {input, weights, builder_.constant(Tensor::copy_of({filters.channels}, layer.bias))});
+        gemm, {input, weights, builder_.constant(Tensor::copy_of({filters.channels}, layer.bias))});
     if (layer.remainders.empty()) return y;
     Shape shape = Shape::filled(1 + filters.axes_after_channels, 1);
     shape[0] = filters.channels;
@@ -125,15 +115,15 @@ class ProductLowering {
   const Graph& graph_;
   Uses uses_;
   Builder& builder_;
-  ProductChoice choose_;
-  Vars vars_;  ///< the bytes that were dequantised, and the results of folded chains
+  GemmChoice choose_;
+  Vars vars_;  ///< the int8 tensors that were dequantised, and the results of folded chains
 };
 
 }  // namespace
 
-void lower_products(Graph& graph, ProductChoice choose) {
+void lower_gemms(Graph& graph, GemmChoice choose) {
   Builder b;
-  rewrite(graph, b, ProductLowering(graph, b, choose));
+  rewrite(graph, b, GemmLowering(graph, b, choose));
 }
 
 }  // namespace skiff::passes

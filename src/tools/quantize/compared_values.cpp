@@ -1,4 +1,4 @@
-#include "tools/quantize/answers.h"
+#include "tools/quantize/compared_values.h"
 
 #include <algorithm>
 #include <set>
@@ -20,21 +20,21 @@ bool makes_a_choice(const Node& node) {
          node.is<op::Loop>() || (reduce != nullptr && reduce->kind >= op::Reduce::Kind::kArgMax);
 }
 
-enum Stand : uint8_t { kUntouched, kAfterLayer, kAfterChoice };
+enum Provenance : uint8_t { kUntouched, kAfterLayer, kAfterChoice };
 
-std::vector<Stand> stands_of(const Graph& graph) {
-  std::vector<Stand> stands(graph.values.size());
+std::vector<Provenance> provenances_of(const Graph& graph) {
+  std::vector<Provenance> origins(graph.values.size());
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
     if (node.is<op::ShapeOf>()) continue;
-    Stand stand = Layer::of(graph, index) ? kAfterLayer : kUntouched;
+    Provenance origin = WeightedLayer::of(graph, index) ? kAfterLayer : kUntouched;
     for (const ValueId id : node.inputs) {
-      if (id != kNone) stand = std::max(stand, stands[id]);
+      if (id != kNone) origin = std::max(origin, origins[id]);
     }
-    if (stand == kAfterLayer && makes_a_choice(node)) stand = kAfterChoice;
-    for (const ValueId id : node.outputs) stands[id] = stand;
+    if (origin == kAfterLayer && makes_a_choice(node)) origin = kAfterChoice;
+    for (const ValueId id : node.outputs) origins[id] = origin;
   }
-  return stands;
+  return origins;
 }
 
 bool squashes(const Node& node) {
@@ -46,17 +46,18 @@ bool squashes(const Node& node) {
 /// Goes back from `open` through the nodes that `passes` accepts, and gives where it stops.
 template <class Test>
 std::vector<ValueId> trace_back(const Graph& graph, std::vector<ValueId> open, const Test& passes) {
-  const std::vector<Stand> stands = stands_of(graph);
+  const std::vector<Provenance> origins = provenances_of(graph);
   const Uses uses(graph);
   std::vector<ValueId> stops;
   std::set<ValueId> seen;
   while (!open.empty()) {
     const ValueId id = open.back();
     open.pop_back();
-    if (id == kNone || stands[id] == kUntouched || !seen.insert(id).second) continue;
-    const auto maker = static_cast<size_t>(uses.producer[id]);
-    if (stands[id] == kAfterChoice || !is_float(graph.dtype(id)) || passes(maker)) {
-      open.insert(open.end(), graph.nodes[maker].inputs.begin(), graph.nodes[maker].inputs.end());
+    if (id == kNone || origins[id] == kUntouched || !seen.insert(id).second) continue;
+    const auto producer = static_cast<size_t>(uses.producer[id]);
+    if (origins[id] == kAfterChoice || !is_float(graph.dtype(id)) || passes(producer)) {
+      open.insert(open.end(), graph.nodes[producer].inputs.begin(),
+                  graph.nodes[producer].inputs.end());
     } else {
       stops.push_back(id);
     }
@@ -72,34 +73,37 @@ std::vector<ValueId> deciding_values(const Graph& graph) {
   return values;
 }
 
-std::vector<Answer> answers_in(const Graph& graph, std::span<const ValueId> deciding) {
+std::vector<ComparedValue> compared_values(const Graph& graph, std::span<const ValueId> deciding) {
   const Uses uses(graph);
-  const auto maker_of = [&](ValueId id) -> const Node& { return graph.nodes[uses.producer[id]]; };
+  const auto producer_of = [&](ValueId id) -> const Node& {
+    return graph.nodes[uses.producer[id]];
+  };
   const auto joins = [&](size_t index) {
     const Node& node = graph.nodes[index];
     return node.is<op::Concat>() || node.is<op::Reshape>() || node.is<op::Transpose>();
   };
   const auto decodes = [&](size_t index) {
-    return !Layer::of(graph, index) && !squashes(graph.nodes[index]);
+    return !WeightedLayer::of(graph, index) && !squashes(graph.nodes[index]);
   };
-  std::vector<Answer> answers;
-  const auto add = [&](const Answer& answer) {
-    if (std::ranges::count(answers, answer.value, &Answer::value) == 0) answers.push_back(answer);
+  std::vector<ComparedValue> all_compared;
+  const auto add = [&](const ComparedValue& compared) {
+    if (std::ranges::count(all_compared, compared.value, &ComparedValue::value) == 0)
+      all_compared.push_back(compared);
   };
   for (const ValueId part : trace_back(graph, {deciding.begin(), deciding.end()}, joins)) {
-    Answer answer{part};
+    ComparedValue compared{part};
     for (const ValueId source : trace_back(graph, {part}, decodes)) {
-      if (squashes(maker_of(source))) {
-        answer.is_squashed = true;
+      if (squashes(producer_of(source))) {
+        compared.is_squashed = true;
       } else {
         add({source});
       }
     }
-    const auto* softmax = maker_of(part).as<op::Softmax>();
-    if (softmax != nullptr && !softmax->log) answer.softmax_axis = softmax->axis;
-    add(answer);
+    const auto* softmax = producer_of(part).as<op::Softmax>();
+    if (softmax != nullptr && !softmax->log) compared.softmax_axis = softmax->axis;
+    add(compared);
   }
-  return answers;
+  return all_compared;
 }
 
 }  // namespace skiff::tools::quantizer

@@ -1,4 +1,4 @@
-#include "tools/quantize/measures.h"
+#include "tools/quantize/metrics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,8 @@
 namespace skiff::tools::quantizer {
 namespace {
 
-/// A map is judged in squares of this many of the input's pixels. Its scores are steep at an edge,
-/// which may move by a pixel with no harm.
+/// A map is compared in squares of this many of the input's pixels. Its scores are steep at an
+/// edge, which may move by a pixel with no harm.
 constexpr int64_t kSquare = 16;
 /// A score below this says nothing of how the model behaves when it finds something.
 constexpr double kFaintest = 0.02;
