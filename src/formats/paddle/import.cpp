@@ -5,8 +5,6 @@
 
 #include "base/limits.h"
 #include "formats/paddle/lower/families.h"
-#include "formats/paddle/lower/ignored_attributes.h"
-#include "formats/paddle/lower/onednn.h"
 
 namespace skiff::paddle {
 namespace {

@@ -1,7 +1,7 @@
 #include "formats/paddle/interpreter.h"
 
 #include "base/error.h"
-#include "formats/paddle/words.h"
+#include "formats/paddle/name_list.h"
 
 namespace skiff::paddle {
 namespace {

@@ -41,7 +41,6 @@ struct VariableType {
 /// A variable of the interpreter's own: whether every `assert` so far has held.
 inline constexpr const char* kAssertionsHold = "/assertions hold";
 
-inline bool is_port(const Operator& op) { return op.type == "feed" || op.type == "fetch"; }
 /// The numbers of a control-flow operator's blocks.
 Ints blocks_inside(const Operator& op);
 

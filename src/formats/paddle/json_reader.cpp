@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "formats/paddle/json_signatures.h"
+#include "formats/paddle/name_list.h"
 #include "formats/paddle/readers.h"
-#include "formats/paddle/words.h"
 
 namespace skiff::paddle {
 namespace {
@@ -70,7 +70,7 @@ Variable read_type(const Json& type) {
   return variable;
 }
 
-struct Values {
+struct AttributeValues {
   Floats numbers;
   Ints exact;  // as long as `numbers` if all of them are integers
   Strings strings;
@@ -113,7 +113,7 @@ struct Values {
 };
 
 Attribute read_attribute(const Json& attribute) {
-  Values values;
+  AttributeValues values;
   if (tag(attribute) == "0.a_array") {
     for (const Json& item : items(attribute.at("D"))) values.add_tagged(item);
   } else {
@@ -149,9 +149,9 @@ std::optional<size_t> overwritten_operand(std::string_view name) {
   return name.ends_with('_') && !keeps_state ? std::optional<size_t>(0) : std::nullopt;
 }
 
-class Reader {
+class JsonReader {
  public:
-  explicit Reader(size_t file_bytes) : budget_(kMaxExpansion * file_bytes) {}
+  explicit JsonReader(size_t file_bytes) : budget_(kMaxExpansion * file_bytes) {}
 
   ProgramDesc read(const Json& root) {
     const int64_t version = integer(root.at("base_code").at("version"));
@@ -388,7 +388,7 @@ bool is_json_program(Bytes bytes) {
 
 ProgramDesc read_json(Bytes bytes) try {
   const std::string_view source = as_text(bytes);
-  return Reader(bytes.size()).read(Json::parse(source.data(), source.data() + source.size()));
+  return JsonReader(bytes.size()).read(Json::parse(source.data(), source.data() + source.size()));
 } catch (const Json::exception& error) {
   // The parser quotes the last token, which can be most of the file.
   fail("the Paddle program is truncated or damaged ({:.200}); copy or export it again",

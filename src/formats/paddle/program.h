@@ -38,6 +38,15 @@ struct Operator {
   ByName<Attribute> attributes;
 };
 
+inline bool is_port(const Operator& op) { return op.type == "feed" || op.type == "fetch"; }
+
+/// Empty for an absent slot.
+inline const Strings& names_in(const ByName<Strings>& slots, std::string_view slot) {
+  static const Strings kNoNames;
+  const auto found = slots.find(slot);
+  return found == slots.end() ? kNoNames : found->second;
+}
+
 /// What a file declares. The model's inputs and its arrays need one; sizes are only hints.
 struct Variable {
   std::optional<DType> dtype;  ///< nothing for a type that Skiff lacks

@@ -121,8 +121,7 @@ struct HostInput {
   int64_t left = 0;  ///< pixels of padding
   int64_t row_pixels = 0;
   int8_t pad = 0;
-  /// Floats become int8 with a scale of their maximum / 127, for each of so many groups of
-  /// channels.
+  /// Floats become int8 at a scale of maximum / 127, for each of so many groups of channels.
   int64_t groups = 0;
 };
 

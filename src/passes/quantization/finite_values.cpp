@@ -1,5 +1,4 @@
-#include "passes/quantization/finite_values.h"
-
+// Which tensors of a quantised graph can hold no NaN and no infinity, whatever the inputs are.
 #include <cmath>
 
 #include "passes/quantization/quantized.h"

@@ -15,7 +15,6 @@
 
 #include "ir/geometry.h"
 #include "passes/passes.h"
-#include "passes/quantization/finite_values.h"
 #include "passes/quantization/quantized.h"
 #include "reference/evaluate.h"
 

@@ -16,8 +16,7 @@ struct StoredWeights {
   std::vector<double> zero_points;
 };
 
-/// Nothing unless the layer's weights are constant bytes, whose scales vary by output channel
-/// alone.
+/// Nothing unless the weights are constant bytes, whose scales vary by output channel alone.
 std::optional<StoredWeights> stored_weights(const Graph& graph, const Uses& uses, const Node& layer,
                                             const Filters& filters);
 

@@ -1,6 +1,5 @@
 // A Conv, ConvTranspose or MatMul of two dequantised operands sums their integers, and takes in the
-// batch norm and the bias that follow. Its result is float32 until fuse_quantize has had its
-// turn.
+// batch norm and the bias that follow. Its result is float32 until fuse_quantize has run.
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"

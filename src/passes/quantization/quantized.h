@@ -44,7 +44,7 @@ struct QuantizedValue {
 /// Nothing unless a Dequantize in the standard form makes the value.
 std::optional<QuantizedValue> dequantized_from(const Graph& graph, const Uses& uses, ValueId id);
 
-Var quantize(Var x, const Quantization& rounding);
+Var quantize(Var x, const Quantization& quantization);
 Var dequantize(Var x, QuantParams params);
 
 /// The operator with these `integers`, or with none.
@@ -66,6 +66,10 @@ inline size_t picked_operands(const Node& node) {
 }
 /// The constant that a Pad adds, which is 0 if it adds none; nothing for any other node.
 std::optional<float> pads_with(const Graph& graph, const Node& node);
+
+/// For each value, whether it is known to be finite: it comes from integers, by way of operators
+/// that make numbers of numbers. Sums and products of such values are taken not to overflow.
+std::vector<bool> finite_values(const Graph& graph);
 
 /// An operator with `integers` that these operands take past the limits of ir/integers.h: the same
 /// in floats, between the same Dequantize and Quantize. Nothing for any other.

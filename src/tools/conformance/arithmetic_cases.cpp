@@ -4,6 +4,7 @@
 // either side of the jump would be right.
 #include <cmath>
 
+#include "builder/axes.h"
 #include "tools/conformance/families.h"
 #include "tools/conformance/layers.h"
 
@@ -149,10 +150,7 @@ Vars matmul_batched(CaseBuilder& m) {
     const Values values{-0.6, 0.6};
     const Var matrix =
         may_be_constant ? m.input_or_constant(shape, values) : m.input(shape, values);
-    Shape order;
-    for (int axis = 0; axis < shape.rank(); ++axis) order.push_back(axis);
-    std::swap(order[shape.rank() - 1], order[shape.rank() - 2]);
-    return swapped ? transpose(matrix, order) : matrix;
+    return swapped ? move_axis(matrix, -1, -2) : matrix;
   };
   const int64_t constant_side = m.integer(0, 3);
   const Var a =

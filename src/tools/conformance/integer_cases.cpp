@@ -3,8 +3,8 @@
 
 #include "builder/axes.h"
 #include "ir/integer_limits.h"
+#include "tools/conformance/conv_cases.h"
 #include "tools/conformance/families.h"
-#include "tools/conformance/layers.h"
 
 namespace skiff::conformance {
 namespace {
@@ -35,16 +35,6 @@ QuantizedBounds any_bounds(CaseBuilder& m) {
 float factor_near(CaseBuilder& m, double usual) {
   const double factor = usual * m.real(0.5, 2);
   return static_cast<float>(m.chance(0.2) ? std::exp2(std::round(std::log2(factor))) : factor);
-}
-
-Var byte_input(CaseBuilder& m, const Shape& shape) {
-  m.test_case().accuracy = Accuracy::kExact;
-  return m.input(shape, some_bytes(m));
-}
-
-Var byte_image(CaseBuilder& m, int64_t channels, int64_t least_side = 1, int64_t most_side = 20) {
-  return byte_input(
-      m, {m.batch(), channels, m.size(least_side, most_side), m.size(least_side, most_side)});
 }
 
 /// What a Conv or MatMul has beside its two operands.
@@ -88,84 +78,36 @@ Vars after_gemm(CaseBuilder& m, Var y) {
   return {m.chance() ? clamp(y, 0, 1.5) : y};
 }
 
-Vars byte_conv(CaseBuilder& m, Var x, int64_t outputs, const Window& window, int64_t groups = 1) {
-  const int64_t inputs = x.size(1) / groups;
-  const Values values = some_bytes(m);
-  const Var filter = m.constant(filter_shape(outputs, inputs, window), values);
-  const auto [math, bias] =
-      any_requantization(m, outputs, inputs * window.kernel.elements(), values);
-  return after_gemm(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
-}
+struct Int8s {
+  static Var input(CaseBuilder& m, const Shape& shape) {
+    m.test_case().accuracy = Accuracy::kExact;
+    return m.input(shape, some_bytes(m));
+  }
 
-Vars int8_conv_any(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(24));
-  const Window window = any_window(m, spatial_sizes(x), 5);
-  return byte_conv(m, x, m.channels(40), window);
-}
-
-Vars int8_conv_pointwise(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(130));
-  const Window window = square(1, m.pick({1, 1, 1, 2}));
-  return byte_conv(m, x, m.channels(150), window);
-}
-
-Vars int8_conv_3x3(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(40), 3);
-  const Window window = usual_window(m, 3, m.pick({1, 2}));
-  return byte_conv(m, x, m.channels(70), window);
-}
-
-Vars int8_conv_deep(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(600), 1, 7);
-  const Window window = square(m.pick({1, 1, 3}));
-  return byte_conv(m, x, m.channels(130), window);
-}
-
-Vars int8_conv_stem(CaseBuilder& m) {
-  const Var x = byte_image(m, m.pick({3, 3, 1, 4}), 7, 50);
-  const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
-                                   usual_window(m, 5, 1), usual_window(m, 4, 4)});
-  return byte_conv(m, x, m.channels(64), window);
-}
-
-Vars int8_conv_depthwise(CaseBuilder& m) {
-  const int64_t kernel = m.in_turn({3, 5, 3, 7});
-  const Var x = byte_image(m, m.channels(80), m.chance() ? kernel : 1, 24);
-  const int64_t stride = m.pick({1, 2});
-  const bool fits = std::min(x.size(2), x.size(3)) >= kernel;
-  Window window = fits ? usual_window(m, kernel, stride) : square(kernel, stride);
-  if (m.chance(0.15)) window.strides = {2, 1};
-  if (m.chance(0.2)) window = any_window(m, spatial_sizes(x), 7);
-  return byte_conv(m, x, x.size(1), window, x.size(1));
-}
+  static Vars layer(CaseBuilder& m, Var x, int64_t outputs, const Window& window,
+                    int64_t groups = 1) {
+    const int64_t inputs = x.size(1) / groups;
+    const Values values = some_bytes(m);
+    const Var filter = m.constant(filter_shape(outputs, inputs, window), values);
+    const auto [math, bias] =
+        any_requantization(m, outputs, inputs * window.kernel.elements(), values);
+    return after_gemm(m, m.add(op::Conv{window, groups, {}, math}, {x, filter, bias}));
+  }
+};
 
 /// Too many channels, or too wide a row, for the CPU to take at once.
 Vars int8_conv_depthwise_sliced(CaseBuilder& m) {
   const auto [channels, width] = m.in_turn<std::pair<int64_t, int64_t>>(
       {{m.integer(130, 200), m.integer(50, 70)}, {m.integer(600, 700), m.integer(5, 9)}});
-  const Var x = byte_input(m, {1, channels, m.size(1, 20), width});
+  const Var x = Int8s::input(m, {1, channels, m.size(1, 20), width});
   const int64_t kernel = m.pick({3, 5});
-  return byte_conv(m, x, channels, square(kernel, m.integer(1, 2)), channels);
-}
-
-Vars int8_conv_grouped(CaseBuilder& m) {
-  const int64_t groups = m.size(2, 8);
-  const Var x = byte_image(m, groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
-  const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
-  return byte_conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups);
-}
-
-Vars int8_conv_1d(CaseBuilder& m) {
-  const Var x = byte_input(m, {m.batch(), m.channels(24), m.size(1, 100)});
-  const Window window = any_window(m, spatial_sizes(x), 7);
-  if (m.chance()) return byte_conv(m, x, x.size(1), window, x.size(1));
-  return byte_conv(m, x, m.channels(24), window);
+  return Int8s::layer(m, x, channels, square(kernel, m.integer(1, 2)), channels);
 }
 
 Vars int8_conv_transposed(CaseBuilder& m) {
   const int64_t groups = m.pick({1, 1, 1, 2, 5});
   const int64_t most_channels = groups == 1 ? 32 : 4;
-  const Var x = byte_image(m, groups * m.channels(most_channels), 1, 12);
+  const Var x = image<Int8s>(m, groups * m.channels(most_channels), 1, 12);
   const Window window = transposed_window(m, spatial_sizes(x));
   const int64_t outputs = m.channels(most_channels);
   const Values values = some_bytes(m);
@@ -178,7 +120,7 @@ Vars int8_conv_transposed(CaseBuilder& m) {
 Vars int8_matmul_dense(CaseBuilder& m) {
   Shape shape = m.pick({Shape{1}, Shape{m.size(1, 40)}, Shape{m.batch(), m.size(1, 40)}});
   shape.push_back(m.channels(300));
-  const Var x = byte_input(m, shape);
+  const Var x = Int8s::input(m, shape);
   const Values values = some_bytes(m);
   const Var matrix = m.constant({x.size(-1), m.channels(200)}, values);
   const auto [math, bias] = any_requantization(m, matrix.size(1), x.size(-1), values);
@@ -194,7 +136,7 @@ Vars int8_matmul_batched(CaseBuilder& m) {
     Shape shape = m.chance() ? batch : m.broadcastable(batch);
     shape.push_back(swapped ? columns : rows);
     shape.push_back(swapped ? rows : columns);
-    const Var matrix = byte_input(m, shape);
+    const Var matrix = Int8s::input(m, shape);
     return swapped ? move_axis(matrix, -1, -2) : matrix;
   };
   const Var a = operand(m.size(1, 40), depth);
@@ -219,7 +161,7 @@ Vars byte_pool(CaseBuilder& m, Var x, op::Pool pool) {
 
 Vars int8_pool(CaseBuilder& m) {
   using Rounding = op::Pool::Rounding;
-  const Var x = byte_image(m, m.channels(80), 3);
+  const Var x = image<Int8s>(m, m.channels(80), 3);
   const int64_t kernel = m.integer(2, 3);
   return byte_pool(m, x,
                    {.window = m.chance() ? usual_window(m, kernel, m.integer(1, 2))
@@ -229,7 +171,7 @@ Vars int8_pool(CaseBuilder& m) {
 }
 
 Vars int8_pool_adaptive(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(70), 1, 30);
+  const Var x = image<Int8s>(m, m.channels(70), 1, 30);
   const Shape output = m.chance() ? Shape{1, 1} : Shape{m.size(1, 7), m.size(1, 7)};
   return byte_pool(m, x, {.window = Window::of(output), .adaptive = true});
 }
@@ -237,21 +179,21 @@ Vars int8_pool_adaptive(CaseBuilder& m) {
 /// Some images are so large that the divisor needs the early shift.
 Vars int8_mean(CaseBuilder& m) {
   const Var x =
-      m.chance(0.2) ? byte_image(m, m.channels(4), 190, 200) : byte_image(m, m.channels(130));
+      m.chance(0.2) ? image<Int8s>(m, m.channels(4), 190, 200) : image<Int8s>(m, m.channels(130));
   const op::Reduce mean{
       .kind = op::Reduce::Kind::kMean, .keep_dims = m.chance(), .integers = any_average(m)};
   return {m.add(mean, {x, m.builder().integers({2, 3})})};
 }
 
 Vars int8_mean_of_any_axis(CaseBuilder& m) {
-  const Var x = byte_input(m, m.shape(1, 4));
+  const Var x = Int8s::input(m, m.shape(1, 4));
   const op::Reduce mean{
       .kind = op::Reduce::Kind::kMean, .keep_dims = m.chance(), .integers = any_average(m)};
   return {m.add(mean, {x, m.builder().integers({m.integer(0, x.rank() - 1)})})};
 }
 
 Vars int8_resize(CaseBuilder& m) {
-  const Var x = byte_image(m, m.channels(70), 2, 16);
+  const Var x = image<Int8s>(m, m.channels(70), 2, 16);
   op::Resize resize =
       any_resize(m, m.in_turn({op::Resize::Mode::kNearest, op::Resize::Mode::kLinear}));
   if (resize.mode == op::Resize::Mode::kLinear) resize.integers = any_average(m);
@@ -276,16 +218,16 @@ Var any_binary(CaseBuilder& m, op::QuantizedBinary::Kind kind, Var a, Var b) {
 }
 
 Vars byte_binary(CaseBuilder& m, op::QuantizedBinary::Kind kind) {
-  const Var a = m.chance(0.7) ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  const Var a = m.chance(0.7) ? image<Int8s>(m, m.channels(80)) : Int8s::input(m, m.shape(0, 4));
   Shape shape = a.type().shape;
   if (m.chance(0.25) && shape.rank() == 4) shape = {shape[0], shape[1], 1, 1};
   if (m.chance(0.25)) shape = m.broadcastable(shape);
-  const Var b = m.chance(0.8) ? byte_input(m, shape) : m.constant(shape, some_bytes(m));
+  const Var b = m.chance(0.8) ? Int8s::input(m, shape) : m.constant(shape, some_bytes(m));
   return {any_binary(m, kind, a, b)};
 }
 
 Vars int8_lookup(CaseBuilder& m) {
-  const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  const Var x = m.chance() ? image<Int8s>(m, m.channels(80)) : Int8s::input(m, m.shape(0, 4));
   return {m.add(op::LookupTable{}, {x, m.constant({op::LookupTable::kEntries}, kAnyByte)})};
 }
 
@@ -322,21 +264,21 @@ Vars int8_conv_of_floats(CaseBuilder& m) {
                               : move_axis(m.input({m.batch(), sides[0], sides[1], channels}), 3, 1);
   const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(1),
                                    any_window(m, spatial_sizes(x), 5)});
-  return byte_conv(m, quantized(m, x, factor_near(m, 0.01)), m.channels(40), window);
+  return Int8s::layer(m, quantized(m, x, factor_near(m, 0.01)), m.channels(40), window);
 }
 
 /// Images and channels enough for Winograd's algorithm to pay.
 Vars int8_conv_winograd(CaseBuilder& m) {
   const int64_t channels = m.integer(32, 50);
-  const Var x = byte_input(m, {m.batch(), channels, 2 + m.size(1, 16), m.size(14, 40)});
+  const Var x = Int8s::input(m, {m.batch(), channels, 2 + m.size(1, 16), m.size(14, 40)});
   const Window window = usual_window(m, 3, 1);
-  return byte_conv(m, x, m.size(32, 80), window);
+  return Int8s::layer(m, x, m.size(32, 80), window);
 }
 
 /// A Conv or MatMul, and then the element-wise nodes that a back end may compute with it.
 Vars int8_gemm_and_followers(CaseBuilder& m) {
-  const auto make = m.in_turn({int8_conv_pointwise, int8_conv_winograd, int8_matmul_dense,
-                               int8_conv_transposed, int8_conv_depthwise, int8_conv_grouped});
+  const auto make = m.in_turn({conv_pointwise<Int8s>, int8_conv_winograd, int8_matmul_dense,
+                               int8_conv_transposed, conv_depthwise<Int8s>, conv_grouped<Int8s>});
   Var y = make(m)[0];
   if (m.test_case().accuracy != Accuracy::kExact) return {y};
   if (y.dtype() == DType::kFloat32) {
@@ -350,7 +292,7 @@ Vars int8_gemm_and_followers(CaseBuilder& m) {
   if (m.chance()) y = look_up(y);
   if (m.chance(0.7)) {
     // Only a tensor that the back end made itself may be overwritten.
-    const Var given = byte_input(m, y.type().shape);
+    const Var given = Int8s::input(m, y.type().shape);
     const Var other = m.chance() ? look_up(given) : given;
     y = any_binary(m, m.pick({op::QuantizedBinary::Kind::kAdd, op::QuantizedBinary::Kind::kMul}), y,
                    other);
@@ -359,7 +301,7 @@ Vars int8_gemm_and_followers(CaseBuilder& m) {
 }
 
 Vars int8_dequantize(CaseBuilder& m) {
-  const Var x = m.chance() ? byte_image(m, m.channels(80)) : byte_input(m, m.shape(0, 4));
+  const Var x = m.chance() ? image<Int8s>(m, m.channels(80)) : Int8s::input(m, m.shape(0, 4));
   Builder& b = m.builder();
   return {m.add(op::Dequantize{},
                 {x, b.scalar(factor_near(m, 0.06)), b.scalar(any_zero(m), DType::kInt8)})};
@@ -382,8 +324,8 @@ Vars int8_unsigned_edges(CaseBuilder& m) {
 /// ShuffleNet's split, join and shuffle, and padding with a zero point.
 Vars int8_movement(CaseBuilder& m) {
   const int64_t half = m.channels(60);
-  const Var x = byte_image(m, 2 * half, 1, 12);
-  const Var other = byte_input(m, {x.size(0), half, x.size(2), x.size(3)});
+  const Var x = image<Int8s>(m, 2 * half, 1, 12);
+  const Var other = Int8s::input(m, {x.size(0), half, x.size(2), x.size(3)});
   const Var joined = shuffle_channels(concat({channel_range(x, 0, half), other}, 1), 2);
   const Var pads = m.builder().integers({0, 0, m.integer(0, 2), 1, 0, 0, 2, m.integer(0, 2)});
   return {joined, transpose(x, {0, 2, 3, 1}),
@@ -391,15 +333,15 @@ Vars int8_movement(CaseBuilder& m) {
 }
 
 constexpr Family kIntegerFamilies[] = {
-    {"int8_conv_any", int8_conv_any, kOnCpu},
-    {"int8_conv_pointwise", int8_conv_pointwise, kOnCpu},
-    {"int8_conv_3x3", int8_conv_3x3, kOnCpu},
-    {"int8_conv_deep", int8_conv_deep, kOnCpu},
-    {"int8_conv_stem", int8_conv_stem, kOnCpu},
-    {"int8_conv_depthwise", int8_conv_depthwise, kOnCpu},
+    {"int8_conv_any", conv_any<Int8s>, kOnCpu},
+    {"int8_conv_pointwise", conv_pointwise<Int8s>, kOnCpu},
+    {"int8_conv_3x3", conv_3x3<Int8s>, kOnCpu},
+    {"int8_conv_deep", conv_deep<Int8s>, kOnCpu},
+    {"int8_conv_stem", conv_stem<Int8s>, kOnCpu},
+    {"int8_conv_depthwise", conv_depthwise<Int8s>, kOnCpu},
     {"int8_conv_depthwise_sliced", int8_conv_depthwise_sliced, kOnCpu},
-    {"int8_conv_grouped", int8_conv_grouped, kOnCpu},
-    {"int8_conv_1d", int8_conv_1d, kOnCpu},
+    {"int8_conv_grouped", conv_grouped<Int8s>, kOnCpu},
+    {"int8_conv_1d", conv_1d<Int8s>, kOnCpu},
     {"int8_conv_transposed", int8_conv_transposed, kOnCpu},
     {"int8_conv_of_floats", int8_conv_of_floats, kOnCpu},
     {"int8_conv_winograd", int8_conv_winograd, kOnCpu},

@@ -27,6 +27,12 @@ Window square(int64_t kernel, int64_t stride) {
   return window;
 }
 
+Window doubling_window() {
+  Window window = Window::of({2, 2});
+  window.strides = {2, 2};
+  return window;
+}
+
 Shape spatial_sizes(Var x) { return x.type().shape.slice(2, x.rank()); }
 
 Window usual_window(CaseBuilder& m, int64_t kernel, int64_t stride) {
@@ -54,8 +60,7 @@ Window any_window(CaseBuilder& m, const Shape& sizes, int64_t most_kernel) {
 }
 
 Window transposed_window(CaseBuilder& m, const Shape& sizes) {
-  Window window = Window::of({2, 2});
-  window.strides = {2, 2};
+  Window window = doubling_window();
   if (m.chance(0.7)) {
     window = any_window(m, sizes, 4);
     for (int axis = 0; axis < 2; ++axis) {

@@ -7,6 +7,8 @@ namespace skiff::conformance {
 
 /// A square window, padded so that the output is the input over the stride.
 Window square(int64_t kernel, int64_t stride = 1);
+/// 2x2 with a stride of 2, with which a ConvTranspose doubles an image.
+Window doubling_window();
 Shape spatial_sizes(Var x);
 /// A usual square window, whose padding may be missing, uneven or automatic.
 Window usual_window(CaseBuilder& m, int64_t kernel, int64_t stride);

@@ -100,9 +100,8 @@ Vars pyramid_block(CaseBuilder& m) {
   const op::Resize resize{.mode = m.pick({op::Resize::Mode::kNearest, op::Resize::Mode::kLinear})};
   const Var merged = resize_by(resize, coarse, 2, 2) + fine;
   const Var joined = concat({merged, resize_by(resize, relu(coarse), 2, 2)}, 1);
-  Window doubling = Window::of({2, 2});
-  doubling.strides = {2, 2};
-  const Var upsampled = batch_norm(m, conv_transpose(m, joined, m.pick({1, 1, 6, 16}), doubling));
+  const Var upsampled =
+      batch_norm(m, conv_transpose(m, joined, m.pick({1, 1, 6, 16}), doubling_window()));
   return outputs_of(m, activation(m, upsampled), merged);
 }
 

@@ -62,12 +62,6 @@ Window some_window(CaseBuilder& m, Var x) {
                         : any_window(m, spatial_sizes(x), 3);
 }
 
-Window doubling_window() {
-  Window window = Window::of({2, 2});
-  window.strides = {2, 2};
-  return window;
-}
-
 Var some_slice(CaseBuilder& m, Var x) {
   const int64_t axis = m.pick({1, 1, 1, 2, 3});
   const int64_t first = m.integer(0, x.size(axis) / 2);

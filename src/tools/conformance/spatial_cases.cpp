@@ -1,6 +1,6 @@
-// Single operators on images. Each kind of convolution that has kernels of its own is a family.
+// Single operators on images.
+#include "tools/conformance/conv_cases.h"
 #include "tools/conformance/families.h"
-#include "tools/conformance/layers.h"
 
 namespace skiff::conformance {
 namespace {
@@ -9,23 +9,13 @@ using Mode = op::Resize::Mode;
 using PoolKind = op::Pool::Kind;
 using Transform = op::Resize::Transform;
 
-Vars conv_any(CaseBuilder& m) {
-  const Var x = m.image(m.channels(24));
-  const Window window = any_window(m, spatial_sizes(x), 5);
-  return {any_epilogue(m, conv(m, x, m.channels(40), window))};
-}
-
-Vars conv_pointwise(CaseBuilder& m) {
-  const Var x = m.image(m.channels(130));
-  const Window window = square(1, m.pick({1, 1, 1, 2}));
-  return {any_epilogue(m, conv(m, x, m.channels(150), window))};
-}
-
-Vars conv_3x3(CaseBuilder& m) {
-  const Var x = m.image(m.channels(40), 3);
-  const Window window = usual_window(m, 3, m.pick({1, 2}));
-  return {any_epilogue(m, conv(m, x, m.channels(70), window))};
-}
+struct Floats {
+  static Var input(CaseBuilder& m, const Shape& shape) { return m.input(shape); }
+  static Vars layer(CaseBuilder& m, Var x, int64_t outputs, const Window& window,
+                    int64_t groups = 1) {
+    return {any_epilogue(m, conv(m, x, outputs, window, groups))};
+  }
+};
 
 /// Enough channels and pixels for Winograd to pay.
 Vars conv_winograd(CaseBuilder& m) {
@@ -34,49 +24,10 @@ Vars conv_winograd(CaseBuilder& m) {
   return {any_epilogue(m, conv(m, x, 16 + m.channels(64), window))};
 }
 
-/// A network's last layers: long sums, few pixels.
-Vars conv_deep(CaseBuilder& m) {
-  const Var x = m.image(m.channels(600), 1, 7);
-  const Window window = square(m.pick({1, 1, 3}));
-  return {any_epilogue(m, conv(m, x, m.channels(130), window))};
-}
-
-Vars conv_stem(CaseBuilder& m) {
-  const Var x = m.image(m.pick({3, 3, 1, 4}), 7, 50);
-  const Window window = m.in_turn({usual_window(m, 3, 2), usual_window(m, 7, 2), square(3),
-                                   usual_window(m, 5, 1), usual_window(m, 4, 4)});
-  return {any_epilogue(m, conv(m, x, m.channels(64), window))};
-}
-
 Vars conv_thin(CaseBuilder& m) {
   const Var x = m.image(m.channels(32), 8, 48);
   const Window window = square(m.pick({1, 3}));
   return {any_epilogue(m, conv(m, x, m.integer(1, 12), window))};
-}
-
-Vars conv_depthwise(CaseBuilder& m) {
-  const int64_t kernel = m.in_turn({3, 5, 3, 7});
-  const Var x = m.image(m.channels(80), m.chance() ? kernel : 1, 24);
-  const int64_t stride = m.pick({1, 2});
-  const bool fits = std::min(x.size(2), x.size(3)) >= kernel;
-  Window window = fits ? usual_window(m, kernel, stride) : square(kernel, stride);
-  if (m.chance(0.15)) window.strides = {2, 1};
-  if (m.chance(0.2)) window = any_window(m, spatial_sizes(x), 7);
-  return {any_epilogue(m, depthwise(m, x, window))};
-}
-
-Vars conv_grouped(CaseBuilder& m) {
-  const int64_t groups = m.size(2, 8);
-  const Var x = m.image(groups * m.pick({1, 2, 3, 4, 8, 16}), 1, 14);
-  const Window window = m.chance() ? square(m.pick({1, 3})) : any_window(m, spatial_sizes(x), 3);
-  return {any_epilogue(m, conv(m, x, groups * m.pick({1, 2, 4, 5, 8, 16}), window, groups))};
-}
-
-Vars conv_1d(CaseBuilder& m) {
-  const Var x = m.input({m.batch(), m.channels(24), m.size(1, 100)});
-  const Window window = any_window(m, spatial_sizes(x), 7);
-  return {
-      any_epilogue(m, m.chance() ? conv(m, x, m.channels(24), window) : depthwise(m, x, window))};
 }
 
 Vars volumes(CaseBuilder& m) {
@@ -178,16 +129,16 @@ Vars roi_align(CaseBuilder& m) {
 }
 
 constexpr Family kSpatialFamilies[] = {
-    {"conv_any", conv_any},
-    {"conv_pointwise", conv_pointwise},
-    {"conv_3x3", conv_3x3},
+    {"conv_any", conv_any<Floats>},
+    {"conv_pointwise", conv_pointwise<Floats>},
+    {"conv_3x3", conv_3x3<Floats>},
     {"conv_winograd", conv_winograd},
-    {"conv_deep", conv_deep},
-    {"conv_stem", conv_stem},
+    {"conv_deep", conv_deep<Floats>},
+    {"conv_stem", conv_stem<Floats>},
     {"conv_thin", conv_thin},
-    {"conv_depthwise", conv_depthwise},
-    {"conv_grouped", conv_grouped},
-    {"conv_1d", conv_1d},
+    {"conv_depthwise", conv_depthwise<Floats>},
+    {"conv_grouped", conv_grouped<Floats>},
+    {"conv_1d", conv_1d<Floats>},
     {"conv_transposed", conv_transposed},
     {"conv_of_computed_weights", conv_of_computed_weights, kOnNone},
     {"volumes", volumes, kOnNone},

@@ -7,8 +7,7 @@
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "ir/geometry.h"
-#include "tools/onnx_writer/resizing.h"
-#include "tools/onnx_writer/suppression.h"
+#include "tools/onnx_writer/paddle_operators.h"
 #include "tools/onnx_writer/write.h"
 
 namespace skiff::tools {
@@ -251,7 +250,7 @@ Vars respell(const op::Pad& pad, const Vars& in) {
 Vars respell(const op::Expand& op, const Vars& in) { return added(op, {in[0], int64_list(in[1])}); }
 Vars respell(const op::TopK& top, const Vars& in) { return added(top, {in[0], int64_list(in[1])}); }
 Vars respell(const op::Gather& op, const Vars& in) { return added(op, {in[0], int64s(in[1])}); }
-Vars respell(const op::Nms& nms, const Vars& in) { return plain_suppression(nms, in); }
+Vars respell(const op::Nms& nms, const Vars& in) { return plain_nms(nms, in); }
 
 Vars respell(op::Scatter scatter, const Vars& in) {
   const Var indices = int64s(in[1]);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/letters.h"
 #include "builder/activations.h"
 #include "builder/axes.h"
 #include "formats/onnx/lower/families.h"
@@ -254,12 +255,9 @@ Var NamedActivation::apply(Var x, float given_alpha, float given_beta) const {
 
 const NamedActivation& find_activation(std::string_view name) {
   // Exporters of recurrent layers differ in letter case.
-  const auto same_letter = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
+  const std::string wanted = lower_case(std::string(name));
   for (const NamedActivation& activation : kActivations) {
-    const std::string_view known = activation.name;
-    if (std::equal(name.begin(), name.end(), known.begin(), known.end(), same_letter)) {
-      return activation;
-    }
+    if (lower_case(std::string(activation.name)) == wanted) return activation;
   }
   unsupported("activation '{}' is not supported", name);
 }

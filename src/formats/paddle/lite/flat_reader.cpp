@@ -42,9 +42,9 @@ class FlatBuffer {
 };
 
 /// A table. One that is absent reads as if all its fields were.
-class Record {
+class FlatTable {
  public:
-  explicit Record(FlatBuffer& buffer) : Record(buffer, buffer.root()) {}
+  explicit FlatTable(FlatBuffer& buffer) : FlatTable(buffer, buffer.root()) {}
 
   template <class T>
   T number(int slot) const {
@@ -53,7 +53,7 @@ class Record {
     return table_->GetField<T>(field(slot), 0);
   }
 
-  Record record(int slot) const { return {buffer_, pointer<flatbuffers::Table>(slot)}; }
+  FlatTable record(int slot) const { return {buffer_, pointer<flatbuffers::Table>(slot)}; }
   std::string string(int slot) const { return text(pointer<flatbuffers::String>(slot)); }
 
   Bytes bytes(int slot) const {
@@ -81,8 +81,8 @@ class Record {
     return list;
   }
 
-  std::vector<Record> records(int slot) const {
-    std::vector<Record> list;
+  std::vector<FlatTable> records(int slot) const {
+    std::vector<FlatTable> list;
     if (const auto* stored = vector<flatbuffers::Offset<flatbuffers::Table>>(slot)) {
       for (const flatbuffers::Table* item : *stored) list.push_back({buffer_, item});
     }
@@ -93,7 +93,7 @@ class Record {
   /// What a table or a string costs in memory, however little the file spends on it.
   static constexpr size_t kObjectBytes = 64;
 
-  Record(FlatBuffer& buffer, const flatbuffers::Table* table) : buffer_(buffer), table_(table) {
+  FlatTable(FlatBuffer& buffer, const flatbuffers::Table* table) : buffer_(buffer), table_(table) {
     if (table == nullptr) return;
     buffer.spend(kObjectBytes);
     check_intact(table->VerifyTableStart(buffer.verifier()) && buffer.verifier().EndTable());
@@ -130,7 +130,7 @@ class Record {
 };
 
 /// Attr: 0 name, 1 kind, then a slot for each kind.
-Attribute attribute_from(const Record& attr) {
+Attribute attribute_from(const FlatTable& attr) {
   using enum AttributeKind;
   switch (static_cast<AttributeKind>(attr.number<int32_t>(1))) {
     case kInt: return Ints{attr.number<int32_t>(2)};
@@ -152,21 +152,21 @@ Attribute attribute_from(const Record& attr) {
 }
 
 /// Op: 0 type, 1 inputs, 2 outputs, 3 attributes. Var: 0 slot, 1 variables.
-Operator operator_from(const Record& record) {
+Operator operator_from(const FlatTable& record) {
   Operator op{.type = record.string(0)};
-  for (const Record& slot : record.records(1)) op.inputs[slot.string(0)] = slot.strings(1);
-  for (const Record& slot : record.records(2)) op.outputs[slot.string(0)] = slot.strings(1);
-  for (const Record& attr : record.records(3)) {
+  for (const FlatTable& slot : record.records(1)) op.inputs[slot.string(0)] = slot.strings(1);
+  for (const FlatTable& slot : record.records(2)) op.outputs[slot.string(0)] = slot.strings(1);
+  for (const FlatTable& attr : record.records(3)) {
     op.attributes[attr.string(0)] = attribute_from(attr);
   }
   return op;
 }
 
 /// VarType: 0 kind, 2 dense {0 {0 element type, 1 sizes}, 1 levels of detail}.
-Variable variable_from(const Record& type) {
+Variable variable_from(const FlatTable& type) {
   constexpr int32_t kTensorArray = 13;
-  const Record dense = type.record(2);
-  const Record tensor = dense.record(0);
+  const FlatTable dense = type.record(2);
+  const FlatTable tensor = dense.record(0);
   Shape shape;
   for (const int64_t size : tensor.numbers<Ints, int64_t>(1))
     shape.push_back(std::max(size, kFree));
@@ -177,9 +177,9 @@ Variable variable_from(const Record& type) {
 }
 
 /// Param: 1 name, 3 {2 sizes, 3 element type, 4 data}.
-void add_parameter(const Record& parameter, ProgramDesc& program) {
+void add_parameter(const FlatTable& parameter, ProgramDesc& program) {
   const std::string name = parameter.string(1);
-  const Record tensor = parameter.record(3);
+  const FlatTable tensor = parameter.record(3);
   program.parameters[name] =
       make_parameter(name, dtype_of_code(tensor.number<int32_t>(3)),
                      Shape(tensor.numbers<Ints, int64_t>(2)), tensor.bytes(4));
@@ -195,7 +195,7 @@ void add_streamed_parameters(Cursor in, ProgramDesc& program) {
     Cursor past_offset(entry);
     past_offset.take(Cursor(entry).read<uint32_t>());
     FlatBuffer buffer(past_offset.rest());
-    add_parameter(Record(buffer), program);
+    add_parameter(FlatTable(buffer), program);
   }
 }
 
@@ -205,16 +205,16 @@ ProgramDesc read_flat(int container, Bytes graph, Bytes parameters) {
   ProgramDesc program;
   FlatBuffer buffer(graph);
   // ProgramDesc: 0 blocks. Block: 2 variables {0 name, 1 type}, 3 operators.
-  for (const Record& stored : Record(buffer).records(0)) {
+  for (const FlatTable& stored : FlatTable(buffer).records(0)) {
     Block& block = program.blocks.emplace_back();
-    for (const Record& variable : stored.records(2)) {
+    for (const FlatTable& variable : stored.records(2)) {
       block.variables[variable.string(0)] = variable_from(variable.record(1));
     }
-    for (const Record& op : stored.records(3)) block.operators.push_back(operator_from(op));
+    for (const FlatTable& op : stored.records(3)) block.operators.push_back(operator_from(op));
   }
   if (container == 1) {
     FlatBuffer all(parameters);
-    for (const Record& parameter : Record(all).records(0)) add_parameter(parameter, program);
+    for (const FlatTable& parameter : FlatTable(all).records(0)) add_parameter(parameter, program);
   } else {
     add_streamed_parameters(Cursor(parameters), program);
   }

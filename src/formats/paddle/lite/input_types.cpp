@@ -26,9 +26,8 @@ constexpr auto kTellingSlots = std::to_array<TellingSlot>({
 using Holders = ByName<Variable*>;
 
 Variable* held_in(const Holders& holders, const Operator& op, std::string_view slot) {
-  const auto names = op.inputs.find(slot);
-  if (names == op.inputs.end() || names->second.empty()) return nullptr;
-  const auto found = holders.find(names->second[0]);
+  const Strings& names = names_in(op.inputs, slot);
+  const auto found = names.empty() ? holders.end() : holders.find(names[0]);
   return found == holders.end() ? nullptr : found->second;
 }
 

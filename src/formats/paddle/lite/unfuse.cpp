@@ -11,7 +11,7 @@
 
 #include "base/convert.h"
 #include "formats/paddle/lite/containers.h"
-#include "formats/paddle/words.h"
+#include "formats/paddle/name_list.h"
 
 namespace skiff::paddle::lite {
 namespace {
@@ -67,11 +67,6 @@ typename List::value_type take_value(Operator& op, std::string_view name) {
 Strings take_input(Operator& op, const std::string& slot) {
   auto entry = op.inputs.extract(slot);
   return entry ? std::move(entry.mapped()) : Strings();
-}
-
-Strings slot_of(const ByName<Strings>& slots, std::string_view name) {
-  const auto found = slots.find(name);
-  return found == slots.end() ? Strings() : found->second;
 }
 
 /// The kernel that the optimiser chose: "conv2d/int8_out/4/2/1" is type, alias, target, precision
@@ -145,10 +140,10 @@ class Unfuser {
     for (const auto& [slot, names] : op.outputs) {
       for (const std::string& name : names) copies_.erase(name);
     }
-    const Strings outputs = slot_of(op.outputs, op.outputs.contains("Output") ? "Output"
-                                                : op.type == "instance_norm"  ? "Y"
-                                                                              : "Out");
-    if (op.type == "feed" || op.type == "fetch" || outputs.size() != 1) {
+    const Strings outputs = names_in(op.outputs, op.outputs.contains("Output") ? "Output"
+                                                 : op.type == "instance_norm"  ? "Y"
+                                                                               : "Out");
+    if (is_port(op) || outputs.size() != 1) {
       chain_->push_back(std::move(op));
       return;
     }
@@ -170,7 +165,7 @@ class Unfuser {
     }
     const auto place = std::ssize(*chain_);
     add_tail(op);
-    add_rounding(op);
+    add_quantization(op);
     chain_->insert(chain_->begin() + place, stripped(std::move(op)));
   }
 
@@ -341,7 +336,7 @@ class Unfuser {
     if (residual != "elementwise_add") then("relu");
   }
 
-  void add_rounding(const Operator& fused) {
+  void add_quantization(const Operator& fused) {
     const Kernel kernel(fused);
     if (!kernel.is_int8 || kernel.alias.find("fp") != std::string::npos) return;
     for (const std::string_view name : {"Output0_scale", "Out0_scale", "output_scale"}) {

@@ -126,6 +126,6 @@ constexpr OperatorImporter kActivations[] = {
 
 }  // namespace
 
-OperatorImporters activations_importers() { return kActivations; }
+OperatorImporters activation_importers() { return kActivations; }
 
 }  // namespace skiff::paddle

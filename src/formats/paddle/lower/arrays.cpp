@@ -156,6 +156,6 @@ Var slice_array(const Call& c) {
   return item_at(array, position_in(array, c.integers("starts")));
 }
 
-OperatorImporters arrays_importers() { return kArrays; }
+OperatorImporters array_importers() { return kArrays; }
 
 }  // namespace skiff::paddle

@@ -196,6 +196,6 @@ Var decode_boxes(Var priors, Var offsets, double pixel, double max_growth) {
   return concat({centers - half, centers + half - pixel}, -1);
 }
 
-OperatorImporters boxes_importers() { return kBoxes; }
+OperatorImporters box_importers() { return kBoxes; }
 
 }  // namespace skiff::paddle

@@ -4,7 +4,7 @@
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "formats/paddle/words.h"
+#include "formats/paddle/name_list.h"
 
 namespace skiff::paddle {
 namespace {
@@ -63,12 +63,6 @@ typename List::value_type only_item(const List& values, std::string_view attribu
   return values[0];
 }
 
-const Strings& names_in(const ByName<Strings>& slots, std::string_view slot) {
-  static const Strings kNoNames;
-  const auto found = slots.find(slot);
-  return found == slots.end() ? kNoNames : found->second;
-}
-
 void append(Ints& list, const Tensor& tensor) {
   for (const int64_t value : to_integers(tensor)) list.push_back(value);
 }
@@ -87,12 +81,6 @@ Tensor tensor_of(const Attribute& attribute) {
 }
 
 }  // namespace
-
-const Strings& Call::input_names(std::string_view slot) const { return names_in(op_.inputs, slot); }
-
-const Strings& Call::output_names(std::string_view slot) const {
-  return names_in(op_.outputs, slot);
-}
 
 VariableValue Call::content(std::string_view slot, size_t index) const {
   require(index < input_names(slot).size(), "the input {} is missing", slot);

@@ -25,8 +25,8 @@ class Call {
   const std::string& name() const { return name_; }
 
   /// These are empty for an absent slot.
-  const Strings& input_names(std::string_view slot) const;
-  const Strings& output_names(std::string_view slot) const;
+  const Strings& input_names(std::string_view slot) const { return names_in(op_.inputs, slot); }
+  const Strings& output_names(std::string_view slot) const { return names_in(op_.outputs, slot); }
   bool has(std::string_view slot) const { return !input_names(slot).empty(); }
 
   /// These throw Error for an absent slot.

@@ -2,7 +2,8 @@
 #include "formats/paddle/lower/families.h"
 
 #include "base/convert.h"
-#include "formats/paddle/words.h"
+#include "base/letters.h"
+#include "formats/paddle/name_list.h"
 
 namespace skiff::paddle {
 
@@ -40,14 +41,11 @@ Var constant_list(Builder& builder, const Floats& values, DType dtype) {
 
 bool channels_last(const Call& c) {
   const std::string_view attribute = c.given("data_layout") ? "data_layout" : "data_format";
-  std::string layout = c.text(attribute);
-  for (char& letter : layout) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
-  if (is_among(layout, "NHWC NDHWC NLC NWC")) return true;
+  const std::string layout = lower_case(c.text(attribute));
+  if (is_among(layout, "nhwc ndhwc nlc nwc")) return true;
   // Operators with a data_format take an open one as channels-first; those with a layout differ.
-  const bool is_open = layout.empty() || (layout == "ANYLAYOUT" && attribute == "data_format");
-  if (!is_open && !is_among(layout, "NCHW NCDHW NCL NCW NC")) {
+  const bool is_open = layout.empty() || (layout == "anylayout" && attribute == "data_format");
+  if (!is_open && !is_among(layout, "nchw ncdhw ncl ncw nc")) {
     unsupported("its {} is '{}'", attribute, c.text(attribute));
   }
   return false;

@@ -22,30 +22,30 @@ struct OperatorImporter {
 
 using OperatorImporters = std::span<const OperatorImporter>;
 
-OperatorImporters activations_importers();
+OperatorImporters activation_importers();
 OperatorImporters arithmetic_importers();
-OperatorImporters arrays_importers();
-OperatorImporters boxes_importers();
+OperatorImporters array_importers();
+OperatorImporters box_importers();
 OperatorImporters control_flow_importers();
 OperatorImporters creation_importers();
 OperatorImporters indexing_importers();
-OperatorImporters matrices_importers();
+OperatorImporters matrix_importers();
 OperatorImporters movement_importers();
 OperatorImporters normalization_importers();
 OperatorImporters quantization_importers();
-OperatorImporters reductions_importers();
+OperatorImporters reduction_importers();
 OperatorImporters resampling_importers();
 OperatorImporters selection_importers();
-OperatorImporters sequences_importers();
+OperatorImporters sequence_importers();
 OperatorImporters slicing_importers();
-OperatorImporters windows_importers();
+OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    activations_importers,  arithmetic_importers,    arrays_importers,       boxes_importers,
-    control_flow_importers, creation_importers,      indexing_importers,     matrices_importers,
-    movement_importers,     normalization_importers, quantization_importers, reductions_importers,
-    resampling_importers,   selection_importers,     sequences_importers,    slicing_importers,
-    windows_importers};
+    activation_importers,   arithmetic_importers,    array_importers,        box_importers,
+    control_flow_importers, creation_importers,      indexing_importers,     matrix_importers,
+    movement_importers,     normalization_importers, quantization_importers, reduction_importers,
+    resampling_importers,   selection_importers,     sequence_importers,     slicing_importers,
+    window_importers};
 
 using ReduceKind = op::Reduce::Kind;
 
@@ -86,6 +86,13 @@ Var from_channels_first(const Call& c, Var x);
 
 /// Weights in the type of `like`. Stored integers are scaled if the operator holds their scales.
 Var weights(const Call& c, std::string_view slot, Var like, int64_t channel_axis);
+
+/// An operator's result, after the residual and the activation that oneDNN fused into it.
+Var with_onednn_fusions(const Call& c, Var result);
+
+/// Throws Unsupported for an attribute or an input that the importer did not read, unless
+/// ignored_attributes.cpp says that it cannot matter.
+void refuse_unread(const Call& c);
 
 /// The tensor that an operator spells out in its attributes.
 Var listed_values(const Call& c, DType dtype);

@@ -4,9 +4,9 @@
 //   name=v   only while it holds v      start*  any name with that start
 //
 // An empty list or text asks for nothing, so it needs no entry.
-#include "formats/paddle/lower/ignored_attributes.h"
-
-#include "formats/paddle/words.h"
+#include "base/parse.h"
+#include "formats/paddle/lower/families.h"
+#include "formats/paddle/name_list.h"
 
 namespace skiff::paddle {
 namespace {
@@ -127,10 +127,8 @@ bool holds_only(const Attribute& attribute, std::string_view neutral) {
     if constexpr (std::is_same_v<T, std::string>) {
       return item == neutral;
     } else {
-      return item == static_cast<T>(neutral == "1"    ? 1
-                                    : neutral == "-1" ? -1
-                                                      : 0) &&
-             is_among(neutral, "-1 0 1");
+      const std::optional<int> number = parse_integer<int>(neutral);
+      return number && item == static_cast<T>(*number);
     }
   };
   return std::visit(

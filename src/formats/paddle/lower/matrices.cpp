@@ -106,6 +106,6 @@ constexpr OperatorImporter kMatrices[] = {
 
 }  // namespace
 
-OperatorImporters matrices_importers() { return kMatrices; }
+OperatorImporters matrix_importers() { return kMatrices; }
 
 }  // namespace skiff::paddle

@@ -1,5 +1,5 @@
-#include "formats/paddle/lower/onednn.h"
-
+// Models that Paddle 1 and 2 optimised for oneDNN (MKL-DNN) keep their operators' names, and say in
+// attributes what was fused into each. Those not applied here stay unread, and so are refused.
 #include "builder/activations.h"
 #include "formats/paddle/lower/families.h"
 

@@ -166,6 +166,6 @@ constexpr OperatorImporter kReductions[] = {
 
 }  // namespace
 
-OperatorImporters reductions_importers() { return kReductions; }
+OperatorImporters reduction_importers() { return kReductions; }
 
 }  // namespace skiff::paddle

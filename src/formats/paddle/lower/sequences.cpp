@@ -128,6 +128,6 @@ constexpr OperatorImporter kSequences[] = {
 
 }  // namespace
 
-OperatorImporters sequences_importers() { return kSequences; }
+OperatorImporters sequence_importers() { return kSequences; }
 
 }  // namespace skiff::paddle

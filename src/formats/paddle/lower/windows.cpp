@@ -222,6 +222,6 @@ constexpr OperatorImporter kWindows[] = {
 
 }  // namespace
 
-OperatorImporters windows_importers() { return kWindows; }
+OperatorImporters window_importers() { return kWindows; }
 
 }  // namespace skiff::paddle

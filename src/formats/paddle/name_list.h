@@ -1,5 +1,4 @@
-// Lists of names, written as one text with spaces between them. A table of such texts is short to
-// read, and takes one pointer for a list in place of one for each name.
+// Lists of names, written as one text with spaces between them. A table of them is short to read.
 #pragma once
 
 #include <algorithm>

@@ -1,10 +1,10 @@
-#include "tools/onnx_writer/suppression.h"
-
+// Paddle's non-maximum suppression in terms of ONNX's.
 #include <cmath>
 
 #include "base/error.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
+#include "tools/onnx_writer/paddle_operators.h"
 
 namespace skiff::tools::onnx_writer {
 namespace {
@@ -87,7 +87,7 @@ Var has_thin_rivals(Var boxes, Var live, Var overlap, double offset) {
 
 }  // namespace
 
-Vars plain_suppression(const op::Nms& nms, const Vars& in) {
+Vars plain_nms(const op::Nms& nms, const Vars& in) {
   if (nms.decay != op::Nms::Decay::kNone) unsupported("ONNX has no matrix NMS");
   if (nms.eta < 1) unsupported("ONNX's NMS has no threshold that adapts");
   Builder& b = in[0].builder();

@@ -1,5 +1,4 @@
-#include "tools/onnx_writer/resizing.h"
-
+// Paddle's Resize in terms of ONNX's.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -8,6 +7,7 @@
 #include "base/error.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
+#include "tools/onnx_writer/paddle_operators.h"
 
 namespace skiff::tools::onnx_writer {
 namespace {
