@@ -5,6 +5,7 @@
 
 #include "reference/compare.h"
 #include "tools/conformance/layers.h"
+#include "tools/conformance/suite.h"
 
 namespace skiff::conformance {
 namespace {

@@ -119,20 +119,20 @@ TEST(Integers, AnActivationThatIsRoundedInsideIsOneTable) {
               const Var gate = round_trip(apply(Fn::kSigmoid, x * 3), 1.0 / 255, 0);
               return round_trip(maximum(round_trip(x * gate, 0.008) - x, 0));
             }),
-            "%2 int8 = Lookup(%1, const[256])\n"
+            "%2 int8 = LookupTable(%1, const[256])\n"
             "%3 float32 = Dequantize(%2)\n");
 }
 
-TEST(Integers, TwoTensorsMeetInACombine) {
-  EXPECT_EQ(
-      in_integers([](Var x) {
-        const Var turned = transpose(x, {0, 1, 3, 2});
-        return round_trip(maximum(round_trip(x * turned, 0.008) - x, 0));
-      }),
-      "%2 int8 = Transpose(%1) [0,1,3,2]\n"
-      "%3 int8 = Combine(%1, %2) mul zeros=[-8,-8] scale=104858/2^23\n"
-      "%4 int8 = Combine(%3, %1) add zeros=[0,-8] weights=[16913,-21141] scale=65536/2^32 min=0\n"
-      "%5 float32 = Dequantize(%4)\n");
+TEST(Integers, TwoTensorsMeetInAQuantizedBinary) {
+  EXPECT_EQ(in_integers([](Var x) {
+              const Var turned = transpose(x, {0, 1, 3, 2});
+              return round_trip(maximum(round_trip(x * turned, 0.008) - x, 0));
+            }),
+            "%2 int8 = Transpose(%1) [0,1,3,2]\n"
+            "%3 int8 = QuantizedBinary(%1, %2) mul zeros=[-8,-8] scale=104858/2^23\n"
+            "%4 int8 = QuantizedBinary(%3, %1) add zeros=[0,-8] weights=[16913,-21141] "
+            "scale=65536/2^32 min=0\n"
+            "%5 float32 = Dequantize(%4)\n");
 }
 
 TEST(Integers, AveragesAndPicksStayInBytes) {
@@ -144,20 +144,20 @@ TEST(Integers, AveragesAndPicksStayInBytes) {
             }),
             "%2 int8 = Pool(%1) max kernel=[3,3]\n"
             "%3 int8 = Pool(%1) average kernel=[3,3] integers x_zero=-8 factor=0.322581\n"
-            "%4 int8 = Lookup(%2, const[256])\n"
+            "%4 int8 = LookupTable(%2, const[256])\n"
             "%5 int8 = Concat(%3, %4) axis=1\n"
             "%6 int8 = Transpose(%5) [0,1,3,2]\n"
             "%7 float32 = Dequantize(%6)\n");
 }
 
-TEST(Integers, ARoundingMovesAboveAMaximumOnlyWhereNoNanCanArrive) {
+TEST(Integers, AQuantizeMovesAboveAMaximumOnlyWhereNoNanCanArrive) {
   const auto pooled = [](Fn fn) {
     return in_integers([=](Var x) {
       return round_trip(x.builder().add(op::Pool{.window = Window::of({3, 3})}, {apply(fn, x)}));
     });
   };
   EXPECT_EQ(pooled(Fn::kTanh),
-            "%2 int8 = Lookup(%1, const[256])\n"
+            "%2 int8 = LookupTable(%1, const[256])\n"
             "%3 int8 = Pool(%2) max kernel=[3,3]\n"
             "%4 float32 = Dequantize(%3)\n");
   EXPECT_EQ(pooled(Fn::kSqrt),

@@ -11,7 +11,7 @@
 #include "fpga/driver/driver.h"
 #include "fpga/driver/simulator.h"
 #include "fpga/fpga_backend.h"
-#include "tools/conformance/case_builder.h"
+#include "tools/conformance/suite.h"
 
 namespace skiff::fpga {
 

@@ -5,7 +5,7 @@
 #include "input.h"
 #include "runtime/model_state.h"
 #include "skiff/pack.h"
-#include "tools/conformance/case_builder.h"
+#include "tools/conformance/suite.h"
 #include "tools/onnx_writer/write.h"
 
 namespace skiff::fuzz {

@@ -12,14 +12,14 @@
 #include "formats/native/operators.h"
 #include "runtime/model_state.h"
 #include "skiff/skiff.h"
-#include "tools/conformance/case_builder.h"
+#include "tools/conformance/suite.h"
 
 namespace skiff::native {
 namespace {
 
 using File = std::vector<std::byte>;
 
-conformance::TestCase problem_of(const conformance::Family& family, uint64_t seed) {
+conformance::TestCase case_of(const conformance::Family& family, uint64_t seed) {
   conformance::CaseBuilder case_builder(family.name, seed, conformance::Size::kSmall, false);
   return case_builder.finish(family.make(case_builder));
 }
@@ -94,7 +94,7 @@ TEST(Native, EveryFamilyGivesTheSameBitsOncePacked) {
     const uint64_t seeds = family.kind == conformance::Family::kRandom ? 8 : 1;
     for (uint64_t seed = 0; seed < seeds && family.kind != family.kFixedLarge; ++seed) {
       SCOPED_TRACE(skiff::format("{}, seed {}", family.name, seed));
-      const conformance::TestCase test_case = problem_of(family, seed);
+      const conformance::TestCase test_case = case_of(family, seed);
       const Model model = make_model({.graph = test_case.graph});
       const std::optional<File> file = packed(model);
       if (!file) continue;
@@ -131,7 +131,7 @@ TEST(Native, AForgedIndexGivesAnErrorOrAnAnswer) {
   int answered = 0;
   for (const conformance::Family& family : conformance::families()) {
     if (family.kind != conformance::Family::kRandom) continue;
-    const conformance::TestCase test_case = problem_of(family, 1);
+    const conformance::TestCase test_case = case_of(family, 1);
     const std::optional<File> file = packed(make_model({.graph = test_case.graph}));
     for (int trial = 0; file && trial < 100; ++trial) {
       File forged = *file;
