@@ -25,7 +25,7 @@ LEVELS = [
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
 # These may include any layer.
-CLIENTS = ["cli", "python/native"]
+CLIENTS = ["cli", "python/native", "compat", "bench/driver"]
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 # The C++ library's headers have no suffix. Any other belongs to the system, unless it is here.
@@ -39,6 +39,8 @@ TABLES = re.compile(
     r"|runtime/(backends|lowered_model)\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
+# The benchmark is an application with buffers of its own.
+OPENCL_USERS = (OPENCL_DRIVER, "bench/driver/")
 OPENCL_ENTRY = ("runtime/backends.cpp", "gpu/opencl/opencl_backend.h")
 OPENCL_TYPE = re.compile(r"\b_?cl_[a-z]\w*")
 STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*"|//.*|/\*.*|^\s*\* .*')
@@ -59,13 +61,15 @@ def complaint(file: str, layer: str | None, header: str, quoted: bool) -> str | 
     if header == "base/components.h" and not TABLES.fullmatch(file):
         return "only a table may ask what the build holds"
     is_opencl = header.startswith(("CL/", "OpenCL/", OPENCL_DRIVER))
-    if is_opencl and not file.startswith(OPENCL_DRIVER) and (file, header) != OPENCL_ENTRY:
+    if is_opencl and not file.startswith(OPENCL_USERS) and (file, header) != OPENCL_ENTRY:
         return f"only src/gpu/opencl may include {header}"
     if layer is None:
         return None
     if target is None:
         leaves = ".." in header or header.startswith(("cli/", "python/", "src/", "tests/"))
         return f'{layer} may not include "{header}"' if quoted and leaves else None
+    if layer == "vision" and target not in ("vision", "include", "base", "platform"):
+        return "vision may use only the core's public headers"
     if target != layer and LEVEL_OF[target] >= LEVEL_OF[layer]:
         return f"{layer} may not include {target}"
     return None
@@ -85,7 +89,7 @@ def violations(root: Path) -> Iterator[str]:
             module = name.rpartition(".")[0]
             for number, line in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
                 named = "cl_" in line and OPENCL_TYPE.search(STRING_OR_COMMENT.sub("", line))
-                if named and not name.startswith(OPENCL_DRIVER):
+                if named and not name.startswith(OPENCL_USERS):
                     yield f"{file}:{number}: only src/gpu/opencl may name {named[0]}"
                 if not (match := INCLUDE.match(line)):
                     continue

@@ -87,6 +87,7 @@ bool rests_on_default(const std::vector<vision::Setting>& settings, std::string_
 struct Confidence {
   double mean = 0;      ///< of the top scores
   double distinct = 0;  ///< the same, with each class counted once
+  size_t classes = 0;
 };
 
 Confidence confidence(const Model& model, const vision::Settings& settings,
@@ -101,21 +102,23 @@ Confidence confidence(const Model& model, const vision::Settings& settings,
     best[top.index] = std::max(best[top.index], share);
   }
   for (const auto& [index, share] : best) result.distinct += share;
+  result.classes = best.size();
   return result;
 }
 
 /// The presets' values are all of about one size, except Caffe's, which are 50 times as large and
 /// would all be clamped. With the wrong size, a classifier gives most pictures the same few
-/// classes.
+/// classes. Large values make any network sure, so that counts only if it also tells them apart.
 void check_size_of_values(const Model& model, vision::Settings given,
                           std::span<const std::string> files) {
   constexpr size_t kTried = 8;
+  constexpr size_t kFewestClasses = 4;
   files = files.first(std::min(files.size(), kTried));
   const Confidence usual = confidence(model, given, files);
   if (usual.mean >= 0.6) return;
   given["preset"] = "caffe";
   const Confidence rival = confidence(model, given, files);
-  require(rival.distinct < std::max(2 * usual.distinct, 0.4),
+  require(rival.classes < kFewestClasses || rival.distinct < std::max(2 * usual.distinct, 0.4),
           "the model does not say how to prepare its pictures, and the default seems wrong: its "
           "top score is {:.2f} with --preset imagenet, and {:.2f} with --preset caffe; name one",
           usual.mean, rival.mean);

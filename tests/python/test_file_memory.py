@@ -66,7 +66,8 @@ def concat(operands, name=b""):
 
 def long_concat(count):
     node = helper.make_node("Concat", ["x"] * count, ["y"], "n" * count, axis=0)
-    return models.make_model([node], {"x": [4]}, {"y": None}).SerializeToString()
+    model = models.make_model([node], {"x": [4]}, {"y": None}).SerializeToString()
+    return skiff.load(model, limits=skiff.Limits(folded_bytes=2**34))
 
 
 def npy(shape, data):

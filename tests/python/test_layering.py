@@ -15,6 +15,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "check_layers.py"
         ("src/cpu/a.cpp", '"ir/graph.h"', ""),
         ("src/formats/open.cpp", '"formats/onnx/import.h"', ""),
         ("src/vision/a.cpp", "<filesystem>", ""),
+        ("src/vision/a.cpp", '"ir/graph.h"', "only the core's public headers"),
         ("src/ir/a.h", '"cpu/a.h"', "a.h:1: ir may not include cpu"),
         ("src/cpu/deep/a.cpp", "<gpu/a.h>", "cpu may not include gpu"),
         ("src/formats/onnx/a.cpp", '"formats/paddle/a.h"', "may not include formats/paddle"),

@@ -21,7 +21,7 @@ SOURCES = Path(__file__).parents[3] / "src/formats/onnx/lower"
 TABLES = [
     table
     for path in SOURCES.glob("*.cpp")
-    for table in re.findall(r"constexpr Lowering k.*?^};", path.read_text(), re.S | re.M)
+    for table in re.findall(r"constexpr OperatorImporter k.*?^};", path.read_text(), re.S | re.M)
 ]
 OPERATORS = sorted(name for table in TABLES for name in re.findall(r'^    {"(.+?)"', table, re.M))
 
