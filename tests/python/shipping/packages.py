@@ -44,7 +44,7 @@ ARM = Platform(
     700_000,
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
     "aarch64-linux-gnu-",
-    ("--toolchain", str(ROOT / "cmake" / "aarch64.cmake")),
+    ("--toolchain", str(ROOT / "cmake/toolchains/aarch64.cmake")),
     ("qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"),
 )
 
