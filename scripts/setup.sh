@@ -4,6 +4,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
 
+# The real models and pictures. Checkouts that lie side by side may share one folder.
+data=$root/../shared/data
+[[ -d $data ]] || data=$root/build/data
+data=$(realpath -m "${SKIFF_DATA:-$data}")
+
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
   libcli11-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
@@ -11,7 +16,9 @@ build_packages=(
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv
 )
-test_packages=(default-jdk-headless fonts-dejavu-core graphviz libgomp1 libgtest-dev make verilator)
+test_packages=(
+  default-jdk-headless fonts-dejavu-core git graphviz libgomp1 libgtest-dev make verilator
+)
 
 step() { printf '\n== %s (at %d:%02d)\n' "$*" $((SECONDS / 60)) $((SECONDS % 60)) >&2; }
 

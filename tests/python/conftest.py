@@ -6,11 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import data_folder
 import pytest
 
 import skiff
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def pytest_collection_modifyitems(config, items):
@@ -30,12 +29,8 @@ def _private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of real models and pictures. Without it a test is skipped, or fails in CI."""
-    folder = Path(os.environ.get("SKIFF_DATA", ROOT.parent / "shared" / "data"))
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop(f"the test data is not in {folder}; set SKIFF_DATA")
-    return folder.resolve()
+    """The real models and pictures: `data / "images/pelican.jpg"`."""
+    return data_folder.find()
 
 
 @pytest.fixture(scope="session")
