@@ -80,12 +80,24 @@ struct Share {
   }
 };
 
-class RandomGraphs : public testing::TestWithParam<const char*> {};
+/// The share of a family's MACs that the RTL runs, as measured and rounded down: on the first 5
+/// seeds, and on the first 100. docs/fpga.md quotes the latter.
+struct MeasuredShare {
+  const char* family;
+  int percent_of_5;
+  int percent_of_100;
+};
+
+/// Keeps the pointer's bytes out of the test's name.
+void PrintTo(const MeasuredShare& share, std::ostream* out) { *out << share.family; }
+
+class RandomGraphs : public testing::TestWithParam<MeasuredShare> {};
 
 TEST_P(RandomGraphs, AgreeWithTheReference) {
-  const Family family = family_named(GetParam());
+  const Family family = family_named(GetParam().family);
+  const std::vector<uint64_t> all_seeds = seeds(5, 100);
   Share share;
-  for (const uint64_t seed : seeds(5, 100)) {
+  for (const uint64_t seed : all_seeds) {
     CaseBuilder m(family.name, seed, Size::kNormal, false);
     const TestCase test_case = m.finish(family.make(m));
     SCOPED_TRACE(skiff::format("seed {}\n{}", seed, test_case.graph));
@@ -101,13 +113,17 @@ TEST_P(RandomGraphs, AgreeWithTheReference) {
   std::puts(skiff::format("{}: the RTL ran {} of {} nodes, and {} of {} MACs", family.name,
                           share.nodes_in_rtl, share.nodes, share.macs_in_rtl, share.macs)
                 .c_str());
-  EXPECT_GT(4 * share.macs_in_rtl, share.macs);
+  // Seeds that were chosen by hand have no measured share.
+  if (all_seeds.front() != 1 || (all_seeds.size() != 5 && all_seeds.size() != 100)) return;
+  EXPECT_GE(100 * share.macs_in_rtl / share.macs,
+            all_seeds.size() == 5 ? GetParam().percent_of_5 : GetParam().percent_of_100);
 }
 
 INSTANTIATE_TEST_SUITE_P(Fpga, RandomGraphs,
-                         testing::Values("random_graph", "random_graph_without_passes",
-                                         "int8_random_graph"),
-                         [](const auto& about) { return about.param; });
+                         testing::Values(MeasuredShare{"random_graph", 66, 94},
+                                         MeasuredShare{"random_graph_without_passes", 82, 87},
+                                         MeasuredShare{"int8_random_graph", 99, 97}),
+                         [](const auto& about) { return about.param.family; });
 
 }  // namespace
 }  // namespace skiff::fpga

@@ -1,15 +1,20 @@
 """Whole networks give ONNX Runtime's answers on every device, storage and precision.
 
 A Paddle model is held to its ONNX twin, or without one to Skiff's reference kernels. Each OpenCL
-target compiles its own programs, so all but a few of those cases are marked `full`.
+target compiles its own programs, so all but a few of those cases are marked `full`. The targets in
+fp16 name it, which turns Skiff's own check off; test_half_precision.py covers the default.
 """
 
 import functools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import onnxruntime
 import pytest
+from onnx import helper
 from PIL import Image
+from small_models import make_model
 
 import skiff
 from bench import zoo
@@ -52,7 +57,14 @@ TRAINED = {
     "paddle/pp_humanseg_v2_lite": (([("astronaut.png", 256, 144)], CENTERED), None),
 }
 
-QUICK = {("paddle/ppocr_v2_cls", "image-fp32"), ("squeezenet1_1", "buffer-fp16")}
+# Every OpenCL target, with attention and norms, transposed convolutions and resizing among them.
+QUICK = {
+    ("paddle/ppocr_v2_cls", "image-fp32"),
+    ("squeezenet1_1", "buffer-fp16"),
+    ("vit_tiny", "buffer-fp32"),
+    ("onnx/ppocr_v3_det.onnx", "buffer-fp32"),
+    ("onnx/ultraface_rfb_320.onnx", "image-fp16"),
+}
 
 
 def on_every_target(models):
@@ -130,6 +142,37 @@ def test_a_trained_model_at_each_size(name, target, data):
             assert_same_text_pixels(*found.values(), *expected)
         else:
             assert_agree(found, expected, target)
+
+
+def winograd_case():
+    """A layer with enough work that the cost model gives it to Winograd's algorithm."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((1, 128, 56, 56), np.float32)
+    weights = {"w": random.standard_normal((128, 128, 3, 3), np.float32)}
+    conv = helper.make_node("Conv", ["x", "w"], ["y"], pads=[1] * 4)
+    model = make_model([conv], {"x": x.shape}, {"y": x.shape}, weights).SerializeToString()
+    return skiff.load(model), x, run_onnxruntime(model, x)
+
+
+def run_in_fp32(model, x):
+    return skiff.Predictor(model, "opencl", "fp32", strict=True).run(x)
+
+
+def kernels_of(model, x):
+    return [step.kernel for step in skiff.Predictor(model, "opencl", "fp32").profile(x)]
+
+
+def test_a_phones_kernels(monkeypatch):
+    """A CPU's driver takes one tile, and never Winograd. As an Adreno it asks the cost model.
+
+    A process reads the family when it lists the devices, so this test has a process of its own.
+    """
+    monkeypatch.setenv("SKIFF_OPENCL_FAMILY", "adreno")
+    layer = winograd_case()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert "winograd_output" in pool.submit(kernels_of, *layer[:2]).result()
+        for model, x, expected in (layer, zoo_case("resnet18")):
+            assert_agree(pool.submit(run_in_fp32, model, x).result(), expected, "image-fp32")
 
 
 def top_classes(data, target, pictures):

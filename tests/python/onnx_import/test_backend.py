@@ -1,6 +1,7 @@
 """ONNX's own backend cases. Each is right, or is in unsupported.txt and raises Unsupported."""
 
 import io
+import re
 import unittest
 from pathlib import Path
 
@@ -130,18 +131,44 @@ def without_ranks(model, inputs):
     return inputs
 
 
+# The cases that each change makes Skiff refuse, as patterns for what follows "test_".
+REFUSED = {
+    # SplitToSequence must know the number of its parts.
+    with_constant_operands: ["sequence_model[67]"],
+    # These operators lower differently for each rank.
+    without_ranks: [
+        "PReLU_.*",
+        "affine_grid_.*",
+        "attention_.*",
+        "col2im.*",
+        "convinteger_.*",
+        "convtranspose(?!_kernel_shape).*",
+        "(de)?quantizelinear(?!_blocked).*",
+        "dft(?!.*opset19).*",
+        "einsum_.*",
+        "matmulinteger",
+        "qlinear(conv|matmul_.*)",
+        "rotary_embedding.*",
+        "sequence_model[678]",
+        "stft.*",
+        "tile.*",
+        "unique_sorted_with_.*",
+    ],
+}
+
+
 @pytest.mark.parametrize("name", [name for name in SUPPORTED if "_expanded" not in name])
-@pytest.mark.parametrize("change", [with_constant_operands, without_ranks])
+@pytest.mark.parametrize("change", REFUSED)
 def test_case_passes_with_less_known_at_import(name, change):
-    """A lowering may refuse what it cannot know, but it may not guess."""
+    """A lowering may refuse what it cannot know, if it is listed, but it may not guess."""
     case = CASES[name]
     model = load(case)
     inputs = change(model, tensors(case, "input"))
-    try:
+    if any(re.fullmatch(f"test_{pattern}", name) for pattern in REFUSED[change]):
+        with pytest.raises(skiff.Unsupported, match=r"rank|number of parts"):
+            onnx_backend.prepare(model)
+    else:
         check(case, model, inputs)
-    except skiff.Unsupported:
-        if change is with_constant_operands and "sequence" not in name:
-            raise
 
 
 @pytest.mark.full
