@@ -1,6 +1,7 @@
 """Runs the examples of the README and of every page of the manual, as they are written.
 
-Each page works in a folder that has the files that its examples name.
+Each page works in a folder that has the files that its examples name. The examples of the last
+release must still run too.
 """
 
 import os
@@ -18,6 +19,7 @@ from onnx import helper
 
 ROOT = Path(__file__).parents[3]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASE = "6ab639d"
 
 # The names in the manual, and what stands for them in the test data.
 FILES = {
@@ -54,31 +56,49 @@ net = paddle.nn.Conv2D(3, 2, 1)
 """
 }
 
-# Of the shell's lines, these use Skiff. The others build, test or measure it, as CI does.
-PROGRAMS = ("skiff ", "dot ")
+# Of the shell's lines, these use Skiff or fetch the tutorial's model. The others install, build,
+# test or measure it, as CI does.
+PROGRAMS = ("skiff ", "dot ", "python examples/export_resnet.py resnet50.onnx")
 # C++ that quotes Skiff's source, or that needs the application's own OpenCL objects.
 CPP_EXCERPTS = ("class Backend", "const Call&", "view_opencl")
 # Python that is a line of a test file.
 PYTHON_EXCERPTS = ("case(", "BackendTest(")
-# Pages whose examples compile many OpenCL programs, simulate hardware or import Paddle.
-LONG = {"checking.md", "fpga.md", "opencl.md", "paddle.md", "vision.md"}
+# Pages whose examples compile many OpenCL programs, simulate hardware, import Paddle or download.
+LONG = {"checking.md", "fpga.md", "opencl.md", "paddle.md", "tutorial.md", "vision.md"}
 
 
-def blocks_of(page):
-    fenced = re.findall(r"^ *```(\w+)\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE)
-    return [(language, textwrap.dedent(code)) for language, code in fenced]
-
-
-def examples_of(page):
-    """(language, code) for each block that can run."""
-    for language, code in blocks_of(page):
+def examples_in(text):
+    """(language, code, output) for each block that can run. A plain block below is its output."""
+    pattern = r"^ *```(\w+)\n(.*?)^ *```(?:\n```\n(.*?)^```)?"
+    for language, indented, output in re.findall(pattern, text, re.DOTALL | re.MULTILINE):
+        code = textwrap.dedent(indented)
         if language == "sh":
             lines = code.replace("\\\n", " ").splitlines()
             code = "\n".join(line for line in lines if line.startswith(PROGRAMS))
         excerpts = {"cpp": CPP_EXCERPTS, "python": PYTHON_EXCERPTS}.get(language, ())
         runs = language in ("sh", "python", "c", "cpp", "java")
         if runs and code and not any(excerpt in code for excerpt in excerpts):
-            yield language, code
+            yield language, code, output
+
+
+def released(*command):
+    """What Git tells of the release; nothing in a copy without that history."""
+    return subprocess.run(["git", *command], cwd=ROOT, capture_output=True, text=True).stdout
+
+
+def pages_with_examples():
+    """Today's, and the release's where they have an example that today's lack."""
+    texts = {page.name: page.read_text() for page in PAGES}
+    today = {code for text in texts.values() for _, code, _ in examples_in(text)}
+    pages = [(name, name, text) for name, text in texts.items() if any(examples_in(text))]
+    for path in released("ls-tree", "--name-only", RELEASE, "README.md", "docs/").split():
+        text = released("show", f"{RELEASE}:{path}") if path.endswith(".md") else ""
+        if any(code not in today for _, code, _ in examples_in(text)):
+            pages.append((f"released-{Path(path).name}", Path(path).name, text))
+    return [
+        pytest.param(name, text, id=title, marks=[pytest.mark.full] if name in LONG else [])
+        for title, name, text in pages
+    ]
 
 
 def classifier(side=224):
@@ -88,7 +108,8 @@ def classifier(side=224):
         helper.make_node("Flatten", ["means"], ["row"]),
         helper.make_node("MatMul", ["row", "classes"], ["scores"]),
     ]
-    classes = np.random.default_rng(0).standard_normal((4, 1000), np.float32)
+    # As sure of its answer as a trained model, or `skiff quantize` would doubt the preset.
+    classes = 50 * np.random.default_rng(0).standard_normal((4, 1000), np.float32)
     constants = {"weights": models.WEIGHTS, "classes": classes}
     return models.make_model(nodes, {"image": [1, 3, side, side]}, {"scores": [1, 1000]}, constants)
 
@@ -100,6 +121,7 @@ def folder(data, tmp_path):
         copy = shutil.copytree if (data / source).is_dir() else shutil.copyfile
         copy(data / source, tmp_path / name)
     models.save(classifier(), tmp_path / "resnet.onnx")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     (tmp_path / "inputs").mkdir()
     for name in ("x.npy", "photo.npy", "inputs/a.npy"):
         np.save(tmp_path / name, models.picture(224, 224))
@@ -123,7 +145,7 @@ def command_for(language, code, page, folder, build_folder):
         return [
             sys.executable,
             "-c",
-            f"{PYTHON_PRELUDE}{PYTHON_PRELUDES.get(page.name, '')}\n{code}",
+            f"{PYTHON_PRELUDE}{PYTHON_PRELUDES.get(page, '')}\n{code}",
         ]
     source = folder / f"example.{language}"
     source.write_text(as_program(code))
@@ -133,17 +155,11 @@ def command_for(language, code, page, folder, build_folder):
     return [folder / "a.out"]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.full] if page.name in LONG else [])
-        for page in PAGES
-        if any(examples_of(page))
-    ],
-)
-def test_the_examples_run(page, folder, build_folder, cli_path, java):
-    environment = {**os.environ, "PATH": f"{cli_path.parent}:{os.environ['PATH']}"}
-    for language, code in examples_of(page):
+@pytest.mark.parametrize(("page", "text"), pages_with_examples())
+def test_the_examples_run(page, text, folder, build_folder, cli_path, java):
+    path = [cli_path.parent, Path(sys.executable).parent, os.environ["PATH"]]
+    environment = {**os.environ, "PATH": ":".join(map(str, path))}
+    for language, code, output in examples_in(text):
         models.save(classifier(None if "--shape" in code else 224), folder / "model.onnx")
         if language == "java":
             (folder / "Example.java").write_text(code)
@@ -154,6 +170,13 @@ def test_the_examples_run(page, folder, build_folder, cli_path, java):
             command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1200
         )
         assert result.returncode == 0, f"{code}\n{result.stderr}"
+        # Other pages show excerpts, from models of their own.
+        if page == "tutorial.md" and output:
+            assert words_of(result.stdout) == pytest.approx(words_of(output), abs=0.002)
+
+
+def words_of(text):
+    return [float(word) if re.fullmatch(r"\d+\.\d+", word) else word for word in text.split()]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
