@@ -108,8 +108,7 @@ def classifier(side=224):
         helper.make_node("Flatten", ["means"], ["row"]),
         helper.make_node("MatMul", ["row", "classes"], ["scores"]),
     ]
-    # As sure of its answer as a trained model, or `skiff quantize` would doubt the preset.
-    classes = 50 * np.random.default_rng(0).standard_normal((4, 1000), np.float32)
+    classes = np.random.default_rng(0).standard_normal((4, 1000), np.float32)
     constants = {"weights": models.WEIGHTS, "classes": classes}
     return models.make_model(nodes, {"image": [1, 3, side, side]}, {"scores": [1, 1000]}, constants)
 
