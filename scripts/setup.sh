@@ -87,7 +87,7 @@ need_sources() (
     "-oDir::State::Lists=$work/lists" "-oDir::Cache=$work/cache" "-oAPT::Sandbox::User=$(id -un)")
   "${apt[@]}" update >&2
   for pair in "${missing[@]}"; do
-    "${apt[@]}" source --download-only "${pair#*=}" >&2
+    "${apt[@]}" source --download-only --tar-only "${pair#*=}" >&2
     mkdir unpacked
     tar -xf "${pair#*=}"_*.orig.tar.?z -C unpacked --strip-components=1
     mv unpacked "$sources/${pair%=*}"
