@@ -1,18 +1,15 @@
 # A library of its own, so that the core needs none of these dependencies.
 if(SKIFF_BUILD_VISION)
-  find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
-  find_path(EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
-  find_library(EXIF_LIBRARY exif REQUIRED)
-  find_package(yaml-cpp REQUIRED GLOBAL)
   skiff_require(nlohmann_json)
+  skiff_require(stb)
+  skiff_require_exif()
+  skiff_require_yaml()
   add_library(skiff_vision_dependencies INTERFACE)
-  target_link_libraries(skiff_vision_dependencies INTERFACE ${EXIF_LIBRARY}
-    $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+  target_link_libraries(skiff_vision_dependencies INTERFACE exif::exif yaml-cpp::parser)
 
   skiff_layer(vision USES base runtime)
-  target_include_directories(skiff_vision SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${EXIF_INCLUDE_DIR})
-  target_link_libraries(skiff_vision PRIVATE skiff_vision_dependencies
-                        $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  target_link_libraries(skiff_vision PRIVATE
+    skiff_vision_dependencies stb::headers $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   # Only this file needs the parsers' large headers.
   set_source_files_properties(config/toolkits/document.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
