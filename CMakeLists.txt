@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(skiff VERSION 0.1.0 LANGUAGES C CXX)
 
+include(cmake/compilers.cmake)
 include(cmake/components.cmake)
 include(CMakeDependentOption)
 option(SKIFF_BUILD_VISION "Build the picture tasks" ${is_whole})
@@ -13,7 +14,7 @@ option(SKIFF_WERROR "Make errors of compiler warnings" OFF)
 if((SKIFF_BUILD_CLI OR SKIFF_BUILD_PYTHON) AND NOT SKIFF_BUILD_VISION)
   message(FATAL_ERROR "SKIFF_BUILD_CLI and SKIFF_BUILD_PYTHON need SKIFF_BUILD_VISION")
 endif()
-if(SKIFF_BUILD_TESTS AND (left_out OR NOT is_whole OR NOT SKIFF_BUILD_PADDLE_LITE))
+if(SKIFF_BUILD_TESTS AND NOT (left_out STREQUAL not_ported AND is_whole AND SKIFF_BUILD_PADDLE_LITE))
   message(FATAL_ERROR "The tests need every component")
 endif()
 

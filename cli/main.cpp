@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/folders.h"
 #include "cli/output.h"
+#include "platform/standard_output.h"
 #include "runtime/option_table.h"
 #include "skiff/skiff.h"
 
@@ -116,6 +117,7 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Runs Paddle and ONNX models on a CPU, an OpenCL GPU or an FPGA.", "skiff");
   app.set_version_flag("--version", skiff::format("skiff {}", version()));
   app.require_subcommand(0, 1);
+  app.allow_windows_style_options(false);  // /name is a path
 
   bool json = false;
   std::vector<Command> commands;
@@ -148,6 +150,7 @@ int dispatch(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace skiff::cli;
+  skiff::platform::use_utf8_streams();
   try {
     const int status = dispatch(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -20,6 +20,12 @@ if(SKIFF_TAILOR)
   set(CMAKE_UNITY_BUILD ON)
 endif()
 
+# The FPGA's driver speaks to Linux's device files.
+set(not_ported "")
+if(WIN32 OR APPLE)
+  set(not_ported fpga,)
+endif()
+
 # skiff_component(NAME DESCRIPTION word...): a tailored build has it if its file has such a word.
 set(left_out "")
 macro(skiff_component name description)
@@ -32,6 +38,9 @@ macro(skiff_component name description)
         set(${variable} ON)
       endif()
     endforeach()
+  endif()
+  if(not_ported MATCHES "${name},")
+    set(${variable} OFF)
   endif()
   if(NOT ${variable})
     string(APPEND left_out ${name},)

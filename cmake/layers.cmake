@@ -1,15 +1,18 @@
 # The flags that all of Skiff's own code is built with, and the helper that declares a layer.
 
-# Under Clang's sanitizers a shared library takes their runtime from the program.
-set(skiff_no_undefined $<$<NOT:$<CONFIG:Debug>>:LINKER:--no-undefined>)
+# What src/platform calls, besides threads and the loader.
+set(skiff_system_libraries "")
+if(WIN32)
+  set(skiff_system_libraries advapi32 synchronization)
+endif()
 
 add_library(skiff_internal INTERFACE)
 target_include_directories(skiff_internal INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/generated)
 # Designated initialisers leave fields at their defaults on purpose.
 target_compile_options(skiff_internal INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
-  -ffunction-sections -fdata-sections $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
+  ${skiff_compiler_flags} -Wshadow -Wno-missing-field-initializers -Wno-psabi
+  $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
 skiff_require(fmt)
 target_link_libraries(skiff_internal INTERFACE fmt::headers Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -27,6 +30,7 @@ function(skiff_layer name)
     set(arg_FOR_SPEED OFF)
   endif()
   add_library(skiff_${name} STATIC ${arg_SOURCES})
+  target_compile_definitions(skiff_${name} PRIVATE $<$<PLATFORM_ID:Windows>:SKIFF_EXPORTS>)
   list(TRANSFORM arg_USES PREPEND skiff_)
   target_link_libraries(skiff_${name} PUBLIC skiff_internal ${arg_USES})
   target_compile_options(skiff_${name} PRIVATE

@@ -21,16 +21,26 @@ function(skiff_objects list layer)
 endfunction()
 
 function(skiff_shared_library target)
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   set_target_properties(${target} PROPERTIES
     LINKER_LANGUAGE CXX
-    LINK_DEPENDS ${exports}
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_link_options(${target} PRIVATE
+    ${skiff_drop_unused} ${skiff_hide_archives} ${skiff_no_undefined})
+  if(WIN32)
+    # Windows has no run path: a DLL is found beside the program.
+    set_target_properties(${target} PROPERTIES
+      PREFIX "" RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  endif()
+  if(WIN32 OR APPLE)
+    return()
+  endif()
+
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
   # Android 15 needs segments aligned to 16 KB.
   target_link_options(${target} PRIVATE
-    LINKER:--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions ${skiff_no_undefined}
-    LINKER:--version-script=${exports} LINKER:-z,max-page-size=16384)
+    LINKER:-Bsymbolic-functions,--version-script=${exports} LINKER:-z,max-page-size=16384)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # As on Arm, code and constants share a segment, which saves two such pages of padding.
     target_link_options(${target} PRIVATE LINKER:-z,noseparate-code)
@@ -63,8 +73,9 @@ add_library(skiff_static STATIC ${core_objects})
 add_library(skiff::skiff ALIAS skiff)
 add_library(skiff::static ALIAS skiff_static)
 skiff_shared_library(skiff)
+# To Microsoft's linker, skiff.lib is the DLL's import library.
 set_target_properties(skiff_static PROPERTIES
-  OUTPUT_NAME skiff EXPORT_NAME static LINKER_LANGUAGE CXX)
+  OUTPUT_NAME skiff$<$<BOOL:${MSVC}>:_static> EXPORT_NAME static LINKER_LANGUAGE CXX)
 foreach(target skiff skiff_static)
   # A project in plain C has no C++ compiler to ask.
   target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
@@ -73,7 +84,8 @@ foreach(target skiff skiff_static)
 endforeach()
 
 # What the archive needs. A C compiler does not add the C++ runtime by itself.
-set(system_libraries ${system_cpuinfo} ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+set(system_libraries
+  ${system_cpuinfo} ${skiff_system_libraries} ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
 set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
 target_link_libraries(skiff PRIVATE ${system_libraries})
@@ -97,7 +109,7 @@ if(SKIFF_BUILD_VISION)
   add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision>)
   add_library(skiff::vision ALIAS vision)
   skiff_shared_library(vision)
-  set_target_properties(vision PROPERTIES OUTPUT_NAME skiff_vision INSTALL_RPATH $ORIGIN)
+  set_target_properties(vision PROPERTIES OUTPUT_NAME skiff_vision INSTALL_RPATH ${skiff_beside})
   target_link_libraries(vision PUBLIC skiff PRIVATE skiff_base skiff_vision_dependencies)
   install(TARGETS vision EXPORT skiff)
   skiff_pkg_config(skiff-vision DESCRIPTION "Skiff's picture tasks"

@@ -12,6 +12,7 @@
 #include "cli/folders.h"
 #include "cli/output.h"
 #include "cli/pictures/drawing_seal.h"
+#include "platform/path.h"
 #include "vision/image/codec.h"
 
 namespace skiff::cli {
@@ -55,7 +56,7 @@ bool may_draw_over(const std::string& file) {
 
 /// One spelling for a file that need not exist yet.
 std::filesystem::path real_name(const std::string& file) {
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(file));
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(platform::to_path(file)));
 }
 
 }  // namespace

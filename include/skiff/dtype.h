@@ -1,6 +1,7 @@
 // Element types.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -47,7 +48,7 @@ constexpr DType dtype_of() {
     return sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
   } else {
     constexpr DType kNarrowest = std::is_signed_v<T> ? DType::kInt8 : DType::kUInt8;
-    return static_cast<DType>(static_cast<int>(kNarrowest) + __builtin_ctz(sizeof(T)));
+    return static_cast<DType>(static_cast<int>(kNarrowest) + std::countr_zero(sizeof(T)));
   }
 }
 

@@ -77,12 +77,7 @@ void make_folders(const std::string& path) {
   require(!error, "cannot make the folder '{}': {}", path, error.message());
 }
 
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  const fs::path real = fs::canonical(to_path(path), error);
-  require(!error, "cannot resolve the path '{}': {}", path, error.message());
-  return to_utf8(real);
-}
+std::string real_path(const std::string& path) { return platform::real_path(path); }
 
 void remove_file(const std::string& path) {
   std::error_code absent;
@@ -91,7 +86,9 @@ void remove_file(const std::string& path) {
 
 std::string folder_of(std::string_view path) {
   const fs::path folder = to_path(path).parent_path();
-  return folder.empty() ? "." : to_utf8(folder);
+  // "C:name" lies in that drive's working folder, and "C:/name" would not.
+  const bool is_working_folder = !folder.has_root_directory() && !folder.has_relative_path();
+  return to_utf8(folder) + (is_working_folder ? "." : "");
 }
 
 std::string name_of(std::string_view path) { return to_utf8(to_path(path).filename()); }

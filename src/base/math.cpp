@@ -1,16 +1,18 @@
 #include "base/math.h"
 
+#include "base/builtins.h"
+
 namespace skiff {
 
 int64_t checked_add(int64_t a, int64_t b) {
   int64_t sum = 0;
-  require(!__builtin_add_overflow(a, b, &sum), "the size {} + {} is too large", a, b);
+  require(!add_overflows(a, b, sum), "the size {} + {} is too large", a, b);
   return sum;
 }
 
 int64_t checked_mul(int64_t a, int64_t b) {
   int64_t product = 0;
-  require(!__builtin_mul_overflow(a, b, &product), "the size {} x {} is too large", a, b);
+  require(!multiply_overflows(a, b, product), "the size {} x {} is too large", a, b);
   return product;
 }
 

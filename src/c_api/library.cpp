@@ -1,13 +1,11 @@
 // The C calls that need no handle: the version, the latest error and the devices.
 #include "c_api/handles.h"
+#include "platform/threads.h"
 
 namespace skiff::c_api {
 namespace {
 
-std::string& last_error() {
-  thread_local std::string message;
-  return message;
-}
+std::string& last_error() { return platform::thread_text(); }
 
 skiff_status note(skiff_status status, const char* message) noexcept {
   try {

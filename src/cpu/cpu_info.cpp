@@ -35,6 +35,9 @@ bool is_little(const cpuinfo_core& core) {
 int system_number(uint32_t index) {
 #ifdef __linux__
   return cpuinfo_get_processor(index)->linux_id;
+#elif defined(_WIN32)
+  const cpuinfo_processor& processor = *cpuinfo_get_processor(index);
+  return processor.windows_group_id * 64 + processor.windows_processor_id;
 #else
   return static_cast<int>(index);
 #endif

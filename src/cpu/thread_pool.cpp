@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cpu/cpu_info.h"
+#include "platform/threads.h"
 
 namespace skiff::cpu {
 namespace {
@@ -53,7 +54,7 @@ ThreadPool::~ThreadPool() {
   }
   stopping_ = true;
   ++loops_started_;
-  loops_started_.notify_all();
+  platform::wake_all(loops_started_);
   for (std::thread& worker : *workers_) worker.join();
 }
 
@@ -87,7 +88,7 @@ void ThreadPool::run(const Loop& loop, int64_t tasks) {
                                 std::memory_order_release);
   }
   ++loops_started_;
-  if (sleepers_ > 0) loops_started_.notify_all();
+  if (sleepers_ > 0) platform::wake_all(loops_started_);
 
   work(0);
   while (!spin([this] { return unfinished_.load(std::memory_order_acquire) == 0; })) {
@@ -110,13 +111,13 @@ void ThreadPool::work(int thread) {
 
 void ThreadPool::serve(int thread) {
   if (!cpus_.empty()) platform::keep_thread_to(cpus_);
-  uint32_t seen = 0;
+  int seen = 0;
   while (true) {
     const double deadline = now_seconds() + kSpinSeconds;
     while (!spin([&] { return loops_started_.load(std::memory_order_acquire) != seen; })) {
       if (now_seconds() < deadline) continue;
       ++sleepers_;
-      loops_started_.wait(seen);
+      platform::wait_while(loops_started_, seen);
       --sleepers_;
     }
     seen = loops_started_;

@@ -60,7 +60,7 @@ class ThreadPool {
 
   /// Stays valid for a thread that holds one of its tasks.
   alignas(64) Loop loop_{};
-  std::atomic<uint32_t> loops_started_{0};
+  std::atomic<int> loops_started_{0};  // wraps round
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<int64_t> unfinished_{0};
   alignas(64) std::atomic<int> sleepers_{0};

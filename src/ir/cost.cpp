@@ -1,5 +1,7 @@
 #include "ir/cost.h"
 
+#include "base/builtins.h"
+
 namespace skiff {
 
 int64_t count_macs(const Graph& graph, const Node& node) {
@@ -14,7 +16,7 @@ int64_t count_macs(const Graph& graph, const Node& node, const Shape& output) {
   };
   const auto product = [](int64_t a, int64_t b) {
     int64_t result = 0;
-    return __builtin_mul_overflow(a, b, &result) ? INT64_MAX : result;
+    return multiply_overflows(a, b, result) ? INT64_MAX : result;
   };
   const int64_t outputs = output.elements();
   if (node.is<op::Conv>()) return product(outputs, per_filter());

@@ -1,5 +1,6 @@
 #include "ir/graph.h"
 
+#include "base/builtins.h"
 #include "base/math.h"
 #include "ir/shape_rules.h"
 
@@ -13,10 +14,10 @@ namespace {
                                                   int64_t step) {
   const int64_t far = index + 16 * step;
   if (far < 0 || far >= std::ssize(nodes)) return;
-  __builtin_prefetch(&nodes[far].inputs);
-  __builtin_prefetch(&nodes[far].outputs);
-  __builtin_prefetch(nodes[index + 8 * step].inputs.data());
-  __builtin_prefetch(nodes[index + 8 * step].outputs.data());
+  prefetch(&nodes[far].inputs);
+  prefetch(&nodes[far].outputs);
+  prefetch(nodes[index + 8 * step].inputs.data());
+  prefetch(nodes[index + 8 * step].outputs.data());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "ir/shape_rules.h"
 
+#include "base/builtins.h"
 #include "base/limits.h"
 #include "ir/rules/rules.h"
 
@@ -104,7 +105,7 @@ void check_size(const Type& type) {
   int64_t product = 1;
   for (const int64_t size : type.shape) {
     require(size >= kFree, "shape {} has a negative size", type.shape);
-    require(!__builtin_mul_overflow(product, std::max<int64_t>(size, 1), &product) &&
+    require(!multiply_overflows(product, std::max<int64_t>(size, 1), product) &&
                 product <= kMaxElements,
             "shape {} is past the limit of 2^40 elements", type.shape);
   }

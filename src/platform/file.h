@@ -30,6 +30,9 @@ struct FileStatus {
 /// Nothing unless it is a regular file.
 std::optional<FileStatus> file_status(const std::string& path);
 
+/// Absolute, with every symbolic link followed.
+std::string real_path(const std::string& path);
+
 /// A regular file, open for reading. It stays the same file through any renaming or unlinking.
 class File {
  public:
@@ -39,7 +42,7 @@ class File {
   ~File();
 
   const std::string& path() const { return path_; }
-  /// One system call, and no allocation.
+  /// Cheap enough for every run: it allocates nothing.
   FileStatus status() const;
   /// The first `bytes`, which must be at least one. The mapping may outlive this object.
   std::shared_ptr<const std::byte> map(size_t bytes) const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "platform/process.h"
+#include "platform/threads.h"
 
 namespace skiff::platform {
 namespace {
@@ -16,7 +17,7 @@ ProcessLock::ProcessLock(Holder& holder)
   if (outer_ == &holder_) return;
   const int process = process_id();
   int before = 0;
-  while ((before = holder_.exchange(process)) == process) holder_.wait(process);
+  while ((before = holder_.exchange(process)) == process) wait_while(holder_, process);
   was_taken_over_ = before != 0;
 }
 
@@ -24,7 +25,7 @@ ProcessLock::~ProcessLock() {
   last_taken = outer_;
   if (outer_ == &holder_) return;
   holder_ = 0;
-  holder_.notify_one();
+  wake_all(holder_);
 }
 
 }  // namespace skiff::platform

@@ -2,6 +2,7 @@
 // uint64 is uint64_t, and the other integers and bool are int64_t.
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <type_traits>
 #include <vector>
@@ -63,7 +64,7 @@ T lowest(DType dtype) {
 
 template <class T>
 bool is_nan(T value) {
-  if constexpr (std::is_floating_point_v<T>) return __builtin_isnan(value);
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "base/builtins.h"
 #include "cpu/movement/copy.h"
 
 namespace skiff::cpu {
@@ -42,8 +43,8 @@ void copy_rows(const float* from, int64_t step, int64_t rows, int64_t count, flo
   constexpr int64_t kRowsAhead = 16;
   for (int64_t row = 0; row < rows; ++row) {
     const float* ahead = from + std::min(row + kRowsAhead, rows - 1) * step;
-    for (int64_t i = 0; i < count; i += kLineFloats) __builtin_prefetch(ahead + i);
-    __builtin_prefetch(ahead + count - 1);
+    for (int64_t i = 0; i < count; i += kLineFloats) prefetch(ahead + i);
+    prefetch(ahead + count - 1);
     std::copy_n(from + row * step, count, to + row * width);
   }
 }

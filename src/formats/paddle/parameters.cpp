@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "formats/paddle/cursor.h"
 #include "formats/paddle/readers.h"
+#include "platform/path.h"
 
 namespace skiff::paddle {
 namespace {
@@ -59,8 +60,9 @@ void read_combined(ProgramDesc& program, const ByName<Variable>& declared, Bytes
 }
 
 bool stays_inside_folder(const std::string& name) {
-  return !name.starts_with('/') && name.find('\0') == std::string::npos &&
-         ("/" + name + "/").find("/../") == std::string::npos;
+  const std::filesystem::path path = platform::to_path(name);
+  return !path.has_root_path() && name.find('\0') == std::string::npos &&
+         std::find(path.begin(), path.end(), "..") == path.end();
 }
 
 void read_separate(ProgramDesc& program, const ByName<Variable>& declared,

@@ -13,6 +13,13 @@ namespace {
 /// Stands for the program's own choice: the library that it links, or a preloaded tool.
 constexpr const char* kLinkedLibrary = "";
 
+#if defined(_WIN32)
+std::vector<std::string> system_libraries() { return {"OpenCL.dll"}; }
+#elif defined(__APPLE__)
+std::vector<std::string> system_libraries() {
+  return {kLinkedLibrary, "/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+}
+#else
 constexpr const char* kLibraryNames[] = {
     kLinkedLibrary, "libOpenCL.so.1", "libOpenCL.so",       "libGLES_mali.so",
     "libmali.so",   "libPVROCL.so",   "libOpenCL-pixel.so", "libOpenCL-car.so",
@@ -23,6 +30,15 @@ constexpr const char* kLibraryPaths[] = {
     "/system/vendor/{}/egl/libGLES_mali.so", "/system/{}/egl/libGLES_mali.so",
     "/system/vendor/{}/libPVROCL.so",
 };
+
+std::vector<std::string> system_libraries() {
+  std::vector<std::string> libraries(std::begin(kLibraryNames), std::end(kLibraryNames));
+  for (const char* path : kLibraryPaths) {
+    libraries.push_back(skiff::format(path, sizeof(void*) == 8 ? "lib64" : "lib"));
+  }
+  return libraries;
+}
+#endif
 
 constexpr std::pair<cl_int, std::string_view> kStatuses[] = {
     {CL_DEVICE_NOT_AVAILABLE, "the device is not available"},
@@ -61,12 +77,7 @@ DriverApi bind_functions(const platform::Library& library) {
 
 std::vector<std::string> driver_libraries() {
   const std::string chosen = platform::environment_variable("SKIFF_OPENCL_LIBRARY");
-  if (!chosen.empty()) return {chosen};
-  std::vector<std::string> libraries(std::begin(kLibraryNames), std::end(kLibraryNames));
-  for (const char* path : kLibraryPaths) {
-    libraries.push_back(skiff::format(path, sizeof(void*) == 8 ? "lib64" : "lib"));
-  }
-  return libraries;
+  return chosen.empty() ? system_libraries() : std::vector{chosen};
 }
 
 const DriverApi* load_driver(const std::string& library, std::string& absence) {

@@ -278,13 +278,15 @@ Types infer(const op::Range& /*range*/, const Operands& in) {
     require(in[slot].dtype == dtype, "the bounds and step mix {} and {}", dtype, in[slot].dtype);
   }
   if (!in.decided()) return {{dtype, {kFree}}};
-  const auto operand = [&](size_t slot) -> long double {
-    const Tensor& tensor = in.graph.constant(in.node.inputs[slot]);
-    if (is_float(dtype)) return to_doubles(tensor)[0];
-    return static_cast<long double>(to_integers(tensor)[0]);
-  };
-  const auto span = static_cast<double>(operand(1) - operand(0));
-  const auto step = static_cast<double>(operand(2));
+  const auto operand = [&](size_t slot) { return in.graph.constant(in.node.inputs[slot]); };
+  double span = to_doubles(operand(1))[0] - to_doubles(operand(0))[0];
+  if (!is_float(dtype)) {  // past 2^53, neighbouring integers are one double
+    const int64_t start = to_integers(operand(0))[0];
+    const int64_t limit = to_integers(operand(1))[0];
+    const uint64_t rise = static_cast<uint64_t>(limit) - static_cast<uint64_t>(start);
+    span = limit >= start ? static_cast<double>(rise) : -static_cast<double>(0 - rise);
+  }
+  const double step = to_doubles(operand(2))[0];
   const double count = std::ceil(span / step);
   require(step != 0 && count < 0x1p40, "cannot cover a range of {} in steps of {}", span, step);
   return {{dtype, {static_cast<int64_t>(std::max(count, 0.0))}}};

@@ -4,8 +4,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <array>
+
+#include "platform/path.h"
+#include "platform/posix/access.h"
 #include "platform/posix/descriptor.h"
-#include "platform/process.h"
 
 namespace skiff::platform {
 namespace {
@@ -16,8 +19,13 @@ int64_t nanoseconds(const timespec& time) {
 }
 
 FileStatus from_stat(const struct stat& status) {
-  return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
-          nanoseconds(status.st_ctim)};
+#ifdef __APPLE__
+  const std::array times{status.st_mtimespec, status.st_ctimespec};
+#else
+  const std::array times{status.st_mtim, status.st_ctim};
+#endif
+  return {static_cast<uint64_t>(status.st_dev), status.st_ino, status.st_size,
+          nanoseconds(times[0]), nanoseconds(times[1])};
 }
 
 int open_regular(const std::string& path) {
@@ -35,6 +43,13 @@ std::optional<FileStatus> file_status(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return from_stat(status);
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(to_path(path), error);
+  if (error) cannot("resolve the path", path, error.message().c_str());
+  return to_utf8(real);
 }
 
 File::File(std::string path) : path_(std::move(path)), handle_(open_regular(path_)) {}
@@ -63,8 +78,8 @@ bool may_write_in(const std::string& folder) { return access(folder.c_str(), W_O
 bool others_can_write(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return false;
-  return (status.st_uid != geteuid() && status.st_uid != 0) ||
-         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0;
+  return (status.st_uid != geteuid() && status.st_uid != 0) || (status.st_mode & S_IWOTH) != 0 ||
+         shares_writing(path, status);
 }
 
 bool have_one_owner(const std::string& first, const std::string& second) {
@@ -74,11 +89,5 @@ bool have_one_owner(const std::string& first, const std::string& second) {
 }
 
 void make_private_folder(const std::string& path) { mkdir(path.c_str(), 0700); }
-
-std::string user_cache_folder() {
-  if (std::string chosen = environment_variable("XDG_CACHE_HOME"); !chosen.empty()) return chosen;
-  const std::string home = environment_variable("HOME");
-  return home.empty() ? "" : home + "/.cache";
-}
 
 }  // namespace skiff::platform

@@ -32,7 +32,11 @@ void prefault([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
 void discard(void* block, size_t bytes) {
   const auto page = static_cast<size_t>(getpagesize());
   if (std::align(page, page, block, bytes) == nullptr) return;
+#ifdef __APPLE__
+  madvise(block, bytes - bytes % page, MADV_FREE);  // there, the other advice keeps the content
+#else
   madvise(block, bytes - bytes % page, MADV_DONTNEED);
+#endif
 }
 
 }  // namespace skiff::platform

@@ -2,13 +2,13 @@
 // place would have kept has to be carried over: the symbolic link, the owner, and who may read it.
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 
 #include <atomic>
 #include <cstdio>
 
 #include "platform/file.h"
 #include "platform/path.h"
+#include "platform/posix/access.h"
 #include "platform/posix/descriptor.h"
 
 namespace skiff::platform {
@@ -16,7 +16,8 @@ namespace {
 
 bool write_all(int descriptor, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    constexpr size_t kLargestWrite = size_t{1} << 30;  // Darwin refuses one of 2 GiB
+    const ssize_t written = write(descriptor, bytes.data(), std::min(bytes.size(), kLargestWrite));
     if (written < 0 && errno != EINTR) return false;
     if (written > 0) bytes = bytes.subspan(static_cast<size_t>(written));
   }
@@ -39,18 +40,9 @@ std::string end_of_links(const std::string& start) {
 /// Lets nobody at `file` whom the earlier one kept out. A step that the system refuses, as FAT
 /// refuses them all, leaves it narrower.
 void inherit_access(int file, const std::string& earlier, const struct stat& status) {
-  constexpr const char* kAccessList = "system.posix_acl_access";
-  constexpr size_t kLargestAttribute = 65536;
-  bool keeps_group = fchown(file, status.st_uid, status.st_gid) == 0 ||
-                     fchown(file, static_cast<uid_t>(-1), status.st_gid) == 0;
-  // With an access list, the group's bits are the most that anyone on it gets.
-  fremovexattr(file, kAccessList);  // the folder's default
-  std::string list(kLargestAttribute, '\0');
-  const ssize_t length = getxattr(earlier.c_str(), kAccessList, list.data(), list.size());
-  if (keeps_group && length > 0) {
-    keeps_group = fsetxattr(file, kAccessList, list.data(), static_cast<size_t>(length), 0) == 0;
-  }
-  fchmod(file, status.st_mode & (S_IRWXU | (keeps_group ? S_IRWXG : 0) | S_IRWXO));
+  const bool keeps_group = fchown(file, status.st_uid, status.st_gid) == 0 ||
+                           fchown(file, static_cast<uid_t>(-1), status.st_gid) == 0;
+  fchmod(file, status.st_mode & copy_access_list(earlier, file, keeps_group));
 }
 
 }  // namespace

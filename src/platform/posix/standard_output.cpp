@@ -6,6 +6,8 @@
 
 namespace skiff::platform {
 
+void use_utf8_streams() {}
+
 std::FILE* claim_standard_output() {
   std::FILE* claimed = fdopen(dup(STDOUT_FILENO), "w");
   if (claimed == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {

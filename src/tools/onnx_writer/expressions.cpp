@@ -1,6 +1,7 @@
 // An expression becomes an operator for each term. The activations that other engines fuse into a
 // convolution get their own names back.
 #include <cmath>
+#include <numbers>
 
 #include "base/error.h"
 #include "tools/onnx_writer/emit.h"
@@ -172,9 +173,9 @@ class Speller {
     const std::string zero = out_.scalar(0, dtype);
     const std::string slope =
         out_.node("Where", {out_.node("Equal", {y, zero}), zero, out_.node("Div", {y, x})});
-    const std::string half_turn = out_.node(
-        "Where",
-        {out_.node("Less", {y, zero}), out_.scalar(-M_PI, dtype), out_.scalar(M_PI, dtype)});
+    const std::string half_turn =
+        out_.node("Where", {out_.node("Less", {y, zero}), out_.scalar(-std::numbers::pi, dtype),
+                            out_.scalar(std::numbers::pi, dtype)});
     const std::string turn = out_.node("Where", {out_.node("Less", {x, zero}), half_turn, zero});
     return out_.node("Add", {out_.node("Atan", {slope}), turn});
   }

@@ -1,7 +1,5 @@
 #include "vision/config/settings_files.h"
 
-#include <filesystem>
-
 #include "base/file.h"
 #include "vision/config/toolkits/hugging_face.h"
 #include "vision/config/toolkits/paddle.h"
@@ -66,10 +64,9 @@ SettingsFile find_names_file(const SettingsFile& paddle) {
 std::string find_in_repository(const std::string& folder, std::string_view name) {
   std::string path = find_in(folder, name);
   if (!path.empty()) return path;
-  std::error_code unknown;
-  const std::filesystem::path whole = std::filesystem::canonical(folder, unknown);
-  if (!lower_case(whole.filename()).starts_with("onnx")) return {};
-  path = whole.parent_path() / name;
+  const std::string whole = real_path(folder);
+  if (!lower_case(name_of(whole)).starts_with("onnx")) return {};
+  path = skiff::format("{}/{}", folder_of(whole), name);
   return is_file(path) ? path : "";
 }
 

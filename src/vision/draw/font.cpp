@@ -9,6 +9,14 @@ namespace {
 
 /// Latin first, then Chinese, Japanese and Korean.
 constexpr const char* kFontFiles[] = {
+#if defined(_WIN32)
+    "C:/Windows/Fonts/arial.ttf",
+    "C:/Windows/Fonts/msyh.ttc",
+    "C:/Windows/Fonts/malgun.ttf",
+#elif defined(__APPLE__)
+    "/System/Library/Fonts/Supplemental/Arial.ttf",
+    "/System/Library/Fonts/Supplemental/Arial Unicode.ttf",
+#else
     "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf",
     "/usr/share/fonts/dejavu-sans-fonts/DejaVuSans.ttf",
     "/usr/share/fonts/TTF/DejaVuSans.ttf",
@@ -17,6 +25,7 @@ constexpr const char* kFontFiles[] = {
     "/usr/share/fonts/truetype/wqy/wqy-microhei.ttc",
     "/usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf",
     "/system/fonts/NotoSansCJK-Regular.ttc",
+#endif
 };
 
 /// Adds a glyph whose origin is at (x, baseline), as far as it lies within the bitmap.

@@ -28,7 +28,8 @@ uint32_t big_endian(std::string_view file, size_t offset, size_t size) {
 }
 
 uint32_t little_endian(std::string_view file, size_t offset, size_t size) {
-  return __builtin_bswap32(big_endian(file, offset, size)) >> (32 - 8 * size);
+  const std::string_view bytes = part(file, offset, size);
+  return big_endian(std::string(bytes.rbegin(), bytes.rend()), 0, size);
 }
 
 /// `exif` starts with kExifMark.
