@@ -86,6 +86,15 @@ SKIFF_API skiff_status skiff_model_load_files(const char* graph, const char* par
 SKIFF_API skiff_status skiff_model_load_memory(const void* data, size_t bytes,
                                                const void* parameters, size_t parameter_bytes,
                                                const skiff_limits* limits, skiff_model** model);
+/// Tells the caller that Skiff has no more use for the memory that it was lent.
+typedef void skiff_release(void* context);
+/// Opens from memory that the caller lends, such as a mapped Android asset. A .skiff file's weights
+/// are used where they lie, if `data` is aligned to 4 bytes. The memory must stay valid and
+/// unchanged until `release` is called, which happens once: within this call, or within the one
+/// that destroys the last of the model and its predictors. `release` may be NULL.
+SKIFF_API skiff_status skiff_model_load_in_place(const void* data, size_t bytes,
+                                                 skiff_release* release, void* context,
+                                                 const skiff_limits* limits, skiff_model** model);
 SKIFF_API size_t skiff_model_input_count(const skiff_model* model);
 SKIFF_API size_t skiff_model_output_count(const skiff_model* model);
 SKIFF_API skiff_status skiff_model_input(const skiff_model* model, size_t index,

@@ -1,6 +1,7 @@
 // Loading models from C, and what they declare.
 #include "c_api/handles.h"
 #include "runtime/model_files.h"
+#include "runtime/model_in_place.h"
 
 namespace skiff::c_api {
 namespace {
@@ -47,6 +48,23 @@ skiff_status skiff_model_load_memory(const void* data, size_t bytes, const void*
     return new skiff_model{Model::load(bytes_at(data, bytes, "data"),
                                        bytes_at(parameters, parameter_bytes, "parameters"),
                                        or_default(limits))};
+  });
+}
+
+skiff_status skiff_model_load_in_place(const void* data, size_t bytes, skiff_release* release,
+                                       void* context, const skiff_limits* limits,
+                                       skiff_model** model) {
+  // Made first, so that every failure gives the memory back.
+  std::shared_ptr<const void> loan;
+  const skiff_status lent = attempt([&] {
+    loan.reset(data, [=](const void*) {
+      if (release != nullptr) release(context);
+    });
+  });
+  return create(model, [&] {
+    require(lent == SKIFF_OK, "out of memory");
+    return new skiff_model{
+        load_model_in_place(bytes_at(data, bytes, "data"), loan, or_default(limits))};
   });
 }
 

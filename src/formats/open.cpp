@@ -19,6 +19,7 @@ struct ModelSource {
   Bytes parameters;
   std::string path;                         ///< empty for a model from memory
   std::shared_ptr<const WatchedFile> file;  ///< that holds `graph`
+  std::shared_ptr<const void> owner;        ///< of `graph`, if the application lends it
 
   std::string folder() const { return path.empty() ? "" : folder_of(path); }
 };
@@ -45,7 +46,7 @@ Network import_paddle(const ModelSource& source) {
 constexpr Format kAllFormats[]{
     {"skiff", "native", native::is_model,
      [](const ModelSource& source) {
-       return source.file ? native::read(source.file) : native::read(source.graph);
+       return source.file ? native::read(source.file) : native::read(source.graph, source.owner);
      }},
     {"paddle-lite", "nb", paddle::is_lite_model,
      [](const ModelSource& source) { return paddle::import_lite(source.graph); }},
@@ -94,5 +95,9 @@ Network open_model(const std::string& path) {
 }
 
 Network open_model(Bytes model, Bytes parameters) { return import({model, parameters}); }
+
+Network open_model_in_place(Bytes model, const std::shared_ptr<const void>& owner) {
+  return import({.graph = model, .owner = owner});
+}
 
 }  // namespace skiff

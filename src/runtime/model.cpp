@@ -5,6 +5,7 @@
 #include "formats/open.h"
 #include "ir/nested.h"
 #include "passes/optimize.h"
+#include "runtime/model_in_place.h"
 #include "runtime/model_state.h"
 #include "runtime/out_of_memory.h"
 #include "skiff/skiff.h"
@@ -90,6 +91,12 @@ Model Model::load(std::span<const std::byte> model, std::span<const std::byte> p
                   const Limits& limits) {
   const LimitScope scope(limits);
   return guarded([&] { return opened(open_model(model, parameters)); });
+}
+
+Model load_model_in_place(std::span<const std::byte> model,
+                          const std::shared_ptr<const void>& owner, const Limits& limits) {
+  const LimitScope scope(limits);
+  return guarded([&] { return opened(open_model_in_place(model, owner)); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return state_->network.inputs; }

@@ -98,6 +98,54 @@ static void packs_a_model(void) {
   SAME(skiff_model_metadata(packed, "licence"), "none");
 }
 
+static void count_release(void* count) { ++*(int*)count; }
+
+/// Lends a packed ramp at `shift` bytes past an alignment of 8, and says if Skiff kept the memory.
+static int keeps_lent_ramp(const char* source, size_t shift) {
+  static int64_t memory[1024];
+  char* const file = (char*)memory + shift;
+  skiff_model* model;
+  OK(skiff_model_load(source, NULL, &model));
+  OK(skiff_model_pack(model, "lent.skiff", NULL, NULL));
+  skiff_model_destroy(model);
+  FILE* stream = fopen("lent.skiff", "rb");
+  const size_t size = fread(file, 1, sizeof memory - shift, stream);
+  fclose(stream);
+
+  int releases = 0;
+  file[size - 1] ^= 1;
+  FAILS(skiff_model_load_in_place(file, size, count_release, &releases, NULL, &model), SKIFF_ERROR,
+        "checksum");
+  file[size - 1] ^= 1;
+  FAILS(skiff_model_load_in_place(file, size, count_release, &releases, NULL, NULL),
+        SKIFF_INVALID_ARGUMENT, "NULL");
+  CHECK(releases == 2);
+
+  releases = 0;
+  skiff_predictor* predictor;
+  skiff_tensor_info info;
+  skiff_tensor *zero, *ramp = NULL;
+  OK(skiff_model_load_in_place(file, size, count_release, &releases, NULL, &model));
+  OK(skiff_model_input(model, 0, &info));
+  OK(skiff_tensor_create(info.dtype, info.shape, info.rank, &zero));
+  OK(skiff_predictor_create(model, NULL, &predictor));
+  skiff_model_destroy(model);
+  const int is_kept = releases == 0;
+  if (!is_kept) memset(memory, 0, sizeof memory);
+  OK(skiff_predictor_run(predictor, &zero, 1, &ramp, 1));
+  skiff_predictor_destroy(predictor);
+  CHECK(releases == 1);
+  const void* values = skiff_tensor_data(ramp);
+  CHECK(info.dtype == SKIFF_INT64 ? ((const int64_t*)values)[127] == 127
+                                  : ((const float*)values)[127] == 127);
+  return is_kept;
+}
+
+static void uses_lent_memory_where_it_is_aligned(void) {
+  CHECK(keeps_lent_ramp("ramp.onnx", 4) && !keeps_lent_ramp("ramp.onnx", 1));
+  CHECK(keeps_lent_ramp("long_ramp.onnx", 0) && !keeps_lent_ramp("long_ramp.onnx", 4));
+}
+
 static void reuses_and_resizes_outputs(void) {
   skiff_predictor* predictor = open_predictor("identity.onnx");
   float values[] = {1, 2, 3};
@@ -305,6 +353,7 @@ static const struct {
     CASE(describes_a_model),
     CASE(runs_a_model_from_memory),
     CASE(packs_a_model),
+    CASE(uses_lent_memory_where_it_is_aligned),
     CASE(reuses_and_resizes_outputs),
     CASE(writes_wrapped_outputs_in_place),
     CASE(names_every_element_type),

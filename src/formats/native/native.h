@@ -21,8 +21,8 @@ bool is_model(Bytes content);
 
 /// The network's constants point into the file, and keep it mapped.
 Network read(const std::shared_ptr<const WatchedFile>& file);
-/// From memory, which is copied.
-Network read(Bytes bytes);
+/// From memory. Without an owner to keep it alive, it is copied.
+Network read(Bytes bytes, const std::shared_ptr<const void>& owner = nullptr);
 
 /// With `narrow_type`, float16 or int8, the weights of large layers are stored in that type, but
 /// for those in network.fp32_layers.

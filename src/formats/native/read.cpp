@@ -16,6 +16,10 @@ namespace {
 /// Shape rules read small tensors at any time, so those are checked at once, and copied.
 constexpr size_t kCopiedBytes = 256;
 
+bool is_aligned(Bytes bytes, DType dtype) {
+  return reinterpret_cast<uintptr_t>(bytes.data()) % size_of(dtype) == 0;
+}
+
 struct StoredBytes {
   Bytes bytes;
   uint64_t expected;
@@ -30,7 +34,7 @@ struct StoredBytes {
 struct ModelBytes {
   Bytes bytes;
   std::shared_ptr<const WatchedFile> file;
-  Tensor copy;                        ///< without a file
+  std::shared_ptr<const void> owner;  ///< without a file
   std::vector<StoredBytes> in_place;  ///< the tensors that are used where they lie
   uint64_t opened_stamp = 0;
   std::atomic<uint64_t> checked_stamp = 0;
@@ -83,7 +87,9 @@ class TensorReader {
     require(type.is_fixed(), "a tensor has type {}", type);
     if (stored.has(TensorField::kScaleAxis)) return read_narrow(stored, type);
     const StoredBytes extent = locate(stored, type.bytes());
-    if (extent.bytes.size() > kCopiedBytes && type.dtype != DType::kBool) {
+    // An Android package aligns a file to 4 bytes, which is too little for the widest elements.
+    if (extent.bytes.size() > kCopiedBytes && type.dtype != DType::kBool &&
+        is_aligned(extent.bytes, type.dtype)) {
       content_->in_place.push_back(extent);
       return Tensor::view(type.dtype, type.shape, extent.bytes.data(), content_);
     }
@@ -190,10 +196,18 @@ Network read(const std::shared_ptr<const WatchedFile>& file) {
   return network;
 }
 
-Network read(Bytes bytes) {
+Network read(Bytes bytes, const std::shared_ptr<const void>& owner) {
   const auto content = std::make_shared<ModelBytes>();
-  content->copy = Tensor::copy_of(DType::kUInt8, {std::ssize(bytes)}, bytes);
-  content->bytes = std::as_bytes(content->copy.values<uint8_t>());
+  // Narrow weights are widened from where they lie, by their float scales.
+  if (owner && is_aligned(bytes, DType::kFloat32)) {
+    content->bytes = bytes;
+    content->owner = owner;
+  } else {
+    const auto copy =
+        std::make_shared<Tensor>(Tensor::copy_of(DType::kUInt8, {std::ssize(bytes)}, bytes));
+    content->bytes = std::as_bytes(copy->values<uint8_t>());
+    content->owner = copy;
+  }
   Network network = read_content(content);
   for (const StoredBytes& extent : content->in_place) extent.check();
   return network;

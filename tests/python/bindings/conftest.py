@@ -5,9 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import binding_models
 import pytest
-import small_models
-from onnx import helper
 
 import skiff
 
@@ -19,20 +18,7 @@ def build_folder():
 
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
-    """Tiny models, under the names that the programs in other languages expect."""
-    folder = tmp_path_factory.mktemp("models")
-    models = {
-        "convolution": small_models.convolution(),
-        "count": small_models.counting_loop(),
-        "halves": small_models.identity("float16"),
-        "identity": small_models.identity(),
-        "sum": small_models.sum_and_difference(),
-        "unknown": small_models.unknown_operators(),
-    }
-    helper.set_model_props(models["convolution"], {"author": "图"})
-    for name, model in models.items():
-        small_models.save(model, folder / f"{name}.onnx")
-    return folder
+    return binding_models.write(tmp_path_factory.mktemp("models"))
 
 
 @pytest.fixture(scope="session")
@@ -42,10 +28,11 @@ def java(build_folder):
     chaining = Path(shutil.which("java")).resolve().parents[1] / "lib" / "libjsig.so"
     environment = {**os.environ, "LD_PRELOAD": str(chaining)}
 
-    def run(source, cwd):
+    def run(source, cwd, classes=(), settings=()):
         folder = build_folder / "java"
         flags = ["-ea", "-Xcheck:jni", "-XX:TieredStopAtLevel=1", f"-Djava.library.path={folder}"]
-        command = ["java", *flags, "-cp", folder / "skiff.jar", source]
+        path = ":".join(map(str, [*classes, folder / "skiff.jar"]))
+        command = ["java", *flags, *settings, "-cp", path, source]
         return subprocess.check_output(command, cwd=cwd, env=environment, text=True, timeout=300)
 
     return run
