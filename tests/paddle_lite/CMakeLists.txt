@@ -1,5 +1,5 @@
 # As C++11, like Paddle-Lite's programs. tests/python/bindings/test_paddle_lite.py runs both.
-add_executable(paddle_lite_test paddle_lite_test.cpp)
+add_executable(paddle_lite_test paddle_lite_test.cpp image_preprocess_test.cpp)
 add_executable(paddle_lite_example ${PROJECT_SOURCE_DIR}/examples/paddle_lite.cpp)
 target_link_libraries(paddle_lite_test PRIVATE GTest::gtest_main)
 target_compile_options(paddle_lite_example PRIVATE -fno-exceptions)
