@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="utf-8"?>
-<!-- Merge these lines into the app's manifest. An app that targets Android 12 or later may open only
+<!-- Gradle merges this into the app's manifest. An app that targets Android 12 or later may open only
      the vendor libraries that it names. With required="false" it still installs without them. -->
-<manifest xmlns:android="http://schemas.android.com/apk/res/android">
+<manifest xmlns:android="http://schemas.android.com/apk/res/android" package="skiff.android">
+  <uses-sdk android:minSdkVersion="24"/>
   <application>
     <uses-native-library android:name="libOpenCL.so" android:required="false"/>
     <uses-native-library android:name="libGLES_mali.so" android:required="false"/>

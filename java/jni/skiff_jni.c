@@ -3,7 +3,6 @@
 // Nothing here calls back into Java, so a shrinker may rename all other classes. Text crosses as
 // UTF-8 bytes, because JNI's own strings encode some characters differently.
 #include <skiff/c_api.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,17 +49,19 @@ static jint store(JNIEnv* env, skiff_status status, const void* made, jlongArray
 METHOD(jbyteArray, version) { return to_java(env, skiff_version()); }
 METHOD(jbyteArray, lastError) { return to_java(env, skiff_last_error()); }
 
-static void print_device(void* stream, const char* name, const char* description, int available) {
-  if (available) fprintf(stream, "%s\n", name);
+/// Adds a line to the text at `context`, which becomes NULL if memory runs out.
+static void append_device(void* context, const char* name, const char* description, int available) {
+  char** lines = context;
+  if (!available || *lines == NULL) return;
+  char* longer = realloc(*lines, strlen(*lines) + strlen(name) + 2);
+  if (longer == NULL) free(*lines);
+  *lines = longer != NULL ? strcat(strcat(longer, name), "\n") : NULL;
 }
 
 METHOD(jbyteArray, devices) {
-  char* lines = NULL;
-  size_t length = 0;
-  FILE* stream = open_memstream(&lines, &length);
-  if (stream == NULL) return NULL;
-  const skiff_status status = skiff_list_devices(print_device, stream);
-  jbyteArray names = fclose(stream) == 0 && status == SKIFF_OK ? to_java(env, lines) : NULL;
+  char* lines = calloc(1, 1);
+  const skiff_status status = skiff_list_devices(append_device, &lines);
+  jbyteArray names = status == SKIFF_OK ? to_java(env, lines) : NULL;
   free(lines);
   return names;
 }
@@ -89,6 +90,46 @@ METHOD(jint, loadMemory, jobject data, jobject parameters, jlong limits, jlongAr
       skiff_model_load_memory(address(env, data), capacity(env, data), address(env, parameters),
                               capacity(env, parameters), pointer(limits), &model);
   return store(env, status, model, place);
+}
+
+/// A buffer that the collector must leave alone while a model lies in it.
+typedef struct {
+  JavaVM* machine;
+  jobject buffer;
+} Loan;
+
+/// Only calls from Java destroy handles, so this thread is attached.
+static void end_loan(void* context) {
+  Loan* loan = context;
+  JNIEnv* env;
+  if ((*loan->machine)->GetEnv(loan->machine, (void**)&env, JNI_VERSION_1_6) == JNI_OK) {
+    (*env)->DeleteGlobalRef(env, loan->buffer);
+  }
+  free(loan);
+}
+
+METHOD(jint, loadInPlace, jobject data, jlong limits, jlongArray place) {
+  Loan* loan = malloc(sizeof *loan);
+  if (loan == NULL || (*env)->GetJavaVM(env, &loan->machine) != JNI_OK ||
+      (loan->buffer = (*env)->NewGlobalRef(env, data)) == NULL) {
+    free(loan);
+    return skiff_Native_NO_MEMORY;
+  }
+  skiff_model* model;
+  const skiff_status status = skiff_model_load_in_place(address(env, data), capacity(env, data),
+                                                        end_loan, loan, pointer(limits), &model);
+  return store(env, status, model, place);
+}
+
+METHOD(jint, pack, jlong model, jobject path, jobject weights, jobject metadata, jint count) {
+  const char** texts = calloc((size_t)count + 1, sizeof *texts);
+  if (texts == NULL) return skiff_Native_NO_MEMORY;
+  const char* next = address(env, metadata);
+  for (jint i = 0; i < count; ++i, next += strlen(next) + 1) texts[i] = next;
+  const skiff_status status =
+      skiff_model_pack(pointer(model), address(env, path), address(env, weights), texts);
+  free((void*)texts);
+  return status;
 }
 
 static skiff_tensor_info info_of(jlong model, jboolean output, jint index) {

@@ -1,6 +1,8 @@
 package skiff;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -29,7 +31,7 @@ public final class Model implements AutoCloseable {
     return within(limits, set -> Native.make(place -> Native.load(Native.encode(path), set, place)));
   }
 
-  /** Copies a model from the remaining bytes of a buffer, such as a mapped Android asset. */
+  /** Copies a model from the remaining bytes of a buffer. */
   public static Model load(ByteBuffer model) {
     return load(model, ByteBuffer.allocate(0), Collections.emptyMap());
   }
@@ -39,6 +41,27 @@ public final class Model implements AutoCloseable {
     ByteBuffer graph = Native.direct(model);
     ByteBuffer weights = Native.direct(parameters);
     return within(limits, set -> Native.make(place -> Native.loadMemory(graph, weights, set, place)));
+  }
+
+  /**
+   * Opens a part of a file, such as an entry that a zip file stores uncompressed. A packed model's
+   * weights are used where they lie, so the file must not change until the model and its predictors
+   * are closed. The channel may be closed at once.
+   */
+  public static Model map(FileChannel file, long offset, long length) throws IOException {
+    return map(file, offset, length, Collections.emptyMap());
+  }
+
+  /** The same within other limits than the defaults. */
+  public static Model map(FileChannel file, long offset, long length, Map<String, Long> limits)
+      throws IOException {
+    // A channel that is open for writing would grow the file to fit.
+    if (offset < 0 || length < 0 || length > file.size() - offset) {
+      throw new IllegalArgumentException(
+          "a file of " + file.size() + " bytes has no " + length + " bytes at " + offset);
+    }
+    ByteBuffer part = file.map(FileChannel.MapMode.READ_ONLY, offset, length);
+    return within(limits, set -> Native.make(place -> Native.loadInPlace(part, set, place)));
   }
 
   public List<TensorInfo> inputs() {
@@ -52,6 +75,15 @@ public final class Model implements AutoCloseable {
   /** The value that the file carries under the key, or null. */
   public synchronized String metadata(String key) {
     return Native.decode(Native.metadata(open(), Native.encode(key)));
+  }
+
+  /** Writes a .skiff file. `weights` is "fp16", "int8", or empty to keep them exactly. */
+  public synchronized void pack(String path, String weights, Map<String, String> metadata) {
+    List<String> texts = new ArrayList<>();
+    metadata.forEach((key, value) -> Collections.addAll(texts, key, value));
+    ByteBuffer pairs = Native.encode(texts.toArray(new String[0]));
+    Native.check(
+        Native.pack(open(), Native.encode(path), Native.encode(weights), pairs, texts.size()));
   }
 
   @Override

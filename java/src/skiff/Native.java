@@ -6,6 +6,7 @@ import java.util.function.ToIntFunction;
 
 /** The C interface, and the conversions around it. Buffers are direct; an int is a status. */
 final class Native {
+  private static final String LIBRARY = "skiff_jni";
   private static final int OK = 0;
   private static final int UNSUPPORTED = 2;
   private static final int INVALID_ARGUMENT = 3;
@@ -14,7 +15,11 @@ final class Native {
   static final int NO_MEMORY = -1;
 
   static {
-    System.loadLibrary("skiff_jni");
+    try {
+      System.loadLibrary(LIBRARY);
+    } catch (UnsatisfiedLinkError absent) {
+      BundledLibrary.load(LIBRARY, absent);
+    }
   }
 
   private Native() {}
@@ -47,11 +52,16 @@ final class Native {
     return text == null ? null : new String(text, StandardCharsets.UTF_8);
   }
 
-  static ByteBuffer encode(String text) {
-    if (text.indexOf('\0') >= 0) {
-      throw new IllegalArgumentException("text cannot hold a null character");
+  /** One after another, each with a zero at its end. */
+  static ByteBuffer encode(String... texts) {
+    StringBuilder all = new StringBuilder();
+    for (String text : texts) {
+      if (text.indexOf('\0') >= 0) {
+        throw new IllegalArgumentException("text cannot hold a null character");
+      }
+      all.append(text).append('\0');
     }
-    return direct(ByteBuffer.wrap((text + '\0').getBytes(StandardCharsets.UTF_8)));
+    return direct(ByteBuffer.wrap(all.toString().getBytes(StandardCharsets.UTF_8)));
   }
 
   /** The remaining bytes, which are copied only if they are on the heap. */
@@ -71,6 +81,11 @@ final class Native {
 
   static native int load(ByteBuffer path, long limits, long[] place);
   static native int loadMemory(ByteBuffer data, ByteBuffer parameters, long limits, long[] place);
+  /** Keeps `data` from the collector for as long as the model or a predictor uses it. */
+  static native int loadInPlace(ByteBuffer data, long limits, long[] place);
+  /** `metadata` holds `count` texts: keys and values in turn. */
+  static native int pack(
+      long model, ByteBuffer path, ByteBuffer weights, ByteBuffer metadata, int count);
   static native int count(long model, boolean outputs);
   static native byte[] declaredName(long model, boolean output, int index);
   /** The element type, the rank, and then the sizes. */

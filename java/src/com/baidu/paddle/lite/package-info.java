@@ -1,0 +1,2 @@
+/** Paddle-Lite's Java interface, run by Skiff. docs/paddle-lite.md maps one to the other. */
+package com.baidu.paddle.lite;
