@@ -6,6 +6,7 @@
 #include "cli/dot.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "tools/pass_dump.h"
 
 namespace skiff::cli {
 namespace {
@@ -14,6 +15,7 @@ struct InspectSettings {
   ModelArguments model;
   Options options;
   bool nodes = false;
+  bool ir = false;
   std::string graph;
 };
 
@@ -139,6 +141,20 @@ void print_plan(const Inspection& plan, bool all_nodes) {
   for (const std::string& repair : plan.report.repairs) print_line("{}", visible(repair));
 }
 
+/// Without a plan the shapes are open, and only the passes for the whole model can be shown.
+std::vector<tools::GraphDump> dump_ir(const Model& model, const InspectSettings& settings,
+                                      const std::optional<Inspection>& plan) {
+  Options options = settings.options;
+  if (options.device == "auto") options.device = plan ? plan->device : "cpu";
+  if (!plan) return tools::dump_passes(model, options, nullptr);
+  const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kGenerate);
+  return tools::dump_passes(model, options, &inputs);
+}
+
+Json dump_json(const tools::GraphDump& dump) {
+  return Json::object({{"after", dump.after}, {"graph", dump.text}});
+}
+
 int inspect(const InspectSettings& settings, bool json) {
   const Model model = Model::load(settings.model.path);
   std::optional<Inspection> plan;
@@ -152,8 +168,13 @@ int inspect(const InspectSettings& settings, bool json) {
   if (plan && !settings.graph.empty()) {
     write_file(settings.graph, as_bytes(to_dot(plan->inputs, plan->report)));
   }
+  const auto dumps = settings.ir ? dump_ir(model, settings, plan) : std::vector<tools::GraphDump>();
   if (json) {
-    print_json(model_json(model, plan));
+    Json report = model_json(model, plan);
+    if (settings.ir) report.set("ir", Json::array_of(dumps, dump_json));
+    print_json(report);
+  } else if (settings.ir) {
+    for (const auto& [after, text] : dumps) print_line("# after {}\n{}", after, text);
   } else {
     print_interface(model, plan.value_or(Inspection()));
     if (plan) print_plan(*plan, settings.nodes);
@@ -167,6 +188,8 @@ Command inspect_command() {
   auto settings = std::make_shared<InspectSettings>();
   const Flags flags = {
       {"--nodes", "", "List every node, and not only those that left the device", &settings->nodes},
+      {"--ir", "", "Print the graph as imported, and after each pass that changes it",
+       &settings->ir},
       {"--graph", "FILE.dot", "Draw the optimised graph, coloured by device", &settings->graph},
   };
   return {.name = "inspect",

@@ -2,8 +2,9 @@
 //
 // The runtime specialises the graph to the input shapes (passes/specialize.h says what then holds),
 // asks each back end about each node, and hands every back end its regions. A region is a Graph of
-// its own, and dense row-major tensors cross its edge. Layouts, views, further fusions and the
-// choice of algorithm are the back end's own affair, decided in plan() and never in run().
+// its own, and dense row-major tensors cross its edge. Fusions (passes/fusion/composites.h) and
+// views (view_planner.h) are found by shared code. Layouts and the choice of algorithm are the back
+// end's own affair, decided in plan() and never in run().
 #pragma once
 
 #include <map>
@@ -89,6 +90,10 @@ class Backend {
 
   /// The rest is optional.
 
+  /// Whether plan() is to get this op::Composite, whose parts are all supported, and not the parts.
+  virtual bool takes_whole(const Graph& /*region*/, const Node& /*composite*/) const {
+    return false;
+  }
   virtual LoweringOptions lowering_options() const { return {}; }
   /// The rough time to move a tensor between host and device; 0 for a back end on the host.
   virtual double transfer_seconds(int64_t /*bytes*/) const { return 0; }

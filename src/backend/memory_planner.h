@@ -8,7 +8,7 @@
 
 namespace skiff {
 
-struct Block {
+struct ArenaBlock {
   int64_t bytes = 0;
   int first_step = 0;  ///< the block is live from this step to last_step, inclusive
   int last_step = 0;
@@ -17,6 +17,6 @@ struct Block {
 
 /// Sets every offset to a multiple of `alignment`, and returns the size of the arena.
 /// Values that alias one another are one block: that is for the caller to declare.
-int64_t place_blocks(std::span<Block> blocks, int64_t alignment = kAlignment);
+int64_t place_blocks(std::span<ArenaBlock> blocks, int64_t alignment = kAlignment);
 
 }  // namespace skiff

@@ -9,7 +9,7 @@ namespace skiff {
 namespace {
 
 /// A stretch of one output axis that reads the input in equal steps.
-struct Run {
+struct PadRun {
   int64_t to;
   int64_t count;
   int64_t from;
@@ -22,7 +22,7 @@ int64_t kept_of(int64_t size, int64_t begin, int64_t end) {
 }
 
 /// The runs that fill one axis of a Pad that repeats its input.
-std::vector<Run> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin, int64_t end) {
+std::vector<PadRun> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin, int64_t end) {
   const int64_t first = std::max<int64_t>(-begin, 0);
   const int64_t kept = kept_of(size, begin, end);
   const auto source = [&](int64_t to) {
@@ -32,7 +32,7 @@ std::vector<Run> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin,
     const int64_t phase = (at % period + period) % period;
     return phase < kept ? phase : period - phase;
   };
-  std::vector<Run> runs;
+  std::vector<PadRun> runs;
   const int64_t length = size + begin + end;
   for (int64_t to = 0; to < length; to += runs.back().count) {
     const int64_t from = source(to);
@@ -46,7 +46,7 @@ std::vector<Run> repeating_runs(op::Pad::Mode mode, int64_t size, int64_t begin,
   return runs;
 }
 
-void narrow(StridedCopy& copy, int axis, const Run& run) {
+void narrow(StridedCopy& copy, int axis, const PadRun& run) {
   copy.extent[axis] = run.count;
   copy.to.offset += run.to * copy.to.strides[axis];
   copy.from.offset += run.from * copy.from.strides[axis];
@@ -62,7 +62,8 @@ std::vector<StridedCopy> pad_copies(const Graph& graph, const Node& node, const 
   if (mode != op::Pad::Mode::kConstant) {
     for (int axis = 0; axis < input.rank(); ++axis) {
       std::vector<StridedCopy> pieces;
-      for (const Run& run : repeating_runs(mode, input[axis], pads.begin[axis], pads.end[axis])) {
+      for (const PadRun& run :
+           repeating_runs(mode, input[axis], pads.begin[axis], pads.end[axis])) {
         for (const StridedCopy& copy : copies) narrow(pieces.emplace_back(copy), axis, run);
       }
       copies = std::move(pieces);
@@ -74,7 +75,7 @@ std::vector<StridedCopy> pad_copies(const Graph& graph, const Node& node, const 
     const int64_t before = std::max<int64_t>(pads.begin[axis], 0);
     const int64_t after = std::max<int64_t>(pads.end[axis], 0);
     const int64_t kept = whole.extent[axis] - before - after;
-    for (const Run& run : {Run{0, before, 0, 0}, Run{before + kept, after, 0, 0}}) {
+    for (const PadRun& run : {PadRun{0, before, 0, 0}, PadRun{before + kept, after, 0, 0}}) {
       StridedCopy border = copies[0];
       border.slot = node.has(2) ? 2 : StridedCopy::kZeros;
       border.from = {node.has(2) && inputs.size() > 2 ? inputs[2].offset : 0,
@@ -99,33 +100,35 @@ std::vector<StridedCopy> concat_copies(const Graph& graph, const Node& node,
   return copies;
 }
 
-/// For the operators whose output is a view of their input: turns `copy.from` into that view.
-void read_as_view(const Graph& graph, const Node& node, StridedCopy& copy) {
-  const Shape& input = graph.shape(node.inputs[0]);
-  const Shape strides = copy.from.strides;
-  const int rank = copy.extent.rank();
+}  // namespace
+
+Strided viewed_as(const Graph& graph, const Node& node, const Strided& input) {
+  const Shape& from = graph.shape(node.inputs[0]);
+  const Shape& to = graph.shape(node.output());
+  const int rank = to.rank();
+  Strided view{input.offset, Shape::filled(rank, 0)};
   if (const auto* transpose = node.as<op::Transpose>()) {
     const Shape& order = transpose->permutation;
     for (int axis = 0; axis < rank; ++axis) {
-      copy.from.strides[axis] =
-          strides[order.rank() == 0 ? rank - 1 - axis : normalize_axis(order[axis], rank)];
+      view.strides[axis] =
+          input.strides[order.rank() == 0 ? rank - 1 - axis : normalize_axis(order[axis], rank)];
     }
   } else if (node.is<op::Slice>()) {
     const SliceRanges ranges = slice_ranges(graph, node);
+    view.offset += dot(ranges.starts, input.strides);
     for (int axis = 0; axis < rank; ++axis) {
-      narrow(copy, axis, {0, ranges.counts[axis], ranges.starts[axis], ranges.steps[axis]});
+      view.strides[axis] = input.strides[axis] * (to[axis] > 1 ? ranges.steps[axis] : 1);
     }
   } else if (node.is<op::Expand>()) {
-    copy.from.strides = Shape::filled(rank, 0);
-    for (int axis = 0; axis < input.rank(); ++axis) {
-      if (input[axis] != 1) copy.from.strides[axis + rank - input.rank()] = strides[axis];
+    for (int axis = 0; axis < from.rank(); ++axis) {
+      if (from[axis] != 1) view.strides[axis + rank - from.rank()] = input.strides[axis];
     }
   } else {
-    copy.from.strides = dense_strides(copy.extent);
+    assert(node.is<op::Reshape>());
+    view.strides = dense_strides(to);
   }
+  return view;
 }
-
-}  // namespace
 
 const char* refuses_pad(const Graph& graph, const Node& node) {
   constexpr double kMaxCopies = 4096;
@@ -155,7 +158,7 @@ std::vector<StridedCopy> strided_copies(const Graph& graph, const Node& node,
   } else if (node.is<op::Pad>()) {
     copies = pad_copies(graph, node, whole, inputs);
   } else {
-    read_as_view(graph, node, copies[0]);
+    copies[0].from = viewed_as(graph, node, whole.from);
   }
   std::erase_if(copies, [](const StridedCopy& copy) { return copy.extent.elements() == 0; });
   return copies;

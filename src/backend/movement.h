@@ -26,6 +26,10 @@ struct StridedCopy {
   Strided to;
 };
 
+/// The result of a Transpose, Slice or Expand, or of a Reshape of a dense tensor, as a view of an
+/// operand that lies at `input`.
+Strided viewed_as(const Graph& graph, const Node& node, const Strided& input);
+
 /// Why a Pad is no job for strided_copies, or null: it may repeat its input so often that the list
 /// would be longer than is worth planning.
 const char* refuses_pad(const Graph& graph, const Node& node);

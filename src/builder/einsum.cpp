@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "builder/axes.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 
 namespace skiff {
 namespace {

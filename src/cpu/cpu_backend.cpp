@@ -53,6 +53,10 @@ class CpuBackend final : public Backend {
     return {find_refusal(graph, node), seconds / resources_.pool.threads()};
   }
 
+  bool takes_whole(const Graph& region, const Node& composite) const override {
+    return find_composite_kernel(region, composite) != nullptr;
+  }
+
   std::unique_ptr<Plan> plan(const Graph& region) override {
     Planner planner(region, resources_);
     return planner.plan(choose_kernels(planner));

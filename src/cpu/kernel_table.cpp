@@ -27,10 +27,7 @@ using enum Precision;
 /// The first row that takes a node plans it. Fusions come first, and then the rows of each operator
 /// together.
 constexpr Row kAllRows[] = {
-    {kOpIndex<op::MatMul>, kFloat32, nullptr, plan_attention, match_attention, "Softmax"},
     {kOpIndex<op::Conv>, kFloat32, nullptr, plan_inverted_residual, match_inverted_residual},
-    {kOpIndex<op::Reshape>, kFloat32, nullptr, plan_f32_shuffle, match_shuffle, "Transpose"},
-    {kOpIndex<op::Reshape>, kInt8, nullptr, plan_int8_shuffle, match_shuffle, "Transpose"},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map, "Resize"},
     {kOpIndex<op::Conv>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
     {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
@@ -58,13 +55,29 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Dequantize>, kInt8, refuses_quantization, plan_dequantize},
     {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
     {kOpIndex<op::Gather>, kAny, refuses_gather, plan_gather},
-    {kOpIndex<op::Reshape>, kAny, nullptr, plan_reshape},
-    {kOpIndex<op::Transpose>, kAny, nullptr, plan_transpose},
-    {kOpIndex<op::Slice>, kAny, nullptr, plan_slice},
-    {kOpIndex<op::Expand>, kAny, nullptr, plan_expand},
+    {kOpIndex<op::Reshape>, kAny, nullptr, plan_view},
+    {kOpIndex<op::Transpose>, kAny, nullptr, plan_view},
+    {kOpIndex<op::Slice>, kAny, nullptr, plan_view},
+    {kOpIndex<op::Expand>, kAny, nullptr, plan_view},
     {kOpIndex<op::Concat>, kAny, nullptr, plan_concat},
     {kOpIndex<op::Pad>, kAny, refuses_pad, plan_pad},
 };
+
+struct CompositeRow {
+  std::string_view name;  ///< as in passes/fusion/composites.cpp
+  DType dtype;            ///< of its first operand
+  PlansNode* make;
+  std::string_view needs;  ///< an operator among its parts, without which a trimmed build drops it
+};
+
+constexpr CompositeRow kAllComposites[] = {
+    {"Attention", DType::kFloat32, plan_attention, "Softmax"},
+    {"ChannelShuffle", DType::kFloat32, plan_f32_shuffle, "Transpose"},
+    {"ChannelShuffle", DType::kInt8, plan_int8_shuffle, "Transpose"},
+};
+constexpr auto kComposites = rows_where<kAllComposites, [](const CompositeRow& row) {
+  return has_operator(row.needs) && (row.dtype != DType::kInt8 || has_component("int8"));
+}>();
 
 constexpr bool is_built_row(const Row& row) {
   return has_operator(kOps[row.op].name) && (row.precision != kInt8 || has_component("int8")) &&
@@ -104,8 +117,16 @@ std::string find_refusal(const Graph& graph, const Node& node) {
   return reason;
 }
 
-std::vector<KernelChoice> choose_kernels(const Region& region) {
-  const std::vector<Node>& nodes = region.graph.nodes;
+PlansNode* find_composite_kernel(const Graph& graph, const Node& node) {
+  const std::string_view name = node.as<op::Composite>()->name;
+  for (const CompositeRow& row : kComposites) {
+    if (row.name == name && row.dtype == graph.dtype(node.inputs[0])) return row.make;
+  }
+  return nullptr;
+}
+
+std::vector<KernelChoice> choose_kernels(const Planner& planner) {
+  const std::vector<Node>& nodes = planner.graph.nodes;
   std::vector<KernelChoice> choices(nodes.size());
   std::vector<uint8_t> absorbed(nodes.size());
   // Backwards, since a fusion is planned at its last node, when all its operands exist.
@@ -113,18 +134,20 @@ std::vector<KernelChoice> choose_kernels(const Region& region) {
     const Node& node = nodes[index];
     KernelChoice& choice = choices[index];
     if (absorbed[index] != 0) continue;
+    if (node.is<op::Composite>()) choice.make = find_composite_kernel(planner.graph, node);
     for (const Row& row : kTable) {
-      if (row.op != node.op.index() || !has_precision(row, region.graph, node)) continue;
+      if (row.op != node.op.index() || !has_precision(row, planner.graph, node)) continue;
       // The node is supported, so only a row with another for the same operator after it can
       // refuse.
       const bool is_last = &row == &kTable.back() || (&row)[1].op != row.op;
-      if (!is_last && row.refuses != nullptr && row.refuses(region.graph, node) != nullptr)
+      if (!is_last && row.refuses != nullptr && row.refuses(planner.graph, node) != nullptr)
         continue;
-      if (row.absorbs != nullptr) choice.absorbed = row.absorbs(region, node);
+      if (row.absorbs != nullptr) choice.absorbed = row.absorbs(planner, node);
       if (row.absorbs != nullptr && choice.absorbed.empty()) continue;
       choice.make = row.make;
       break;
     }
+    assert(choice.make != nullptr);
     for (const Node* other : choice.absorbed) absorbed[other - nodes.data()] = 1;
   }
   return choices;

@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "cpu/planner.h"
+#include "cpu/operators.h"
 
 namespace skiff::cpu {
 
 /// Why no row of the table takes the node; empty if one does.
 std::string find_refusal(const Graph& graph, const Node& node);
 
+/// What plans the whole of an op::Composite; null if the CPU wants its parts.
+PlansNode* find_composite_kernel(const Graph& graph, const Node& node);
+
 /// One for each node of the region.
-std::vector<KernelChoice> choose_kernels(const Region& region);
+std::vector<KernelChoice> choose_kernels(const Planner& planner);
 
 }  // namespace skiff::cpu

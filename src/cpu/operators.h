@@ -11,8 +11,9 @@ using Nodes = std::vector<const Node*>;
 
 /// Why the node cannot be planned, or null.
 using RefusesNode = const char*(const Graph& graph, const Node& node);
-/// The earlier nodes that a fusion computes too, or none if it does not apply.
-using MatchesFusion = Nodes(const Region& region, const Node& node);
+/// For a fusion that rests on this machine's caches or on these kernels, and so is no composite:
+/// the earlier nodes that it computes too, or none if it does not apply.
+using MatchesFusion = Nodes(const Planner& planner, const Node& node);
 /// Adds the steps.
 using PlansNode = void(Planner& planner, const Node& node);
 
@@ -24,7 +25,7 @@ PlansNode plan_f32_conv_transpose, plan_f32_convolution, plan_int8_conv_transpos
 
 // gemm/
 RefusesNode refuses_epilogue, refuses_rnn;
-MatchesFusion match_attention, match_int8_chain;
+MatchesFusion match_int8_chain;
 PlansNode plan_attention, plan_f32_matmul, plan_int8_chain, plan_int8_matmul, plan_rnn;
 
 // resample/
@@ -42,8 +43,6 @@ PlansNode plan_dequantize, plan_int8_binary, plan_int8_lut, plan_map, plan_quant
 
 // movement/
 RefusesNode refuses_gather;
-MatchesFusion match_shuffle;
-PlansNode plan_concat, plan_expand, plan_f32_shuffle, plan_gather, plan_int8_shuffle, plan_pad,
-    plan_reshape, plan_slice, plan_transpose;
+PlansNode plan_concat, plan_f32_shuffle, plan_gather, plan_int8_shuffle, plan_pad, plan_view;
 
 }  // namespace skiff::cpu

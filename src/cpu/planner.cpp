@@ -14,47 +14,34 @@ constexpr int64_t kMinTaskCycles = 8000;
 /// Spare tasks let a fast core make up for one that was late or slow.
 constexpr int64_t kTasksPerThread = 4;
 
-bool has_dense_columns(const View& view, const Folding& folding) {
-  const auto grid = fold(view, folding);
-  return grid && grid->column_stride == 1;
-}
-
 }  // namespace
 
-const Node* Region::private_producer(ValueId id) const {
-  const bool is_private = id != kNone && uses.producer[id] >= 0 && only_reader(id) != nullptr;
-  return is_private ? &graph.nodes[uses.producer[id]] : nullptr;
-}
-
-const Node* Region::only_reader(ValueId id) const {
-  const bool alone = uses.count[id] == 1 && uses.last[id] < std::ssize(graph.nodes);
-  return alone ? &graph.nodes[uses.last[id]] : nullptr;
-}
-
 Planner::Planner(const Graph& region, Resources& resources)
-    : Region(region, resources.pool.threads(), resources.caches),
+    // Kernels write whole vectors along a row, so not every view will do.
+    : ViewPlanner(region, {.reads_destinations = true, .writes_any_strides = false}),
+      threads(resources.pool.threads()),
+      caches(resources.caches),
       resources_(resources),
       plan_(std::make_unique<CpuPlan>(resources)),
-      views_(region.values.size()),
       copies_(region.values.size()),
-      concat_of_(region.values.size(), -1),
       reads_left_(uses.count) {
-  for (const ValueId id : graph.inputs) {
-    views_[id] = {add_buffer({}, nullptr), graph.dtype(id), graph.shape(id),
-                  dense_strides(graph.shape(id))};
-  }
-  for (size_t i = 0; i < graph.outputs.size(); ++i) add_buffer({}, nullptr);
-
+  const auto callers_tensor = [this](ValueId id) {
+    return View{add_buffer({}, nullptr), graph.dtype(id), graph.shape(id),
+                dense_strides(graph.shape(id))};
+  };
+  for (const ValueId id : graph.inputs) views_[id] = callers_tensor(id);
+  for (const ValueId id : graph.outputs) outputs_[id] = callers_tensor(id);
   plan_->steps.reserve(graph.nodes.size());
 }
 
 Planner::~Planner() = default;
 
+const Node* Planner::private_producer(ValueId id) const {
+  const bool is_private = id != kNone && uses.producer[id] >= 0 && sole_reader(id) != nullptr;
+  return is_private ? &graph.nodes[uses.producer[id]] : nullptr;
+}
+
 std::unique_ptr<CpuPlan> Planner::plan(std::span<const KernelChoice> choices) {
-  for (size_t index = 0; index < choices.size(); ++index) {
-    if (choices[index].make == nullptr || !graph.nodes[index].is<op::Concat>()) continue;
-    for (const ValueId id : graph.nodes[index].inputs) concat_of_[id] = static_cast<int>(index);
-  }
   for (size_t index = 0; index < choices.size(); ++index) {
     if (choices[index].make != nullptr) plan_node(graph.nodes[index], choices[index]);
   }
@@ -69,12 +56,11 @@ void Planner::plan_node(const Node& node, const KernelChoice& choice) {
   touched_.clear();
   node_scratch_bytes_ = 0;
   const auto is_kept = [this](const Node* layer) {
-    return std::count(resources_.fp32_layers.begin(), resources_.fp32_layers.end(), layer->name) >
-           0;
+    return std::ranges::any_of(parts_of(*layer), [this](const Node& part) {
+      return std::ranges::count(resources_.fp32_layers, part.name) > 0;
+    });
   };
-  halves_ = is_kept(&node) || std::any_of(absorbed.begin(), absorbed.end(), is_kept)
-                ? nullptr
-                : resources_.halves;
+  halves_ = is_kept(&node) || std::ranges::any_of(absorbed, is_kept) ? nullptr : resources_.halves;
   precision_ = nullptr;
   make(*this, node);
 
@@ -98,7 +84,7 @@ void Planner::plan_node(const Node& node, const KernelChoice& choice) {
   retire(node);
   for (const Node* other : absorbed) retire(*other);
   for (const ValueId id : node.outputs) {
-    if (const auto output = output_view(id)) add_copy(view(id), *output);
+    if (outputs_.contains(id)) add_copy(view(id), outputs_.at(id));
   }
   const auto name = std::make_shared<const std::string>(node.name);
   for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = name;
@@ -108,7 +94,7 @@ void Planner::place_buffers() {
   plan_->thread_bytes = checked_add(ExprBytecode::kRegisterBytes, most_scratch_bytes_);
   const int64_t start = checked_mul(threads, plan_->thread_bytes);
 
-  std::vector<Block> blocks;
+  std::vector<ArenaBlock> blocks;
   for (int index = 0; index < std::ssize(buffers_); ++index) {
     const Buffer& buffer = buffers_[index];
     if (!buffer.in_arena || buffer.block.last_step < 0) continue;
@@ -139,13 +125,10 @@ int64_t Planner::tasks_for(int64_t cycles) const {
   return most < threads ? most : std::min(most / threads, kTasksPerThread) * threads;
 }
 
-View Planner::view(ValueId id) {
-  if (!views_[id].origin) {
-    const Tensor& constant = graph.constant(id);
-    views_[id] = {add_constant(constant.data(), constant.owner()), constant.dtype(),
-                  constant.shape(), dense_strides(constant.shape())};
-  }
-  return touch(views_[id]);
+View Planner::constant_view(ValueId id) {
+  const Tensor& constant = graph.constant(id);
+  return {add_constant(constant.data(), constant.owner()), constant.dtype(), constant.shape(),
+          dense_strides(constant.shape())};
 }
 
 Shape Planner::strides(ValueId id) {
@@ -164,7 +147,7 @@ Grid Planner::read(ValueId id, const Folding& folding, bool may_broadcast) {
   for (const View& copy : copies_[id]) {
     if (copy.shape == folding.shape && try_fold(copy)) return *try_fold(touch(copy));
   }
-  const View copy = fresh_view(own.dtype, folding);
+  const View copy = touch(fresh_view(own.dtype, folding));
   add_copy(own.broadcast(folding.shape), copy);
   copies_[id].push_back(copy);
   return *fold(copy, folding);
@@ -174,76 +157,16 @@ Address Planner::read_dense(ValueId id) {
   return id == kNone ? Address{} : read(id, Folding::flat(graph.shape(id))).origin;
 }
 
-View Planner::place(ValueId id, const Folding& folding, ValueId spent) {
-  const auto wanted = wanted_view(id, folding);
-  if (wanted && has_dense_columns(*wanted, folding)) {
-    alias(id, touch(*wanted));
-    return *wanted;
-  }
-  const bool overwrite = can_overwrite(spent, id) && has_dense_columns(views_[spent], folding);
-  views_[id] = overwrite ? view(spent) : fresh_view(graph.dtype(id), folding);
-  buffers_[views_[id].origin.buffer].sole_value = id;
-  return views_[id];
+bool Planner::can_write(const View& view, const ResultLayout& layout) const {
+  const auto grid = fold(view, layout.folding);
+  return grid && grid->column_stride == 1;
 }
 
-bool Planner::can_overwrite(ValueId spent, ValueId id) const {
-  return spent != kNone && reads_left_[spent] == 1 && views_[spent].origin &&
-         buffers_[views_[spent].origin.buffer].sole_value == spent &&
-         graph.type(spent) == graph.type(id);
-}
-
-void Planner::alias(ValueId id, const View& view) {
-  views_[id] = view;
-  buffers_[view.origin.buffer].sole_value = kNone;
-}
-
-std::optional<View> Planner::placed(ValueId id) {
-  return views_[id].origin ? std::optional(touch(views_[id])) : std::nullopt;
-}
-
-std::optional<View> Planner::output_view(ValueId id) const {
-  if (uses.last[id] < std::ssize(graph.nodes)) return std::nullopt;
-  const auto position = std::find(graph.outputs.begin(), graph.outputs.end(), id);
-  const auto buffer = std::ssize(graph.inputs) + (position - graph.outputs.begin());
-  return View{
-      {static_cast<int>(buffer)}, graph.dtype(id), graph.shape(id), dense_strides(graph.shape(id))};
-}
-
-/// The place that would save a later copy of the value, if there is one.
-std::optional<View> Planner::wanted_view(ValueId id, const Folding& folding) {
-  if (auto output = output_view(id)) return output;
-  if (concat_of_[id] >= 0) return concat_slice(id, folding);
-
-  const Node* reader = only_reader(id);
-  if (reader == nullptr || reader->inputs[0] != id) return std::nullopt;
-  const Shape& shape = graph.shape(id);
-  if (const auto* transpose = reader->as<op::Transpose>()) {
-    // Dense after the Transpose, so that a Reshape of that is free.
-    const auto output = output_view(reader->output());
-    View wanted{{}, graph.dtype(id), shape, strides_in_order(shape, transpose->permutation)};
-    if (!has_dense_columns(wanted, folding)) return std::nullopt;
-    wanted.origin = output ? output->origin : fresh_view(wanted.dtype, Folding::flat(shape)).origin;
-    return wanted;
-  }
-  const auto output = reader->is<op::Reshape>() ? output_view(reader->output()) : std::nullopt;
-  if (output) return View{output->origin, output->dtype, shape, dense_strides(shape)};
-  return std::nullopt;
-}
-
-/// The first operand to be made decides the order of the Concat's axes.
-std::optional<View> Planner::concat_slice(ValueId id, const Folding& folding) {
-  const Node& concat = graph.nodes[concat_of_[id]];
-  const int64_t axis = concat.as<op::Concat>()->axis;
-  const ValueId whole = concat.output();
-  if (!views_[whole].origin) place(whole, folding.of(graph.shape(whole)));
-
-  View slice = views_[whole];
-  slice.shape = graph.shape(id);
-  for (const ValueId part : concat.inputs) {
-    if (part == id) break;
-    slice.advance(graph.shape(part)[axis] * slice.strides[axis]);
-  }
-  return slice;
+View Planner::allocate(ValueId id, const ResultLayout& layout) {
+  const ValueId spent = layout.spent;
+  const bool overwrites = spent != kNone && reads_left_[spent] == 1 && is_alone(spent) &&
+                          graph.type(spent) == graph.type(id) && can_write(views_[spent], layout);
+  return overwrites ? views_[spent] : fresh_view(graph.dtype(id), layout.folding);
 }
 
 View Planner::fresh_view(DType dtype, const Folding& folding) {
@@ -255,8 +178,8 @@ View Planner::fresh_view(DType dtype, const Folding& folding) {
     padded[1] += 64 / element;
   }
   const int64_t bytes = Type{dtype, padded}.bytes();
-  return touch({add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,
-                strides_in_order(padded, folding.order)});
+  return {add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,
+          strides_in_order(padded, folding.order)};
 }
 
 int64_t Planner::reserve_scratch(int64_t bytes) {
@@ -312,7 +235,7 @@ View Planner::touch(const View& view) {
 void Planner::add(Step step) {
   const auto index = static_cast<int>(plan_->steps.size());
   for (const int buffer : touched_) {
-    Block& block = buffers_[buffer].block;
+    ArenaBlock& block = buffers_[buffer].block;
     block.first_step = std::min(block.first_step, index);
     block.last_step = index;
   }
@@ -322,7 +245,7 @@ void Planner::add(Step step) {
 
 void Planner::add_copy(const View& from, const View& to) {
   if (from.coincides(to) || to.shape.elements() == 0) return;
-  add(copy_step(from, to, tasks_for(to.shape.elements() / 2)));
+  add(copy_step(touch(from), touch(to), tasks_for(to.shape.elements() / 2)));
 }
 
 }  // namespace skiff::cpu

@@ -1,8 +1,8 @@
 // Turns a region into a CpuPlan, in one pass over its nodes.
 //
 // A row of the kernel table plans one node: it asks here for its operands and its result as it
-// wants them folded, and adds steps. The planner copies an operand that does not fit, and puts a
-// result where its reader will want it: in a Concat's slice, or in the caller's tensor.
+// wants them folded, and adds steps. The planner copies an operand that does not fit. Where a
+// result goes is for backend/view_planner.h to say.
 #pragma once
 
 #include <memory>
@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "backend/memory_planner.h"
+#include "backend/view_planner.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
 #include "cpu/view.h"
-#include "ir/graph.h"
 
 namespace skiff::cpu {
 
@@ -26,20 +26,10 @@ struct CpuPlan;
 /// What a core reads from beyond L2.
 inline constexpr int64_t kStreamedBytesPerCycle = 4;
 
-/// A region, the machine that it is planned for, and who makes and reads each of its values.
-struct Region {
-  Region(const Graph& region, int thread_count, const CacheSizes& cache_sizes)
-      : graph(region), uses(region), threads(thread_count), caches(cache_sizes) {}
-
-  /// The node that makes a value, if nothing but one operand reads that value; else null.
-  const Node* private_producer(ValueId id) const;
-  /// The node that holds that one operand; else null.
-  const Node* only_reader(ValueId id) const;
-
-  const Graph& graph;
-  Uses uses;
-  int threads;
-  CacheSizes caches;
+/// How a kernel will write its result: see Planner::write().
+struct ResultLayout {
+  Folding folding;
+  ValueId spent = kNone;
 };
 
 /// How one node is planned.
@@ -49,10 +39,16 @@ struct KernelChoice {
   std::vector<const Node*> absorbed;
 };
 
-class Planner : public Region {
+class Planner final : public ViewPlanner<View, ResultLayout> {
  public:
   Planner(const Graph& region, Resources& resources);
-  ~Planner();
+  ~Planner() override;
+
+  const int threads;
+  const CacheSizes caches;
+
+  /// The node that makes a value, if nothing but one operand reads that value; else null.
+  const Node* private_producer(ValueId id) const;
 
   /// Plans every node by its choice. The planner is then spent.
   std::unique_ptr<CpuPlan> plan(std::span<const KernelChoice> choices);
@@ -68,7 +64,7 @@ class Planner : public Region {
   int64_t tasks_for(int64_t cycles) const;
 
   /// An operand as it lies.
-  View view(ValueId id);
+  View view(ValueId id) { return touch(ViewPlanner::view(id)); }
   /// Its strides alone, for pack(): a constant that is only packed is then not kept.
   Shape strides(ValueId id);
   /// Whether an operand folds this way with no copy.
@@ -85,16 +81,14 @@ class Planner : public Region {
   Grid write(ValueId id, const Folding& folding, ValueId spent = kNone) {
     return *fold(place(id, folding, spent), folding);
   }
-  View place(ValueId id, const Folding& folding, ValueId spent = kNone);
-  /// Makes a result a view of other elements.
-  void alias(ValueId id, const View& view);
-  /// Where a Concat's result lies, if its operands are already being written there.
-  std::optional<View> placed(ValueId id);
+  View place(ValueId id, const Folding& folding, ValueId spent = kNone) {
+    return touch(ViewPlanner::place(id, {folding, spent}));
+  }
 
   /// Arrays of `count` elements, which live for the steps of the current node.
   template <class T>
   Address temporary(int64_t count) {
-    return fresh_view(DType::kUInt8, Folding::flat({checked_mul(count, sizeof(T))})).origin;
+    return touch(fresh_view(DType::kUInt8, Folding::flat({checked_mul(count, sizeof(T))}))).origin;
   }
   template <class T>
   Address zeros(int64_t count) {
@@ -124,9 +118,16 @@ class Planner : public Region {
  private:
   struct Buffer {
     bool in_arena = false;
-    Block block;
-    ValueId sole_value = kNone;  // the one value in it, unless there are views of that
+    ArenaBlock block;
   };
+
+  View constant_view(ValueId id) override;
+  View allocate(ValueId id, const ResultLayout& layout) override;
+  bool can_write(const View& view, const ResultLayout& layout) const override;
+  ResultLayout concat_layout(const Node& concat, const ResultLayout& part) const override {
+    return {part.folding.of(graph.shape(concat.output()))};
+  }
+  ResultLayout dense_layout(ValueId id) const override { return {Folding::flat(graph.shape(id))}; }
 
   Grid read(ValueId id, const Folding& folding, bool may_broadcast);
   int64_t reserve_scratch(int64_t bytes);
@@ -135,10 +136,7 @@ class Planner : public Region {
   Address add_buffer(const Buffer& buffer, const void* data);
   Address add_constant(const void* data, std::shared_ptr<const void> owner);
   View fresh_view(DType dtype, const Folding& folding);
-  std::optional<View> output_view(ValueId id) const;
-  std::optional<View> wanted_view(ValueId id, const Folding& folding);
-  std::optional<View> concat_slice(ValueId id, const Folding& folding);
-  bool can_overwrite(ValueId spent, ValueId id) const;
+  /// Keeps its buffer alive through the steps that the current node adds from here on.
   View touch(const View& view);
   void plan_node(const Node& node, const KernelChoice& choice);
   void place_buffers();
@@ -146,9 +144,7 @@ class Planner : public Region {
   Resources& resources_;
   std::unique_ptr<CpuPlan> plan_;
   std::vector<Buffer> buffers_;
-  std::vector<View> views_;                // by value; an absent origin until it is placed
   std::vector<std::vector<View>> copies_;  // by value
-  std::vector<int> concat_of_;             // by value: a Concat that reads it, or -1
   std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
   std::vector<int> touched_;     // the buffers that the current node uses
   int64_t node_scratch_bytes_ = 0;

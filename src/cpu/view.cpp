@@ -30,9 +30,24 @@ std::optional<int64_t> joint_stride(const View& view, const Folding& folding, in
 
 }  // namespace
 
-View& View::advance(int64_t elements) {
-  origin.offset += elements * static_cast<int64_t>(size_of(dtype));
-  return *this;
+View View::restrided(const Shape& to, const Strided& place) const {
+  const int64_t bytes = place.offset * static_cast<int64_t>(size_of(dtype));
+  return {{origin.buffer, origin.offset + bytes}, dtype, to, place.strides};
+}
+
+View View::part(int axis, int64_t start, int64_t count) const {
+  View result = restrided(shape, {start * strides[axis], strides});
+  result.shape[axis] = count;
+  return result;
+}
+
+View View::transposed(const Shape& permutation) const {
+  View result = *this;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    result.shape[axis] = shape[permutation[axis]];
+    result.strides[axis] = strides[permutation[axis]];
+  }
+  return result;
 }
 
 View View::broadcast(const Shape& to) const {

@@ -11,6 +11,7 @@
 
 #include <optional>
 
+#include "backend/movement.h"
 #include "cpu/step.h"
 #include "skiff/dtype.h"
 #include "skiff/shape.h"
@@ -23,8 +24,12 @@ struct View {
   Shape shape;
   Shape strides;  ///< in elements; may be zero or negative
 
-  /// Moves the origin by a number of elements.
-  View& advance(int64_t elements);
+  explicit operator bool() const { return static_cast<bool>(origin); }
+  /// Other elements of the same buffer, at an offset from this origin.
+  View restrided(const Shape& to, const Strided& place) const;
+  /// `count` positions of an axis.
+  View part(int axis, int64_t start, int64_t count) const;
+  View transposed(const Shape& permutation) const;
   /// As NumPy would stretch it to `to`.
   View broadcast(const Shape& to) const;
   /// The axes from the outermost in memory to the innermost.

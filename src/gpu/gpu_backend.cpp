@@ -29,6 +29,10 @@ class GpuBackend final : public Backend {
     return {{}, device.family.launch_seconds + work / macs_per_second};
   }
 
+  bool takes_whole(const Graph& region, const Node& composite) const override {
+    return takes_composite(session_.target, region, composite);
+  }
+
   std::unique_ptr<Plan> plan(const Graph& region) override { return make_plan(session_, region); }
 
   double transfer_seconds(int64_t bytes) const override {

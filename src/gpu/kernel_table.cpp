@@ -89,7 +89,7 @@ constexpr KernelRow kAllKernels[] = {
     {kOpIndex<op::Scatter>, refuse_scatter, never, lower_scatter},
     {kOpIndex<op::TopK>, refuse_top_k, never, lower_top_k},
     {kOpIndex<op::RoiAlign>, floats_only, first_operand, lower_roi_align},
-    {kOpIndex<op::Reshape>, any_node, never, lower_reshape},
+    {kOpIndex<op::Reshape>, any_node, never, lower_view},
     {kOpIndex<op::Transpose>, any_node, never, lower_view},
     {kOpIndex<op::Slice>, any_node, never, lower_view},
     {kOpIndex<op::Expand>, any_node, never, lower_view},
@@ -98,6 +98,24 @@ constexpr KernelRow kAllKernels[] = {
 };
 constexpr auto kKernels =
     rows_where<kAllKernels, [](const KernelRow& row) { return has_operator(kOps[row.op].name); }>();
+
+/// A composite's operands lie as its parts would want them.
+struct CompositeRow {
+  std::string_view name;  ///< as in passes/fusion/composites.cpp
+  bool (*takes)(const GpuTarget&, const Graph&, const Node&);
+  void (*lower)(GpuLowering&, const Node&);
+};
+
+constexpr CompositeRow kComposites[] = {
+    {"SqueezeExcite", takes_squeeze_excite, lower_squeeze_excite},
+};
+
+const CompositeRow* find_composite(const Node& node) {
+  for (const CompositeRow& row : kComposites) {
+    if (row.name == node.as<op::Composite>()->name) return &row;
+  }
+  return nullptr;
+}
 
 std::string_view refuse_dtype(const DeviceSpec& device, DType dtype) {
   if (dtype == DType::kFloat64) return "{} does not compute in float64";
@@ -134,6 +152,16 @@ const KernelRow* find_kernel(const Node& node) {
     if (row.op == node.op.index()) return &row;
   }
   return nullptr;
+}
+
+bool takes_composite(const GpuTarget& target, const Graph& graph, const Node& composite) {
+  const CompositeRow* row = find_composite(composite);
+  return row != nullptr && row->takes(target, graph, composite);
+}
+
+void lower_node(GpuLowering& lowering, const Node& node) {
+  (node.is<op::Composite>() ? find_composite(node)->lower : find_kernel(node)->lower)(lowering,
+                                                                                      node);
 }
 
 std::string refusal(const DeviceSpec& device, const Graph& graph, const Node& node) {

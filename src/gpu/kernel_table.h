@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "gpu/driver.h"
+#include "gpu/target.h"
 #include "ir/graph.h"
 
 namespace skiff::gpu {
@@ -25,6 +25,15 @@ const KernelRow* find_kernel(const Node& node);
 /// Why the device cannot run a node; empty if it can.
 std::string refusal(const DeviceSpec& device, const Graph& graph, const Node& node);
 
+/// Whether the device has a kernel for the whole of an op::Composite.
+bool takes_composite(const GpuTarget& target, const Graph& graph, const Node& composite);
+
+/// Adds the dispatches of any node that the device takes.
+void lower_node(GpuLowering& lowering, const Node& node);
+
+// squeeze_excite.cpp
+bool takes_squeeze_excite(const GpuTarget& target, const Graph& graph, const Node& composite);
+void lower_squeeze_excite(GpuLowering& lowering, const Node& composite);
 // convolution.cpp
 void lower_conv(GpuLowering& lowering, const Node& node);
 void lower_conv_transpose(GpuLowering& lowering, const Node& node);
@@ -52,7 +61,6 @@ void lower_softmax(GpuLowering& lowering, const Node& node);
 void lower_norm(GpuLowering& lowering, const Node& node);
 void lower_scan(GpuLowering& lowering, const Node& node);
 // movement.cpp
-void lower_reshape(GpuLowering& lowering, const Node& node);
 void lower_view(GpuLowering& lowering, const Node& node);
 void lower_concat(GpuLowering& lowering, const Node& node);
 void lower_pad(GpuLowering& lowering, const Node& node);

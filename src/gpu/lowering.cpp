@@ -27,39 +27,37 @@ void limit_arguments(Dispatch& dispatch, int64_t most_bytes) {
 LoweredRegion lower(const GpuTarget& target, const Graph& region, const Fp32Layers& fp32_layers,
                     bool fixed_shapes) {
   GpuLowering lowering(target, region, fp32_layers, fixed_shapes);
-  for (const Node& node : region.nodes) find_kernel(node)->lower(lowering, node);
+  for (const Node& node : region.nodes) lower_node(lowering, node);
   return lowering.finish();
 }
 
 GpuLowering::GpuLowering(const GpuTarget& the_target, const Graph& region,
                          const Fp32Layers& fp32_layers, bool has_fixed_shapes)
-    : target(the_target),
-      graph(region),
+    // The caller's own buffer may be write-only.
+    : ViewPlanner(region, {.reads_destinations = false, .writes_any_strides = true}),
+      target(the_target),
       fixed_shapes(has_fixed_shapes),
       fp32_layers_(fp32_layers),
-      views_(graph.values.size()),
       wide_(target.half ? find_wide_values(graph, fp32_layers)
                         : std::vector<bool>(graph.values.size(), true)),
-      written_through_(graph.values.size()),
-      readers_(graph.values.size()),
-      producers_(graph.values.size()) {
-  for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.outputs) producers_[id] = &node;
-    for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
-      if (node.has(slot)) readers_[node.inputs[slot]].emplace_back(&node, slot);
+      readers_(graph.values.size()) {
+  for (const Node* node : all_parts(graph)) {
+    for (size_t slot = 0; slot < node->inputs.size(); ++slot) {
+      if (node->has(slot)) readers_[node->inputs[slot]].emplace_back(node, slot);
     }
   }
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     views_[graph.inputs[i]] = boundary_view(graph.inputs[i], Storage::Kind::kInput, i);
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    returned_[graph.outputs[i]] = boundary_view(graph.outputs[i], Storage::Kind::kOutput, i);
+    outputs_[graph.outputs[i]] = boundary_view(graph.outputs[i], Storage::Kind::kOutput, i);
   }
 }
 
 LoweredRegion GpuLowering::finish() {
-  for (const auto& [id, output] : returned_) {
-    if (views_[id].storage != output.storage) copy(*producers_[id], views_[id], output);
+  for (const auto& [id, output] : outputs_) {
+    if (views_[id].storage == output.storage) continue;
+    copy(parts_of(graph.nodes[uses.producer[id]]).back(), views_[id], output);
   }
   return std::move(lowered_);
 }
@@ -71,12 +69,10 @@ GpuView GpuLowering::boundary_view(ValueId id, Storage::Kind kind, size_t index)
   return {&storage, type.shape, dense_strides(type.shape)};
 }
 
-GpuView GpuLowering::view(ValueId id) {
-  if (!views_[id]) {
-    views_[id] = boundary_view(id, Storage::Kind::kConstant, 0);
-    views_[id].storage->constant = upload(target, graph.constant(id));
-  }
-  return views_[id];
+GpuView GpuLowering::constant_view(ValueId id) {
+  const GpuView uploaded = boundary_view(id, Storage::Kind::kConstant, 0);
+  uploaded.storage->constant = upload(target, graph.constant(id));
+  return uploaded;
 }
 
 Storage* GpuLowering::constant(SharedConstant buffer) {
@@ -94,10 +90,6 @@ bool GpuLowering::in_half(const Node& node) const {
 
 bool GpuLowering::fits_half(const Storage& storage) {
   return storage.narrowed || storage.kind == Storage::Kind::kInput;
-}
-
-const Node* GpuLowering::sole_reader(ValueId id) const {
-  return readers_[id].size() == 1 && !returned_.contains(id) ? readers_[id][0].first : nullptr;
 }
 
 const Node* GpuLowering::deferred(ValueId id) const {

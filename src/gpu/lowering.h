@@ -1,16 +1,13 @@
-// Turns a region into dispatches: decides where each value lives, and collects the operators' work.
-//
-// Data movement mostly vanishes here. A Slice, Transpose or Expand is another view of its input,
-// and a value whose only use is to be joined, rearranged or returned is written straight there.
+// Turns a region into dispatches: gives values their memory, and collects the operators' work.
 #pragma once
 
 #include <deque>
 #include <map>
 
+#include "backend/view_planner.h"
 #include "gpu/kernel_source.h"
 #include "gpu/precision.h"
 #include "gpu/weights.h"
-#include "ir/graph.h"
 
 namespace skiff::gpu {
 
@@ -32,27 +29,17 @@ struct WriteLayout {
   bool may_pad = true;
 };
 
-class GpuLowering {
+class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
  public:
-  GpuLowering(const GpuTarget& target, const Graph& graph, const Fp32Layers& fp32_layers,
+  GpuLowering(const GpuTarget& target, const Graph& region, const Fp32Layers& fp32_layers,
               bool fixed_shapes);
   LoweredRegion finish();
 
   const GpuTarget& target;
-  const Graph& graph;
   const bool fixed_shapes;
 
-  /// Where a value is. A constant is uploaded.
-  GpuView view(ValueId id);
-  /// Decides where a value that is about to be computed goes.
-  GpuView place(ValueId id, const WriteLayout& layout);
-  /// Says that a value is another view of what is there already.
-  void alias(ValueId id, const GpuView& view) { views_[id] = view; }
-  bool is_placed(ValueId id) const { return static_cast<bool>(views_[id]); }
-  /// Whether the value was written into the result of its only reader.
-  bool is_written_through(ValueId id) const { return written_through_[id]; }
-  /// Where input `slot` of a Concat belongs.
-  GpuView concat_part(const Node& concat, size_t slot, const WriteLayout& layout);
+  /// For a value that is reached through a Reshape, or picked element by element.
+  WriteLayout dense_layout(ValueId id) const override { return {wanted_lanes(id), false, false}; }
   /// The lanes that suit the readers of a value.
   int wanted_lanes(ValueId id) const;
 
@@ -65,8 +52,6 @@ class GpuLowering {
   /// Whether a view holds floats that are known, or at least expected, to fit half.
   static bool fits_half(const Storage& storage);
 
-  /// The one node that reads the value, if it reads it once and the region does not return it.
-  const Node* sole_reader(ValueId id) const;
   /// Leaves a node for its sole reader to compute. deferred() finds it by its output.
   void defer(const Node& node) { deferred_[node.output()] = &node; }
   const Node* deferred(ValueId id) const;
@@ -83,22 +68,20 @@ class GpuLowering {
   void warn(std::string message) { lowered_.warnings.push_back(std::move(message)); }
 
  private:
+  GpuView constant_view(ValueId id) override;
+  GpuView allocate(ValueId id, const WriteLayout& layout) override;
+  bool can_write(const GpuView& view, const WriteLayout& layout) const override;
+  WriteLayout concat_layout(const Node& concat, const WriteLayout& part) const override;
+
   GpuView allocate(const Shape& shape, DType dtype, bool narrowed, const WriteLayout& layout);
-  GpuView allocate(ValueId id, WriteLayout layout);
   GpuView boundary_view(ValueId id, Storage::Kind kind, size_t index);
-  GpuView destination(ValueId id, const WriteLayout& layout);
-  GpuView behind_rearrangement(const Node& node, ValueId id);
-  GpuView shuffled_part(const Node& concat, size_t slot);
   bool suits_image(ValueId id) const;
 
   const Fp32Layers& fp32_layers_;
   LoweredRegion lowered_;
-  std::vector<GpuView> views_;
   std::vector<bool> wide_;
-  std::vector<bool> written_through_;
+  /// By value, with the slot. The parts of a composite count as nodes.
   std::vector<std::vector<std::pair<const Node*, size_t>>> readers_;
-  std::vector<const Node*> producers_;
-  std::map<ValueId, GpuView> returned_;
   std::map<ValueId, const Node*> deferred_;
   const Node* last_added_ = nullptr;
 };

@@ -1,97 +1,21 @@
-// The part of GpuLowering that decides where values go.
+// The part of GpuLowering that tells the view planner what a GPU can address.
 #include "base/math.h"
 #include "gpu/kernel_table.h"
 #include "gpu/lowering.h"
 
 namespace skiff::gpu {
-namespace {
 
-Shape inverse(const Shape& permutation) {
-  Shape result = permutation;
-  for (int axis = 0; axis < permutation.rank(); ++axis) result[permutation[axis]] = axis;
-  return result;
+bool GpuLowering::can_write(const GpuView& view, const WriteLayout& layout) const {
+  return !view.storage->is_image() || (layout.may_be_image && layout.lanes == kChannelAxis);
 }
 
-int concat_axis(const Node& concat) { return static_cast<int>(concat.as<op::Concat>()->axis); }
-
-/// Whether every part of a Concat starts on a whole slice of channels.
-bool has_aligned_parts(const Graph& graph, const Node& concat) {
-  if (concat_axis(concat) != kChannelAxis) return true;
-  return std::all_of(concat.inputs.begin(), concat.inputs.end() - 1,
-                     [&](ValueId id) { return graph.shape(id)[kChannelAxis] % 4 == 0; });
-}
-
-}  // namespace
-
-GpuView GpuLowering::place(ValueId id, const WriteLayout& layout) {
-  if (!views_[id]) views_[id] = destination(id, layout);
-  if (!views_[id]) views_[id] = allocate(id, layout);
-  return views_[id];
-}
-
-/// The place within a later value where this one would end up anyway; false if there is none.
-GpuView GpuLowering::destination(ValueId id, const WriteLayout& layout) {
-  // The caller's own buffer may be write-only.
-  if (returned_.contains(id)) return readers_[id].empty() ? returned_.at(id) : GpuView{};
-  const Node* reader = sole_reader(id);
-  if (reader == nullptr) return {};
-  GpuView view;
-  if (reader->is<op::Concat>()) {
-    view = concat_part(*reader, readers_[id][0].second, layout);
-    if (view.storage->is_image() && !(layout.may_be_image && layout.lanes == kChannelAxis))
-      return {};
-  } else if (reader->is<op::Reshape>() || reader->is<op::Transpose>()) {
-    view = behind_rearrangement(*reader, id);
-  }
-  written_through_[id] = static_cast<bool>(view);
-  return view;
-}
-
-GpuView GpuLowering::behind_rearrangement(const Node& node, ValueId id) {
-  const ValueId result = node.output();
-  const WriteLayout layout{wanted_lanes(result), false, false};
-  if (!views_[result]) views_[result] = destination(result, layout);
-  // A Reshape can seldom be a view of a Transpose, but a Transpose is always a view of a Reshape.
-  if (!views_[result] && node.is<op::Reshape>() && producers_[id]->is<op::Transpose>()) {
-    views_[result] = allocate(result, layout);
-  }
-  if (!views_[result]) return {};
-  if (const auto* transpose = node.as<op::Transpose>()) {
-    return views_[result].transposed(inverse(transpose->permutation));
-  }
-  return views_[result].reshaped(graph.shape(id)).value_or(GpuView{});
-}
-
-GpuView GpuLowering::concat_part(const Node& concat, size_t slot, const WriteLayout& layout) {
-  if (const GpuView part = shuffled_part(concat, slot)) return part;
-  const int axis = concat_axis(concat);
-  int64_t start = 0;
-  for (size_t i = 0; i < slot; ++i) start += graph.shape(concat.inputs[i])[axis];
-  const bool may_be_image = layout.may_be_image && has_aligned_parts(graph, concat);
-  return place(concat.output(), {layout.lanes, may_be_image, layout.may_pad})
-      .part(axis, start, graph.shape(concat.inputs[slot])[axis]);
-}
-
-/// In a channel shuffle the joined tensor is no strided view of the result, but each part is.
-GpuView GpuLowering::shuffled_part(const Node& concat, size_t slot) {
-  const ValueId whole = concat.output();
-  const Node* reshape = sole_reader(whole);
-  if (views_[whole] || reshape == nullptr || !reshape->is<op::Reshape>()) return {};
-  const int axis = concat_axis(concat);
-  const Shape& part = graph.shape(concat.inputs[slot]);
-  const Shape& split = graph.shape(reshape->output());
-  const auto is_like_part = [&](ValueId id) { return graph.shape(id) == part; };
-  if (!std::all_of(concat.inputs.begin(), concat.inputs.end(), is_like_part) ||
-      split.rank() != part.rank() + 1 || split.slice(0, axis) != part.slice(0, axis) ||
-      split.slice(axis + 1, split.rank()) != part.slice(axis, part.rank())) {
-    return {};
-  }
-  GpuView& parts = views_[reshape->output()];
-  if (!parts)
-    parts = destination(reshape->output(), {wanted_lanes(reshape->output()), false, false});
-  if (!parts) return {};
-  written_through_[whole] = true;
-  return *parts.part(axis, static_cast<int64_t>(slot), 1).reshaped(part);
+WriteLayout GpuLowering::concat_layout(const Node& concat, const WriteLayout& part) const {
+  // In an image, every part must start on a whole slice of channels.
+  const bool aligned = concat.as<op::Concat>()->axis != kChannelAxis ||
+                       std::all_of(concat.inputs.begin(), concat.inputs.end() - 1, [&](ValueId id) {
+                         return graph.shape(id)[kChannelAxis] % 4 == 0;
+                       });
+  return {part.lanes, part.may_be_image && aligned, part.may_pad};
 }
 
 int GpuLowering::wanted_lanes(ValueId id) const {
@@ -113,10 +37,10 @@ bool GpuLowering::suits_image(ValueId id) const {
   });
 }
 
-GpuView GpuLowering::allocate(ValueId id, WriteLayout layout) {
+GpuView GpuLowering::allocate(ValueId id, const WriteLayout& layout) {
   const bool narrowed = graph.dtype(id) == DType::kFloat32 && !wide_[id];
-  layout.may_be_image = layout.may_be_image && suits_image(id);
-  return allocate(graph.shape(id), narrowed ? DType::kFloat16 : graph.dtype(id), narrowed, layout);
+  return allocate(graph.shape(id), narrowed ? DType::kFloat16 : graph.dtype(id), narrowed,
+                  {layout.lanes, layout.may_be_image && suits_image(id), layout.may_pad});
 }
 
 GpuView GpuLowering::allocate(const Shape& shape, DType dtype, bool narrowed,

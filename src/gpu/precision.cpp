@@ -49,7 +49,9 @@ void mark_operands(const Node& node, std::vector<bool>& marks) {
 /// Values that are wide for the sake of their readers.
 void mark_backwards(const Graph& graph, const Fp32Layers& fp32_layers, std::vector<bool>& wide) {
   std::vector<bool> position(graph.values.size());
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  std::vector<const Node*> backwards = all_parts(graph);
+  std::reverse(backwards.begin(), backwards.end());
+  for (const Node* node : backwards) {
     const ValueId output = node->output();
     const DType dtype = graph.dtype(output);
     const bool is_map = node->is<op::Map>();
@@ -73,7 +75,8 @@ void mark_forwards(const Graph& graph, std::vector<bool>& wide) {
   const auto is_rough = [&](ValueId id) {
     return is_float(graph.dtype(id)) ? !exact[id] : size_of(graph.dtype(id)) == 1;
   };
-  for (const Node& node : graph.nodes) {
+  for (const Node* part : all_parts(graph)) {
+    const Node& node = *part;
     const ValueId output = node.output();
     const Expr* expr = expression_of(node);
     const bool copies = only_copies(node);

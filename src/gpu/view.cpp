@@ -1,7 +1,5 @@
 #include "gpu/view.h"
 
-#include "backend/movement.h"
-
 namespace skiff::gpu {
 
 int GpuView::lane_axis() const {
@@ -44,12 +42,6 @@ GpuView GpuView::transposed(const Shape& permutation) const {
     if (permutation[axis] == padded_axis) result.padded_axis = axis;
   }
   return result;
-}
-
-std::optional<GpuView> GpuView::reshaped(const Shape& to) const {
-  const std::optional<Shape> new_strides = reshaped_strides(shape, strides, to);
-  if (!new_strides) return {};
-  return GpuView{storage, to, *new_strides, offset};
 }
 
 bool Accessor::is_aligned(int64_t elements) const {

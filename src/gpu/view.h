@@ -6,9 +6,9 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
+#include "backend/movement.h"
 #include "gpu/driver.h"
 #include "skiff/shape.h"
 
@@ -62,7 +62,9 @@ struct GpuView {
   GpuView broadcast(const Shape& to) const;
   /// These two are for buffers.
   GpuView transposed(const Shape& permutation) const;
-  std::optional<GpuView> reshaped(const Shape& to) const;
+  GpuView restrided(const Shape& to, const Strided& place) const {
+    return {storage, to, place.strides, offset + place.offset};
+  }
 };
 
 struct AxisRun {

@@ -5,7 +5,11 @@
 namespace skiff {
 
 int64_t count_macs(const Graph& graph, const Node& node) {
-  return count_macs(graph, node, graph.shape(node.output()));
+  int64_t macs = 0;
+  for (const Node& part : parts_of(node)) {
+    macs += std::min(count_macs(graph, part, graph.shape(part.output())), INT64_MAX - macs);
+  }
+  return macs;
 }
 
 int64_t count_macs(const Graph& graph, const Node& node, const Shape& output) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
 #include "base/convert.h"
 #include "base/error.h"
@@ -119,12 +120,14 @@ uint8_t Expr::splice(const Expr& other, std::span<const uint8_t> operands) {
   std::array<uint8_t, UINT8_MAX + 1> index{};
   for (size_t i = 0; i < other.terms.size(); ++i) {
     const Term& term = other.terms[i];
+    assert(term.fn != Fn::kInput || term.args[0] < operands.size());
     index[i] = term.fn == Fn::kInput ? operands[term.args[0]] : add(renumbered(term, index));
   }
   return index[other.terms.size() - 1];
 }
 
 void Expr::finish(uint8_t result) {
+  assert(result < terms.size());
   std::array<bool, UINT8_MAX + 1> needed{};
   needed[result] = true;
   for (int i = result; i >= 0; --i) {

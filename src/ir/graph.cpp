@@ -1,8 +1,7 @@
 #include "ir/graph.h"
 
 #include "base/builtins.h"
-#include "base/math.h"
-#include "ir/shape_rules.h"
+#include "base/error.h"
 
 namespace skiff {
 namespace {
@@ -22,16 +21,9 @@ namespace {
 
 }  // namespace
 
-int64_t Type::bytes() const {
-  return checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
-}
-
-std::string to_string(const Type& type) {
-  return std::string(to_string(type.dtype)) + (type.ranked ? to_string(type.shape) : "[...]");
-}
-
 std::string describe(const Node& node) {
-  const std::string_view op = info(node.op).name;
+  const auto* composite = node.as<op::Composite>();
+  const std::string_view op = composite != nullptr ? composite->name : info(node.op).name;
   return node.name.empty() ? std::string(op) : skiff::format("{} '{}'", op, node.name);
 }
 
@@ -52,13 +44,13 @@ ValueId Graph::add_constant(Tensor tensor) {
   return id;
 }
 
-ValueId Graph::add_node(Op op, std::vector<ValueId> operands, std::string name) {
-  if (operands.size() < info(op).slots) operands.resize(info(op).slots, kNone);
-  Node node{std::move(op), std::move(operands), {}, std::move(name)};
-  for (const Type& type : infer_types(*this, node)) node.outputs.push_back(add_value(type));
-  const ValueId first = node.outputs.empty() ? kNone : node.output();
-  nodes.push_back(std::move(node));
-  return first;
+std::vector<const Node*> all_parts(const Graph& graph) {
+  std::vector<const Node*> parts;
+  parts.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    for (const Node& part : parts_of(node)) parts.push_back(&part);
+  }
+  return parts;
 }
 
 Uses::Uses(const Graph& graph)

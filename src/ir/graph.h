@@ -4,34 +4,20 @@
 // rank unknown; specialising to the input shapes (passes/specialize.h) fixes them all.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "ir/ops.h"
-#include "skiff/tensor.h"
+#include "ir/type.h"
 
 namespace skiff {
 
 /// An index into Graph::values.
 using ValueId = int32_t;
 inline constexpr ValueId kNone = -1;
-
-struct Type {
-  DType dtype = DType::kFloat32;
-  Shape shape;
-  bool ranked = true;  ///< if not, `shape` is empty and means nothing
-
-  static Type of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
-  static Type unranked(DType dtype) { return {dtype, {}, false}; }
-  bool is_fixed() const { return ranked && shape.is_fixed(); }
-  /// For a fixed type.
-  int64_t bytes() const;
-  bool operator==(const Type&) const = default;
-};
-
-/// "float32[1,3,?,?]"
-std::string to_string(const Type& type);
 
 struct Value {
   Type type;
@@ -55,8 +41,17 @@ struct Node {
     return std::holds_alternative<T>(op);
   }
   bool has(size_t slot) const { return slot < inputs.size() && inputs[slot] != kNone; }
-  ValueId output() const { return outputs[0]; }
+  ValueId output() const {
+    assert(!outputs.empty());
+    return outputs[0];
+  }
 };
+
+/// The nodes that a Composite stands for. Any other node is its own only part.
+inline std::span<const Node> parts_of(const Node& node) {
+  const auto* composite = node.as<op::Composite>();
+  return composite != nullptr ? std::span(*composite->parts) : std::span(&node, 1);
+}
 
 /// "Conv 'conv1'"
 std::string describe(const Node& node);
@@ -67,19 +62,23 @@ struct Graph {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
 
-  const Type& type(ValueId id) const { return values[id].type; }
-  const Shape& shape(ValueId id) const { return values[id].type.shape; }
-  DType dtype(ValueId id) const { return values[id].type.dtype; }
-  const Tensor& constant(ValueId id) const { return values[id].constant; }
+  const Value& value(ValueId id) const {
+    assert(id >= 0 && id < std::ssize(values));
+    return values[id];
+  }
+  const Type& type(ValueId id) const { return value(id).type; }
+  const Shape& shape(ValueId id) const { return type(id).shape; }
+  DType dtype(ValueId id) const { return type(id).dtype; }
+  const Tensor& constant(ValueId id) const { return value(id).constant; }
   bool is_constant(ValueId id) const { return id != kNone && static_cast<bool>(constant(id)); }
 
   ValueId add_value(const Type& type);
   ValueId add_input(const Type& type);
   ValueId add_constant(Tensor tensor);
-  /// Appends a node, with outputs typed by its shape rule, which throws Error on bad operands.
-  /// Trailing optional operands may be left out. Returns the first output.
-  ValueId add_node(Op op, std::vector<ValueId> operands, std::string name = {});
 };
+
+/// The nodes in running order, with each Composite replaced by its parts.
+std::vector<const Node*> all_parts(const Graph& graph);
 
 /// Who makes and who reads each value. It is a snapshot, and does not follow later changes.
 struct Uses {

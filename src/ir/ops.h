@@ -10,6 +10,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -20,6 +21,7 @@
 namespace skiff {
 
 struct Graph;
+struct Node;
 
 /// A sliding window. Every list has one entry for each spatial axis.
 struct Window {
@@ -335,6 +337,16 @@ struct Loop {
   size_t carried = 0;
 };
 
+/// Several nodes that a back end computes as one, such as attention. Its operands are those of its
+/// parts that come from outside, once for each use, and its results are those of the last part.
+/// Only Backend::plan meets one, and only if it asked for it (passes/fusion/composites.h).
+struct Composite {
+  std::string_view name;  ///< the pattern's
+  /// What it means: the nodes as they were, in running order, on the values of the same graph.
+  /// Each value between them is read once, so a kernel need not store it.
+  std::shared_ptr<const std::vector<Node>> parts;
+};
+
 }  // namespace op
 
 using Op = std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize,
@@ -342,7 +354,7 @@ using Op = std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::R
                         op::Quantize, op::Dequantize, op::Reshape, op::Transpose, op::Slice,
                         op::Concat, op::Pad, op::Expand, op::Gather, op::Scatter, op::ShapeOf,
                         op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign, op::Rnn, op::If,
-                        op::Loop, op::QuantizedBinary, op::LookupTable>;
+                        op::Loop, op::QuantizedBinary, op::LookupTable, op::Composite>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -403,6 +415,7 @@ inline constexpr auto kOps = [] {
       {"Loop", kDynamic, 0, 2, 0},
       {"QuantizedBinary", kCompute, 2, 2, 0},
       {"LookupTable", kCompute, 2, 2, 0},
+      {"Composite", kCompute, 0, 0, 0},
   });
 }();
 static_assert(kOps.size() == std::variant_size_v<Op>);

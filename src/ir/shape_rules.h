@@ -14,13 +14,8 @@ namespace skiff {
 /// Reads node.op and node.inputs. Throws Error with what was expected and what was found.
 std::vector<Type> infer_types(const Graph& graph, const Node& node);
 
-/// Throws Error for a size so large that arithmetic on it could overflow.
-void check_size(const Type& type);
-
-/// NumPy's broadcast of two shapes that may have free dimensions.
-Shape broadcast(const Shape& a, const Shape& b);
-
-/// Whether broadcasting `from` against `to` is sure to leave `to` as it is.
-bool broadcasts_into(const Type& from, const Type& to);
+/// Appends a node, with outputs typed by its shape rule, which throws Error on bad operands.
+/// Trailing optional operands may be left out. Returns the first output.
+ValueId add_node(Graph& graph, Op op, std::vector<ValueId> operands, std::string name = {});
 
 }  // namespace skiff

@@ -2,7 +2,8 @@
 
 namespace skiff {
 
-Subgraph Splitter::take(std::span<const int> nodes) {
+Subgraph GraphSplitter::take(std::span<const int> nodes) {
+  assert(std::is_sorted(nodes.begin(), nodes.end()));
   Subgraph part;
   Graph& graph = part.graph;
   if (nodes.size() == whole_.nodes.size()) {
@@ -20,6 +21,7 @@ Subgraph Splitter::take(std::span<const int> nodes) {
     return local_[id];
   };
   for (Node& node : graph.nodes) {
+    assert(!node.is<op::Composite>());  // its parts would keep the whole's ids
     for (ValueId& id : node.inputs) {
       if (id == kNone) continue;
       if (local_[id] == kNone) {

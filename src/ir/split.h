@@ -16,9 +16,9 @@ struct Subgraph {
 };
 
 /// Each part takes time for its own nodes alone, however large the whole is.
-class Splitter {
+class GraphSplitter {
  public:
-  explicit Splitter(Graph& whole)
+  explicit GraphSplitter(Graph& whole)
       : whole_(whole), reads_(Uses(whole).count), local_(whole.values.size(), kNone) {}
 
   /// Moves these nodes, in running order, out of the whole, which keeps its values. Constants come

@@ -26,9 +26,9 @@ std::string choice(Enum value, std::initializer_list<std::string_view> names) {
   return flag(!name.empty(), name);
 }
 
-std::string indented(const Graph& graph) {
+std::string indented(const std::string& lines) {
   std::string text = " {\n  ";
-  for (const char c : to_string(graph)) text += c == '\n' ? "\n  " : std::string(1, c);
+  for (const char c : lines) text += c == '\n' ? "\n  " : std::string(1, c);
   text.resize(text.size() - 2);
   return text + "}";
 }
@@ -97,9 +97,10 @@ std::string attributes(const op::Rnn& rnn) {
          choice(rnn.direction, {"", "reverse", "both"});
 }
 std::string attributes(const op::If& branch) {
-  return indented(*branch.then_branch) + " else" + indented(*branch.else_branch);
+  return indented(to_string(*branch.then_branch)) + " else" +
+         indented(to_string(*branch.else_branch));
 }
-std::string attributes(const op::Loop& loop) { return indented(*loop.body); }
+std::string attributes(const op::Loop& loop) { return indented(to_string(*loop.body)); }
 
 std::string attributes(const QuantizedBounds& bounds) {
   return flag(bounds.zero != 0, format("zero={}", int{bounds.zero})) +
@@ -153,6 +154,11 @@ class Printer {
   }
 
   std::string line(const Node& node) {
+    if (const auto* composite = node.as<op::Composite>()) {
+      std::string parts;
+      for (const Node& part : *composite->parts) parts += line(part);
+      return skiff::format("{}{}\n", composite->name, indented(parts));
+    }
     const OpInfo& row = info(node.op);
     std::vector<std::string> operands;
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {

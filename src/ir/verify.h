@@ -1,3 +1,4 @@
+// Finds a graph that a pass has broken. A debug build runs it after each (passes/run_passes.h).
 #pragma once
 
 #include "ir/graph.h"

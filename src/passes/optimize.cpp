@@ -6,21 +6,35 @@
 namespace skiff {
 namespace {
 
-void run_passes(Graph& graph, std::initializer_list<void (*)(Graph&)> list) {
-  for (const auto pass : list) {
-    pass(graph);
-    remove_dead_code(graph);
+using passes::Keep;
+
+constexpr GraphPass kSimplify{"simplify", passes::simplify};
+
+template <Keep kKeep>
+constexpr GraphPass kLowerQuantization{
+    "lower_quantization", [](Graph& graph) { passes::lower_quantization(graph, kKeep); }};
+
+/// Repeats a whole sequence of passes within each If and Loop.
+void enter_subgraphs(Graph& graph, void (*sequence)(Graph&, const PassObserver&),
+                     const PassObserver& observer) {
+  for (Node& node : graph.nodes) {
+    passes::change_subgraphs(node, [sequence](Graph& inner) { sequence(inner, {}); });
   }
+  after_pass("the same passes in branches and loops", graph, observer);
 }
 
-void optimize_floats(Graph& graph) {
+void optimize_floats(Graph& graph, const PassObserver& observer) {
   run_passes(graph,
-             {passes::simplify, passes::recognize_norms, passes::fold_affine, passes::fuse_maps});
+             {kSimplify,
+              {"recognize_norms", passes::recognize_norms},
+              {"fold_affine", passes::fold_affine},
+              {"fuse_maps", passes::fuse_maps}},
+             observer);
 }
 
-void optimize_float_graphs(Graph& graph) {
-  optimize_floats(graph);
-  for (Node& node : graph.nodes) passes::change_subgraphs(node, optimize_float_graphs);
+void optimize_float_graphs(Graph& graph, const PassObserver& observer) {
+  optimize_floats(graph, observer);
+  enter_subgraphs(graph, optimize_float_graphs, observer);
 }
 
 bool has_node(const Graph& whole, bool (*test)(const Node&)) {
@@ -31,27 +45,33 @@ bool has_node(const Graph& whole, bool (*test)(const Node&)) {
   return found;
 }
 
-void sum_in_integers(Graph& graph, passes::GemmChoice choose) {
-  run_passes(graph, {passes::simplify, passes::standardize_quantization, passes::simplify});
+void sum_in_integers(Graph& graph, passes::GemmChoice choose, const PassObserver& observer) {
+  run_passes(graph,
+             {kSimplify, {"standardize_quantization", passes::standardize_quantization}, kSimplify},
+             observer);
   passes::lower_gemms(graph, choose);
+  after_pass("lower_gemms", graph, observer);
 }
 
-void round_in_integers(Graph& graph) {
-  passes::lower_quantization(graph, passes::Keep::kOperands);
-  optimize_floats(graph);
-  run_passes(graph, {passes::fuse_quantize, passes::merge_lookup_tables});
-  passes::lower_quantization(graph, passes::Keep::kComputed);
-  optimize_floats(graph);
+void round_in_integers(Graph& graph, const PassObserver& observer) {
+  run_passes(graph, {kLowerQuantization<Keep::kOperands>}, observer);
+  optimize_floats(graph, observer);
+  run_passes(graph,
+             {{"fuse_quantize", passes::fuse_quantize},
+              {"merge_lookup_tables", passes::merge_lookup_tables},
+              kLowerQuantization<Keep::kComputed>},
+             observer);
+  optimize_floats(graph, observer);
 }
 
-void round_in_floats(Graph& graph) {
-  passes::lower_quantization(graph, passes::Keep::kNothing);
-  optimize_floats(graph);
+void round_in_floats(Graph& graph, const PassObserver& observer) {
+  run_passes(graph, {kLowerQuantization<Keep::kNothing>}, observer);
+  optimize_floats(graph, observer);
 }
 
 }  // namespace
 
-void passes::change_subgraphs(Node& node, void (*change)(Graph&)) {
+void passes::change_subgraphs(Node& node, const std::function<void(Graph&)>& change) {
   const auto replace = [&](std::shared_ptr<const Graph>& graph) {
     auto copy = std::make_shared<Graph>(*graph);
     change(*copy);
@@ -65,10 +85,11 @@ void passes::change_subgraphs(Node& node, void (*change)(Graph&)) {
   }
 }
 
-Graph optimize(Graph graph) {
+Graph optimize(Graph graph, const PassObserver& observer) {
   remove_dead_code(graph);
   passes::widen_halves(graph);
-  if (!is_quantized(graph)) optimize_float_graphs(graph);
+  after_pass("widen_halves", graph, observer);
+  if (!is_quantized(graph)) optimize_float_graphs(graph, observer);
   return graph;
 }
 
@@ -76,28 +97,29 @@ bool is_quantized(const Graph& graph) { return has_node(graph, passes::is_quanti
 
 bool has_integers(const Graph& graph) { return has_node(graph, computes_in_integers); }
 
-void lower_to_floats(Graph& graph) {
-  round_in_floats(graph);
-  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_floats);
+void lower_to_floats(Graph& graph, const PassObserver& observer) {
+  round_in_floats(graph, observer);
+  enter_subgraphs(graph, lower_to_floats, observer);
 }
 
-void lower_to_integers(Graph& graph) {
-  sum_in_integers(graph, [](const Graph&, const Node&, bool) { return true; });
-  round_in_integers(graph);
-  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_integers);
+void lower_to_integers(Graph& graph, const PassObserver& observer) {
+  sum_in_integers(
+      graph, [](const Graph&, const Node&, bool) { return true; }, observer);
+  round_in_integers(graph, observer);
+  enter_subgraphs(graph, lower_to_integers, observer);
 }
 
-void lower_to_faster(Graph& graph) {
+void lower_to_faster(Graph& graph, const PassObserver& observer) {
   Graph summed = graph;
-  sum_in_integers(summed, passes::faster_in_integers);
+  sum_in_integers(summed, passes::faster_in_integers, observer);
   const auto is_product = [](const Node& node) { return integers_of(node.op) != nullptr; };
   if (std::any_of(summed.nodes.begin(), summed.nodes.end(), is_product)) {
     graph = std::move(summed);
-    round_in_integers(graph);
+    round_in_integers(graph, observer);
   } else {
-    round_in_floats(graph);
+    round_in_floats(graph, observer);
   }
-  for (Node& node : graph.nodes) passes::change_subgraphs(node, lower_to_faster);
+  enter_subgraphs(graph, lower_to_faster, observer);
 }
 
 bool computes_in_integers(const Node& node) {

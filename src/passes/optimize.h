@@ -2,13 +2,13 @@
 // Inputs and outputs keep their order and their types.
 #pragma once
 
-#include "ir/graph.h"
+#include "passes/run_passes.h"
 
 namespace skiff {
 
 /// Gives the device-neutral graph. A float graph is then ready to be specialised. A quantised one
 /// keeps its Quantize and Dequantize nodes, and needs one of the three functions at the end.
-Graph optimize(Graph graph);
+Graph optimize(Graph graph, const PassObserver& observer = {});
 
 /// Whether the graph, or one within it, has a Quantize or a Dequantize.
 bool is_quantized(const Graph& graph);
@@ -19,10 +19,10 @@ bool computes_in_integers(const Node& node);
 bool has_integers(const Graph& graph);
 
 /// Quantised layers compute in floats, with the file's rounding and clamping.
-void lower_to_floats(Graph& graph);
+void lower_to_floats(Graph& graph, const PassObserver& observer = {});
 /// They compute in integers. The result is the same for every device.
-void lower_to_integers(Graph& graph);
+void lower_to_integers(Graph& graph, const PassObserver& observer = {});
 /// The same, but for those that a CPU computes faster in floats.
-void lower_to_faster(Graph& graph);
+void lower_to_faster(Graph& graph, const PassObserver& observer = {});
 
 }  // namespace skiff

@@ -2,12 +2,14 @@
 // fixed. They may leave dead nodes behind. Only widen_halves enters the sub-graphs of If and Loop.
 #pragma once
 
+#include <functional>
+
 #include "ir/graph.h"
 
 namespace skiff::passes {
 
 /// Replaces each sub-graph of an If or Loop with a changed copy.
-void change_subgraphs(Node& node, void (*change)(Graph&));
+void change_subgraphs(Node& node, const std::function<void(Graph&)>& change);
 
 /// Makes float32 of every float16 and bfloat16 value, converting at the graph's edges.
 void widen_halves(Graph& graph);

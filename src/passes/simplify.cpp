@@ -6,7 +6,6 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "ir/geometry.h"
-#include "ir/shape_rules.h"
 #include "passes/passes.h"
 
 namespace skiff::passes {

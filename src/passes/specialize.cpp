@@ -133,10 +133,12 @@ void spell_out_attributes(Graph& graph, Node& node) {
 
 }  // namespace
 
-Graph specialize(const Graph& general, std::span<const Value> inputs, bool epilogues) {
+Graph specialize(const Graph& general, std::span<const Value> inputs, bool epilogues,
+                 const PassObserver& observer) {
   Builder b;
   Vars arguments;
   for (const Value& input : inputs) {
+    assert(input.type.is_fixed());
     const Var var = b.input(input.type);
     arguments.push_back(input.constant ? b.constant(input.constant) : var);
   }
@@ -147,11 +149,9 @@ Graph specialize(const Graph& general, std::span<const Value> inputs, bool epilo
     }
     spell_out_attributes(graph, node);
   }
-  for (const auto pass : {passes::simplify, passes::fuse_maps, passes::fuse_epilogues}) {
-    if (pass == passes::fuse_epilogues && !epilogues) break;
-    pass(graph);
-    remove_dead_code(graph);
-  }
+  after_pass("specialize", graph, observer);
+  run_passes(graph, {{"simplify", passes::simplify}, {"fuse_maps", passes::fuse_maps}}, observer);
+  if (epilogues) run_passes(graph, {{"fuse_epilogues", passes::fuse_epilogues}}, observer);
   return graph;
 }
 

@@ -8,20 +8,20 @@
 // - A window has at least two spatial axes, and both operands of a MatMul have at least two axes.
 // - A Pool whose one window is the whole image is a Reduce.
 // - Maps are fused with each other and, if asked, into epilogues. A Map's constant operand has more
-// than one
-//   element, as single ones are terms of the expression (but for integers past 2^53).
+//   than one element, as single ones are terms of the expression (but for integers past 2^53).
 // - float16 and bfloat16 remain only in Maps that convert them, at the model's inputs and outputs.
 // - Constants share their elements with the model's graph, so their addresses identify weights.
 #pragma once
 
 #include <span>
 
-#include "ir/graph.h"
+#include "passes/run_passes.h"
 
 namespace skiff {
 
 /// `inputs` gives each input's fixed type, and its elements if a shape operand depends on them.
 /// The graph must have no dynamic operator. Throws Error, naming the node, if a shape rule refuses.
-Graph specialize(const Graph& graph, std::span<const Value> inputs, bool epilogues = true);
+Graph specialize(const Graph& graph, std::span<const Value> inputs, bool epilogues = true,
+                 const PassObserver& observer = {});
 
 }  // namespace skiff

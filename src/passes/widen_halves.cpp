@@ -1,6 +1,7 @@
 // A half-precision file says how its weights are stored. How it is computed is the predictor's
 // choice, so back ends see one float type.
 #include "base/convert.h"
+#include "ir/shape_rules.h"
 #include "passes/passes.h"
 
 namespace skiff::passes {
@@ -20,7 +21,7 @@ op::Map conversion(DType from, DType to) {
   return {expr};
 }
 
-void widen(Graph& graph) {
+void widen_graph(Graph& graph) {
   for (Value& value : graph.values) {
     if (!is_half(value.type.dtype)) continue;
     value.type.dtype = DType::kFloat32;
@@ -32,7 +33,7 @@ void widen(Graph& graph) {
     if (auto* rnn = std::get_if<op::Rnn>(&node.op)) {
       for (Expr& activation : rnn->activations) widen(activation);
     }
-    change_subgraphs(node, widen);
+    change_subgraphs(node, widen_graph);
   }
 }
 
@@ -42,7 +43,7 @@ void widen_halves(Graph& graph) {
   std::vector<Type> declared;
   declared.reserve(graph.values.size());
   for (const Value& value : graph.values) declared.push_back(value.type);
-  widen(graph);
+  widen_graph(graph);
   for (ValueId& id : graph.inputs) {
     const ValueId wide = id;
     if (!is_half(declared[wide].dtype)) continue;
@@ -52,7 +53,7 @@ void widen_halves(Graph& graph) {
   }
   for (ValueId& id : graph.outputs) {
     const DType dtype = declared[id].dtype;
-    if (is_half(dtype)) id = graph.add_node(conversion(DType::kFloat32, dtype), {id}, "output");
+    if (is_half(dtype)) id = add_node(graph, conversion(DType::kFloat32, dtype), {id}, "output");
   }
 }
 

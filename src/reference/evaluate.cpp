@@ -4,6 +4,7 @@
 
 #include "base/components.h"
 #include "base/error.h"
+#include "ir/shape_rules.h"
 #include "reference/kernels.h"
 
 namespace skiff::reference {
@@ -21,21 +22,14 @@ Tensor compute(const op::Loop& /*loop*/, const Call& /*call*/) {
   unsupported("a Loop needs the runtime");
 }
 
+Tensor compute(const op::Composite& /*composite*/, const Call& /*call*/) {
+  unsupported("a Composite needs its graph");
+}
+
 bool gives_nothing(const Graph& graph, const Node& node) {
   return std::all_of(node.outputs.begin(), node.outputs.end(), [&](ValueId id) {
     return graph.type(id).is_fixed() && graph.shape(id).elements() == 0;
   });
-}
-
-std::vector<Tensor> evaluate_within(const Node& node, const std::vector<Tensor>& values) {
-  std::vector<Tensor> operands;
-  operands.reserve(node.inputs.size());
-  for (const ValueId id : node.inputs) operands.push_back(id == kNone ? Tensor() : values[id]);
-  try {
-    return evaluate(node.op, operands);
-  } catch (const Error&) {
-    rethrow_within(describe(node));
-  }
 }
 
 }  // namespace
@@ -49,7 +43,7 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
     require(input.opencl_buffer() == nullptr, "an operand is needed on the host");
     operands.push_back(input ? graph.add_constant(input) : kNone);
   }
-  graph.add_node(op, std::move(operands));
+  add_node(graph, op, std::move(operands));
   const Node& node = graph.nodes.back();
 
   if (gives_nothing(graph, node)) {
@@ -69,6 +63,22 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
       node.op);
 }
 
+void evaluate(const Graph& graph, const Node& node, std::span<Tensor> values) {
+  for (const Node& part : parts_of(node)) {
+    std::vector<Tensor> operands;
+    operands.reserve(part.inputs.size());
+    for (const ValueId id : part.inputs) {
+      operands.push_back(id == kNone ? Tensor() : values[id] ? values[id] : graph.constant(id));
+    }
+    try {
+      std::vector<Tensor> results = evaluate(part.op, operands);
+      for (size_t i = 0; i < results.size(); ++i) values[part.outputs[i]] = std::move(results[i]);
+    } catch (const Error&) {
+      rethrow_within(describe(part));
+    }
+  }
+}
+
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs) {
   require(inputs.size() == graph.inputs.size(), "expected {} inputs, found {}", graph.inputs.size(),
           inputs.size());
@@ -80,8 +90,7 @@ std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs)
   const Uses uses(graph);
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     const Node& node = graph.nodes[index];
-    std::vector<Tensor> results = evaluate_within(node, values);
-    for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = std::move(results[i]);
+    evaluate(graph, node, values);
     for (const ValueId id : node.inputs) {
       if (id != kNone && uses.last[id] == index) values[id] = {};
     }

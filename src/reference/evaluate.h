@@ -16,6 +16,10 @@ namespace skiff::reference {
 /// A result may share its elements with an input.
 std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs);
 
+/// Computes a node, or the parts of a Composite. `values` has an entry for each of the graph's,
+/// which may be false for a constant, and receives the results.
+void evaluate(const Graph& graph, const Node& node, std::span<Tensor> values);
+
 /// Computes a whole graph that has no If or Loop, node by node.
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs);
 

@@ -10,41 +10,41 @@
 namespace skiff::reference {
 namespace {
 
-struct Box {
+struct NmsBox {
   float left;
   float top;
   float right;
   float bottom;
 };
 
-struct Detection {
+struct ScoredBox {
   int64_t label;
   int64_t box;
   double score;
 };
 
 /// The optional operands.
-struct Limits {
+struct NmsThresholds {
   int64_t per_class = std::numeric_limits<int64_t>::max();
   float overlap = 0;
   std::optional<double> score;
 };
 
-Limits limits_of(const Call& call) {
-  Limits limits;
+NmsThresholds limits_of(const Call& call) {
+  NmsThresholds limits;
   if (call.has(2)) limits.per_class = to_integers(call.input(2))[0];
   if (call.has(3)) limits.overlap = static_cast<float>(to_doubles(call.input(3))[0]);
   if (call.has(4)) limits.score = to_doubles(call.input(4))[0];
   return limits;
 }
 
-std::vector<Box> boxes_of(const op::Nms& nms, const Tensor& tensor) {
+std::vector<NmsBox> boxes_of(const op::Nms& nms, const Tensor& tensor) {
   const Tensor floats = convert(tensor, DType::kFloat32);
   const std::span values = floats.values<float>();
-  std::vector<Box> boxes;
+  std::vector<NmsBox> boxes;
   for (size_t i = 0; i < values.size(); i += 4) {
     const float* v = &values[i];
-    Box box{v[0], v[1], v[2], v[3]};
+    NmsBox box{v[0], v[1], v[2], v[3]};
     if (nms.center_boxes)
       box = {v[0] - v[2] / 2, v[1] - v[3] / 2, v[0] + v[2] / 2, v[1] + v[3] / 2};
     if (!nms.ordered_corners && box.left > box.right) std::swap(box.left, box.right);
@@ -54,34 +54,34 @@ std::vector<Box> boxes_of(const op::Nms& nms, const Tensor& tensor) {
   return boxes;
 }
 
-float area(const Box& box, float pixel_offset) {
+float area(const NmsBox& box, float pixel_offset) {
   if (box.right < box.left || box.bottom < box.top) return 0;
   return (box.right - box.left + pixel_offset) * (box.bottom - box.top + pixel_offset);
 }
 
 /// Intersection over union.
-float overlap(const op::Nms& nms, const Box& a, const Box& b) {
-  const Box common{std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
-                   std::min(a.bottom, b.bottom)};
+float overlap(const op::Nms& nms, const NmsBox& a, const NmsBox& b) {
+  const NmsBox common{std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
+                      std::min(a.bottom, b.bottom)};
   const float shared = area(common, nms.pixel_offset);
   if (shared == 0) return 0;
   return shared / (area(a, nms.pixel_offset) + area(b, nms.pixel_offset) - shared);
 }
 
 /// Best first, and at most `count` unless that is negative. Equal scores keep their order.
-void keep_best(std::vector<Detection>& detections, int64_t count) {
+void keep_best(std::vector<ScoredBox>& detections, int64_t count) {
   std::stable_sort(detections.begin(), detections.end(),
-                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
+                   [](const ScoredBox& a, const ScoredBox& b) { return a.score > b.score; });
   if (count >= 0 && std::ssize(detections) > count) detections.resize(count);
 }
 
-std::vector<Detection> suppress(const op::Nms& nms, const Limits& limits, const Box* boxes,
-                                const std::vector<Detection>& ranked) {
-  std::vector<Detection> kept;
+std::vector<ScoredBox> suppress(const op::Nms& nms, const NmsThresholds& limits,
+                                const NmsBox* boxes, const std::vector<ScoredBox>& ranked) {
+  std::vector<ScoredBox> kept;
   float threshold = limits.overlap;
-  for (const Detection& next : ranked) {
+  for (const ScoredBox& next : ranked) {
     if (std::ssize(kept) >= limits.per_class) break;
-    const bool hidden = std::any_of(kept.begin(), kept.end(), [&](const Detection& better) {
+    const bool hidden = std::any_of(kept.begin(), kept.end(), [&](const ScoredBox& better) {
       return overlap(nms, boxes[next.box], boxes[better.box]) > threshold;
     });
     if (hidden) continue;
@@ -92,9 +92,9 @@ std::vector<Detection> suppress(const op::Nms& nms, const Limits& limits, const 
 }
 
 /// A box's score falls by its overlap with a better box, less so if that one is itself overlapped.
-std::vector<Detection> decay(const op::Nms& nms, const Box* boxes,
-                             const std::vector<Detection>& ranked) {
-  std::vector<Detection> kept;
+std::vector<ScoredBox> decay(const op::Nms& nms, const NmsBox* boxes,
+                             const std::vector<ScoredBox>& ranked) {
+  std::vector<ScoredBox> kept;
   std::vector<float> most_overlapped(ranked.size());
   for (size_t i = 0; i < ranked.size(); ++i) {
     float factor = 1;
@@ -113,13 +113,14 @@ std::vector<Detection> decay(const op::Nms& nms, const Box* boxes,
 }
 
 /// `scores` is [classes, count].
-std::vector<Detection> detect_in_image(const op::Nms& nms, const Limits& limits, const Box* boxes,
-                                       const double* scores, int64_t classes, int64_t count) {
+std::vector<ScoredBox> detect_in_image(const op::Nms& nms, const NmsThresholds& limits,
+                                       const NmsBox* boxes, const double* scores, int64_t classes,
+                                       int64_t count) {
   const bool matrix = nms.decay != op::Nms::Decay::kNone;
-  std::vector<Detection> all;
+  std::vector<ScoredBox> all;
   for (int64_t label = 0; label < classes; ++label) {
     if (label == nms.background) continue;
-    std::vector<Detection> ranked;
+    std::vector<ScoredBox> ranked;
     for (int64_t box = 0; box < count; ++box) {
       const double score = scores[label * count + box];
       if (limits.score ? score > *limits.score : !is_nan(score))
@@ -133,7 +134,7 @@ std::vector<Detection> detect_in_image(const op::Nms& nms, const Limits& limits,
   keep_best(all, nms.max_per_image);
   if (!matrix) {
     std::stable_sort(all.begin(), all.end(),
-                     [](const Detection& a, const Detection& b) { return a.label < b.label; });
+                     [](const ScoredBox& a, const ScoredBox& b) { return a.label < b.label; });
   }
   return all;
 }
@@ -144,14 +145,14 @@ std::vector<Tensor> compute(const op::Nms& nms, const Call& call) {
   const Shape& shape = call.input(1).shape();
   const int64_t classes = shape[1];
   const int64_t count = shape[2];
-  const Limits limits = limits_of(call);
-  const std::vector<Box> boxes = boxes_of(nms, call.input(0));
+  const NmsThresholds limits = limits_of(call);
+  const std::vector<NmsBox> boxes = boxes_of(nms, call.input(0));
   const std::vector<double> scores = to_doubles(call.input(1));
 
   std::vector<int64_t> rows;
   std::vector<double> kept_scores;
   for (int64_t image = 0; image < shape[0] && !scores.empty(); ++image) {
-    for (const Detection& detection :
+    for (const ScoredBox& detection :
          detect_in_image(nms, limits, &boxes[image * count], &scores[image * classes * count],
                          classes, count)) {
       rows.insert(rows.end(), {image, detection.label, detection.box});

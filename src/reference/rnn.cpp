@@ -42,9 +42,9 @@ Vector one_minus(Vector a) {
 }
 
 /// weights * operand + bias.
-class Affine {
+class RnnProjection {
  public:
-  Affine(const Vector& weights, Vector bias) : bias_(std::move(bias)) {
+  RnnProjection(const Vector& weights, Vector bias) : bias_(std::move(bias)) {
     const Shape shape{std::ssize(bias_), std::ssize(weights) / std::ssize(bias_)};
     columns_ = to_doubles(swap_axes(narrow({DType::kFloat64, shape}, weights), 0, 1));
   }
@@ -66,9 +66,9 @@ struct State {
 };
 
 /// One direction of a layer.
-class Layer {
+class RnnDirection {
  public:
-  Layer(const op::Rnn& rnn, const Call& call, int64_t direction) : rnn_(rnn) {
+  RnnDirection(const op::Rnn& rnn, const Call& call, int64_t direction) : rnn_(rnn) {
     const int64_t inputs = call.input(kX).shape()[2];
     const int64_t size = call.input(kHiddenWeights).shape()[2];
     const int64_t gates = call.input(kHiddenWeights).shape()[1] / size;
@@ -138,8 +138,8 @@ class Layer {
   }
 
   const op::Rnn& rnn_;
-  std::vector<Affine> from_input_;   ///< for each gate
-  std::vector<Affine> from_hidden_;  ///< for each gate
+  std::vector<RnnProjection> from_input_;   ///< for each gate
+  std::vector<RnnProjection> from_hidden_;  ///< for each gate
   std::vector<Vector> peepholes_;
   int64_t first_activation_ = 0;
 };
@@ -168,7 +168,7 @@ std::vector<Tensor> compute(const op::Rnn& rnn, const Call& call) {
   Vector y(shape.elements());
   State last;
   for (int64_t direction = 0; direction < directions; ++direction) {
-    const Layer layer(rnn, call, direction);
+    const RnnDirection layer(rnn, call, direction);
     const bool backwards = direction == 1 || rnn.direction == op::Rnn::Direction::kReverse;
     for (int64_t sequence = 0; sequence < batch; ++sequence) {
       const int64_t row = direction * batch + sequence;

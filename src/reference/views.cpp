@@ -12,14 +12,14 @@ namespace skiff::reference {
 namespace {
 
 /// A walk through strided elements in row-major order.
-struct Walk {
+struct StridedWalk {
   Shape sizes;
   Shape strides;
 };
 
 /// The same walk over as few axes as possible, but at least two.
-Walk merge_axes(const Shape& shape, const Shape& strides) {
-  Walk walk;
+StridedWalk merge_axes(const Shape& shape, const Shape& strides) {
+  StridedWalk walk;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] == 1) continue;
     const int last = walk.sizes.rank() - 1;
@@ -37,7 +37,7 @@ Walk merge_axes(const Shape& shape, const Shape& strides) {
 }
 
 template <int64_t kBytes>
-void copy_walk(const Walk& walk, const std::byte* from, std::byte* to) {
+void copy_walk(const StridedWalk& walk, const std::byte* from, std::byte* to) {
   const int rank = walk.sizes.rank();
   const int64_t rows = walk.sizes[rank - 2];
   const int64_t columns = walk.sizes[rank - 1];
@@ -88,7 +88,7 @@ void copy_elements(const Tensor& from, int64_t from_position, Tensor& to, int64_
 Tensor strided(const Tensor& x, const Shape& shape, int64_t offset, const Shape& strides) {
   Tensor y = tensor_on_pages(x.dtype(), shape);
   if (y.elements() == 0) return y;
-  const Walk walk = merge_axes(shape, strides);
+  const StridedWalk walk = merge_axes(shape, strides);
   const std::byte* from = address(x, offset);
   auto* to = static_cast<std::byte*>(y.data());
   platform::prefault(to, y.bytes());

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "ir/cost.h"
 #include "ir/split.h"
+#include "passes/fusion/composites.h"
 #include "passes/specialize.h"
 
 namespace skiff {
@@ -23,24 +24,37 @@ void require_on_host(const Tensor& tensor) {
           "a tensor is in an OpenCL buffer, but the step that uses it runs on the host");
 }
 
+void offer_composites(Graph& region, const Backend& backend, const PassObserver& observer) {
+  if (observer) {
+    Graph offered = region;
+    fusion::find_composites(offered, [](const Node& /*composite*/) { return true; });
+    observer("find_composites, with every match", offered);
+  }
+  fusion::find_composites(
+      region, [&](const Node& composite) { return backend.takes_whole(region, composite); });
+  after_pass("find_composites, as " + backend.device() + " takes them", region, observer);
+}
+
 }  // namespace
 
 void ExecutionContext::throw_if_cancelled() const { require(!cancelled, "the run was cancelled"); }
 
 PartitionedGraph::PartitionedGraph(const Graph& stage, std::span<const Value> inputs,
                                    const ExecutionContext& execution)
-    : graph(specialize(stage, inputs, execution.devices[0].backend->lowering_options().epilogues)),
+    : graph(specialize(stage, inputs, execution.devices[0].backend->lowering_options().epilogues,
+                       execution.observer)),
       parts(partition(graph, execution.devices, execution.options)) {}
 
 CompiledStage::CompiledStage(PartitionedGraph partitioned, ExecutionContext& execution)
     : execution_(execution), outputs_(partitioned.graph.outputs) {
-  Splitter splitter(partitioned.graph);
-  for (const Region& region : partitioned.parts.regions) {
+  GraphSplitter splitter(partitioned.graph);
+  for (const DeviceRegion& region : partitioned.parts.regions) {
     Subgraph part = splitter.take(region.nodes);
     const Device& device = execution.devices[region.device];
     if (!device.is_host) {
       for (const Node& node : part.graph.nodes) accelerated_macs_ += count_macs(part.graph, node);
     }
+    offer_composites(part.graph, *device.backend, execution.observer);
     std::vector<Tensor> tensors(part.inputs.size() + part.outputs.size());
     steps_.push_back({&device, device.backend->plan(part.graph), std::move(part.inputs),
                       std::move(part.outputs), std::move(tensors)});
@@ -75,7 +89,7 @@ void CompiledStage::assign_locations(const Graph& graph) {
   }
   for (int64_t i = 0; i < std::ssize(inputs); ++i) settle(inputs[i], ValueLocation::kInput, i);
 
-  std::vector<Block> blocks;
+  std::vector<ArenaBlock> blocks;
   for (int step = 0; step < std::ssize(steps_); ++step) {
     for (const ValueId id : steps_[step].inputs) {
       if (locations_[id].kind == ValueLocation::kArena) blocks[locations_[id].at].last_step = step;

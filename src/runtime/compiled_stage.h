@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "passes/run_passes.h"
 #include "runtime/partition.h"
 
 namespace skiff {
 
-/// What the programs of one predictor share.
+/// What the compiled stages of one predictor share.
 struct ExecutionContext {
   const Options& options;
   const Cancellation& cancelled;
@@ -19,6 +20,7 @@ struct ExecutionContext {
   Arena arena;                   ///< for the tensors that pass between regions
   int64_t trips = 0;             ///< of all the loops in this run
   int64_t accelerated_macs = 0;  ///< of this run, off the host
+  PassObserver observer;         ///< sees each new shape being compiled
 
   void throw_if_cancelled() const;
 };
@@ -64,8 +66,8 @@ class CompiledStage {
   ExecutionContext& execution_;
   std::vector<ValueId> outputs_;
   std::vector<PlannedRegion> steps_;
-  std::vector<ValueLocation>
-      locations_;  ///< PlannedRegion and outputs_ number their values by this list
+  /// PlannedRegion and outputs_ number their values by this list.
+  std::vector<ValueLocation> locations_;
   int64_t arena_bytes_ = 0;
   int64_t accelerated_macs_ = 0;
 };

@@ -30,6 +30,8 @@ class Engine {
     executor_->run(inputs, outputs, trace);
   }
 
+  void observe_passes(PassObserver observer) { execution_.observer = std::move(observer); }
+
   /// Of the last run.
   int64_t accelerated_macs() const { return execution_.accelerated_macs; }
 

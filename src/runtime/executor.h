@@ -1,5 +1,4 @@
-// Runs a StagedGraph for one predictor: static stages through cached programs, the rest on the
-// host.
+// Runs a StagedGraph for one predictor: static stages through cached plans, the rest on the host.
 #pragma once
 
 #include <memory>
@@ -21,7 +20,7 @@ struct Trace {
 
 class Executor {
  public:
-  /// The programs that one stage keeps; the least recently used goes first.
+  /// The shapes for which one stage keeps its plans; the least recently used goes first.
   static constexpr size_t kCachedShapes = 32;
 
   Executor(const StagedGraph& staged, ExecutionContext& execution);

@@ -39,13 +39,13 @@ std::vector<std::string> quantized_layers_in_floats(const Graph& neutral, const 
 
 }  // namespace
 
-Graph lowered(Graph neutral, LoweringOptions::Quantized form) {
+Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver& observer) {
   if (!is_quantized(neutral)) return neutral;
   if constexpr (!has_component("int8")) unsupported("this build runs no quantised models");
   switch (form) {
-    case LoweringOptions::Quantized::kFloats: lower_to_floats(neutral); break;
-    case LoweringOptions::Quantized::kFaster: lower_to_faster(neutral); break;
-    case LoweringOptions::Quantized::kIntegers: lower_to_integers(neutral); break;
+    case LoweringOptions::Quantized::kFloats: lower_to_floats(neutral, observer); break;
+    case LoweringOptions::Quantized::kFaster: lower_to_faster(neutral, observer); break;
+    case LoweringOptions::Quantized::kIntegers: lower_to_integers(neutral, observer); break;
   }
   return neutral;
 }

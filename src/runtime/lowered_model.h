@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "passes/run_passes.h"
 #include "runtime/staged_graph.h"
 
 namespace skiff {
 
 /// The device-neutral graph with its quantised layers in that form.
-Graph lowered(Graph neutral, LoweringOptions::Quantized form);
+Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver& observer = {});
 
 struct LoweredModel {
   LoweredModel(const Graph& neutral, Graph graph);

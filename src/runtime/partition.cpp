@@ -22,11 +22,11 @@ bool has_only_constants(const Graph& graph, const Node& node) {
 }
 
 /// The first device from `first` on that takes the node, and its time there.
-std::pair<Placement, double> place(const Graph& graph, const Node& node,
-                                   std::span<const Device> devices, size_t first) {
+std::pair<DeviceChoice, double> place(const Graph& graph, const Node& node,
+                                      std::span<const Device> devices, size_t first) {
   if (has_only_constants(graph, node))
     return {{devices.size() - 1, "a constant too large to keep"}, 0};
-  for (Placement placement{first};; ++placement.device) {
+  for (DeviceChoice placement{first};; ++placement.device) {
     Support support = devices[placement.device].backend->supports(graph, node);
     if (support) return {std::move(placement), support.seconds};
     if (placement.reason.empty()) placement.reason = std::move(support.refusal);
@@ -34,9 +34,9 @@ std::pair<Placement, double> place(const Graph& graph, const Node& node,
 }
 
 /// Puts each node in the earliest region on its device that can have its operands by then.
-std::vector<Region> group(const Graph& graph, const std::vector<Placement>& placements) {
+std::vector<DeviceRegion> group(const Graph& graph, const std::vector<DeviceChoice>& placements) {
   std::vector<int> made_in(graph.values.size(), 0);
-  std::vector<Region> regions;
+  std::vector<DeviceRegion> regions;
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     const Node& node = graph.nodes[index];
     int own = 0;
@@ -55,14 +55,14 @@ std::vector<Region> group(const Graph& graph, const std::vector<Placement>& plac
 bool return_islands(const Graph& graph, std::span<const Device> devices,
                     const std::vector<double>& seconds, Partition& result) {
   struct Island {
-    const Region* region;
+    const DeviceRegion* region;
     double on_device = 0;
     double on_host = 0;
   };
   std::vector<Island> islands;
   Graph copy = graph;
-  Splitter splitter(copy);
-  for (const Region& region : result.regions) {
+  GraphSplitter splitter(copy);
+  for (const DeviceRegion& region : result.regions) {
     if (region.device != 0) continue;
     Island& island = islands.emplace_back(Island{&region});
     for (const int node : region.nodes) {

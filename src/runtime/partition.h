@@ -9,19 +9,19 @@
 
 namespace skiff {
 
-struct Placement {
+struct DeviceChoice {
   size_t device = 0;   ///< an index into the chain
   std::string reason;  ///< why that is not 0
 };
 
-struct Region {
+struct DeviceRegion {
   size_t device = 0;
   std::vector<int> nodes;
 };
 
 struct Partition {
-  std::vector<Placement> placements;  ///< for each node
-  std::vector<Region> regions;        ///< in running order
+  std::vector<DeviceChoice> placements;  ///< for each node
+  std::vector<DeviceRegion> regions;     ///< in running order
 };
 
 /// A node goes to the first device that supports it. An island on an accelerator that saves less

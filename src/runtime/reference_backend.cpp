@@ -2,7 +2,6 @@
 #include <cstring>
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "ir/cost.h"
 #include "passes/optimize.h"
 #include "reference/evaluate.h"
@@ -24,7 +23,7 @@ class ReferencePlan final : public Plan {
       if (cancelled_) return;
       const Node& node = graph_.nodes[index];
       const double start = now_seconds();
-      compute(node, values);
+      reference::evaluate(graph_, node, values);
       for (const ValueId id : node.inputs) {
         if (id != kNone && uses_.last[id] == index) values[id] = {};
       }
@@ -41,20 +40,6 @@ class ReferencePlan final : public Plan {
   }
 
  private:
-  void compute(const Node& node, std::vector<Tensor>& values) const {
-    std::vector<Tensor> operands;
-    operands.reserve(node.inputs.size());
-    for (const ValueId id : node.inputs) {
-      operands.push_back(id == kNone ? Tensor() : values[id] ? values[id] : graph_.constant(id));
-    }
-    try {
-      std::vector<Tensor> results = reference::evaluate(node.op, operands);
-      for (size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = std::move(results[i]);
-    } catch (const Error&) {
-      rethrow_within(describe(node));
-    }
-  }
-
   Graph graph_;
   Uses uses_;
   const Cancellation& cancelled_;

@@ -41,7 +41,7 @@ void Reporter::add_stage(const PartitionedGraph& partitioned, std::span<const De
   for (size_t i = 0; i < inputs.size(); ++i) names[graph.inputs[i]] = name_of(inputs[i]);
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const Placement& placement = partitioned.parts.placements[index];
+    const DeviceChoice& placement = partitioned.parts.placements[index];
     NodeReport& entry = report_.nodes.emplace_back(
         NodeReport{.name = node.name,
                    .op = std::string(info(node.op).name),

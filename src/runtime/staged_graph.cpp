@@ -1,5 +1,6 @@
 #include "runtime/staged_graph.h"
 
+#include "ir/shape_rules.h"
 #include "ir/split.h"
 
 namespace skiff {
@@ -18,7 +19,7 @@ void give_outputs_their_own_nodes(Graph& graph) {
     taken[id] = true;
     if (own) continue;
     const ValueId no_axes = graph.add_constant(Tensor(DType::kInt64, {0}));
-    id = graph.add_node(op::Reshape{op::Reshape::Kind::kSqueezeIf}, {id, no_axes}, "output");
+    id = add_node(graph, op::Reshape{op::Reshape::Kind::kSqueezeIf}, {id, no_axes}, "output");
   }
 }
 
@@ -85,7 +86,7 @@ Stage make_stage(Subgraph part) {
 
 StagedGraph::StagedGraph(Graph graph) {
   give_outputs_their_own_nodes(graph);
-  Splitter splitter(graph);
+  GraphSplitter splitter(graph);
   for (const std::vector<int>& nodes : nodes_by_level(graph)) {
     if (nodes.empty()) continue;
     const size_t each = is_dynamic(graph.nodes[nodes[0]]) ? 1 : nodes.size();

@@ -37,7 +37,7 @@ void Tailoring::add(const Model& model) {
   features.insert("int8");
   for (const auto lower : {lower_to_floats, lower_to_integers, lower_to_faster}) {
     Graph graph = state.network.graph;
-    lower(graph);
+    lower(graph, {});
     add_needs(graph, *this);
   }
 }

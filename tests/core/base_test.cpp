@@ -66,16 +66,16 @@ TEST(File, LinesAreTheSameHoweverTheyWereSaved) {
 
 TEST(MemoryPlanner, LiveBlocksNeverOverlap) {
   std::mt19937 random(3);
-  std::vector<Block> blocks(300);
-  for (Block& block : blocks) {
+  std::vector<ArenaBlock> blocks(300);
+  for (ArenaBlock& block : blocks) {
     const int first = static_cast<int>(random() % 200);
     block = {static_cast<int64_t>(random() % 5000), first, first + static_cast<int>(random() % 40)};
   }
   const int64_t arena = place_blocks(blocks);
-  for (const Block& a : blocks) {
+  for (const ArenaBlock& a : blocks) {
     ASSERT_EQ(a.offset % kAlignment, 0);
     ASSERT_LE(a.offset + a.bytes, arena);
-    for (const Block* b = blocks.data(); b != &a; ++b) {
+    for (const ArenaBlock* b = blocks.data(); b != &a; ++b) {
       ASSERT_TRUE(a.last_step < b->first_step || b->last_step < a.first_step ||
                   a.offset + a.bytes <= b->offset || b->offset + b->bytes <= a.offset);
     }
@@ -83,7 +83,7 @@ TEST(MemoryPlanner, LiveBlocksNeverOverlap) {
 }
 
 TEST(MemoryPlanner, AChainNeedsTwoBlocks) {
-  std::vector<Block> blocks(50);
+  std::vector<ArenaBlock> blocks(50);
   for (int step = 0; step < 50; ++step) blocks[step] = {1024, step, step + 1};
   EXPECT_EQ(place_blocks(blocks), 2048);
 }

@@ -175,6 +175,33 @@ TEST(Passes, SpeltOutLayerNormIsRecognised) {
   EXPECT_EQ(normalized_over(1).find("Norm"), std::string::npos);
 }
 
+TEST(Passes, RmsNormIsRecognisedInEitherOrder) {
+  const auto normalized = [](Var (*formula)(Var, Var)) {
+    return compiled(noise({2, 8}), [&](Var x) -> Vars {
+      const Var squares = reduce(op::Reduce::Kind::kMean, x * x, {-1}, true);
+      return {weights_for(x, {8}) * formula(x, apply(Fn::kSqrt, squares + 0.5))};
+    });
+  };
+  const std::string norm = "%1 float32[2,8] = Norm(%0, const[8]) axis=1 epsilon=0.5 rms\n";
+  EXPECT_EQ(normalized([](Var x, Var root) { return x * (1 / root); }), norm);
+  EXPECT_EQ(normalized([](Var x, Var root) { return 1 / root * x; }), norm);
+  EXPECT_EQ(normalized([](Var x, Var root) { return x * (2 / root); }).find("Norm"),
+            std::string::npos);
+  EXPECT_EQ(normalized([](Var x, Var root) { return -x / root; }).find("Norm"), std::string::npos);
+}
+
+TEST(Passes, AMeanOverOtherAxesStaysOutsideTheNorm) {
+  EXPECT_EQ(compiled(noise({2, 3, 8}),
+                     [](Var x) -> Vars {
+                       const Var d = x - reduce(op::Reduce::Kind::kMean, x, {1, 2}, true);
+                       const Var squares = reduce(op::Reduce::Kind::kMean, d * d, {2}, true);
+                       return {d / apply(Fn::kSqrt, squares + 1)};
+                     }),
+            "%1 float32[2,1,1] = Reduce(%0, {1,2}) mean\n"
+            "%2 float32[2,3,8] = Map(%0, %1) sub($0, $1)\n"
+            "%3 float32[2,3,8] = Norm(%2) axis=2 epsilon=1 rms\n");
+}
+
 TEST(Passes, QuantisedValuesStayInFloats) {
   EXPECT_EQ(compiled(image(),
                      [](Var x) -> Vars {

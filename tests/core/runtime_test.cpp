@@ -245,7 +245,7 @@ TEST(Partition, FallsBackAndReturnsIslandsThatDoNotPay) {
     chain.push_back({std::make_unique<StandIn>(transfer), false});
     chain.push_back({make_reference_backend({options, weights, cancelled}), true});
     std::string found;
-    for (const Placement& placement : partition(graph, chain, options).placements) {
+    for (const DeviceChoice& placement : partition(graph, chain, options).placements) {
       found += std::to_string(placement.device) + placement.reason.substr(0, 13) + ";";
     }
     return found;

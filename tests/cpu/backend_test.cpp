@@ -11,6 +11,7 @@
 #include "cpu/cpu_backend.h"
 #include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
+#include "passes/fusion/composites.h"
 #include "passes/specialize.h"
 #include "reference/compare.h"
 #include "reference/evaluate.h"
@@ -38,9 +39,11 @@ struct Planned {
         inputs(test_case.inputs) {
     std::vector<Value> types;
     for (const Tensor& input : inputs) types.push_back({Type::of(input)});
-    const Graph graph = specialize(test_case.graph, types);
+    Graph graph = specialize(test_case.graph, types);
     for (const Node& node : graph.nodes) EXPECT_EQ(backend->supports(graph, node).refusal, "");
     for (const ValueId id : graph.outputs) outputs.emplace_back(graph.dtype(id), graph.shape(id));
+    fusion::find_composites(graph,
+                            [&](const Node& node) { return backend->takes_whole(graph, node); });
     plan = backend->plan(graph);
   }
 

@@ -192,6 +192,17 @@ def test_inspect_shows_the_interface_of_a_model_with_free_shapes(cli):
     assert cli.json("inspect", "conv.onnx")["plan"] is None
 
 
+def test_inspect_prints_the_graph_between_passes(cli):
+    text = cli("inspect", "conv.onnx", *SHAPE, "--ir").stdout
+    assert text.startswith("# after import\ninput %0 float32[?,3,?,?]\n")
+    dumps = cli.json("inspect", "conv.onnx", *SHAPE, "--ir")["ir"]
+    assert [dump["after"] for dump in dumps] == re.findall("# after (.*)", text)
+    graphs = {dump["after"]: dump["graph"] for dump in dumps}
+    assert "float32[1,4,6,8] = Conv(%0" in graphs["specialize"]
+    assert "recognize_norms" not in graphs
+    assert "# after specialize" not in cli("inspect", "conv.onnx", "--ir").stdout
+
+
 def test_a_free_batch_size_is_one(cli):
     model = models.save(models.convolution(["batch", 3, 8, 10]), Path("m.onnx"))
     assert cli.json("inspect", model)["plan"]["inputs"][0]["shape"] == [1, 3, 8, 10]

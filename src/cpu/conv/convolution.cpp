@@ -16,10 +16,15 @@ bool ends_in_relu(const Expr& expr) {
 }
 
 /// Whether a value is likely to hold many zeros: it comes from a ReLU, and was at most moved since.
-bool is_rectified(const Region& region, ValueId id) {
+bool is_rectified(const Planner& planner, ValueId id) {
   // A channel shuffle and a split are five moves.
-  for (int moves = 0; moves < 6 && region.uses.producer[id] >= 0; ++moves) {
-    const Node& node = region.graph.nodes[region.uses.producer[id]];
+  std::span<const Node> parts;
+  for (int moves = 0; moves < 6; ++moves) {
+    const int producer = planner.uses.producer[id];
+    if (producer >= 0) parts = parts_of(planner.graph.nodes[producer]);
+    const auto found = std::ranges::find(parts, id, &Node::output);
+    if (found == parts.end()) return false;
+    const Node& node = *found;
     const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
     if (expr != nullptr) return !expr->empty() && ends_in_relu(*expr);
     if (info(node.op).kind != OpInfo::kMovement) return false;

@@ -33,13 +33,14 @@ bool is_depthwise(const Graph& graph, const Node* node) {
 }
 
 /// Whether a node is a 1 x 1 convolution that gains from being joined at the value `inner`.
-bool joins(const Region& region, const Node* node, ValueId inner) {
+bool joins(const Planner& planner, const Node* node, ValueId inner) {
   if (!is_float_conv(node)) return false;
-  const ConvSizes sizes(region.graph, *node);
+  const ConvSizes sizes(planner.graph, *node);
   // It goes through its weights for each row, so they must stay in cache.
-  const bool is_light = sizes.inputs * sizes.outputs * kFloatBytes <= region.caches.l2 * 3 / 16;
+  const bool is_light = sizes.inputs * sizes.outputs * kFloatBytes <= planner.caches.l2 * 3 / 16;
   // An inner tensor is worth avoiding once a thread's share of it fills half of L2.
-  const bool is_large = region.graph.type(inner).bytes() >= region.caches.l2 / 2 * region.threads;
+  const bool is_large =
+      planner.graph.type(inner).bytes() >= planner.caches.l2 / 2 * planner.threads;
   return sizes.is_pointwise() && sizes.groups == 1 && sizes.x.output >= kMinWidth && is_light &&
          is_large;
 }
@@ -48,18 +49,18 @@ int64_t repeated_rows(const WindowAxis& y) {
   return std::max<int64_t>((y.kernel - 1) * y.dilation + 1 - y.stride, 0);
 }
 
-BlockNodes find_parts(const Region& region, const Node& last) {
+BlockNodes find_parts(const Planner& planner, const Node& last) {
   BlockNodes parts{nullptr, &last};
-  if (joins(region, &last, last.inputs[0])) {
-    parts = {nullptr, region.private_producer(last.inputs[0]), &last};
+  if (joins(planner, &last, last.inputs[0])) {
+    parts = {nullptr, planner.private_producer(last.inputs[0]), &last};
   }
-  if (!is_depthwise(region.graph, parts.depthwise)) return {};
+  if (!is_depthwise(planner.graph, parts.depthwise)) return {};
   const ValueId wide = parts.depthwise->inputs[0];
-  const ConvSizes sizes(region.graph, *parts.depthwise);
-  const int64_t repeated = repeated_rows(sizes.y) * (region.threads - 1);
-  if (joins(region, region.private_producer(wide), wide) && sizes.y.dilation == 1 &&
+  const ConvSizes sizes(planner.graph, *parts.depthwise);
+  const int64_t repeated = repeated_rows(sizes.y) * (planner.threads - 1);
+  if (joins(planner, planner.private_producer(wide), wide) && sizes.y.dilation == 1 &&
       repeated * kRowsPerRepeatedRow <= sizes.images * sizes.y.input) {
-    parts.expand = region.private_producer(wide);
+    parts.expand = planner.private_producer(wide);
   }
   return parts;
 }
@@ -144,8 +145,8 @@ class InvertedResidual {
 
 }  // namespace
 
-Nodes match_inverted_residual(const Region& region, const Node& node) {
-  const BlockNodes parts = find_parts(region, node);
+Nodes match_inverted_residual(const Planner& planner, const Node& node) {
+  const BlockNodes parts = find_parts(planner, node);
   Nodes absorbed;
   if (parts.expand != nullptr) absorbed.push_back(parts.expand);
   if (parts.project != nullptr) absorbed.push_back(parts.depthwise);

@@ -1,5 +1,4 @@
 // Attention: softmax(Q K) V, in which the scores never leave a core's cache.
-#include "backend/matrices.h"
 #include "cpu/gemm/f32_output.h"
 #include "cpu/gemm/f32_weights.h"
 #include "cpu/gemm/matmul.h"
@@ -7,26 +6,14 @@
 
 namespace skiff::cpu {
 
-Nodes match_attention(const Region& region, const Node& node) {
-  const Node* softmax = region.private_producer(node.inputs[0]);
-  if (softmax == nullptr || !softmax->is<op::Softmax>()) return {};
-  const Node* scores = region.private_producer(softmax->inputs[0]);
-  if (scores == nullptr || !scores->is<op::MatMul>() || integers_of(scores->op) != nullptr)
-    return {};
-  const Shape& shape = region.graph.shape(scores->output());
-  const auto [axis, log] = *softmax->as<op::Softmax>();
-  const bool same_batch =
-      with_matrix(shape, 1, 1) == with_matrix(region.graph.shape(node.output()), 1, 1);
-  return axis == shape.rank() - 1 && !log && same_batch ? Nodes{softmax, scores} : Nodes{};
-}
-
-void plan_attention(Planner& planner, const Node& node) {
+void plan_attention(Planner& planner, const Node& composite) {
   const Graph& graph = planner.graph;
-  const Node& scoring = *match_attention(planner, node).back();
+  const Node& scoring = parts_of(composite).front();
+  const Node& mixing = parts_of(composite).back();
   const Folding scores = Folding::matrices(graph.shape(scoring.output()));
   const Grid queries = planner.read(scoring.inputs[0], left_folding(graph, scoring, scores));
   const F32Weights keys(planner, matmul_weights(planner, scoring));
-  const F32Weights values(planner, matmul_weights(planner, node));
+  const F32Weights values(planner, matmul_weights(planner, mixing));
   const F32Kernels* kernels = &planner.kernels();
 
   const int64_t stride = round_up(scores.columns(), kMaxLanes);
@@ -37,7 +24,7 @@ void plan_attention(Planner& planner, const Node& node) {
   const auto scratch = planner.scratch<float>(tiling.rows.most() * stride);
 
   auto body = [=, masking = Epilogue(planner, scoring, scores),
-               output = F32Output(planner, node, scores.of(graph.shape(node.output())))](
+               output = F32Output(planner, mixing, scores.of(graph.shape(mixing.output())))](
                   const Task& task) {
     Area area = tiling.area(task.index);
     const int64_t rows = area.rows.count;

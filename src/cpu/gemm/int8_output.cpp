@@ -19,13 +19,13 @@ size_t followed_operands(const Graph& graph, const Node& node) {
 }
 
 /// The nodes from an int8 GEMM to `node`, or none. Of two GEMMs it takes the later.
-Nodes trace_to_gemm(const Region& region, const Node& node, int followers) {
+Nodes trace_to_gemm(const Planner& planner, const Node& node, int followers) {
   if (epilogue_of(node.op) != nullptr && integers_of(node.op) != nullptr) return {&node};
   Nodes best;
-  for (size_t slot = 0; followers > 0 && slot < followed_operands(region.graph, node); ++slot) {
-    const Node* producer = region.private_producer(node.inputs[slot]);
+  for (size_t slot = 0; followers > 0 && slot < followed_operands(planner.graph, node); ++slot) {
+    const Node* producer = planner.private_producer(node.inputs[slot]);
     if (producer == nullptr) continue;
-    Nodes path = trace_to_gemm(region, *producer, followers - 1);
+    Nodes path = trace_to_gemm(planner, *producer, followers - 1);
     if (!path.empty() && (best.empty() || path[0] > best[0])) best = std::move(path);
   }
   if (!best.empty()) best.push_back(&node);
@@ -34,23 +34,23 @@ Nodes trace_to_gemm(const Region& region, const Node& node, int followers) {
 
 }  // namespace
 
-GemmChain::GemmChain(const Region& region, const Node& last) {
+GemmChain::GemmChain(const Planner& planner, const Node& last) {
   const Nodes path =
-      epilogue_of(last.op) != nullptr ? Nodes{&last} : trace_to_gemm(region, last, kMaxFollowers);
+      epilogue_of(last.op) != nullptr ? Nodes{&last} : trace_to_gemm(planner, last, kMaxFollowers);
   if (path.empty()) return;
   gemm = path[0];
   followers.assign(path.begin() + 1, path.end());
 
   const auto* conv = gemm->as<op::Conv>();
-  const Node* before = region.private_producer(gemm->inputs[0]);
+  const Node* before = planner.private_producer(gemm->inputs[0]);
   if (conv != nullptr && conv->groups == 1 && before != nullptr && before->is<op::Quantize>() &&
-      region.graph.shape(gemm->inputs[0])[1] <= kMaxPlanes) {
+      planner.graph.shape(gemm->inputs[0])[1] <= kMaxPlanes) {
     quantize = before;
   }
 }
 
-Nodes match_int8_chain(const Region& region, const Node& node) {
-  const GemmChain chain(region, node);
+Nodes match_int8_chain(const Planner& planner, const Node& node) {
+  const GemmChain chain(planner, node);
   if (chain.gemm == nullptr) return {};
   Nodes absorbed = chain.followers;
   absorbed.insert(absorbed.begin(), chain.gemm);

@@ -16,7 +16,7 @@ inline constexpr int64_t kSumRows = 48;
 /// A Conv, ConvTranspose or MatMul, and in int8 the nodes that are computed with it.
 struct GemmChain {
   /// The chain that ends at `last`. Its `gemm` is null if there is none.
-  GemmChain(const Region& region, const Node& last);
+  GemmChain(const Planner& planner, const Node& last);
 
   const IntegerMath& math() const { return *integers_of(gemm->op); }
 

@@ -207,8 +207,8 @@ Step copy_step(const View& from, const View& to, int64_t wanted) {
   const bool cut_rows = rows.size >= wanted;
   const int64_t cuts = std::min(ceil_div(wanted, matrices), cut_rows ? rows.size : columns.size);
   const int64_t tasks = std::min(wanted, matrices * cuts);
-  const Address source = View(from).advance(copy.from.offset).origin;
-  const Address target = View(to).advance(copy.to.offset).origin;
+  const Address source = from.restrided(copy.extent, copy.from).origin;
+  const Address target = to.restrided(copy.extent, copy.to).origin;
 
   const auto body = [=](const Task& task) {
     const Range pieces = part_of(matrices * cuts, tasks, task.index);

@@ -7,7 +7,6 @@
 #include "base/math.h"
 #include "cpu/movement/copy.h"
 #include "cpu/operators.h"
-#include "ir/geometry.h"
 
 namespace skiff::cpu {
 namespace {
@@ -26,7 +25,7 @@ int64_t wrapped_index(int64_t index, const Shape& shape, int64_t axis, std::stri
 
 template <class T>
 void add_shuffle(Planner& planner, const Node& node) {
-  const Node& concat = *match_shuffle(planner, node).back();
+  const Node& concat = parts_of(node).front();
   const Folding half = Folding::images(planner.graph.shape(concat.inputs[0]));
   const Grid first = planner.read(concat.inputs[0], half);
   const Grid second = planner.read(concat.inputs[1], half);
@@ -54,37 +53,10 @@ void add_shuffle(Planner& planner, const Node& node) {
 
 }  // namespace
 
-void plan_transpose(Planner& planner, const Node& node) {
-  const View input = planner.view(node.inputs[0]);
-  View output{input.origin, input.dtype, planner.graph.shape(node.output())};
-  for (const int64_t axis : node.as<op::Transpose>()->permutation) {
-    output.strides.push_back(input.strides[axis]);
-  }
-  planner.alias(node.output(), output);
-}
-
-void plan_slice(Planner& planner, const Node& node) {
-  const SliceRanges ranges = slice_ranges(planner.graph, node);
-  View view = planner.view(node.inputs[0]);
-  view.advance(dot(ranges.starts, view.strides));
-  view.shape = ranges.counts;
-  for (int axis = 0; axis < view.shape.rank(); ++axis) {
-    if (view.shape[axis] > 1) view.strides[axis] *= ranges.steps[axis];
-  }
-  planner.alias(node.output(), view);
-}
-
-void plan_expand(Planner& planner, const Node& node) {
-  const Shape& shape = planner.graph.shape(node.output());
-  planner.alias(node.output(), planner.view(node.inputs[0]).broadcast(shape));
-}
-
-void plan_reshape(Planner& planner, const Node& node) {
+void plan_view(Planner& planner, const Node& node) {
+  if (planner.plan_as_view(node)) return;
   const View input = planner.view(node.inputs[0]);
   const Shape& shape = planner.graph.shape(node.output());
-  if (const auto strides = reshaped_strides(input.shape, input.strides, shape)) {
-    return planner.alias(node.output(), {input.origin, input.dtype, shape, *strides});
-  }
   // An image whose channels were regrouped stays channels-last; all else becomes row-major.
   Folding folding = Folding::flat(shape);
   if (shape.rank() == 4 && input.strides.back() != 1) {
@@ -92,27 +64,20 @@ void plan_reshape(Planner& planner, const Node& node) {
     if (reshaped_strides(shape, strides_in_order(shape, order), input.shape)) folding.order = order;
   }
   const View output = planner.place(node.output(), folding);
-  const Shape strides = *reshaped_strides(shape, output.strides, input.shape);
-  planner.add_copy(input, {output.origin, output.dtype, input.shape, strides});
+  const View to = Planner::reshaped(output, input.shape);
+  assert(to);
+  planner.add_copy(input, to);
 }
 
 void plan_concat(Planner& planner, const Node& node) {
   const Graph& graph = planner.graph;
-  std::optional<View> output = planner.placed(node.output());
-  if (!output) {
-    const ValueId largest = *std::max_element(
-        node.inputs.begin(), node.inputs.end(),
-        [&](ValueId a, ValueId b) { return graph.type(a).bytes() < graph.type(b).bytes(); });
-    const Shape order = planner.view(largest).order();
-    output = planner.place(node.output(), innermost_only(graph.shape(node.output()), order));
-  }
-  const int64_t axis = node.as<op::Concat>()->axis;
-  View slice = *output;
-  for (const ValueId id : node.inputs) {
-    slice.shape = graph.shape(id);
-    if (slice.shape.elements() == 0) continue;
-    planner.add_copy(planner.view(id), slice);
-    slice.advance(slice.shape[axis] * slice.strides[axis]);
+  const ValueId largest = *std::max_element(
+      node.inputs.begin(), node.inputs.end(),
+      [&](ValueId a, ValueId b) { return graph.type(a).bytes() < graph.type(b).bytes(); });
+  const Folding folding = innermost_only(graph.shape(largest), planner.view(largest).order());
+  for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+    if (!planner.needs_copy(node, slot)) continue;
+    planner.add_copy(planner.view(node.inputs[slot]), planner.concat_part(node, slot, {folding}));
   }
 }
 
@@ -124,34 +89,12 @@ void plan_pad(Planner& planner, const Node& node) {
   operands[0].strides = input.strides;
   for (const StridedCopy& copy :
        strided_copies(planner.graph, node, operands, {0, output.strides})) {
-    const Address source = copy.slot == StridedCopy::kZeros
-                               ? planner.zeros<int64_t>(1)
-                               : planner.view(node.inputs[copy.slot]).origin;
-    View from{source, input.dtype, copy.extent, copy.from.strides};
-    View to{output.origin, input.dtype, copy.extent, copy.to.strides};
-    planner.add_copy(from.advance(copy.from.offset), to.advance(copy.to.offset));
+    const View source = copy.slot == StridedCopy::kZeros
+                            ? View{planner.zeros<int64_t>(1), input.dtype}
+                            : planner.view(node.inputs[copy.slot]);
+    planner.add_copy(source.restrided(copy.extent, copy.from),
+                     output.restrided(copy.extent, copy.to));
   }
-}
-
-/// ShuffleNet joins two images and deals their channels out in turn:
-///   Concat -> Reshape [N,2,C,H,W] -> Transpose [N,C,2,H,W] -> Reshape [N,2C,H,W]
-Nodes match_shuffle(const Region& region, const Node& node) {
-  const Graph& graph = region.graph;
-  Nodes chain;
-  for (const size_t op : {kOpIndex<op::Transpose>, kOpIndex<op::Reshape>, kOpIndex<op::Concat>}) {
-    const Node* earlier = region.private_producer((chain.empty() ? node : *chain.back()).inputs[0]);
-    if (earlier == nullptr || earlier->op.index() != op) return {};
-    chain.push_back(earlier);
-  }
-  const Node& concat = *chain[2];
-  const Shape& half = graph.shape(concat.inputs[0]);
-  const bool matches =
-      half.rank() == 4 && concat.inputs.size() == 2 && concat.as<op::Concat>()->axis == 1 &&
-      graph.shape(concat.inputs[1]) == half &&
-      graph.shape(chain[1]->output()) == Shape{half[0], 2, half[1], half[2], half[3]} &&
-      chain[0]->as<op::Transpose>()->permutation == Shape{0, 2, 1, 3, 4} &&
-      graph.shape(node.output()) == graph.shape(concat.output());
-  return matches ? chain : Nodes{};
 }
 
 void plan_f32_shuffle(Planner& planner, const Node& node) { add_shuffle<float>(planner, node); }
@@ -177,11 +120,9 @@ void plan_gather(Planner& planner, const Node& node) {
   if (graph.is_constant(indices) && graph.shape(indices).elements() == 1) {
     const int64_t index =
         wrapped_index(to_integers(graph.constant(indices))[0], shape, axis, layer);
-    View slice = planner.view(node.inputs[0]);
-    slice.advance(index * slice.strides[axis]).shape[axis] = 1;
-    const Shape& result = graph.shape(node.output());
-    return planner.alias(node.output(), {slice.origin, slice.dtype, result,
-                                         *reshaped_strides(slice.shape, slice.strides, result)});
+    const View slice = planner.view(node.inputs[0]).part(axis, index, 1);
+    return planner.alias(node.output(), node.inputs[0],
+                         Planner::reshaped(slice, graph.shape(node.output())));
   }
 
   const Address table = planner.read_dense(node.inputs[0]);

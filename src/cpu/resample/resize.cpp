@@ -164,12 +164,12 @@ void plan_int8_resize(Planner& planner, const Node& node) {
                           std::move(row));
 }
 
-Nodes match_resize_and_map(const Region& region, const Node& node) {
+Nodes match_resize_and_map(const Planner& planner, const Node& node) {
   for (const ValueId id : node.inputs) {
-    const Node* resize = region.private_producer(id);
+    const Node* resize = planner.private_producer(id);
     if (resize != nullptr && resize->is<op::Resize>() &&
-        region.graph.dtype(id) == DType::kFloat32 &&
-        region.graph.type(id) == region.graph.type(node.output())) {
+        planner.graph.dtype(id) == DType::kFloat32 &&
+        planner.graph.type(id) == planner.graph.type(node.output())) {
       return {resize};
     }
   }

@@ -152,7 +152,7 @@ void add_stored_node(Graph& graph, const Record& node, std::span<const Tensor> t
     operands.push_back(id == kNone ? kNone : value_id(id, graph));
   }
   require(operands.size() <= most_operands(op), "it has {} operands", operands.size());
-  graph.add_node(std::move(op), std::move(operands), std::string(node.text(NodeField::kName)));
+  add_node(graph, std::move(op), std::move(operands), std::string(node.text(NodeField::kName)));
   const size_t outputs = graph.nodes.back().outputs.size();
   require(outputs > 0 && outputs == node.number(NodeField::kOutputCount),
           "expected {} outputs, found {}", outputs, node.number(NodeField::kOutputCount));

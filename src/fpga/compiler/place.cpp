@@ -104,13 +104,13 @@ class TileSearch {
 
 /// A block for each buffer, which lives from the first layer that touches it to the last. A part
 /// of a concatenation gets an empty one.
-std::vector<Block> lifetimes(const Segment& segment) {
+std::vector<ArenaBlock> lifetimes(const Segment& segment) {
   const int end = static_cast<int>(segment.layers.size());
-  std::vector<Block> blocks(segment.buffers.size(), {0, end, 0});
+  std::vector<ArenaBlock> blocks(segment.buffers.size(), {0, end, 0});
   const auto touch = [&](int buffer, int step) {
     if (buffer < 0) return;
     const int root = segment.root_of(buffer).first;
-    Block& block = blocks[root];
+    ArenaBlock& block = blocks[root];
     block = {segment.buffers[root].bytes, std::min(block.first_step, step),
              std::max(block.last_step, step)};
   };
@@ -124,7 +124,8 @@ std::vector<Block> lifetimes(const Segment& segment) {
 }
 
 /// The blocks of the buffers on one side; the others are empty.
-std::vector<Block> blocks_of(const Segment& segment, std::vector<Block> blocks, bool in_memory) {
+std::vector<ArenaBlock> blocks_of(const Segment& segment, std::vector<ArenaBlock> blocks,
+                                  bool in_memory) {
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (segment.buffers[i].in_memory != in_memory) blocks[i].bytes = 0;
   }
@@ -132,14 +133,14 @@ std::vector<Block> blocks_of(const Segment& segment, std::vector<Block> blocks, 
 }
 
 /// The largest buffer that lives together with the highest block.
-size_t largest_obstacle(std::span<const Block> blocks, size_t buffers) {
-  const Block& highest = *std::max_element(blocks.begin(), blocks.end(), [](auto& a, auto& b) {
+size_t largest_obstacle(std::span<const ArenaBlock> blocks, size_t buffers) {
+  const ArenaBlock& highest = *std::max_element(blocks.begin(), blocks.end(), [](auto& a, auto& b) {
     return a.offset + a.bytes < b.offset + b.bytes;
   });
   size_t largest = 0;
   int64_t bytes = 0;
   for (size_t i = 0; i < buffers; ++i) {
-    const Block& block = blocks[i];
+    const ArenaBlock& block = blocks[i];
     if (block.first_step > highest.last_step || block.last_step < highest.first_step) continue;
     if (block.bytes > bytes) largest = i;
     bytes = std::max(bytes, block.bytes);
@@ -178,13 +179,13 @@ Slot::Slot(const Segment& segment, const Layer& layer, const Tile& tile, int64_t
 }
 
 Placement place(const Geometry& geometry, Segment& segment) {
-  const std::vector<Block> lives = lifetimes(segment);
+  const std::vector<ArenaBlock> lives = lifetimes(segment);
   const size_t buffers = lives.size();
   for (Buffer& buffer : segment.buffers) buffer.in_memory |= buffer.bytes > geometry.scratch_bytes;
 
   Placement placement{std::vector<Tiling>(segment.layers.size())};
-  std::vector<Block> on_chip;
-  for (Block changed{0, 0, INT32_MAX};;) {
+  std::vector<ArenaBlock> on_chip;
+  for (ArenaBlock changed{0, 0, INT32_MAX};;) {
     on_chip = blocks_of(segment, lives, false);
     for (int step = 0; step < std::ssize(segment.layers); ++step) {
       Tiling& tiling = placement.tilings[step];
@@ -199,7 +200,7 @@ Placement place(const Geometry& geometry, Segment& segment) {
     changed = lives[evicted];
   }
 
-  std::vector<Block> in_memory = blocks_of(segment, lives, true);
+  std::vector<ArenaBlock> in_memory = blocks_of(segment, lives, true);
   placement.arena_bytes = place_blocks(in_memory, kArenaAlignment);
   for (size_t i = 0; i < buffers; ++i) {
     Buffer& buffer = segment.buffers[i];

@@ -72,7 +72,7 @@ class LaunchPlan final : public Plan {
     const bool is_stuck = layers.size() == before && layers_at_lowering_ == before;
     if (is_stuck && moved_everything_) fail("{} overflows fp16; use fp32", dispatch.description);
     if (everything || is_stuck) {
-      for (const Node& node : graph_.nodes) layers.emplace(node.name, Fp32Reason::kOverflow);
+      for (const Node* node : all_parts(graph_)) layers.emplace(node->name, Fp32Reason::kOverflow);
       moved_everything_ = true;
     }
     if (session_.half_was_asked_for) {

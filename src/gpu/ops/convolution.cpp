@@ -189,7 +189,6 @@ bool conv_reads_image(const Graph& graph, const Node& node, size_t slot) {
 void lower_conv(GpuLowering& lowering, const Node& node) {
   const Window& window = node.as<op::Conv>()->window;
   if (const Node* front = lowering.deferred(node.inputs[0])) {
-    if (is_pointwise(lowering.graph, *front)) return lower_excite(lowering, *front, node);
     // Of a gate's two operands, the larger is the input.
     const ValueId source = front->is<op::Map>() && lowering.graph.shape(front->inputs[0]) !=
                                                        lowering.graph.shape(front->output())
@@ -200,7 +199,6 @@ void lower_conv(GpuLowering& lowering, const Node& node) {
     return lower_as_gemm(lowering, node, window, input, front);
   }
   if (is_depthwise(lowering.graph, node)) return lower_depthwise(lowering, node);
-  if (fuses_as_squeeze(lowering, node)) return lowering.defer(node);
   const GpuView input = packed_input(lowering, node);
   if (!lower_by_winograd(lowering, node, input))
     lower_as_gemm(lowering, node, window, input, nullptr);

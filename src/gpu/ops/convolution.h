@@ -34,8 +34,5 @@ bool lower_by_winograd(GpuLowering& lowering, const Node& node, const GpuView& i
 
 /// Whether a Map scales the channels of a pointwise layer's input, which that layer can do.
 bool fuses_as_gate(const GpuLowering& lowering, const Node& map);
-/// Whether a Conv is the first of two small dense layers that share one launch.
-bool fuses_as_squeeze(const GpuLowering& lowering, const Node& conv);
-void lower_excite(GpuLowering& lowering, const Node& squeeze, const Node& expand);
 
 }  // namespace skiff::gpu

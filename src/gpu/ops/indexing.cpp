@@ -36,7 +36,7 @@ GatherStrides gather_strides(const op::Gather& gather, const GpuView& data, cons
 }
 
 GpuView place_plainly(GpuLowering& lowering, ValueId id) {
-  return lowering.place(id, {lowering.wanted_lanes(id), false, false});
+  return lowering.place(id, lowering.dense_layout(id));
 }
 
 /// The operands of kernels/indexed.cl, for a gathered tensor of `shape`.

@@ -1,6 +1,7 @@
 // A squeeze-excite block is a mean, two dense layers and a scaling of the channels. The dense
 // layers share one launch, and the layer behind the block does the scaling as it reads.
 #include "base/math.h"
+#include "gpu/kernel_table.h"
 #include "gpu/ops/convolution.h"
 
 namespace skiff::gpu {
@@ -13,34 +14,6 @@ constexpr int64_t kMaxHiddenChannels = 256;
 Packing dense_packing(const GpuLowering& lowering, const Node& node) {
   const Tensor& weights = lowering.graph.constant(node.inputs[1]);
   return choose_packing(lowering, node, weights, Storage{});
-}
-
-}  // namespace
-
-bool fuses_as_gate(const GpuLowering& lowering, const Node& map) {
-  const Graph& graph = lowering.graph;
-  const std::vector<Term>& terms = map.as<op::Map>()->expr.terms;
-  if (map.inputs.size() != 2 || terms.size() != 3 || terms[2].fn != Fn::kMul ||
-      pointwise_reader(lowering, map) == nullptr) {
-    return false;
-  }
-  const Shape& shape = graph.shape(map.output());
-  const Shape scales{shape[0], shape[1], 1, 1};
-  const Shape& first = graph.shape(map.inputs[0]);
-  const Shape& second = graph.shape(map.inputs[1]);
-  return (first == shape && second == scales) || (first == scales && second == shape);
-}
-
-bool fuses_as_squeeze(const GpuLowering& lowering, const Node& conv) {
-  if (!is_pointwise(lowering.graph, conv)) return false;
-  const Node* expand = pointwise_reader(lowering, conv);
-  const Shape& shape = lowering.graph.shape(conv.output());
-  // The hidden layer and its partial sums then take half of the local memory at most.
-  const int64_t most_hidden = std::min(kMaxHiddenChannels, lowering.target.device.local_bytes / 16);
-  return expand != nullptr && shape[2] * shape[3] == 1 && shape[1] <= most_hidden &&
-         lowering.graph.shape(conv.inputs[1]).elements() <= kMaxSqueezeWeights &&
-         dense_packing(lowering, conv) == dense_packing(lowering, *expand) &&
-         (dense_packing(lowering, conv) == Packing::kHalf || !lowering.in_half(conv));
 }
 
 void lower_excite(GpuLowering& lowering, const Node& squeeze, const Node& expand) {
@@ -87,6 +60,43 @@ void lower_excite(GpuLowering& lowering, const Node& squeeze, const Node& expand
   };
   lowering.add(expand, {.kernel = "excite", .candidates = largest_first, .launch = launch},
                &squeeze);
+}
+
+}  // namespace
+
+bool takes_squeeze_excite(const GpuTarget& target, const Graph& graph, const Node& composite) {
+  const Shape& weights = graph.shape(parts_of(composite).last(2)[0].inputs[1]);
+  // The hidden layer and its partial sums then take half of the local memory at most.
+  const int64_t most_hidden = std::min(kMaxHiddenChannels, target.device.local_bytes / 16);
+  return !target.family().few_programs && weights[0] <= most_hidden &&
+         weights.elements() <= kMaxSqueezeWeights;
+}
+
+void lower_squeeze_excite(GpuLowering& lowering, const Node& composite) {
+  const std::span parts = parts_of(composite);
+  const Node& squeeze = parts[parts.size() - 2];
+  const Node& expand = parts.back();
+  // Either layer may have been moved to fp32 by itself, even since the last run.
+  const Packing packing = dense_packing(lowering, squeeze);
+  const bool alike = lowering.in_half(squeeze) == lowering.in_half(expand) &&
+                     packing == dense_packing(lowering, expand) &&
+                     (packing == Packing::kHalf || !lowering.in_half(squeeze));
+  for (const Node& part : parts.first(parts.size() - (alike ? 2 : 0))) lower_node(lowering, part);
+  if (alike) lower_excite(lowering, squeeze, expand);
+}
+
+bool fuses_as_gate(const GpuLowering& lowering, const Node& map) {
+  const Graph& graph = lowering.graph;
+  const std::vector<Term>& terms = map.as<op::Map>()->expr.terms;
+  if (map.inputs.size() != 2 || terms.size() != 3 || terms[2].fn != Fn::kMul ||
+      pointwise_reader(lowering, map) == nullptr) {
+    return false;
+  }
+  const Shape& shape = graph.shape(map.output());
+  const Shape scales{shape[0], shape[1], 1, 1};
+  const Shape& first = graph.shape(map.inputs[0]);
+  const Shape& second = graph.shape(map.inputs[1]);
+  return (first == shape && second == scales) || (first == scales && second == shape);
 }
 
 }  // namespace skiff::gpu

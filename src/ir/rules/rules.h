@@ -6,7 +6,6 @@
 
 #include "base/math.h"
 #include "ir/geometry.h"
-#include "ir/shape_rules.h"
 
 namespace skiff::rules {
 
@@ -39,16 +38,13 @@ struct Operands {
   Type blurred() const;
 };
 
-/// Whether two sizes, either of which may be free, can be equal.
-constexpr bool may_equal(int64_t a, int64_t b) { return a == kFree || b == kFree || a == b; }
-
 /// `rank` free sizes; an unknown rank if that is kFree.
 Type free_type(DType dtype, int64_t rank);
 
 /// Checks the operands from kBiasSlot on, and returns `output` with the result's element type.
 Types with_bias_and_epilogue(const Operands& in, Type output, int64_t channels);
 
-// rules_spatial.cpp
+// spatial.cpp
 Types infer(const op::Conv& conv, const Operands& in);
 Types infer(const op::ConvTranspose& conv, const Operands& in);
 Types infer(const op::Pool& pool, const Operands& in);
@@ -56,7 +52,7 @@ Types infer(const op::Resize& resize, const Operands& in);
 Types infer(const op::GridSample& sample, const Operands& in);
 Types infer(const op::RoiAlign& align, const Operands& in);
 
-// rules_arithmetic.cpp
+// arithmetic.cpp
 Types infer(const op::MatMul& product, const Operands& in);
 Types infer(const op::Reduce& reduce, const Operands& in);
 Types infer(const op::Cumulative& scan, const Operands& in);
@@ -68,7 +64,7 @@ Types infer(const op::Dequantize& dequantize, const Operands& in);
 Types infer(const op::TopK& top, const Operands& in);
 Types infer(const op::Rnn& rnn, const Operands& in);
 
-// rules_integer.cpp
+// integer.cpp
 /// Checks the `integers` of a Conv, ConvTranspose or MatMul, and returns the type of its result.
 DType integer_product(const IntegerMath& math, const Operands& in, int64_t channels);
 /// Checks the `integers` of a Pool, Reduce or Resize, whose sums have so many terms.
@@ -76,7 +72,7 @@ void check_integer_average(const IntegerMath& math, const Operands& in, int64_t 
 Types infer(const op::QuantizedBinary& binary, const Operands& in);
 Types infer(const op::LookupTable& lookup, const Operands& in);
 
-// rules_movement.cpp
+// movement.cpp
 Types infer(const op::Reshape& reshape, const Operands& in);
 Types infer(const op::Transpose& transpose, const Operands& in);
 Types infer(const op::Slice& slice, const Operands& in);
@@ -88,10 +84,13 @@ Types infer(const op::Scatter& scatter, const Operands& in);
 Types infer(const op::ShapeOf& shape, const Operands& in);
 Types infer(const op::Range& range, const Operands& in);
 
-// rules_dynamic.cpp
+// dynamic.cpp
 Types infer(const op::NonZero& non_zero, const Operands& in);
 Types infer(const op::Nms& nms, const Operands& in);
 Types infer(const op::If& branch, const Operands& in);
 Types infer(const op::Loop& loop, const Operands& in);
+
+// rules.cpp
+Types infer(const op::Composite& composite, const Operands& in);
 
 }  // namespace skiff::rules

@@ -259,6 +259,30 @@ Vars near_misses(CaseBuilder& m) {
   }
 }
 
+/// Two dense layers on one pixel, whose inner values may be shared or feed an epilogue.
+Vars excite_variants(CaseBuilder& m) {
+  const int64_t channels = m.channels(24);
+  const Var pooled = global_average(m.image(channels, 2, 6));
+  const int64_t variant = m.in_turn({0, 1, 2, 3});
+  const Var hidden = relu(pointwise(m, variant == 0 ? pooled * pooled : pooled, channels));
+  const Var gate = pointwise(m, hidden, channels);
+  if (variant == 1) return {gate + pooled};
+  if (variant == 2) return {gate + hidden};
+  return {pointwise(m, relu(gate), channels), pooled};
+}
+
+/// Results that are rearranged, joined and returned, and also read.
+Vars shared_views(CaseBuilder& m) {
+  const int64_t side = m.size(2, 7);
+  const Var x = m.input({1, side, side, side});
+  const Var y = m.chance() ? pointwise(m, x, side) : dense(m, x, side);
+  const Var turned = transpose(y, m.pick({Shape{0, 2, 3, 1}, Shape{0, 2, 1, 3}}));
+  const Var rows = reshape(m.pick({y, turned}), {1, side * side, side});
+  const Var other = m.chance() ? rows : reshape(relu(x), {1, side * side, side});
+  const Var joined = concat({rows, other}, m.integer(0, 2));
+  return m.chance() ? Vars{joined} : Vars{rows, relu(joined)};
+}
+
 constexpr Family kNetworkFamilies[] = {
     {"residual_block", residual_block},
     {"separable_block", separable_block},
@@ -276,6 +300,8 @@ constexpr Family kNetworkFamilies[] = {
     {"feed_forward_block", feed_forward_block},
     {"shared_weights", shared_weights},
     {"near_misses", near_misses},
+    {"excite_variants", excite_variants},
+    {"shared_views", shared_views},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "base/math.h"
 #include "ir/geometry.h"
+#include "ir/shape_rules.h"
 
 namespace skiff::tools::quantizer {
 
@@ -44,8 +45,9 @@ Patches::Patches(const Graph& graph, const WeightedLayer& layer, Tensor input)
   transposed_ = node.is<op::ConvTranspose>();
   window_ = resolve_window(node.op, input_.shape());
   Graph alone;
-  const Shape output = alone.shape(alone.add_node(
-      node.op, {alone.add_input(Type::of(input_)), alone.add_input(graph.type(node.inputs[1]))}));
+  const Shape output = alone.shape(
+      add_node(alone, node.op,
+               {alone.add_input(Type::of(input_)), alone.add_input(graph.type(node.inputs[1]))}));
   output_sizes_ = output.slice(2, output.rank());
   count_ = output[0] * output_sizes_.elements();
 }

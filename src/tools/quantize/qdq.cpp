@@ -1,5 +1,7 @@
 #include "tools/quantize/qdq.h"
 
+#include "ir/shape_rules.h"
+
 #include <numeric>
 
 namespace skiff::tools::quantizer {
@@ -12,8 +14,8 @@ ValueId add_pair(Graph& graph, ValueId value, QuantParams params, const std::str
   const ValueId scale = graph.add_constant(Tensor::copy_of({}, std::span(&params.scale, 1)));
   const ValueId zero = graph.add_constant(Tensor::copy_of({}, std::span(&unsigned_zero, 1)));
   const ValueId quantized =
-      graph.add_node(op::Quantize{DType::kUInt8, 0, 255}, {value, scale, zero}, name);
-  graph.add_node(op::Dequantize{}, {quantized, scale, zero}, name);
+      add_node(graph, op::Quantize{DType::kUInt8, 0, 255}, {value, scale, zero}, name);
+  add_node(graph, op::Dequantize{}, {quantized, scale, zero}, name);
   return quantized;
 }
 
@@ -21,16 +23,16 @@ void use_integer_weights(Graph& graph, Node& node, const QuantizedWeights& integ
                          QuantParams input) {
   Shape along = Shape::filled(integers.weights.shape().rank(), 1);
   along[node.is<op::Conv>() ? 0 : 1] = integers.scales.elements();
-  node.inputs[1] = graph.add_node(
-      op::Dequantize{},
+  node.inputs[1] = add_node(
+      graph, op::Dequantize{},
       {graph.add_constant(integers.weights), graph.add_constant(integers.scales.reshaped(along)),
        graph.add_constant(Tensor::zeros(DType::kInt8, along))},
       node.name);
   Tensor bias_scales = integers.scales.clone();
   for (float& scale : bias_scales.values<float>()) scale *= input.scale;
-  node.inputs[op::kBiasSlot] = graph.add_node(
-      op::Dequantize{}, {graph.add_constant(integers.bias), graph.add_constant(bias_scales)},
-      node.name);
+  node.inputs[op::kBiasSlot] =
+      add_node(graph, op::Dequantize{},
+               {graph.add_constant(integers.bias), graph.add_constant(bias_scales)}, node.name);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // MatMul, Gemm, Einsum and the determinant.
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/onnx/lower/families.h"
 
 namespace skiff::onnx {

@@ -1,7 +1,7 @@
 // Normalisation, softmax and the losses.
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/onnx/lower/families.h"
 
 namespace skiff::onnx {

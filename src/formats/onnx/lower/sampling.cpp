@@ -4,7 +4,7 @@
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/onnx/lower/families.h"
 
 namespace skiff::onnx {

@@ -1,6 +1,6 @@
 // MatMul, and the layers that are made of it.
 #include "builder/activations.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {

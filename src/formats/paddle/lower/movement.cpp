@@ -1,6 +1,6 @@
 // The operators that measure, reshape, join, repeat and pad tensors.
 #include "base/math.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {

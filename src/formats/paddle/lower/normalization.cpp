@@ -1,5 +1,5 @@
 // Normalisation and softmax.
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/convert.h"
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {

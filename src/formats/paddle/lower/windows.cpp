@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "builder/composites.h"
+#include "builder/compositions.h"
 #include "formats/paddle/lower/families.h"
 
 namespace skiff::paddle {

@@ -1,4 +1,4 @@
-#include "builder/composites.h"
+#include "builder/compositions.h"
 
 #include <numbers>
 

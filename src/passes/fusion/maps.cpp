@@ -1,7 +1,7 @@
-// The one fusion rule: an expression is spliced into the Map that alone reads its result.
+// Element-wise work needs no patterns: an expression is spliced into the Map that alone reads its
+// result, and a Map into the Conv or MatMul before it.
 #include <optional>
 
-#include "ir/shape_rules.h"
 #include "passes/passes.h"
 
 namespace skiff::passes {
@@ -102,6 +102,7 @@ void fuse_epilogues(Graph& graph) {
   for (Node& map : graph.nodes) {
     if (!map.is<op::Map>()) continue;
     const Type& type = graph.type(map.output());
+    assert(type.is_fixed());
     if (type.dtype == DType::kInt8 || !stays_in(type.dtype, map.as<op::Map>()->expr)) continue;
     // Of several candidates, as at the end of a residual block, the latest has the hottest input.
     int latest = -1;
