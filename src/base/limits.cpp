@@ -37,6 +37,8 @@ void check_tensor_bytes(double bytes) {
   require(bytes <= static_cast<double>(limits().tensor_bytes),
           "a block of {} bytes is past the limit of {} ('tensor_bytes')", bytes,
           limits().tensor_bytes);
+  // On 32 bits, the limit may be more than an address can count.
+  require(bytes <= static_cast<double>(PTRDIFF_MAX), "out of memory: {} bytes", bytes);
 }
 
 }  // namespace skiff

@@ -10,10 +10,7 @@ namespace skiff {
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
   check_tensor_bytes(static_cast<double>(static_cast<uint64_t>(bytes)));
   static constexpr std::align_val_t kBoundary{kAlignment};
-  // On 32 bits, the limit may be more than an address can count.
-  void* block =
-      bytes <= PTRDIFF_MAX ? operator new(static_cast<size_t>(bytes), kBoundary, std::nothrow)
-                           : nullptr;
+  void* block = operator new(static_cast<size_t>(bytes), kBoundary, std::nothrow);
   require(block != nullptr, "out of memory: {} bytes", bytes);
   return {static_cast<std::byte*>(block),
           [](std::byte* freed) { operator delete(freed, kBoundary); }};

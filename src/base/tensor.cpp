@@ -10,7 +10,9 @@ namespace {
 
 int64_t byte_size(DType dtype, const Shape& shape) {
   require(shape.is_fixed(), "a tensor needs every size, found shape {}", shape);
-  return checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
+  const int64_t bytes = checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
+  require(bytes <= PTRDIFF_MAX, "{} {} is more than this process can address", dtype, shape);
+  return bytes;
 }
 
 }  // namespace

@@ -36,8 +36,10 @@ function(skiff_instruction_set name)
   target_compile_definitions(skiff_cpu PRIVATE SKIFF_HAS_${name})
 endfunction()
 
-# Every 64-bit Arm has NEON, so there the portable set is only for testing.
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+# Where every core has NEON, the portable set is only for testing.
+check_symbol_exists(__ARM_NEON stddef.h SKIFF_BASELINE_HAS_NEON)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64"
+    AND NOT (SKIFF_BASELINE_HAS_NEON AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
   skiff_instruction_set(portable SOURCES ${floats} ${integers})
 elseif(NOT SKIFF_TAILOR)
   skiff_instruction_set(portable SOURCES ${floats} ${integers} FLAGS -Os)
@@ -60,4 +62,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     FLAGS ${flags_neon} -march=armv8.2-a+dotprod)
   skiff_instruction_set(neon_fp16 EXTENDS neon SOURCES ${halves}
     FLAGS ${flags_neon} -march=armv8.2-a+fp16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # GCC gives float vectors to this NEON only with unsafe arithmetic, which would undo the rounding.
+  skiff_instruction_set(neon_v7 SOURCES ${floats} ${integers} FLAGS -march=armv7-a -mfpu=neon)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]")
+  message(WARNING "This compiler gets only scalar kernels. For vector ones, build with Clang 19.")
 endif()

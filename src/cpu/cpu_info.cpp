@@ -48,7 +48,7 @@ constexpr uint64_t kFlushBits = 0x8040;  // flush-to-zero and denormals-are-zero
 uint64_t float_control() { return __builtin_ia32_stmxcsr(); }
 void set_float_control(uint64_t bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
 #else
-// ARM's cores take subnormals at full speed.
+// Arm's cores take subnormals at full speed, and RISC-V has no such mode.
 constexpr uint64_t kFlushBits = 0;
 uint64_t float_control() { return 0; }
 void set_float_control(uint64_t /*bits*/) {}
@@ -105,7 +105,7 @@ std::string processor_name() {
 void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__ARM_ARCH) && __ARM_ARCH >= 7
   asm volatile("yield");
 #endif
 }

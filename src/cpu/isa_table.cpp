@@ -17,6 +17,7 @@ namespace avx512_bf16 { extern const HalfKernels kHalfKernels; }
 namespace neon { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
 namespace neon_dot { extern const Int8Kernels kInt8Kernels; }
 namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
+namespace neon_v7 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
 // clang-format on
 
 namespace {
@@ -38,6 +39,12 @@ bool has_avx512() {
 #else
 [[maybe_unused]] bool has_avx_vnni() { return has_avx2() && __builtin_cpu_supports("avxvnni"); }
 #endif
+#endif
+
+#if defined(SKIFF_HAS_neon_v7) && defined(__ARM_NEON)
+constexpr auto has_neon_v7 = always;
+#elif defined(SKIFF_HAS_neon_v7)
+constexpr auto has_neon_v7 = cpuinfo_has_arm_neon;
 #endif
 
 /// Intel's cores multiply vectors of bf16 at about half the rate of floats.
@@ -69,6 +76,10 @@ constexpr InstructionSet kInstructionSets[] = {
 #endif
 #ifdef SKIFF_HAS_neon
     {"neon", always, &neon::kF32Kernels, has_component("int8") ? &neon::kInt8Kernels : nullptr},
+#endif
+#ifdef SKIFF_HAS_neon_v7
+    {"neon_v7", has_neon_v7, &neon_v7::kF32Kernels,
+     has_component("int8") ? &neon_v7::kInt8Kernels : nullptr},
 #endif
 #ifdef SKIFF_HAS_portable
     {"portable", always, &portable::kF32Kernels,

@@ -149,7 +149,7 @@ class FpgaPlan final : public Plan {
     const Counters totals = driver_.totals();
     const double cycle = accelerator_.simulated ? 1 / kAssumedHertz : seconds / totals.cycles;
     const int64_t lanes = driver_.geometry().lanes;
-    const int64_t last = std::min(std::ssize(nodes) - 1, kMaxStamps);
+    const int64_t last = std::min<int64_t>(std::ssize(nodes) - 1, kMaxStamps);
     Counters before;
     for (int64_t i = 0; i <= last; ++i) {
       const Counters after = i < last ? driver_.stamp(i) : totals;

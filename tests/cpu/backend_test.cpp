@@ -357,6 +357,13 @@ std::vector<double> arguments_to_try() {
   return all;
 }
 
+/// ARMv7's vectors have no subnormals, and there the portable set uses them too.
+Tensor as_vectors_hold(Tensor results) {
+  if (std::string_view(cpu::instruction_sets({}).front()->name) != "neon_v7") return results;
+  for (float& x : results.values<float>()) x = std::fpclassify(x) == FP_SUBNORMAL ? 0 : x;
+  return results;
+}
+
 TEST(CpuFunctions, AreAccurateForEveryArgument) {
   const struct {
     Var (*function)(Var);
@@ -379,11 +386,13 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
     CaseBuilder maker("cpu", 1, Size::kNormal, false);
     const TestCase test_case =
         maker.finish({function(maker.input_of({std::ssize(arguments)}, arguments))});
-    const Tensor expected = reference::evaluate(test_case.graph, test_case.inputs)[0];
+    const Tensor expected =
+        as_vectors_hold(reference::evaluate(test_case.graph, test_case.inputs)[0]);
     for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
       Planned planned(test_case, 1, set->name);
       planned.profile();
-      const Difference difference = compare(planned.outputs[0], expected, tolerance);
+      const Difference difference =
+          compare(as_vectors_hold(planned.outputs[0]), expected, tolerance);
       ASSERT_EQ(difference.wrong, 0)
           << set->name << ": " << arguments[difference.first_wrong] << " gave "
           << to_doubles(planned.outputs[0])[difference.first_wrong] << ", expected "

@@ -73,7 +73,7 @@ SKIFF_INLINE Vec one_plus_exp2(Vec t) {
   return fma(exp2_fraction(fraction), power, splat(1));
 }
 
-SKIFF_INLINE Vec sigmoid(Vec x) { return 1.0F / one_plus_exp2(x * -kLog2E); }
+SKIFF_INLINE Vec sigmoid(Vec x) { return quotient(splat(1), one_plus_exp2(x * -kLog2E)); }
 
 SKIFF_INLINE Vec tanh(Vec x) {
   const Vec e = exp2_minus_one(abs(x) * (-2 * kLog2E));

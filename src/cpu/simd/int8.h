@@ -51,6 +51,8 @@ inline constexpr float kRounder = 0x1.8p23F;
 #include "cpu/simd/avx2_int8.h"
 #elif defined(SKIFF_ISA_neon)
 #include "cpu/simd/neon_int8.h"
+#elif defined(SKIFF_ISA_neon_v7)
+#include "cpu/simd/neon_v7_int8.h"
 #else
 #include "cpu/simd/portable_int8.h"
 #endif

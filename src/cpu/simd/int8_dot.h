@@ -11,12 +11,16 @@
 
 namespace skiff::cpu::SKIFF_ISA {
 
+#if defined(SKIFF_ISA_neon) || defined(SKIFF_ISA_neon_v7)
+
 #if defined(SKIFF_ISA_neon)
+inline constexpr int kInt8TileRows[] = {8, 8};
+#else
+inline constexpr int kInt8TileRows[] = {4, 4};
+#endif
 
 // A product can take its factor from any lane. Loads of 64 bits issue beside arithmetic on the
 // small in-order cores.
-inline constexpr int kInt8TileRows[] = {8, 8};
-
 struct PairKGroups {
   static constexpr int kKGroups = 2;
   static constexpr int kInstructions = 2;

@@ -26,6 +26,17 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   return as<Ints>(as<Bits>(sums) + as<Bits>(pairs));
 }
 
+#define SKIFF_HAS_WIDENING
+inline constexpr int kWideningPasses = 2;
+SKIFF_INLINE Ints dot_widening(Ints sums, Words a, Words b, int pass) {
+  if (pass == 0) {
+    asm("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums) : "w"(as<Bytes>(a)), "w"(as<Bytes>(b)));
+  } else {
+    asm("smlal2 %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(as<Bytes>(a)), "w"(as<Bytes>(b)));
+  }
+  return sums;
+}
+
 inline constexpr int8_t kQuadFlip = 0;
 #if defined(SKIFF_ISA_neon_dot)
 #define SKIFF_HAS_QUADS 1

@@ -24,7 +24,8 @@ SKIFF_INLINE Bytes narrow(Ints a, Ints b, Ints c, Ints d) {
   return load_as<Bytes>(bytes);
 }
 
-/// kRounder plus the exact product, rounded once.
+/// kRounder plus the exact product, rounded once. `a` is a whole number, and `b` is a multiple of
+/// 2^-32. A product past 2^16, which lands on the clamp, need only be near.
 SKIFF_INLINE Vec round_product(Vec a, Vec b) {
   using Doubles = double __attribute__((vector_size(32)));
   const Doubles product = __builtin_convertvector(a, Doubles) * __builtin_convertvector(b, Doubles);
@@ -41,6 +42,9 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   return as<Ints>(as<Bits>(sums) + as<Bits>(even(a) * even(b)) + as<Bits>(odd(a) * odd(b)));
 #endif
 }
+
+// A set that defines SKIFF_HAS_WIDENING has dot_widening(sums, a, b, pass). Over kWideningPasses
+// passes, it does the same for words i and kLanes + i.
 
 /// Whether the set has dot_quads(sums, a, b), which does the same for bytes 4i to 4i + 3. There
 /// `b` is signed, and `a` holds x ^ kQuadFlip: 0 where it is signed too, and -128 where it is not,

@@ -11,9 +11,9 @@
 
 #define SKIFF_INLINE [[gnu::always_inline]] inline
 #define SKIFF_LAMBDA __attribute__((always_inline))
-/// Tile loops must vanish, or their arrays of vectors stay in memory. On Arm the portable set is
-/// only for testing, and had better be small. A sanitizer takes minutes over unrolled code.
-#if !defined(NDEBUG) || (defined(__aarch64__) && defined(SKIFF_ISA_portable))
+/// Tile loops must vanish, or their arrays of vectors stay in memory. Beside NEON the portable set
+/// is only for testing, and had better be small. A sanitizer takes minutes over unrolled code.
+#if !defined(NDEBUG) || (defined(__ARM_NEON) && defined(SKIFF_ISA_portable))
 #define SKIFF_UNROLL
 #else
 #define SKIFF_UNROLL _Pragma("GCC unroll 32")
@@ -25,6 +25,8 @@
 #include "cpu/simd/avx2.h"
 #elif defined(SKIFF_ISA_neon)
 #include "cpu/simd/neon.h"
+#elif defined(SKIFF_ISA_neon_v7)
+#include "cpu/simd/neon_v7.h"
 #else
 #include "cpu/simd/portable.h"
 #endif
@@ -40,6 +42,9 @@ using Bits = uint32_t __attribute__((vector_size(sizeof(Vec))));
 /// Clang ignores an alignment that follows the type in an alias.
 using UnalignedVec [[gnu::aligned(alignof(float))]] = Vec;
 
+/// For the innermost loops, where a counter of 64 bits would cost a 32-bit core two registers.
+using Index = intptr_t;
+
 SKIFF_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /// Hides where a pointer came from. Otherwise GCC turns one that steps through an unrolled loop
@@ -53,6 +58,11 @@ SKIFF_INLINE T* opaque(T* pointer) {
 SKIFF_INLINE Vec splat(float x) { return x - Vec{}; }
 SKIFF_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 SKIFF_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
+
+#if !defined(SKIFF_ISA_neon_v7)
+/// a / b to within a few last bits, for a `b` of 1 or more.
+SKIFF_INLINE Vec quotient(Vec a, Vec b) { return a / b; }
+#endif
 
 #if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2)
 /// A set of more than four lanes has its own. `count` is at least 1 and less than a whole vector.

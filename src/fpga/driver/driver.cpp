@@ -54,7 +54,7 @@ Driver::Driver(std::unique_ptr<Transport> transport) : transport_(std::move(tran
   geometry_ = {transport_->read(reg::kLanes), transport_->read(reg::kScratchBytes),
                transport_->read(reg::kSums), transport_->read(reg::kLine)};
   require(is_possible(geometry_), "the FPGA reports sizes that no build of Skiff's bitstream has");
-  size_ = std::min(std::ssize(transport_->buffer()) / kPage * kPage, kMostBufferBytes);
+  size_ = std::min<int64_t>(std::ssize(transport_->buffer()) / kPage * kPage, kMostBufferBytes);
   const uint64_t address = transport_->bus_address();
   require(address % kPage == 0 && address <= kBusBytes - size_,
           "the FPGA's buffer must start on a page, and lie below 2^40");

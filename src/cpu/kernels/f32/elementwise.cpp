@@ -42,7 +42,7 @@ SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
     case kSaturate: return saturate(x, splat(constants.low), splat(constants.high));
     case kHardSigmoid: return hard_sigmoid(x, constants);
     case kHardSwish: return x * hard_sigmoid(x, constants);
-    case kSwish: return x / one_plus_exp2(x * (constants.scale * -kLog2E));
+    case kSwish: return quotient(x, one_plus_exp2(x * (constants.scale * -kLog2E)));
     case kGelu: return gelu(x);
   }
 }

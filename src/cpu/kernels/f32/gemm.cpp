@@ -101,8 +101,8 @@ void multiply_tiles(Pass& pass, int64_t row, int64_t tiles) {
         SKIFF_UNROLL for (int r = 1; r < kRows; ++r) a[r] = a[r - 1] + left.stride;
       }
 
-      int64_t k = 0;
-      for (; k + 4 <= left.depth; k += 4, b += 4 * kWidth, prefetch += pass.prefetch_step) {
+      Index k = 0;
+      for (; k + 4 <= Index(left.depth); k += 4, b += 4 * kWidth, prefetch += pass.prefetch_step) {
         SKIFF_UNROLL for (int i = 0; i < 2 * kWidth; i += kLineFloats) {
           __builtin_prefetch(prefetch + i, 0, 2);
         }

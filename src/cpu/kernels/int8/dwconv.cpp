@@ -27,16 +27,11 @@ constexpr int kPasses = 1;
 SKIFF_INLINE Ints dot_tap_groups(Ints sums, Bytes x, Bytes weights, int /*pass*/) {
   return dot_quads(sums, x, weights);
 }
-#elif defined(SKIFF_ISA_neon)
+#elif defined(SKIFF_HAS_WIDENING)
 /// NEON multiplies and adds half a vector of words at a time, so here each half is one tap.
-constexpr int kPasses = 2;
+constexpr int kPasses = kWideningPasses;
 SKIFF_INLINE Ints dot_tap_groups(Ints sums, Bytes x, Bytes weights, int pass) {
-  if (pass == 0) {
-    asm("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums) : "w"(x), "w"(weights));
-  } else {
-    asm("smlal2 %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(x), "w"(weights));
-  }
-  return sums;
+  return dot_widening(sums, as<Words>(x), as<Words>(weights), pass);
 }
 #else
 constexpr int kPasses = 1;
@@ -68,7 +63,7 @@ SKIFF_INLINE void add_tap(Ints (&sums)[kStripPixels], const Bytes* tap_groups, c
 
 /// Two taps, widened to words.
 SKIFF_INLINE void group_as_words(Bytes a, Bytes b, Bytes (&tap_groups)[4]) {
-#if defined(SKIFF_ISA_neon)
+#if defined(SKIFF_HAS_WIDENING)
   const PixelPair pair{as<Bytes>(zip<false>(as<Ints>(a), as<Ints>(b))),
                        as<Bytes>(zip<true>(as<Ints>(a), as<Ints>(b)))};
 #else

@@ -57,8 +57,8 @@ template <class KGroups, int kRows, int kVectors>
     const int32_t* b = pass.b;
     int64_t run = 0;
     do {
-      int64_t k = pass.a.runs[run];
-      const int64_t end = k + pass.a.run_bytes;
+      Index k = pass.a.runs[run];
+      const Index end = k + pass.a.run_bytes;
       do {
         __builtin_prefetch(prefetch, 0, 2);
         prefetch = opaque(prefetch + pass.prefetch_step);
