@@ -112,8 +112,10 @@ std::string find_refusal(const Graph& graph, const Node& node) {
     reason = row.refuses != nullptr ? row.refuses(graph, node) : nullptr;
     if (reason == nullptr) return {};
   }
-  if (!known) return format("no CPU kernel for {}", name);
-  if (*reason == 0) return format("no CPU kernel for {} of {}", name, graph.dtype(node.inputs[0]));
+  if (!known) return skiff::format("no CPU kernel for {}", name);
+  if (*reason == 0) {
+    return skiff::format("no CPU kernel for {} of {}", name, graph.dtype(node.inputs[0]));
+  }
   return reason;
 }
 

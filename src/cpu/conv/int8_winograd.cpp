@@ -62,7 +62,7 @@ struct Int8Winograd : WinogradTiles {
     };
     return planner.pack<int8_t, int32_t>(
         node.inputs[1],
-        format("cpu int8 winograd {} of {} less {}", tile, shape.form(), +math.zero),
+        skiff::format("cpu int8 winograd {} of {} less {}", tile, shape.form(), +math.zero),
         checked_add(shape.header(), positions * shape.weights()), shape.blocks(), pack_block);
   }
   int64_t offset_of(Range block) const {

@@ -143,8 +143,8 @@ F32Weights::F32Weights(Planner& planner, const WeightSource& source, const Panel
   if (shape.halves != nullptr) planner.note_precision(precision);
   const int64_t count = source.batch.batch_sizes.elements();
   const int64_t panels = shape.panels();
-  const std::string form = format("cpu {} {}x{} by {}/{} in {}", source.purpose, count, shape.depth,
-                                  shape.width, shape.lanes, precision);
+  const std::string form = skiff::format("cpu {} {}x{} by {}/{} in {}", source.purpose, count,
+                                         shape.depth, shape.width, shape.lanes, precision);
   const bool marked =
       planner.graph.is_constant(source.id) && shape.width == shape.gemm->sparse_width;
   const int64_t bytes = checked_mul(count, shape.bytes());

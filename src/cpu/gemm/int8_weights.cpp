@@ -91,8 +91,8 @@ Int8Weights::Int8Weights(Planner& planner, const WeightSource& source,
   const int64_t count = source.batch.batch_sizes.elements();
   const int64_t blocks = shape.blocks();
   const std::string form =
-      format("cpu int8 {} {} of {} less {} and {}", source.purpose, count, shape.form(),
-             math.zero + shape.kernels->offset, +math.second_zero);
+      skiff::format("cpu int8 {} {} of {} less {} and {}", source.purpose, count, shape.form(),
+                    math.zero + shape.kernels->offset, +math.second_zero);
   const auto pack = [blocks, own = shape, batch = source.batch,
                      packer = Int8WeightPacker(shape, source.layout, math)](
                         const int8_t* from, int32_t* packed, int64_t task) {
