@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,9 @@ from skiff._errors import Warner
 from skiff._model import Model, Source, as_model
 from skiff._options import ExtraOptions, native_options
 from skiff._report import MemoryUse, PeakRates, PlanReport, StepProfile, TensorInfo, plan_report
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack  # in typing only from Python 3.11
 
 Inputs: TypeAlias = Mapping[str, Array] | Array
 
@@ -42,7 +45,7 @@ class Predictor:
         precision: str | None = None,
         threads: int = 0,
         strict: bool = False,
-        **options: Unpack[ExtraOptions],
+        **options: "Unpack[ExtraOptions]",
     ) -> None:
         settings = native_options(
             device=device, precision=precision, threads=threads, strict=strict, **options

@@ -1,0 +1,37 @@
+# What a wheel holds beside the Python files and the command. The prefix is the package's folder.
+#
+# The command and the extension use the core's internals, which the shared library does not export,
+# so each has the core linked in. The archive is left out: it would be a fourth copy, and would need
+# the C++ runtime of the compiler that built it.
+add_custom_target(skiff_wheel)
+add_dependencies(skiff_wheel skiff skiff_cli skiff_python vision)
+if(SKIFF_BUILD_FPGA)
+  add_dependencies(skiff_wheel skiff_fpga_simulators)
+endif()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
+
+install(TARGETS skiff_python DESTINATION .)
+
+# A wheel cannot hold links, so each library is one file, named by its soname.
+set_property(TARGET skiff vision PROPERTY VERSION)
+install(TARGETS skiff vision EXPORT wheel
+  LIBRARY DESTINATION lib NAMELINK_SKIP ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/skiff TYPE INCLUDE)
+if(SKIFF_BUILD_PADDLE_LITE)
+  install(TARGETS paddle_lite EXPORT wheel)
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/compat/*.h)
+  install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/skiff/paddle_lite)
+endif()
+install(EXPORT wheel NAMESPACE skiff:: FILE skiff-config.cmake DESTINATION lib/cmake/skiff)
+install(FILES ${PROJECT_BINARY_DIR}/skiff-config-version.cmake DESTINATION lib/cmake/skiff)
+
+# nanobind's own wheel has the licence of its hash map only at the top of that header.
+file(GLOB license ${NB_DIR}-*.dist-info/licenses/LICENSE)
+file(COPY ${license} DESTINATION ${skiff_licenses}/nanobind)
+if(EXISTS ${NB_DIR}/ext/robin_map)
+  file(READ ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h header)
+  string(REGEX MATCH "^[^#]*" license "${header}")
+  file(WRITE ${skiff_licenses}/robin-map/LICENSE "${license}")
+endif()
+install(DIRECTORY ${skiff_licenses} DESTINATION ${SKBUILD_METADATA_DIR})
