@@ -30,7 +30,8 @@ CLIENTS = ["cli", "python/native", "compat", "bench/driver"]
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 # The C++ library's headers have no suffix. Any other belongs to the system, unless it is here.
 PORTABLE = re.compile(
-    r"[a-z_]+|std(bool|def|int)\.h|(immintrin|arm_neon)\.h|(cpuinfo|xxhash|verilated|Vaccelerator)\.h"
+    r"[a-z_]+|std(bool|def|int)\.h|(immintrin|arm_neon|riscv_vector)\.h"
+    r"|(cpuinfo|xxhash|verilated|Vaccelerator)\.h"
     r"|stb_\w+\.h|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
 )
 # The tables of formats, back ends, kernels and lowerings.

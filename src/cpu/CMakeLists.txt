@@ -65,6 +65,15 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # GCC gives float vectors to this NEON only with unsafe arithmetic, which would undo the rounding.
   skiff_instruction_set(neon_v7 SOURCES ${floats} ${integers} FLAGS -march=armv7-a -mfpu=neon)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]")
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "riscv64" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"
+    AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # Without V, some loops of the portable set stay rolled: see simd/portable.h.
+  if(TARGET skiff_cpu_portable)
+    target_compile_options(skiff_cpu_portable PRIVATE -Wno-pass-failed)
+  endif()
+  skiff_instruction_set(rvv SOURCES ${floats} ${integers} FLAGS -march=rv64gcv)
+  skiff_instruction_set(rvv256 EXTENDS rvv SOURCES ${floats} ${integers}
+    FLAGS -march=rv64gcv_zvl256b)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]|riscv64")
   message(WARNING "This compiler gets only scalar kernels. For vector ones, build with Clang 19.")
 endif()

@@ -18,6 +18,8 @@ namespace neon { extern const F32Kernels kF32Kernels; extern const Int8Kernels k
 namespace neon_dot { extern const Int8Kernels kInt8Kernels; }
 namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
 namespace neon_v7 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
+namespace rvv { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
+namespace rvv256 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
 // clang-format on
 
 namespace {
@@ -45,6 +47,18 @@ bool has_avx512() {
 constexpr auto has_neon_v7 = always;
 #elif defined(SKIFF_HAS_neon_v7)
 constexpr auto has_neon_v7 = cpuinfo_has_arm_neon;
+#endif
+
+#ifdef SKIFF_HAS_rvv
+/// Some kernels also report V for its draft 0.7. That lacks `ta, ma`, and so grants no bytes.
+template <int kBits>
+bool has_rvv() {
+  if (!cpuinfo_has_riscv_v()) return false;
+  int64_t bytes = 0;
+  asm volatile(".option push\n.option arch, +v\nvsetvli %0, zero, e8, m1, ta, ma\n.option pop"
+               : "=r"(bytes));
+  return 8 * bytes >= kBits;
+}
 #endif
 
 /// Intel's cores multiply vectors of bf16 at about half the rate of floats.
@@ -80,6 +94,13 @@ constexpr InstructionSet kInstructionSets[] = {
 #ifdef SKIFF_HAS_neon_v7
     {"neon_v7", has_neon_v7, &neon_v7::kF32Kernels,
      has_component("int8") ? &neon_v7::kInt8Kernels : nullptr},
+#endif
+#ifdef SKIFF_HAS_rvv256
+    {"rvv256", has_rvv<256>, &rvv256::kF32Kernels,
+     has_component("int8") ? &rvv256::kInt8Kernels : nullptr},
+#endif
+#ifdef SKIFF_HAS_rvv
+    {"rvv", has_rvv<128>, &rvv::kF32Kernels, has_component("int8") ? &rvv::kInt8Kernels : nullptr},
 #endif
 #ifdef SKIFF_HAS_portable
     {"portable", always, &portable::kF32Kernels,

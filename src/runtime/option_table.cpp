@@ -49,7 +49,7 @@ std::vector<OptionRow> option_table(Options& options) {
        .value_name = "SET",
        .help = "The best instruction set that CPU kernels may use; the default allows all",
        .choices = {"portable", "avx2", "avx_vnni", "avx512", "avx512_vnni", "avx512_bf16", "neon",
-                   "neon_dot", "neon_fp16", "neon_v7"}},
+                   "neon_dot", "neon_fp16", "neon_v7", "rvv", "rvv256"}},
       {"cache_dir", &options.cache_dir, "--cache-dir", "DIR",
        "Where compiled programs and tunings are kept; 'off' keeps none"},
       {"precision_plan", &options.precision_plan, "--precision-plan", "FILE",

@@ -53,20 +53,22 @@ inline constexpr float kRounder = 0x1.8p23F;
 #include "cpu/simd/neon_int8.h"
 #elif defined(SKIFF_ISA_neon_v7)
 #include "cpu/simd/neon_v7_int8.h"
+#elif defined(SKIFF_ISA_rvv)
+#include "cpu/simd/rvv_int8.h"
 #else
 #include "cpu/simd/portable_int8.h"
 #endif
 
 namespace skiff::cpu::SKIFF_ISA {
 
-#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2)
+#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2) && !defined(SKIFF_ISA_rvv)
 SKIFF_INLINE Bytes load_part(const int8_t* from, int count) {
   int8_t bytes[kByteLanes] = {};
   copy_part(bytes, from, count);
   return load_as<Bytes>(bytes);
 }
 #endif
-#if !defined(SKIFF_ISA_avx512)
+#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_rvv)
 SKIFF_INLINE void store_part(int8_t* to, Bytes x, int count) {
   int8_t bytes[kByteLanes];
   store_as(bytes, x);
@@ -85,6 +87,10 @@ SKIFF_INLINE void store(int8_t* to, Bytes x, int64_t count) {
 }
 
 SKIFF_INLINE Vec to_floats(Ints x) { return __builtin_convertvector(x, Vec); }
+#if !defined(SKIFF_ISA_rvv)
+/// Toward zero, for sizes below 2^24.
+SKIFF_INLINE Ints to_ints(Vec x) { return __builtin_convertvector(x, Ints); }
+#endif
 
 /// The last part of the rule, for one result's QuantizedBounds. A scale is
 /// FixedPointMultiplier::after_early_shift(), and the caller has already applied any early shift to

@@ -48,6 +48,28 @@ struct QuadKGroups {
 };
 #endif
 
+#elif defined(SKIFF_ISA_rvv)
+
+inline constexpr int kInt8TileRows[] = {8, 8};
+
+// A product takes its factor from a scalar register. The loads name their type, because without its
+// alignment a word would be read byte by byte.
+struct PairKGroups {
+  static constexpr int kKGroups = 1;
+  static constexpr int kInstructions = 2;
+  SKIFF_INLINE static const int16_t* left(const void* from) {
+    return static_cast<const int16_t*>(from);
+  }
+  SKIFF_INLINE static Words right(const void* from) {
+    return load_as<Words>(__builtin_assume_aligned(from, sizeof(int32_t)));
+  }
+  template <int kKGroup>
+  SKIFF_INLINE static Ints add(Ints sums, const int16_t* a, Words b) {
+    sums = add_products(sums, a[0] + HalfWords{}, word_of_pairs<0>(b));
+    return add_products(sums, a[1] + HalfWords{}, word_of_pairs<1>(b));
+  }
+};
+
 #else
 
 #if defined(SKIFF_ISA_avx512)

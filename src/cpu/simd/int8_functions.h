@@ -47,6 +47,8 @@ SKIFF_INLINE void store_quarter(int8_t* to, Bytes x) {
 #elif defined(SKIFF_ISA_avx2)
   using Longs = int64_t __attribute__((vector_size(16)));
   store_as(to, as<Longs>(_mm256_extracti128_si256(as<__m256i>(x), kIndex / 2))[kIndex % 2]);
+#elif defined(SKIFF_ISA_rvv)
+  store_as(to, lanes_of<QuarterBytes, kIndex * kLanes>(x));
 #else
   store_as(to, as<Ints>(x)[kIndex]);
 #endif
@@ -100,7 +102,7 @@ class UniformRequantizer {
  private:
   SKIFF_INLINE Vec shifted(Ints sums) const { return to_floats(sums >> shift_); }
   SKIFF_INLINE Vec shifted(Vec sums) const {
-    return __builtin_expect(shift_ == 0, 1) ? sums : shifted(__builtin_convertvector(sums, Ints));
+    return __builtin_expect(shift_ == 0, 1) ? sums : shifted(to_ints(sums));
   }
 
   Requantizer requantizer_;
@@ -179,6 +181,19 @@ class Int8Lut {
 
  private:
   int8x16x4_t a_, b_, c_, d_;
+#elif defined(SKIFF_ISA_rvv)
+  SKIFF_INLINE explicit Int8Lut(const int8_t* table) : table_(table) {}
+
+  SKIFF_INLINE Bytes operator[](Bytes x) const {
+    x ^= int8_t{-128};
+    const vuint8m1_t index = __riscv_vle8_v_u8m1(reinterpret_cast<uint8_t*>(&x), kByteLanes);
+    __riscv_vse8(reinterpret_cast<int8_t*>(&x), __riscv_vluxei8(table_, index, kByteLanes),
+                 kByteLanes);
+    return x;
+  }
+
+ private:
+  const int8_t* table_;
 #else
   SKIFF_INLINE explicit Int8Lut(const int8_t* table) : middle_(table + 128) {}
 

@@ -7,7 +7,11 @@ namespace skiff::cpu::portable {
 using Vec = float __attribute__((vector_size(16)));
 
 /// The rows of a GEMM tile that is one vector wide, two wide, and so on.
+#if defined(__riscv)
+inline constexpr int kTileRows[] = {5};  // each lane of a sum takes a scalar register
+#else
 inline constexpr int kTileRows[] = {4, 4};
+#endif
 
 /// a * b + c, fused where the set can.
 SKIFF_INLINE Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
@@ -27,7 +31,13 @@ using Quad = const float*;
 SKIFF_INLINE Quad load_quad(const float* from) { return from; }
 template <int kIndex>
 SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
+#if defined(__riscv)
+  // Without V, Clang unrolls no loop that spreads a float over a vector.
+  SKIFF_UNROLL for (int i = 0; i < 4; ++i) c[i] += a[kIndex] * b[i];
+  return c;
+#else
   return a[kIndex] * b + c;
+#endif
 }
 
 }  // namespace skiff::cpu::portable

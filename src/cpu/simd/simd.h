@@ -27,6 +27,8 @@
 #include "cpu/simd/neon.h"
 #elif defined(SKIFF_ISA_neon_v7)
 #include "cpu/simd/neon_v7.h"
+#elif defined(SKIFF_ISA_rvv)
+#include "cpu/simd/rvv.h"
 #else
 #include "cpu/simd/portable.h"
 #endif
@@ -64,7 +66,7 @@ SKIFF_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to)
 SKIFF_INLINE Vec quotient(Vec a, Vec b) { return a / b; }
 #endif
 
-#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2)
+#if !defined(SKIFF_ISA_avx512) && !defined(SKIFF_ISA_avx2) && !defined(SKIFF_ISA_rvv)
 /// A set of more than four lanes has its own. `count` is at least 1 and less than a whole vector.
 /// The other lanes load as zero.
 SKIFF_INLINE Vec load_part(const float* from, int count) {

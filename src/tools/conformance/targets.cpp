@@ -29,8 +29,8 @@ bool offers(const DeviceInfo& cpu, const std::string& isa) {
 
 void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
   size_t variant = 0;
-  for (const std::string isa :
-       {"portable", "neon", "neon_dot", "neon_v7", "avx2", "avx_vnni", "avx512", "avx512_vnni"}) {
+  for (const std::string isa : {"portable", "neon", "neon_dot", "neon_v7", "rvv", "rvv256", "avx2",
+                                "avx_vnni", "avx512", "avx512_vnni"}) {
     if (isa != "portable" && !offers(cpu, isa)) continue;
     for (const int threads : {1, 3}) {
       all.push_back({skiff::format("cpu_{}_threads{}", isa, threads),

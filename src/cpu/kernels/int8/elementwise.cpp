@@ -110,7 +110,7 @@ void quantize(const QuantizeParams& given, const float* input, int64_t stride,
       // With a whole half, the sum for the float below 0.5 would round up to 1.
       const Vec rounded =
           how.ties_away ? x + with_sign_of(splat(0x1.fffffep-2F), x) : (x + kRounder) - kRounder;
-      return __builtin_convertvector(rounded, Ints) + how.bounds.zero;
+      return to_ints(rounded) + how.bounds.zero;
     };
     store_narrowed(patch.out + row * patch.stride, columns, quantized,
                    [&](Bytes x) SKIFF_LAMBDA { return x ^ flip; });
