@@ -4,11 +4,11 @@
 #include <optional>
 #include <random>
 
+#include "base/ascii.h"
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/file_ledger.h"
-#include "base/letters.h"
 #include "base/parse.h"
 #include "cli/folders.h"
 #include "cli/npy.h"

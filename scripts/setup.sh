@@ -11,7 +11,7 @@ data=$(realpath -m "${SKIFF_DATA:-$data}")
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
-  libcli11-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
+  libcli11-dev libcpuinfo-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
   libstb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv

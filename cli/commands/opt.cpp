@@ -1,6 +1,6 @@
 // skiff opt: packs a model, under the flags and the file name of Paddle-Lite's opt.
+#include "base/ascii.h"
 #include "base/file_ledger.h"
-#include "base/letters.h"
 #include "cli/command.h"
 #include "cli/commands/pack.h"
 #include "cli/output.h"

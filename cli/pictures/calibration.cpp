@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/error.h"
-#include "base/letters.h"
 #include "cli/pictures/pictures.h"
 #include "tools/quantize/text_networks.h"
 #include "vision/config/metadata.h"

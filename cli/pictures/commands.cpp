@@ -1,7 +1,7 @@
 // skiff classify, detect, segment and ocr: pictures in, answers out.
 #include <cmath>
 
-#include "base/letters.h"
+#include "base/ascii.h"
 #include "cli/pictures/pictures.h"
 
 namespace skiff::cli {

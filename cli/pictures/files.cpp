@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <set>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/file_ledger.h"
-#include "base/letters.h"
 #include "cli/command.h"
 #include "cli/folders.h"
 #include "cli/output.h"

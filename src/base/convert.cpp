@@ -1,7 +1,7 @@
 #include "base/convert.h"
 
+#include "base/element_types.h"
 #include "base/error.h"
-#include "base/storage.h"
 
 namespace skiff {
 namespace {

@@ -3,7 +3,7 @@
 #include "backend/movement.h"
 #include "base/components.h"
 #include "base/error.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

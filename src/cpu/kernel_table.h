@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 

@@ -1,4 +1,4 @@
 add_subdirectory(native)
 skiff_add_layer(onnx IF SKIFF_BUILD_ONNX)
 skiff_add_layer(paddle IF SKIFF_BUILD_PADDLE SKIFF_BUILD_NB)
-skiff_layer(formats SOURCES locate.cpp open.cpp recognize.cpp USES native onnx paddle)
+skiff_layer(formats SOURCES locate.cpp open.cpp mistaken_files.cpp USES native onnx paddle)

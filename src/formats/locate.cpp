@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/file_ledger.h"
-#include "base/letters.h"
-#include "formats/recognize.h"
+#include "formats/mistaken_files.h"
 
 namespace skiff {
 namespace {

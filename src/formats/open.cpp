@@ -4,11 +4,11 @@
 #include "base/error.h"
 #include "base/watched_file.h"
 #include "formats/locate.h"
+#include "formats/mistaken_files.h"
 #include "formats/native/native.h"
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
 #include "formats/paddle/lite/import.h"
-#include "formats/recognize.h"
 
 namespace skiff {
 namespace {

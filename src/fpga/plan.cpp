@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "fpga/compiler/emit.h"
 #include "fpga/compiler/lower.h"
-#include "fpga/host.h"
+#include "fpga/transfers.h"
 
 namespace skiff::fpga {
 namespace {

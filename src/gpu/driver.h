@@ -12,8 +12,8 @@
 
 #include "backend/cancellation.h"
 #include "base/file.h"
-#include "gpu/family_table.h"
 #include "gpu/prelude_writer.h"
+#include "gpu/vendor_table.h"
 #include "skiff/tensor.h"
 
 namespace skiff::gpu {

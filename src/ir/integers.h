@@ -66,8 +66,8 @@ struct IntegerMath {
   /// One for each output channel or column; one in all where there are no constant weights.
   std::vector<float> factors;
   /// kInt8 gives requantize(sum, FixedPointMultiplier::of(factor), bounds), and has no epilogue.
-  /// Conv, ConvTranspose and MatMul may also give kFloat32: float(sum) * factor, rounded to a float before any
-  /// epilogue sees it.
+  /// Conv, ConvTranspose and MatMul may also give kFloat32: float(sum) * factor, rounded to a float
+  /// before any epilogue sees it.
   DType result = DType::kInt8;
   QuantizedBounds bounds;
 };

@@ -7,7 +7,7 @@
 #include "base/math.h"
 #include "reference/functions.h"
 #include "reference/kernels.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

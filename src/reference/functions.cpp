@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "reference/numbers.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

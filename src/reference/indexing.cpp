@@ -2,7 +2,7 @@
 #include "base/math.h"
 #include "reference/kernels.h"
 #include "reference/numbers.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {
@@ -77,8 +77,7 @@ T combine(op::Scatter::Reduction how, T old, T update) {
   using Reduction = op::Scatter::Reduction;
   if (how == Reduction::kAdd) return old + update;
   if (how == Reduction::kMul) return old * update;
-  return how == Reduction::kReplace ? update
-                                          : extreme(old, update, how == Reduction::kMax);
+  return how == Reduction::kReplace ? update : extreme(old, update, how == Reduction::kMax);
 }
 
 }  // namespace

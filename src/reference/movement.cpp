@@ -3,7 +3,7 @@
 #include "base/math.h"
 #include "ir/geometry.h"
 #include "reference/kernels.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/math.h"
 #include "ir/geometry.h"
 #include "reference/integer.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

@@ -5,7 +5,7 @@
 #include "ir/rnn_slots.h"
 #include "reference/kernels.h"
 #include "reference/numbers.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

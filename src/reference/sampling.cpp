@@ -5,7 +5,7 @@
 #include "ir/integer_limits.h"
 #include "ir/resize.h"
 #include "reference/integer.h"
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 namespace skiff::reference {
 namespace {

@@ -5,7 +5,7 @@
 #include "backend/memory_planner.h"
 #include "base/error.h"
 #include "ir/cost.h"
-#include "ir/split.h"
+#include "ir/graph_splitter.h"
 #include "passes/fusion/composites.h"
 #include "passes/specialize.h"
 

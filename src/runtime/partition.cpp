@@ -1,7 +1,7 @@
 #include "runtime/partition.h"
 
 #include "base/error.h"
-#include "ir/split.h"
+#include "ir/graph_splitter.h"
 
 namespace skiff {
 namespace {

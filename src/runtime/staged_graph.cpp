@@ -1,7 +1,7 @@
 #include "runtime/staged_graph.h"
 
+#include "ir/graph_splitter.h"
 #include "ir/shape_rules.h"
-#include "ir/split.h"
 
 namespace skiff {
 namespace {

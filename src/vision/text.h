@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/error.h"
-#include "base/letters.h"
 
 namespace skiff::vision {
 

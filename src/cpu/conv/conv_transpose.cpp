@@ -7,7 +7,7 @@
 #include "cpu/conv/indirection.h"
 #include "cpu/gemm/f32_weights.h"
 #include "cpu/gemm/int8_lhs.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

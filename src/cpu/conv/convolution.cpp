@@ -2,7 +2,7 @@
 // channels last, a 1 x 1 convolution is one already.
 #include "cpu/conv/convolution.h"
 
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "cpu/conv/depthwise.h"
 #include "cpu/gemm/f32_weights.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

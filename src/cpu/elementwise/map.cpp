@@ -2,7 +2,7 @@
 #include "cpu/elementwise/map.h"
 
 #include "cpu/elementwise/expr_bytecode.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // Element-wise nodes on int8, and the conversions from and to floats.
 #include "base/convert.h"
 #include "cpu/elementwise/map.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

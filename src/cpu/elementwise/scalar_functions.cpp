@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/storage.h"
+#include "base/element_types.h"
 
 namespace skiff::cpu {
 namespace {

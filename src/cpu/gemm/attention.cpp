@@ -2,7 +2,7 @@
 #include "cpu/gemm/f32_output.h"
 #include "cpu/gemm/f32_weights.h"
 #include "cpu/gemm/matmul.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 

@@ -1,6 +1,6 @@
 #include "cpu/gemm/f32_output.h"
 
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

@@ -1,7 +1,7 @@
 #include "cpu/gemm/int8_output.h"
 
 #include "cpu/elementwise/map.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

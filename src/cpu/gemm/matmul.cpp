@@ -2,9 +2,9 @@
 // free.
 #include "cpu/gemm/matmul.h"
 
-#include "backend/matrices.h"
+#include "backend/matmul_shapes.h"
 #include "cpu/gemm/gemm.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

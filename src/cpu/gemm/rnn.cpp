@@ -1,7 +1,7 @@
 // Recurrent layers. One GEMM projects the inputs of all time steps; what is left for each step is
 // the small GEMM with the hidden state. Each sequence and direction is a task.
 #include "cpu/gemm/f32_weights.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 #include "ir/rnn_slots.h"
 
 namespace skiff::cpu {

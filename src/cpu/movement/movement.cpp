@@ -6,7 +6,7 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "cpu/movement/copy.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
 namespace {

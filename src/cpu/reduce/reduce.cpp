@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cpu/kernels/int8/kernels.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 #include "cpu/tiling.h"
 #include "ir/geometry.h"
 

@@ -3,7 +3,7 @@
 
 #include "cpu/conv/geometry.h"
 #include "cpu/kernels/int8/kernels.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 #include "cpu/tiling.h"
 
 namespace skiff::cpu {

@@ -7,7 +7,7 @@
 
 #include "cpu/gemm/f32_output.h"
 #include "cpu/kernels/int8/kernels.h"
-#include "cpu/operators.h"
+#include "cpu/plan_functions.h"
 #include "cpu/tiling.h"
 #include "ir/integer_limits.h"
 

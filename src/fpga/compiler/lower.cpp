@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/math.h"
-#include "fpga/compiler/maps.h"
+#include "fpga/compiler/feature_maps.h"
 #include "fpga/compiler/support.h"
 #include "ir/cost.h"
 
@@ -85,7 +85,7 @@ class SegmentLowering {
     for (size_t index = first_; index < end; ++index) {
       const ValueId id = graph_.nodes[index].output();
       if (graph_.dtype(id) != DType::kInt8 || uses_.last[id] < static_cast<int>(end)) continue;
-      const MapView& view = view_of(id);
+      const FeatureMapView& view = view_of(id);
       segment_.exports.push_back({id, view.dims, view.buffer, view.pixel_stride, view.lanes});
     }
     for (const HostOutput& result : segment_.exports) {
@@ -106,16 +106,16 @@ class SegmentLowering {
   ValueId source_of(ValueId id) const { return sources_[id] != kNone ? sources_[id] : id; }
   bool is_on_host(ValueId id) const { return uses_.producer[source_of(id)] < first_; }
 
-  MapView import(ValueId id, const MapDims& dims, int64_t groups = 0) {
+  FeatureMapView import(ValueId id, const MapDims& dims, int64_t groups = 0) {
     return maps_.import(source_of(id), dims, consecutive_lanes(dims.channels), groups);
   }
 
-  const MapView& view_of(ValueId id) {
+  const FeatureMapView& view_of(ValueId id) {
     if (views_[id].buffer < 0) views_[id] = import(id, MapDims::of(graph_.shape(id)));
     return views_[id];
   }
 
-  MapView result_of(const Node& node) {
+  FeatureMapView result_of(const Node& node) {
     const MapDims dims = MapDims::of(graph_.shape(node.output()));
     if (is_conv_or_matmul(node)) return lower_gemm(node);
     if (node.is<op::QuantizedBinary>()) return lower_binary(node, dims);
@@ -124,7 +124,7 @@ class SegmentLowering {
     return lower_window(node, dims);
   }
 
-  MapView lower_gemm(const Node& node) {
+  FeatureMapView lower_gemm(const Node& node) {
     const bool is_matrix = node.is<op::MatMul>();
     const auto dims_of = is_matrix ? MapDims::of_rows : MapDims::of;
     const MapDims from = dims_of(graph_.shape(node.inputs[0]));
@@ -141,8 +141,8 @@ class SegmentLowering {
                         .pad = weights.zero,
                         .bounds = math != nullptr ? math->bounds : QuantizedBounds()};
     Windows windows = is_matrix ? Windows{{{{}}, {{}}}} : windows_of(graph_, node);
-    const MapView in = gemm_input(node, from, windows, weights);
-    MapView out = maps_.allocate(
+    const FeatureMapView in = gemm_input(node, from, windows, weights);
+    FeatureMapView out = maps_.allocate(
         to, pattern.mode == Mode::kDense ? consecutive_lanes(to.channels) : maps_.lanes_like(in),
         pattern.words_per_result());
     maps_.add_layers(pattern, std::move(weights), windows, in, out);
@@ -181,7 +181,8 @@ class SegmentLowering {
     return bytes;
   }
 
-  MapView gemm_input(const Node& node, const MapDims& dims, Windows& windows, Weights& weights) {
+  FeatureMapView gemm_input(const Node& node, const MapDims& dims, Windows& windows,
+                            Weights& weights) {
     const ValueId id = node.inputs[0];
     const int64_t groups = graph_.dtype(id) == DType::kInt8 ? 0 : weights.groups;
     Axis& y = windows[0][0].axis;
@@ -194,9 +195,9 @@ class SegmentLowering {
   }
 
   /// A pool, a reduction or a resize.
-  MapView lower_window(const Node& node, const MapDims& dims) {
-    const MapView in = maps_.compact(view_of(node.inputs[0]));
-    MapView out = maps_.allocate(dims, maps_.lanes_like(in));
+  FeatureMapView lower_window(const Node& node, const MapDims& dims) {
+    const FeatureMapView in = maps_.compact(view_of(node.inputs[0]));
+    FeatureMapView out = maps_.allocate(dims, maps_.lanes_like(in));
     Layer pattern{.max = !node.is<op::Resize>(), .pad = INT8_MIN};
     Weights weights = Weights::copying(dims.channels);
     std::optional<float> average;
@@ -211,24 +212,24 @@ class SegmentLowering {
 
   /// Whether the layers that make the value may go on to do its only reader's work.
   bool takes_more(ValueId id, bool with_binary) {
-    const MapView& view = view_of(id);
+    const FeatureMapView& view = view_of(id);
     if (uses_.count[id] != 1 || view.begin == view.end) return false;
     const Layer& layer = segment_.layers[view.begin];
     return !layer.table && !(with_binary && layer.binary);
   }
 
-  std::span<Layer> layers_of(const MapView& view) {
+  std::span<Layer> layers_of(const FeatureMapView& view) {
     return std::span(segment_.layers).subspan(view.begin, view.end - view.begin);
   }
 
-  MapView lower_lookup_table(const Node& node) {
+  FeatureMapView lower_lookup_table(const Node& node) {
     const ValueId id = node.inputs[0];
-    MapView out = takes_more(id, false) ? view_of(id) : maps_.copy(view_of(id));
+    FeatureMapView out = takes_more(id, false) ? view_of(id) : maps_.copy(view_of(id));
     for (Layer& layer : layers_of(out)) layer.table = graph_.constant(node.inputs[1]);
     return out;
   }
 
-  MapView lower_binary(const Node& node, const MapDims& dims) {
+  FeatureMapView lower_binary(const Node& node, const MapDims& dims) {
     // The later of two whole operands is the one to go on from.
     const auto lateness = [&](size_t slot) {
       const bool whole = MapDims::of(aligned_shape(graph_, node, slot)) == dims;
@@ -240,11 +241,11 @@ class SegmentLowering {
     std::swap(binary.weights[0], binary.weights[own]);
 
     const ValueId id = node.inputs[own];
-    MapView out = graph_.is_constant(id) ? import(id, dims) : view_of(id);
+    FeatureMapView out = graph_.is_constant(id) ? import(id, dims) : view_of(id);
     bool fuses = !is_on_host(id) && takes_more(id, true);
     if (!fuses) out = maps_.compact(out);
     const Lanes lanes = fuses ? out.lanes : maps_.lanes_like(out);
-    const MapView other = operand_with(node, 1 - own, lanes);
+    const FeatureMapView other = operand_with(node, 1 - own, lanes);
     fuses = fuses && other.end <= out.begin;
     if (!fuses) out = maps_.copy(out);
     const int64_t shift = *maps_.shift_between(other.lanes, lanes);
@@ -257,24 +258,24 @@ class SegmentLowering {
   }
 
   /// An operand of a QuantizedBinary, whose lanes are `lanes` or whole words further.
-  MapView operand_with(const Node& node, size_t slot, const Lanes& lanes) {
+  FeatureMapView operand_with(const Node& node, size_t slot, const Lanes& lanes) {
     const ValueId id = node.inputs[slot];
     const MapDims dims = MapDims::of(aligned_shape(graph_, node, slot));
-    const MapView& view = views_[id];
+    const FeatureMapView& view = views_[id];
     if (view.buffer >= 0 && view.dims == dims && maps_.shift_between(view.lanes, lanes))
       return view;
     return is_on_host(id) ? maps_.import(source_of(id), dims, lanes) : maps_.gather(view, lanes);
   }
 
-  MapView lower_movement(const Node& node, const MapDims& dims) {
+  FeatureMapView lower_movement(const Node& node, const MapDims& dims) {
     if (node.is<op::Concat>()) {
-      std::vector<MapView> parts;
+      std::vector<FeatureMapView> parts;
       for (const ValueId id : node.inputs) parts.push_back(view_of(id));
       return maps_.concatenate(std::move(parts), dims);
     }
-    const MapView& in = view_of(node.inputs[0]);
+    const FeatureMapView& in = view_of(node.inputs[0]);
     if (in.dims.plane() != dims.plane()) return maps_.flatten(in, dims);
-    MapView out{in.buffer, dims, {}, in.pixel_stride, in.end, in.end};
+    FeatureMapView out{in.buffer, dims, {}, in.pixel_stride, in.end, in.end};
     if (node.is<op::Reshape>()) {
       out.lanes = in.lanes;
     } else {
@@ -290,9 +291,9 @@ class SegmentLowering {
   const Uses& uses_;
   int first_;
   Segment segment_;
-  MapBuilder maps_;
-  std::vector<MapView> views_;    ///< for each value that is on the device
-  std::vector<ValueId> sources_;  ///< for a host's tensor under another shape: the tensor
+  SegmentBuilder maps_;
+  std::vector<FeatureMapView> views_;  ///< for each value that is on the device
+  std::vector<ValueId> sources_;       ///< for a host's tensor under another shape: the tensor
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "gpu/execution/session.h"
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/letters.h"
 
 namespace skiff::gpu {
 namespace {

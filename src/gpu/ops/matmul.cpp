@@ -1,5 +1,5 @@
 // MatMul as a GEMM: its rows are the pixels, and its batches the groups.
-#include "backend/matrices.h"
+#include "backend/matmul_shapes.h"
 #include "gpu/kernel_table.h"
 #include "gpu/ops/gemm.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/storage.h"
+#include "base/element_types.h"
 
 namespace skiff {
 

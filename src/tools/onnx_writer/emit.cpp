@@ -1,4 +1,4 @@
-// One function for each operator. Each may rely on what expressible() leaves.
+// One function for each operator. Each may rely on what respelt() leaves.
 #include "tools/onnx_writer/emit.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// From the nodes of an expressible() graph to ONNX's.
+// From the nodes of a respelt() graph to ONNX's.
 #pragma once
 
 #include "ir/graph.h"

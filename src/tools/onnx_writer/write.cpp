@@ -33,7 +33,7 @@ std::optional<Shape> output_shape(const Type& type, const TensorInfo& declared, 
 }  // namespace
 
 std::string write_onnx(const Network& network) {
-  const Graph graph = expressible(network.graph);
+  const Graph graph = respelt(network.graph);
   onnx_writer::File file;
   std::vector<TensorInfo> inputs = network.inputs;
   std::vector<TensorInfo> outputs = network.outputs;

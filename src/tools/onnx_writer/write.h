@@ -1,6 +1,6 @@
 // Writes a network as a standard ONNX file, whichever format it came from.
 //
-// It takes two steps. expressible() respells, in the IR, whatever ONNX lacks; the builder folds
+// It takes two steps. respelt() respells, in the IR, whatever ONNX lacks; the builder folds
 // that as far as sizes are known. Each node that is left then has an ONNX operator of its own.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace skiff::tools {
 
 /// The same function in operators that ONNX has. Throws Unsupported, naming the node, where there
 /// are none.
-Graph expressible(const Graph& graph);
+Graph respelt(const Graph& graph);
 
 /// The bytes of a ModelProto, with the network's names, free sizes and metadata.
 std::string write_onnx(const Network& network);

@@ -235,7 +235,7 @@ QuantizeReport quantize(const Model& model, const Samples& samples, const std::s
   quantizer::check_request(model, samples, path, options);
   Network network = model.state().network;
   for (const auto& [key, value] : options.metadata) network.metadata[key] = value;
-  network.graph = quantizer::split_maps(expressible(network.graph));
+  network.graph = quantizer::split_maps(respelt(network.graph));
 
   QuantizeReport report;
   const quantizer::Observer observer(model, samples, options);

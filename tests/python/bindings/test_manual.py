@@ -60,7 +60,7 @@ net = paddle.nn.Conv2D(3, 2, 1)
 # test or measure it, as CI does.
 PROGRAMS = ("skiff ", "dot ", "python examples/export_resnet.py resnet50.onnx")
 # C++ that quotes Skiff's source, or that needs the application's own OpenCL objects.
-CPP_EXCERPTS = ("class Backend", "const Call&", "view_opencl")
+CPP_EXCERPTS = ("class Backend", "const Call&", "view_opencl", "Planner& planner", "Pattern ")
 # Python that is a line of a test file.
 PYTHON_EXCERPTS = ("case(", "BackendTest(")
 # Pages whose examples compile many OpenCL programs, simulate hardware, import Paddle or download.

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/letters.h"
+#include "base/ascii.h"
 #include "builder/activations.h"
 #include "builder/axes.h"
 #include "formats/onnx/lower/families.h"

@@ -1,8 +1,8 @@
 // The helpers that several families of importers use.
 #include "formats/paddle/lower/families.h"
 
+#include "base/ascii.h"
 #include "base/convert.h"
-#include "base/letters.h"
 #include "formats/paddle/name_list.h"
 
 namespace skiff::paddle {

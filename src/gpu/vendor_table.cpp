@@ -1,9 +1,9 @@
-#include "gpu/family_table.h"
+#include "gpu/vendor_table.h"
 
 #include <string>
 
+#include "base/ascii.h"
 #include "base/error.h"
-#include "base/letters.h"
 #include "platform/process.h"
 
 namespace skiff::gpu {

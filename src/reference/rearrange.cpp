@@ -1,4 +1,4 @@
-#include "reference/views.h"
+#include "reference/rearrange.h"
 
 #include <cstring>
 #include <numeric>

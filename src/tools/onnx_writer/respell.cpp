@@ -320,7 +320,7 @@ std::optional<Vars> respell_node(const Node& node, const Vars& in) {
 }  // namespace
 }  // namespace onnx_writer
 
-Graph expressible(const Graph& graph) {
+Graph respelt(const Graph& graph) {
   Builder b;
   Vars inputs;
   for (const ValueId id : graph.inputs) inputs.push_back(b.input(graph.type(id)));

@@ -1,4 +1,4 @@
-#include "ir/split.h"
+#include "ir/graph_splitter.h"
 
 namespace skiff {
 

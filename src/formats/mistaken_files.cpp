@@ -1,4 +1,4 @@
-#include "formats/recognize.h"
+#include "formats/mistaken_files.h"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "fpga/compiler/maps.h"
+#include "fpga/compiler/feature_maps.h"
 
 #include <algorithm>
 #include <numeric>
@@ -17,7 +17,7 @@ Windows pointwise(const MapDims& dims) {
 
 }  // namespace
 
-Access MapView::access() const {
+Access FeatureMapView::access() const {
   const auto stride = [&](int64_t size, int64_t pixels) {
     return size > 1 ? pixels * pixel_stride : 0;
   };
@@ -31,25 +31,28 @@ Lanes consecutive_lanes(int64_t channels) {
   return lanes;
 }
 
-int64_t MapBuilder::words_for(const MapDims& dims) const { return ceil_div(dims.channels, lanes_); }
+int64_t SegmentBuilder::words_for(const MapDims& dims) const {
+  return ceil_div(dims.channels, lanes_);
+}
 
-MapView MapBuilder::allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes) {
+FeatureMapView SegmentBuilder::allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes) {
   const int64_t pitch = round_up(highest(lanes) + 1, lanes_) * element_bytes;
   segment_.buffers.push_back({pitch, pitch * dims.pixels()});
-  MapView view{static_cast<int>(segment_.buffers.size()) - 1, dims, std::move(lanes)};
+  FeatureMapView view{static_cast<int>(segment_.buffers.size()) - 1, dims, std::move(lanes)};
   view.dims.channels = std::ssize(view.lanes);
   return view;
 }
 
-Lanes MapBuilder::lanes_like(const MapView& in) const {
+Lanes SegmentBuilder::lanes_like(const FeatureMapView& in) const {
   Lanes lanes = in.lanes;
   const int64_t unused = lowest(lanes) / lanes_ * lanes_;
   for (int64_t& lane : lanes) lane -= unused;
   return lanes;
 }
 
-MapView MapBuilder::import(ValueId value, const MapDims& dims, Lanes lanes, int64_t groups) {
-  MapView view = allocate(dims, std::move(lanes));
+FeatureMapView SegmentBuilder::import(ValueId value, const MapDims& dims, Lanes lanes,
+                                      int64_t groups) {
+  FeatureMapView view = allocate(dims, std::move(lanes));
   Buffer& buffer = segment_.buffers.back();
   buffer.sealed = buffer.in_memory = true;
   segment_.imports.push_back({value, dims, view.buffer, view.lanes, Axis::pointwise(dims.height), 0,
@@ -57,9 +60,9 @@ MapView MapBuilder::import(ValueId value, const MapDims& dims, Lanes lanes, int6
   return view;
 }
 
-MapView MapBuilder::import_folded(ValueId value, const MapDims& dims, int64_t groups, int8_t pad,
-                                  Axis& y, Axis& x) {
-  MapView view = import(value, dims, consecutive_lanes(dims.channels), groups);
+FeatureMapView SegmentBuilder::import_folded(ValueId value, const MapDims& dims, int64_t groups,
+                                             int8_t pad, Axis& y, Axis& x) {
+  FeatureMapView view = import(value, dims, consecutive_lanes(dims.channels), groups);
   HostInput& folded = segment_.imports.back();
   // Rows start on a word.
   view.dims.height = y.results;
@@ -77,8 +80,9 @@ MapView MapBuilder::import_folded(ValueId value, const MapDims& dims, int64_t gr
   return view;
 }
 
-void MapBuilder::add_layers(Layer pattern, Weights weights, const Windows& windows,
-                            const MapView& in, MapView& out, std::optional<float> average) {
+void SegmentBuilder::add_layers(Layer pattern, Weights weights, const Windows& windows,
+                                const FeatureMapView& in, FeatureMapView& out,
+                                std::optional<float> average) {
   pattern.images = out.dims.images;
   pattern.in = in.access();
   pattern.out = out.access();
@@ -106,33 +110,33 @@ void MapBuilder::add_layers(Layer pattern, Weights weights, const Windows& windo
   out.end = segment_.layers.size();
 }
 
-MapView MapBuilder::copy(const MapView& in) {
-  MapView out = allocate(in.dims, lanes_like(in));
+FeatureMapView SegmentBuilder::copy(const FeatureMapView& in) {
+  FeatureMapView out = allocate(in.dims, lanes_like(in));
   add_layers({}, Weights::copying(in.dims.channels), pointwise(in.dims), in, out);
   return out;
 }
 
-MapView MapBuilder::gather(const MapView& in, const Lanes& lanes) {
-  MapView out = allocate(in.dims, lanes);
+FeatureMapView SegmentBuilder::gather(const FeatureMapView& in, const Lanes& lanes) {
+  FeatureMapView out = allocate(in.dims, lanes);
   Weights weights = Weights::copying(in.dims.channels);
   weights.group_outputs = out.dims.channels / in.dims.channels;
   add_layers({.mode = Mode::kDense}, std::move(weights), pointwise(in.dims), in, out);
   return out;
 }
 
-MapView MapBuilder::compact(const MapView& in) {
+FeatureMapView SegmentBuilder::compact(const FeatureMapView& in) {
   const int64_t words = highest(in.lanes) / lanes_ - lowest(in.lanes) / lanes_ + 1;
   return words > 2 * words_for(in.dims) ? gather(in, consecutive_lanes(in.dims.channels)) : in;
 }
 
-MapView MapBuilder::flatten(MapView in, const MapDims& dims) {
+FeatureMapView SegmentBuilder::flatten(FeatureMapView in, const MapDims& dims) {
   if (segment_.buffers[segment_.root_of(in.buffer).first].pitch > words_for(in.dims) * lanes_) {
     in = gather(in, consecutive_lanes(in.dims.channels));
   }
   const auto [root, offset] = segment_.root_of(in.buffer);
   Buffer& buffer = segment_.buffers[root];
   buffer.sealed = true;
-  MapView out{root, dims, {}, in.dims.plane(), in.end, in.end};
+  FeatureMapView out{root, dims, {}, in.dims.plane(), in.end, in.end};
   for (const int64_t lane : in.lanes) {
     for (int64_t pixel = 0; pixel < in.dims.plane(); ++pixel) {
       out.lanes.push_back(offset + lane + pixel * buffer.pitch);
@@ -141,11 +145,11 @@ MapView MapBuilder::flatten(MapView in, const MapDims& dims) {
   return out;
 }
 
-MapView MapBuilder::concatenate(std::vector<MapView> parts, const MapDims& dims) {
+FeatureMapView SegmentBuilder::concatenate(std::vector<FeatureMapView> parts, const MapDims& dims) {
   // The parts' own layers write into the whole, where nothing else has a claim on their buffers.
   int64_t offset = 0;
   Lanes lanes;
-  for (MapView& part : parts) {
+  for (FeatureMapView& part : parts) {
     const Buffer& own = segment_.buffers[part.buffer];
     if (own.sealed || own.pitch > words_for(part.dims) * lanes_) {
       part = gather(part, consecutive_lanes(part.dims.channels));
@@ -156,13 +160,14 @@ MapView MapBuilder::concatenate(std::vector<MapView> parts, const MapDims& dims)
     for (const int64_t lane : part.lanes) lanes.push_back(offset + lane);
     offset += buffer.pitch;
   }
-  MapView whole = allocate(dims, std::move(lanes));
-  for (const MapView& part : parts) segment_.buffers[part.buffer].parent = whole.buffer;
+  FeatureMapView whole = allocate(dims, std::move(lanes));
+  for (const FeatureMapView& part : parts) segment_.buffers[part.buffer].parent = whole.buffer;
   whole.begin = whole.end = segment_.layers.size();
   return whole;
 }
 
-std::optional<int64_t> MapBuilder::shift_between(const Lanes& lanes, const Lanes& wanted) const {
+std::optional<int64_t> SegmentBuilder::shift_between(const Lanes& lanes,
+                                                     const Lanes& wanted) const {
   const int64_t shift = lanes[0] - wanted[0];
   const bool moved = std::equal(lanes.begin(), lanes.end(), wanted.begin(), wanted.end(),
                                 [&](int64_t a, int64_t b) { return a - b == shift; });

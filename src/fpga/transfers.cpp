@@ -1,4 +1,4 @@
-#include "fpga/host.h"
+#include "fpga/transfers.h"
 
 #include <algorithm>
 #include <cstring>

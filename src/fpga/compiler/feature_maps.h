@@ -7,7 +7,7 @@
 namespace skiff::fpga {
 
 /// A tensor on the device.
-struct MapView {
+struct FeatureMapView {
   int buffer = -1;
   MapDims dims;
   Lanes lanes;
@@ -24,35 +24,35 @@ struct MapView {
 
 Lanes consecutive_lanes(int64_t channels);
 
-class MapBuilder {
+class SegmentBuilder {
  public:
-  MapBuilder(Segment& segment, int64_t lanes) : segment_(segment), lanes_(lanes) {}
+  SegmentBuilder(Segment& segment, int64_t lanes) : segment_(segment), lanes_(lanes) {}
 
   /// A new buffer. The lanes count `element_bytes` each.
-  MapView allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes = 1);
+  FeatureMapView allocate(const MapDims& dims, Lanes lanes, int64_t element_bytes = 1);
   /// Has the host write a value. `groups` is as in HostInput.
-  MapView import(ValueId value, const MapDims& dims, Lanes lanes, int64_t groups = 0);
+  FeatureMapView import(ValueId value, const MapDims& dims, Lanes lanes, int64_t groups = 0);
   /// The same for a convolution of few channels, which `y` and `x` describe: the host lays the
   /// cells of each window side by side, so that one word holds many taps. Makes the axes suit that.
-  MapView import_folded(ValueId value, const MapDims& dims, int64_t groups, int8_t pad, Axis& y,
-                        Axis& x);
+  FeatureMapView import_folded(ValueId value, const MapDims& dims, int64_t groups, int8_t pad,
+                               Axis& y, Axis& x);
 
   /// Appends the layers that compute `out` from `in`, one or more for each pair of parts. An
   /// `average` factor is divided by each pair's divisor.
-  void add_layers(Layer pattern, Weights weights, const Windows& windows, const MapView& in,
-                  MapView& out, std::optional<float> average = {});
+  void add_layers(Layer pattern, Weights weights, const Windows& windows, const FeatureMapView& in,
+                  FeatureMapView& out, std::optional<float> average = {});
 
   /// For the result of a layer that keeps each channel in its lane of the word.
-  Lanes lanes_like(const MapView& in) const;
+  Lanes lanes_like(const FeatureMapView& in) const;
   /// A copy, for other work to be fused into.
-  MapView copy(const MapView& in);
+  FeatureMapView copy(const FeatureMapView& in);
   /// A copy with the given lanes. A single channel is repeated.
-  MapView gather(const MapView& in, const Lanes& lanes);
+  FeatureMapView gather(const FeatureMapView& in, const Lanes& lanes);
   /// The view itself, or a copy if it is spread over more than twice the words that it needs.
-  MapView compact(const MapView& in);
+  FeatureMapView compact(const FeatureMapView& in);
 
-  MapView flatten(MapView in, const MapDims& dims);
-  MapView concatenate(std::vector<MapView> parts, const MapDims& dims);
+  FeatureMapView flatten(FeatureMapView in, const MapDims& dims);
+  FeatureMapView concatenate(std::vector<FeatureMapView> parts, const MapDims& dims);
 
   /// How far into the pixel `lanes` lie, if they are `wanted` moved by whole words.
   std::optional<int64_t> shift_between(const Lanes& lanes, const Lanes& wanted) const;
