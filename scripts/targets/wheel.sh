@@ -83,15 +83,11 @@ test_python() {
 # test_contents PLACE: with the system's compiler, which is not the one that built the wheel.
 test_contents() {
   step "C++ programs against the wheel's CMake package"
-  cmake -S tests/wheel -B "$1/app" -G Ninja --log-level=WARNING \
+  cmake -S tests/wheel/user -B "$1/app" -G Ninja --log-level=WARNING \
     "-Dskiff_DIR=$("$1/bin/python" -I -m skiff --cmake-dir)" >/dev/null
   cmake --build "$1/app" >/dev/null
   "$1/app/classify" "$data/$model" "$data/$labels" "$data/$photo" | grep -x '1.00 pelican'
-  # An exception must get from the libraries' C++ runtime to the program's.
-  local status=0
-  "$1/app/classify" "$data/$model" "$data/$labels" absent.jpg 2>"$1/message" || status=$?
-  ((status == 1)) || die 1 "a missing picture ended the program with $status"
-  grep -F absent.jpg "$1/message"
+  "$1/app/exceptions" || die 1 "an exception did not get from a library to the program intact"
 
   step "The wheel's licences and run paths"
   local site=("$1"/lib/*/site-packages) dynamic
