@@ -13,6 +13,21 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
 
 install(TARGETS skiff_python DESTINATION .)
 
+# A library with a private C++ runtime would keep its own count of the exceptions in flight, and
+# leave the application's std::uncaught_exceptions() too low. Linked against this stand-in, it takes
+# that count, and nothing else, from the system's runtime.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SHARED_LINKER_FLAGS MATCHES "-static-libstdc")
+  file(CONFIGURE OUTPUT exception_state.c
+    CONTENT "void __cxa_get_globals(void) {}\nvoid __cxa_get_globals_fast(void) {}\n")
+  add_library(exception_state SHARED ${CMAKE_CURRENT_BINARY_DIR}/exception_state.c)
+  set_target_properties(exception_state PROPERTIES C_VISIBILITY_PRESET default NO_SONAME ON
+    LINK_OPTIONS LINKER:-soname,libstdc++.so.6)
+  foreach(library skiff vision)
+    add_dependencies(${library} exception_state)
+    target_link_options(${library} PRIVATE LINKER:--no-as-needed $<TARGET_FILE:exception_state>)
+  endforeach()
+endif()
+
 # A wheel cannot hold links, so each library is one file, named by its soname.
 set_property(TARGET skiff vision PROPERTY VERSION)
 install(TARGETS skiff vision EXPORT wheel
