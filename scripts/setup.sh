@@ -94,6 +94,14 @@ need_sources() (
   done
 )
 
+# All of them: a package or a cross-build takes no library from this system.
+need_package_sources() {
+  SKIFF_SOURCES=${SKIFF_SOURCES:-$root/build/package-sources} need_sources \
+    CLI11=cli11 GTest=googletest OpenCLHeaders=khronos-opencl-headers cpuinfo=cpuinfo \
+    exif=libexif fast_float=fast-float flatbuffers=flatbuffers fmt=fmtlib \
+    nlohmann_json=nlohmann-json3 protozero=protozero stb=libstb xxhash=xxhash yaml-cpp=yaml-cpp
+}
+
 # build PRESET [TARGET...]
 build() {
   need_sources cpuinfo=cpuinfo # Debian 12's is old, and only a shared library

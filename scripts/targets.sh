@@ -11,11 +11,8 @@ target_names() { basename -s .sh "$root"/scripts/targets/*.sh | xargs; }
 load_target() {
   [[ -f $root/scripts/targets/$1.sh ]] || die 2 "the targets are: $(target_names)"
   cd "$root" || exit
-  # A package takes no library from this system: each is built in from its sources.
   export SKIFF_SOURCES=${SKIFF_SOURCES:-$root/build/package-sources}
-  need_sources CLI11=cli11 GTest=googletest OpenCLHeaders=khronos-opencl-headers cpuinfo=cpuinfo \
-    exif=libexif fast_float=fast-float flatbuffers=flatbuffers fmt=fmtlib \
-    nlohmann_json=nlohmann-json3 protozero=protozero stb=libstb xxhash=xxhash yaml-cpp=yaml-cpp
+  need_package_sources
   # shellcheck source=/dev/null
   source "$root/scripts/targets/$1.sh"
 }

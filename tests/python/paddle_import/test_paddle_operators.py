@@ -204,7 +204,9 @@ def test_other_fusions_are_refused():
 
 def test_every_operator_has_a_case():
     sources = (Path(__file__).parents[3] / "src/formats/paddle/lower").glob("*.cpp")
-    tables = [re.findall(r"constexpr OperatorImporter .*?\n};", s.read_text(), re.S) for s in sources]
+    tables = [
+        re.findall(r"constexpr OperatorImporter .*?\n};", s.read_text(), re.S) for s in sources
+    ]
     lowered = {
         name for [table] in filter(None, tables) for name in re.findall(r'\n    {"(\w+)"', table)
     }
