@@ -40,9 +40,10 @@ struct Slot {
   size_t bytes() const {
     size_t total = PrecisionTypeLength(precision);
     for (const int64_t size : shape) {
-      if (size < 0 || __builtin_mul_overflow(total, size, &total)) {
+      if (size < 0 || (total > 0 && static_cast<uint64_t>(size) > SIZE_MAX / total)) {
         fail("the shape of '" + name + "' has a negative size, or is too large");
       }
+      total *= static_cast<size_t>(size);
     }
     return total;
   }

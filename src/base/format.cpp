@@ -1,5 +1,7 @@
 // The one place where fmt is compiled, so that no library of it is linked. No locale applies.
 #define FMT_HEADER_ONLY
+// Recent Clang rejects fmt 10's check of its own patterns. Skiff's are all read at run time.
+#define FMT_CONSTEVAL
 #define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "base/format.h"
 

@@ -1,7 +1,7 @@
 #include "passes/quantization/quantized.h"
 
-#include <cfloat>
 #include <cmath>
+#include <limits>
 
 #include "base/convert.h"
 #include "builder/arithmetic.h"
@@ -53,7 +53,8 @@ bool within_limits(const Op& op, const IntegerMath& math, const Vars& in) {
 }  // namespace
 
 float Quantization::factor_from(float scale) const {
-  return std::clamp(scale / params.scale, -FLT_MAX, FLT_MAX);
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  return std::clamp(scale / params.scale, -kLargest, kLargest);
 }
 
 int8_t Quantization::operator()(float value) const {
