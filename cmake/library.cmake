@@ -110,7 +110,8 @@ if(SKIFF_BUILD_VISION)
   add_library(skiff::vision ALIAS vision)
   skiff_shared_library(vision)
   set_target_properties(vision PROPERTIES OUTPUT_NAME skiff_vision INSTALL_RPATH ${skiff_beside})
-  target_link_libraries(vision PUBLIC skiff PRIVATE skiff_base skiff_vision_dependencies)
+  # The copies come first, or they would clash with the same names in a DLL's import library.
+  target_link_libraries(vision PRIVATE skiff_base skiff_vision_dependencies PUBLIC skiff)
   install(TARGETS vision EXPORT skiff)
   skiff_pkg_config(skiff-vision DESCRIPTION "Skiff's picture tasks"
     REQUIRES skiff LIBS -lskiff_vision)

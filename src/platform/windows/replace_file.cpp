@@ -42,6 +42,8 @@ Handle create_beside(const std::string& target, bool exists) {
                             CREATE_NEW, attributes, nullptr));
     if (!file && GetLastError() == ERROR_FILE_EXISTS) continue;
     check_call(static_cast<bool>(file), "write", target);
+    // Creating it may have added the folder's entries to the list.
+    if (!list.empty()) SetFileSecurityW(partial.c_str(), DACL_SECURITY_INFORMATION, list.data());
     // Only an administrator may give a file away.
     if (!owner.empty()) SetFileSecurityW(partial.c_str(), OWNER_SECURITY_INFORMATION, owner.data());
     return file;
