@@ -1,6 +1,7 @@
 # Cross-compiles for Apple silicon with Zig, which carries Clang, a Mach-O linker and macOS's C
 # headers. The environment variable SKIFF_ZIG names that program. A Mac needs no toolchain file.
 set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_VERSION 24)  # macOS 15; without one, CMake assumes that there are no run paths
 set(CMAKE_SYSTEM_PROCESSOR arm64)
 
 # CMake wants a program for each tool, and each of Zig's is an argument. Zig takes -march for a CPU's
