@@ -1,7 +1,6 @@
 # Cross-compiles for Apple silicon with Zig, which carries Clang, a Mach-O linker and macOS's C
 # headers. The environment variable SKIFF_ZIG names that program. A Mac needs no toolchain file.
 set(CMAKE_SYSTEM_NAME Darwin)
-set(CMAKE_SYSTEM_VERSION 24)  # macOS 15; without one, CMake assumes that there are no run paths
 set(CMAKE_SYSTEM_PROCESSOR arm64)
 
 # CMake wants a program for each tool, and each of Zig's is an argument. Zig takes -march for a CPU's
@@ -31,3 +30,4 @@ skiff_zig_tool(CMAKE_RANLIB ranlib)
 set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_BUILD_WITH_INSTALL_NAME_DIR ON)
+set(CMAKE_INSTALL_NAME_DIR @rpath)
