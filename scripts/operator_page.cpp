@@ -82,7 +82,7 @@ constexpr Sample kSamples[] = {
        return reduce(Kind::kMean, s.image(), {2, 3}, true); }},
     {"Reduce", "argmax, argmin", [](Sketch& s) {
        return reduce(Kind::kArgMax, s.image(), {1}, true); }},
-    {"Scan", "running sum or product", [](Sketch& s) {
+    {"Cumulative", "running sum or product", [](Sketch& s) {
        return s.add(op::Cumulative{}, {s.image(), s.integers({1})}); }},
     {"Softmax", "", [](Sketch& s) { return s.add(op::Softmax{}, {s.image()}); }},
     {"Norm", "layer, instance, group, RMS", [](Sketch& s) {
