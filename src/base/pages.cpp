@@ -21,7 +21,7 @@ std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
   check_tensor_bytes(static_cast<double>(bytes));
   const int64_t size = round_up(bytes, kHugePage);
   auto room = static_cast<size_t>(size + kHugePage);
-  const auto mapping = size + kHugePage <= PTRDIFF_MAX ? platform::map_pages(room) : nullptr;
+  auto mapping = size + kHugePage <= PTRDIFF_MAX ? platform::map_pages(room) : nullptr;
   require(mapping != nullptr, "out of memory: {} bytes", bytes);
   void* start = mapping.get();
   std::align(kHugePage, static_cast<size_t>(size), start, room);

@@ -63,7 +63,8 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
   /// Into how many tasks to cut work that takes one core about this many cycles.
   int64_t tasks_for(int64_t cycles) const;
 
-  /// An operand as it lies.
+  /// An operand as it lies. Unlike the base's, it notes that the current step uses the memory.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   View view(ValueId id) { return touch(ViewPlanner::view(id)); }
   /// Its strides alone, for pack(): a constant that is only packed is then not kept.
   Shape strides(ValueId id);

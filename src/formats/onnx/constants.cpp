@@ -28,7 +28,7 @@ Var Constants::shared(const Proto& proto) {
 }
 
 Item Constants::of(const TensorProto& proto, bool may_recur) {
-  const Var value = may_recur || proto.is_external ? shared(reader_.first_alike(proto))
+  const Var value = may_recur || proto.is_external ? shared(*reader_.first_alike(proto))
                                                    : builder_.constant(reader_.read(proto));
   return {.tensor = value, .four_bits = is_four_bits(proto.type)};
 }

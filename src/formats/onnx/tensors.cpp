@@ -171,10 +171,10 @@ Tensor TensorReader::read(const SparseTensorProto& proto) {
   return dense;
 }
 
-const TensorProto& TensorReader::first_alike(const TensorProto& proto) try {
-  if (!proto.is_external) return proto;
+const TensorProto* TensorReader::first_alike(const TensorProto& proto) try {
+  if (!proto.is_external) return &proto;
   const std::byte* start = find_external(proto).bytes.data();
-  return *claims_.try_emplace({start, proto.type, proto.dims}, &proto).first->second;
+  return claims_.try_emplace({start, proto.type, proto.dims}, &proto).first->second;
 } catch (const Error&) {
   rethrow_within(skiff::format("tensor '{}'", proto.name));
 }

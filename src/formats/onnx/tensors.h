@@ -28,7 +28,7 @@ class TensorReader {
   Tensor read(const SparseTensorProto& proto);
 
   /// The first tensor seen here with the same external bytes, type and shape; else `proto`.
-  const TensorProto& first_alike(const TensorProto& proto);
+  const TensorProto* first_alike(const TensorProto& proto);
 
  private:
   struct Place {
