@@ -61,8 +61,13 @@ nav:
       - By language:
           - Python and C++: api.md
           - C: c-api.md
-          - Java and Android: java.md
+          - Java: java.md
       - By platform:
+          - The Linux wheel: wheel.md
+          - android.md
+          - windows.md
+          - apple.md
+      - By device:
           - Choosing a device: devices.md
           - CPU: cpu.md
           - GPU, with OpenCL: opencl.md

@@ -7,7 +7,8 @@ venv=$root/.venv
 # The real models and pictures. Checkouts that lie side by side may share one folder.
 data=$root/../shared/data
 [[ -d $data ]] || data=$root/build/data
-data=$(realpath -m "${SKIFF_DATA:-$data}")
+data=${SKIFF_DATA:-$data}
+[[ $data == /* ]] || data=$PWD/$data
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config

@@ -163,9 +163,9 @@ SKIFF_API skiff_status skiff_predictor_run(skiff_predictor* predictor, skiff_ten
 /// on later runs.
 SKIFF_API void skiff_predictor_cancel(skiff_predictor* predictor);
 
-// The text of these three is valid until the same function is next called on the predictor.
-
-/// The device in use, such as "opencl:0". With "auto" the first run decides it.
+/// The device in use, such as "opencl:0". With "auto" the first run decides it. Its text, like
+/// that of the next two functions, is valid until the same function is called on the predictor
+/// again.
 SKIFF_API const char* skiff_predictor_device(skiff_predictor* predictor);
 /// The precision in use, such as "fp16".
 SKIFF_API const char* skiff_predictor_precision(skiff_predictor* predictor);
