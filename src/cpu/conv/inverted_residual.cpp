@@ -36,8 +36,10 @@ bool is_depthwise(const Graph& graph, const Node* node) {
 bool joins(const Planner& planner, const Node* node, ValueId inner) {
   if (!is_float_conv(node)) return false;
   const ConvSizes sizes(planner.graph, *node);
-  // It goes through its weights for each row, so they must stay in cache.
-  const bool is_light = sizes.inputs * sizes.outputs * kFloatBytes <= planner.caches.l2 * 3 / 16;
+  // It goes through its weights for each row, so they must stay in cache. A larger L2 would hold
+  // more, but is no faster: such a block loses to separate GEMMs, which reuse weights from L1.
+  const int64_t cache = std::min(planner.caches.l2, CacheSizes{}.l2);
+  const bool is_light = sizes.inputs * sizes.outputs * kFloatBytes <= cache * 3 / 16;
   // An inner tensor is worth avoiding once a thread's share of it fills half of L2.
   const bool is_large =
       planner.graph.type(inner).bytes() >= planner.caches.l2 / 2 * planner.threads;
