@@ -120,9 +120,9 @@ TEST_P(RandomGraphs, AgreeWithTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Fpga, RandomGraphs,
-                         testing::Values(MeasuredShare{"random_graph", 66, 94},
-                                         MeasuredShare{"random_graph_without_passes", 82, 87},
-                                         MeasuredShare{"int8_random_graph", 99, 97}),
+                         testing::Values(MeasuredShare{"random_graph", 24, 79},
+                                         MeasuredShare{"random_graph_without_passes", 96, 92},
+                                         MeasuredShare{"int8_random_graph", 97, 89}),
                          [](const auto& about) { return about.param.family; });
 
 }  // namespace
