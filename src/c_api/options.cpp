@@ -55,7 +55,8 @@ void set_pointer(Options& options, const char* name, void* value) {
 
 void set_limit(Limits& limits, const char* name, int64_t value) {
   const std::string_view wanted = given(name, "name");
-  const auto* row = std::ranges::find(kLimitTable, wanted, &LimitRow::name);
+  const auto* row = std::find_if(std::begin(kLimitTable), std::end(kLimitTable),
+                                 [&](const LimitRow& limit) { return limit.name == wanted; });
   if (row == std::end(kLimitTable)) reject("there is no limit '{}'", name);
   limits.*row->field = value;
 }

@@ -56,11 +56,15 @@ void Planner::plan_node(const Node& node, const KernelChoice& choice) {
   touched_.clear();
   node_scratch_bytes_ = 0;
   const auto is_kept = [this](const Node* layer) {
-    return std::ranges::any_of(parts_of(*layer), [this](const Node& part) {
-      return std::ranges::count(resources_.fp32_layers, part.name) > 0;
+    const auto parts = parts_of(*layer);
+    return std::any_of(parts.begin(), parts.end(), [this](const Node& part) {
+      return std::count(resources_.fp32_layers.begin(), resources_.fp32_layers.end(), part.name) >
+             0;
     });
   };
-  halves_ = is_kept(&node) || std::ranges::any_of(absorbed, is_kept) ? nullptr : resources_.halves;
+  halves_ = is_kept(&node) || std::any_of(absorbed.begin(), absorbed.end(), is_kept)
+                ? nullptr
+                : resources_.halves;
   precision_ = nullptr;
   make(*this, node);
 

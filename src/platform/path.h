@@ -23,7 +23,8 @@ inline std::filesystem::path to_path(std::string_view utf8) {
 inline std::string to_utf8(const std::filesystem::path& path) {
   const std::u8string native = path.u8string();
   std::string text(native.begin(), native.end());
-  std::ranges::replace(text, static_cast<char>(std::filesystem::path::preferred_separator), '/');
+  std::replace(text.begin(), text.end(),
+               static_cast<char>(std::filesystem::path::preferred_separator), '/');
   return text;
 }
 

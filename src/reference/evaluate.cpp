@@ -14,15 +14,16 @@ namespace {
 constexpr bool kComposesAnyOperator = has_component("onnx") || has_component("paddle") ||
                                       has_component("nb") || has_component("int8");
 
-Tensor compute(const op::If& /*branch*/, const Call& /*call*/) {
+// A trimmed build may call none of these.
+[[maybe_unused]] Tensor compute(const op::If& /*branch*/, const Call& /*call*/) {
   unsupported("an If needs the runtime");
 }
 
-Tensor compute(const op::Loop& /*loop*/, const Call& /*call*/) {
+[[maybe_unused]] Tensor compute(const op::Loop& /*loop*/, const Call& /*call*/) {
   unsupported("a Loop needs the runtime");
 }
 
-Tensor compute(const op::Composite& /*composite*/, const Call& /*call*/) {
+[[maybe_unused]] Tensor compute(const op::Composite& /*composite*/, const Call& /*call*/) {
   unsupported("a Composite needs its graph");
 }
 

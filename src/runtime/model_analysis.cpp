@@ -71,8 +71,8 @@ OutputRange range_of_constant(const Tensor& constant) {
   constexpr int64_t kMostElements = 1 << 20;
   if (constant.elements() == 0 || constant.elements() > kMostElements) return {};
   const std::vector<double> values = to_doubles(constant);
-  const auto [least, most] = std::ranges::minmax(values);
-  if (values.size() == 1) return {least, most};
+  const double least = *std::min_element(values.begin(), values.end());
+  if (values.size() == 1) return {least, least};
   const int64_t columns = constant.shape().back();
   for (auto row = values.begin(); row != values.end(); row += columns) {
     if (!(least >= 0 && std::abs(std::accumulate(row, row + columns, 0.0) - 1) < 1e-3)) return {};
@@ -83,7 +83,7 @@ OutputRange range_of_constant(const Tensor& constant) {
 /// Whether each element of the result is one of the first operand's.
 bool moves_elements(const Node& node) {
   if (const auto* map = node.as<op::Map>()) {
-    return std::ranges::all_of(map->expr.terms, [](const Term& term) {
+    return std::all_of(map->expr.terms.begin(), map->expr.terms.end(), [](const Term& term) {
       return term.fn == Fn::kInput || term.fn == Fn::kCast;
     });
   }
@@ -108,8 +108,9 @@ class OutputTracer {
     if (graph_.is_constant(id)) {
       range = range_of_constant(graph_.constant(id));
     } else if (const Node* node = producers_[id]; node != nullptr) {
-      range =
-          of_node(*node, std::ranges::find(node->outputs, id) - node->outputs.begin(), depth + 1);
+      range = of_node(
+          *node, std::find(node->outputs.begin(), node->outputs.end(), id) - node->outputs.begin(),
+          depth + 1);
     }
     return known_[id] = range;
   }
@@ -119,7 +120,8 @@ class OutputTracer {
   void find_nms(ValueId id, std::vector<NmsClasses>& found, int depth = 0) {
     const Node* node = producers_[id];
     if (node == nullptr || depth > kMaxDepth || !searched_.insert(id).second) return;
-    const size_t slot = std::ranges::find(node->outputs, id) - node->outputs.begin();
+    const size_t slot =
+        std::find(node->outputs.begin(), node->outputs.end(), id) - node->outputs.begin();
     if (const auto* choice = node->as<op::If>()) {
       for (const Graph* branch : {choice->then_branch.get(), choice->else_branch.get()}) {
         OutputTracer(*branch).find_nms(branch->outputs[slot], found, depth + 1);
@@ -235,7 +237,8 @@ NmsClasses nms_classes(const Model& model, size_t output) {
   const Graph& graph = model.state().network.graph;
   std::vector<NmsClasses> found;
   OutputTracer(graph).find_nms(graph.outputs[output], found);
-  const bool all_agree = !found.empty() && std::ranges::count(found, found[0]) == std::ssize(found);
+  const bool all_agree =
+      !found.empty() && std::count(found.begin(), found.end(), found[0]) == std::ssize(found);
   return all_agree ? found[0] : NmsClasses();
 }
 

@@ -9,8 +9,8 @@ namespace skiff {
 namespace {
 
 void check_option(const OptionRow& row, const std::string& text) {
-  const bool allowed =
-      text.empty() || row.choices.empty() || std::ranges::count(row.choices, text) > 0;
+  const bool allowed = text.empty() || row.choices.empty() ||
+                       std::count(row.choices.begin(), row.choices.end(), text) > 0;
   if (!allowed) fail("there is no {} '{}': choose {}", row.name, text, join(row.choices, ", "));
 }
 

@@ -22,7 +22,8 @@ bool is_rectified(const Planner& planner, ValueId id) {
   for (int moves = 0; moves < 6; ++moves) {
     const int producer = planner.uses.producer[id];
     if (producer >= 0) parts = parts_of(planner.graph.nodes[producer]);
-    const auto found = std::ranges::find(parts, id, &Node::output);
+    const auto found = std::find_if(parts.begin(), parts.end(),
+                                    [&](const Node& part) { return part.output() == id; });
     if (found == parts.end()) return false;
     const Node& node = *found;
     const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);

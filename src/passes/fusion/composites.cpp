@@ -95,7 +95,8 @@ Node composite_of(std::string_view name, const Matcher& match) {
   std::vector<ValueId> operands;
   for (const int index : indices) {
     for (const ValueId id : parts->emplace_back(match.graph.nodes[index]).inputs) {
-      if (id != kNone && !std::ranges::binary_search(indices, match.uses.producer[id])) {
+      if (id != kNone &&
+          !std::binary_search(indices.begin(), indices.end(), match.uses.producer[id])) {
         operands.push_back(id);
       }
     }
