@@ -37,7 +37,7 @@ PORTABLE = re.compile(
 # The tables of formats, back ends, kernels and lowerings.
 TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/open\.cpp|formats/native/operators\.cpp|reference/evaluate\.cpp"
-    r"|runtime/(backends|lowered_model)\.cpp"
+    r"|runtime/(backends|lowered_model)\.cpp|cpu/kernels/f32/reduce\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
 # The benchmark is an application with buffers of its own.

@@ -1,4 +1,5 @@
 // Kernels that look along a row or down a column: reductions, softmax, normalisation, LSTM gates.
+#include "base/components.h"
 #include "cpu/kernels/f32/common.h"
 #include "cpu/simd/functions.h"
 
@@ -207,7 +208,13 @@ void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): it misses the consteval
-constinit const RowKernels kRow{reduce_row,      reduce_columns, softmax_rows,
-                                softmax_columns, normalize,      lstm_cell};
+constinit const RowKernels kRow{
+    .reduce_row = reduce_row,
+    .reduce_columns = reduce_columns,
+    .softmax_rows = has_operator("Softmax") ? softmax_rows : nullptr,
+    .softmax_columns = has_operator("Softmax") ? softmax_columns : nullptr,
+    .normalize = has_operator("Norm") ? normalize : nullptr,
+    .lstm_cell = has_operator("Rnn") ? lstm_cell : nullptr,
+};
 
 }  // namespace skiff::cpu::SKIFF_ISA
