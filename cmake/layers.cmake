@@ -35,6 +35,12 @@ function(skiff_layer name)
   target_link_libraries(skiff_${name} PUBLIC skiff_internal ${arg_USES})
   target_compile_options(skiff_${name} PRIVATE
     $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${arg_FOR_SPEED}>,-O2,-Os>>)
+  if(SKIFF_TAILOR AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC's -Os does not count unwind tables, which add some 50 bytes to each function, and more
+    # where its prologue is scheduled or split.
+    target_compile_options(skiff_${name} PRIVATE -fomit-frame-pointer -fno-schedule-insns2
+      -fno-shrink-wrap --param=uninlined-function-insns=12)
+  endif()
   if(arg_FOR_SPEED AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # Tuned for no core, GCC clears a Shape with `rep`, whose slow start was 9% of planning on a Zen 1.
     target_compile_options(skiff_${name} PRIVATE -mtune=skylake)

@@ -2,6 +2,7 @@
 #define FMT_HEADER_ONLY
 // Recent Clang rejects fmt 10's check of its own patterns. Skiff's are all read at run time.
 #define FMT_CONSTEVAL
+#define FMT_USE_LONG_DOUBLE 0  // Skiff has none
 #define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "base/format.h"
 

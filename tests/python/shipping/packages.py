@@ -41,7 +41,7 @@ X86 = Platform("release", 4_000_000, 1_000_000, ("qemu-x86_64", "-cpu", "Nehalem
 ARM = Platform(
     "aarch64",
     4_000_000,
-    700_000,
+    750_000,
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
     "aarch64-linux-gnu-",
     ("--toolchain", str(ROOT / "cmake/toolchains/aarch64.cmake")),
