@@ -81,7 +81,8 @@ struct Share {
 };
 
 /// The share of a family's MACs that the RTL runs, as measured and rounded down: on the first 5
-/// seeds, and on the first 100. docs/fpga.md quotes the latter.
+/// seeds, and on the first 100. docs/fpga.md quotes the latter, which is GCC's. Clang evaluates
+/// arguments in another order, and so draws other graphs: the former is the lesser of the two.
 struct MeasuredShare {
   const char* family;
   int percent_of_5;
@@ -121,7 +122,7 @@ TEST_P(RandomGraphs, AgreeWithTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Fpga, RandomGraphs,
                          testing::Values(MeasuredShare{"random_graph", 24, 79},
-                                         MeasuredShare{"random_graph_without_passes", 96, 92},
+                                         MeasuredShare{"random_graph_without_passes", 79, 92},
                                          MeasuredShare{"int8_random_graph", 97, 89}),
                          [](const auto& about) { return about.param.family; });
 
