@@ -36,6 +36,7 @@ Switches are off by default, numbers are 0, and text is empty, unless the table 
 - **`precision`.** [A quantised model](int8.md) takes `int8` on the CPU by itself. A device that lacks the
   precision warns and uses its default.
 - **`cache_dir`.** The default is `$SKIFF_CACHE_DIR`, else `skiff` under `$XDG_CACHE_HOME` or `~/.cache`.
+  [Windows](windows.md#files) and [Apple's systems](apple.md#what-differs-from-linux) have their own places.
 """  # noqa: E501
 
 
