@@ -8,7 +8,7 @@ venv=$root/.venv
 data=$root/../shared/data
 [[ -d $data ]] || data=$root/build/data
 data=${SKIFF_DATA:-$data}
-[[ $data == /* ]] || data=$PWD/$data
+if [[ -d $data ]]; then data=$(cd "$data" && pwd -P); elif [[ $data != /* ]]; then data=$PWD/$data; fi
 
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
