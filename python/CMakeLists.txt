@@ -15,7 +15,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/skiff)
-file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 # nanobind passes over STABLE_ABI except in a wheel for Python 3.12 or later.
 nanobind_add_module(skiff_python STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(skiff_python PROPERTIES
@@ -23,11 +23,13 @@ set_target_properties(skiff_python PROPERTIES
 target_link_libraries(skiff_python PRIVATE skiff_runtime skiff_tools skiff_vision)
 target_link_options(skiff_python PRIVATE ${skiff_hide_archives})
 
-file(MAKE_DIRECTORY ${package})
-file(GLOB modules CONFIGURE_DEPENDS skiff/*.py skiff/*.pyi skiff/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/skiff
+  skiff/*.py skiff/*.pyi skiff/py.typed)
 foreach(module ${modules})
-  cmake_path(GET module FILENAME name)
-  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC COPY_ON_ERROR)
+  cmake_path(GET module PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${package}/${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/skiff/${module} ${package}/${module}
+    SYMBOLIC COPY_ON_ERROR)
 endforeach()
 
 if(SKBUILD)

@@ -31,7 +31,7 @@ class Progress {
 class PictureLoop {
  public:
   PictureLoop(const PictureArguments& arguments, const vision::Task& task, bool json,
-              const std::function<PictureResult(const vision::Image&)>& answer)
+              const std::function<PictureResult(const Page&)>& answer)
       : arguments_(arguments), task_(task), json_(json), answer_(answer) {
     if (drawings_.shares_a_file_with(masks_)) {
       throw UsageError("--draw and --mask would write the same files");
@@ -61,8 +61,9 @@ class PictureLoop {
     const std::string& picture = pictures_[index];
     require(!is_folder(picture), "'{}' holds no pictures", picture);
     std::optional<Progress> progress(std::in_place, index, pictures_.size());
-    const vision::Image image = vision::Image::read(picture);
-    const PictureResult answer = answer_(image);
+    const Page page = {.file = picture, .image = vision::Image::read(picture)};
+    const vision::Image& image = page.image;
+    const PictureResult answer = answer_(page);
     Json entry = Json::object({{"file", picture},
                                {"width", image.width()},
                                {"height", image.height()},
@@ -71,10 +72,11 @@ class PictureLoop {
     if (masks_) masks_.write(picture, answer.mask());
     if (drawings_) entry.set("drawing", drawings_.file_for(picture));
     if (masks_) entry.set("mask", masks_.file_for(picture));
-    const double seconds = arguments_.time ? warm_seconds(image) : 0;
+    const double seconds = arguments_.time ? warm_seconds(page) : 0;
     if (arguments_.time) entry.set("seconds", seconds);
     progress.reset();
 
+    if (answer.print) return answer.print();
     if (json_) return print_json(entry);
     if (pictures_.size() > 1) print_line("{}==> {} <==", index == 0 ? "" : "\n", visible(picture));
     print_table(answer.alignment, answer.rows);
@@ -82,12 +84,12 @@ class PictureLoop {
   }
 
   /// The first run also planned, and perhaps compiled. This is the best of a few more.
-  double warm_seconds(const vision::Image& image) const {
+  double warm_seconds(const Page& page) const {
     double best = INFINITY;
     const double first = now_seconds();
     for (int run = 0; run == 0 || (run < 10 && now_seconds() - first < 0.5); ++run) {
       const double start = now_seconds();
-      answer_(image);
+      answer_(page);
       best = std::min(best, now_seconds() - start);
     }
     return best;
@@ -96,7 +98,7 @@ class PictureLoop {
   const PictureArguments& arguments_;
   const vision::Task& task_;
   bool json_;
-  const std::function<PictureResult(const vision::Image&)>& answer_;
+  const std::function<PictureResult(const Page&)>& answer_;
   std::vector<std::string> pictures_ =
       list_pictures(arguments_.pictures, {arguments_.draw, arguments_.mask});
   DrawingFiles drawings_{arguments_.draw, pictures_};
@@ -138,7 +140,7 @@ void print_settings(const std::vector<vision::Setting>& settings) {
 }
 
 int answer_pictures(const PictureArguments& arguments, const vision::Task& task, bool json,
-                    const std::function<PictureResult(const vision::Image&)>& answer) {
+                    const std::function<PictureResult(const Page&)>& answer) {
   if (arguments.verbose) print_settings(task.settings());
   const int status = PictureLoop(arguments, task, json, answer).run();
   print_warnings(task.warnings());

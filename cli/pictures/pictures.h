@@ -36,6 +36,14 @@ struct PictureArguments {
 /// On stderr, each with where it came from.
 void print_settings(const std::vector<vision::Setting>& settings);
 
+/// A picture, or one page of a file that has several.
+struct Page {
+  std::string file;
+  int number = 1;  ///< from 1
+  int count = 1;   ///< of the file's pages
+  vision::Image image;
+};
+
 /// What a task found in one picture.
 struct PictureResult {
   const char* json_key;
@@ -44,10 +52,12 @@ struct PictureResult {
   const char* alignment;  ///< as for print_table
   std::function<vision::Image()> draw;
   std::function<vision::Image()> mask = nullptr;
+  /// For another tool's format: it is called once, and nothing else is written to stdout.
+  std::function<void()> print = nullptr;
 };
 
 /// Prints an answer for each picture, or an error, and goes on. Returns the exit status.
 int answer_pictures(const PictureArguments& arguments, const vision::Task& task, bool json,
-                    const std::function<PictureResult(const vision::Image&)>& answer);
+                    const std::function<PictureResult(const Page&)>& answer);
 
 }  // namespace skiff::cli

@@ -5,7 +5,10 @@
 #pragma once
 
 #include "skiff/error.h"
+#include "skiff/vision/classifier.h"
+#include "skiff/vision/detector.h"
 #include "skiff/vision/draw.h"
 #include "skiff/vision/image.h"
+#include "skiff/vision/segmenter.h"
 #include "skiff/vision/settings.h"
-#include "skiff/vision/tasks.h"
+#include "skiff/vision/text_reader.h"

@@ -1,4 +1,6 @@
 // Classification: the likeliest classes of a whole picture.
+#include "skiff/vision/classifier.h"
+
 #include <algorithm>
 #include <numeric>
 

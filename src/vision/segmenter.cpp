@@ -3,6 +3,8 @@
 // Enlarging a small map of classes gives staircases, and enlarging every class's scores takes
 // classes x pixels. So scores are interpolated only where four neighbouring cells disagree, and
 // only for the classes that win in those cells.
+#include "skiff/vision/segmenter.h"
+
 #include <algorithm>
 
 #include "base/convert.h"

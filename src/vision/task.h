@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "skiff/vision/tasks.h"
+#include "skiff/vision/task.h"
 #include "vision/model_runner.h"
 
 namespace skiff::vision {

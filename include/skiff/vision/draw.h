@@ -3,7 +3,10 @@
 
 #include <span>
 
-#include "skiff/vision/tasks.h"
+#include "skiff/vision/classifier.h"
+#include "skiff/vision/detector.h"
+#include "skiff/vision/segmenter.h"
+#include "skiff/vision/text_reader.h"
 
 namespace skiff::vision {
 

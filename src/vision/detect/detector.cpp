@@ -1,4 +1,6 @@
 // Detection: boxes around objects.
+#include "skiff/vision/detector.h"
+
 #include <algorithm>
 
 #include "vision/detect/head_choice.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "skiff/vision/tasks.h"
+#include "skiff/vision/detector.h"
 #include "vision/preprocess/resize_geometry.h"
 
 namespace skiff::vision {

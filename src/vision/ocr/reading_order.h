@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "skiff/vision/tasks.h"
+#include "skiff/vision/text_reader.h"
 
 namespace skiff::vision {
 

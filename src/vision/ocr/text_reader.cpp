@@ -1,4 +1,6 @@
 // OCR with PP-OCR's networks: find the lines, straighten them, turn them upright, read them.
+#include "skiff/vision/text_reader.h"
+
 #include <algorithm>
 
 #include "vision/image/storage.h"
