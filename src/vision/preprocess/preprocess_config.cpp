@@ -12,7 +12,10 @@ ResizeConfig read_resize_config(LayeredConfig& config) {
   if (is_cropped(resize.fit)) resize.crop_ratio = config.real("crop-ratio");
   const bool is_exact = gives_exact_size(resize.fit);
   if (!is_exact) resize.multiple = config.integer("multiple");
-  if (resize.multiple > 1) resize.rounding = config.choice<Rounding>("rounding");
+  const bool rounds_sides = is_cropped(resize.fit) || resize.fit == Fit::kWithin;
+  if (resize.multiple > 1 || (rounds_sides && config.peek("rounding") != "nearest")) {
+    resize.rounding = config.choice<Rounding>("rounding");
+  }
   // A file's padding is for the file's fit, and not for one that replaces it.
   const bool pads_exact_size =
       !is_centred(resize.fit) && config.peek("pad-multiple") != "1" &&

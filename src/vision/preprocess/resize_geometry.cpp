@@ -27,6 +27,7 @@ double scale_for(Size picture, const ResizeConfig& resize) {
   switch (resize.fit) {
     case Fit::kCrop: return std::max(across, down) / resize.crop_ratio;
     case Fit::kLetterbox:
+    case Fit::kRect:
     case Fit::kCorner: return std::min(across, down);
     case Fit::kWithin: return within;
     case Fit::kShrink: return std::min(std::max(within, least_for_strip), 1.0);
@@ -50,9 +51,14 @@ int round_side(double side, int multiple, Rounding rounding) {
 }
 
 ResizeGeometry resize_geometry(Size picture, const ResizeConfig& resize) {
+  const bool as_torchvision = resize.rounding == Rounding::kTorchvision;
   const auto scaled = [&](Size size, double scale) {
-    return Size{round_side(size.width * scale, resize.multiple, resize.rounding),
-                round_side(size.height * scale, resize.multiple, resize.rounding)};
+    const auto rounded = [&](int side) {
+      const bool truncates = as_torchvision && side > size.shorter();
+      return round_side(side * scale, resize.multiple,
+                        truncates ? Rounding::kDown : resize.rounding);
+    };
+    return Size{rounded(size.width), rounded(size.height)};
   };
   const Size resized = resize.fit == Fit::kStretch  ? resize.size
                        : resize.fit == Fit::kSquash ? scaled(resize.size, 1 / resize.crop_ratio)
@@ -64,8 +70,11 @@ ResizeGeometry resize_geometry(Size picture, const ResizeConfig& resize) {
           "the model's input would be {}, past the limit of {} pixels; set a smaller size", input,
           kMaxInputPixels);
   if (!is_centred(resize.fit)) return {picture, resized, input};
-  return {picture, resized, input, (input.width - resized.width) / 2,
-          (input.height - resized.height) / 2};
+  const auto half = [&](int margin) {
+    return as_torchvision ? static_cast<int>(std::nearbyint(margin / 2.0)) : margin / 2;
+  };
+  return {picture, resized, input, half(input.width - resized.width),
+          half(input.height - resized.height)};
 }
 
 Point ResizeGeometry::to_picture(Point in_input) const {

@@ -15,6 +15,7 @@ enum class Fit : uint8_t {
   kLetterbox,
   kCorner,
   // The input follows the picture's shape.
+  kRect,
   kWithin,
   kShrink,
   kArea,
@@ -25,9 +26,12 @@ enum class Fit : uint8_t {
 constexpr bool gives_exact_size(Fit fit) { return fit <= Fit::kCorner; }
 
 constexpr bool is_cropped(Fit fit) { return fit == Fit::kCrop || fit == Fit::kSquash; }
-constexpr bool is_centred(Fit fit) { return is_cropped(fit) || fit == Fit::kLetterbox; }
+constexpr bool is_centred(Fit fit) {
+  return is_cropped(fit) || fit == Fit::kLetterbox || fit == Fit::kRect;
+}
 
-enum class Rounding : uint8_t { kNearest, kUp, kDown };
+/// kTorchvision truncates the longer side, and takes a crop's odd margin to the even half.
+enum class Rounding : uint8_t { kNearest, kUp, kDown, kTorchvision };
 
 /// To a multiple, and at least to the first.
 int round_side(double side, int multiple, Rounding rounding);
