@@ -49,7 +49,7 @@ def values_of(row: OptionRow) -> str:
         case str():
             return ", ".join(f"`{choice}`" for choice in row.choices) or "text"
     kind = "a whole number" if isinstance(row.default, int) else "a number"
-    return f"{kind} from 0" + ("" if math.isinf(row.most) else f" to {row.most:g}")
+    return f"{kind} from {row.least:g}" + ("" if math.isinf(row.most) else f" to {row.most:g}")
 
 
 def line_of(row: OptionRow) -> str:

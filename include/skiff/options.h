@@ -55,6 +55,11 @@ struct Options {
 
   OpenClOptions opencl;
   FpgaOptions fpga;
+
+  /// For a model that draws random numbers. They are new on each run, and two predictors with one
+  /// seed draw the same series. -1 takes the seeds in the model, and else one that is never the
+  /// same.
+  int64_t seed = -1;
 };
 
 }  // namespace skiff

@@ -33,7 +33,8 @@ nb::tuple option_tuple(const OptionRow& row) {
     }
   };
   return nb::make_tuple(row.name, std::visit<nb::object>(value_of, row.field), row.flag,
-                        row.value_name, row.help, list_of(row.choices, to_python), row.most);
+                        row.value_name, row.help, list_of(row.choices, to_python), row.least,
+                        row.most);
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ class OptionRow(NamedTuple):
     value_name: str
     help: str
     choices: list[str]
+    least: float
     most: float
 
 
@@ -31,6 +32,7 @@ class ExtraOptions(TypedDict, total=False):
     cache_dir: str | os.PathLike[str] | None
     tune_seconds: float
     precision_plan: str | os.PathLike[str] | None
+    seed: int | None
     opencl_storage: str | None
     opencl_max_image_size: int
     opencl_max_work_group_size: int

@@ -53,6 +53,12 @@ struct LoweringOptions {
   bool epilogues = true;  ///< otherwise Maps stay nodes of their own
 };
 
+/// What makes one run's noise differ from another's.
+struct RunCount {
+  uint64_t entropy = 0;  ///< for a model without a seed
+  uint64_t finished = 0;
+};
+
 /// What a back end is made from. All that it refers to outlives the back end.
 struct BackendContext {
   const Options& options;
@@ -66,6 +72,8 @@ struct BackendContext {
   bool fixed_shapes = true;
   /// The names of the nodes that a precision plan keeps in fp32.
   std::vector<std::string> fp32_layers;
+  /// The predictor's, so that all its engines draw the same noise in one run. Null is all zeros.
+  const RunCount* runs = nullptr;
 };
 
 /// The layers, by name, that a device in half precision computes in fp32, and why.
@@ -92,6 +100,12 @@ class Backend {
 
   /// Whether plan() is to get this op::Composite, whose parts are all supported, and not the parts.
   virtual bool takes_whole(const Graph& /*region*/, const Node& /*composite*/) const {
+    return false;
+  }
+  /// Computes an op::Attention on tensors in host memory with no plan, if it has such a kernel. The
+  /// shape rule has accepted them.
+  virtual bool attend(const op::Attention& /*attention*/, std::span<const Tensor> /*operands*/,
+                      Tensor& /*result*/) {
     return false;
   }
   virtual LoweringOptions lowering_options() const { return {}; }

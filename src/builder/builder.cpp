@@ -113,7 +113,7 @@ Var Builder::integers(std::initializer_list<int64_t> values) {
 
 std::optional<Vars> Builder::fold(const Node& node, std::span<const Type> types) {
   const Graph& graph = scopes_.back().graph;
-  if (node.is<op::If>() || node.is<op::Loop>()) return std::nullopt;
+  if (node.is<op::If>() || node.is<op::Loop>() || node.is<op::Random>()) return std::nullopt;
   if (node.is<op::ShapeOf>() && graph.type(node.inputs[0]).is_fixed()) {
     const Shape shape = graph.shape(node.inputs[0]);
     return Vars{integers(std::span(shape.begin(), shape.end()))};

@@ -26,6 +26,9 @@ int64_t count_macs(const Graph& graph, const Node& node, const Shape& output) {
   if (node.is<op::Conv>()) return product(outputs, per_filter());
   if (node.is<op::ConvTranspose>()) return product(elements(0), per_filter());
   if (node.is<op::MatMul>()) return product(outputs, graph.shape(node.inputs[0]).back());
+  if (node.is<op::Attention>()) {
+    return product(outputs + elements(0), graph.shape(node.inputs[1])[2]);
+  }
   if (node.is<op::Rnn>()) {
     return product(graph.shape(node.inputs[0]).slice(0, 2).elements(), elements(1) + elements(2));
   }

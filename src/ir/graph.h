@@ -31,6 +31,8 @@ struct Node {
   /// The layer in the source file, for messages, profiles and precision plans. The nodes that one
   /// layer lowers to share it.
   std::string name;
+  /// Its sizes follow a decoder's context, so it runs outside the plans (passes/decoder/eager.h).
+  bool eager = false;
 
   template <class T>
   const T* as() const {

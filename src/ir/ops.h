@@ -322,6 +322,40 @@ struct Rnn {
   std::vector<Expr> activations;
 };
 
+/// q [B,H,T,D], k [B,Hk,S,D], v [B,Hk,S,Dv], bias?, lengths?, first?, sinks? [H] -> [B,H,T,Dv]:
+/// softmax(cap(q k * scale) + bias) v, over the keys that each query sees. Each run of H / Hk heads
+/// shares one head of k and v.
+///
+/// `bias` broadcasts to [B,H,T,n]. Unless n is 1, keys from n on are hidden; so are those from
+/// `lengths` on, and neither kind is read. Query i lies at key first + i, where `first` defaults to
+/// 0. Those two are integers, one in all or one for each batch entry. A sink is the score of one
+/// more key, whose value is 0.
+struct Attention {
+  float scale = 0;    ///< 0 means 1 / sqrt(D)
+  float softcap = 0;  ///< if positive, cap(x) is softcap * tanh(x / softcap)
+  /// The keys that a query sees on each side of its own; -1 is all. `after` = 0 is causal.
+  int64_t before = -1;
+  int64_t after = -1;
+  bool blind_gives_zero = false;  ///< for a query that sees no key; a plain softmax gives NaN
+
+  enum Slot : size_t { kQueries, kKeys, kValues, kBias, kLengths, kFirst, kSinks };
+};
+
+/// cache [B,H,P,D], update [B,H,S,D], at, !rows? -> [B,H,rows,D]: the cache, cut or filled with
+/// zeros to `rows` (P by default), with the update written from row `at` on, where it must fit.
+/// `at` is an integer: one in all, or one for each batch entry.
+struct UpdateCache {};
+
+/// !shape, key? -> float32 noise. The runtime gives each execution a new key, of one int64.
+struct Random {
+  enum class Distribution : uint8_t {
+    kUniform,  ///< from 0 up to, but without, 1
+    kNormal,   ///< with mean 0 and variance 1
+  };
+  Distribution distribution = Distribution::kUniform;
+  int64_t seed = -1;  ///< the model's own, if it is not negative; see Options::seed
+};
+
 /// condition, then the inputs of both branches.
 struct If {
   std::shared_ptr<const Graph> then_branch;
@@ -349,12 +383,13 @@ struct Composite {
 
 }  // namespace op
 
-using Op = std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize,
-                        op::GridSample, op::Reduce, op::Cumulative, op::Softmax, op::Norm, op::Map,
-                        op::Quantize, op::Dequantize, op::Reshape, op::Transpose, op::Slice,
-                        op::Concat, op::Pad, op::Expand, op::Gather, op::Scatter, op::ShapeOf,
-                        op::Range, op::TopK, op::NonZero, op::Nms, op::RoiAlign, op::Rnn, op::If,
-                        op::Loop, op::QuantizedBinary, op::LookupTable, op::Composite>;
+using Op =
+    std::variant<op::Conv, op::ConvTranspose, op::MatMul, op::Pool, op::Resize, op::GridSample,
+                 op::Reduce, op::Cumulative, op::Softmax, op::Norm, op::Map, op::Quantize,
+                 op::Dequantize, op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad,
+                 op::Expand, op::Gather, op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero,
+                 op::Nms, op::RoiAlign, op::Rnn, op::If, op::Loop, op::QuantizedBinary,
+                 op::LookupTable, op::Composite, op::Attention, op::UpdateCache, op::Random>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -368,7 +403,8 @@ struct OpInfo {
   enum Kind : uint8_t {
     kCompute,
     kMovement,  ///< only rearranges elements, or looks at shapes
-    kDynamic,   ///< its output shapes are known only once it has run
+    kDynamic,   ///< the runtime runs it, since it may not be planned: most have data decide their
+                ///< sizes
   };
   std::string_view name;
   Kind kind;
@@ -416,6 +452,9 @@ inline constexpr auto kOps = [] {
       {"QuantizedBinary", kCompute, 2, 2, 0},
       {"LookupTable", kCompute, 2, 2, 0},
       {"Composite", kCompute, 0, 0, 0},
+      {"Attention", kCompute, 3, 7, 0},
+      {"UpdateCache", kCompute, 3, 4, 0b1000},
+      {"Random", kDynamic, 1, 2, 0b1},
   });
 }();
 static_assert(kOps.size() == std::variant_size_v<Op>);

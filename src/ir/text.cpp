@@ -96,6 +96,16 @@ std::string attributes(const op::Rnn& rnn) {
   return choice(rnn.cell, {"simple", "gru", "lstm"}) +
          choice(rnn.direction, {"", "reverse", "both"});
 }
+std::string attributes(const op::Attention& attention) {
+  return flag(attention.scale != 0, format("scale={:g}", attention.scale)) +
+         flag(attention.softcap > 0, format("softcap={:g}", attention.softcap)) +
+         flag(attention.before >= 0, format("before={}", attention.before)) +
+         flag(attention.after >= 0, format("after={}", attention.after)) +
+         flag(attention.blind_gives_zero, "blind_gives_zero");
+}
+std::string attributes(const op::Random& random) {
+  return choice(random.distribution, {"uniform", "normal"});
+}
 std::string attributes(const op::If& branch) {
   return indented(to_string(*branch.then_branch)) + " else" +
          indented(to_string(*branch.else_branch));
@@ -171,8 +181,8 @@ class Printer {
     const Expr* epilogue = epilogue_of(node.op);
     const IntegerMath* math = integers_of(node.op);
     return skiff::format(
-        "{} = {}({}){}{}{}\n", join(results, ", "), row.name, join(operands, ", "),
-        std::visit([](const auto& op) { return attributes(op); }, node.op),
+        "{} = {}{}({}){}{}{}\n", join(results, ", "), node.eager ? "eager " : "", row.name,
+        join(operands, ", "), std::visit([](const auto& op) { return attributes(op); }, node.op),
         math != nullptr ? attributes(*math) : "",
         epilogue != nullptr && !epilogue->empty() ? " then " + to_string(*epilogue) : "");
   }

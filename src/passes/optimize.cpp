@@ -95,6 +95,12 @@ Graph optimize(Graph graph, const PassObserver& observer) {
 
 bool is_quantized(const Graph& graph) { return has_node(graph, passes::is_quantization); }
 
+bool has_attention(const Graph& graph) {
+  return has_node(graph, [](const Node& node) {
+    return node.is<op::Attention>() || node.is<op::UpdateCache>();
+  });
+}
+
 bool has_integers(const Graph& graph) { return has_node(graph, computes_in_integers); }
 
 void lower_to_floats(Graph& graph, const PassObserver& observer) {

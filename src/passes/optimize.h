@@ -12,6 +12,8 @@ Graph optimize(Graph graph, const PassObserver& observer = {});
 
 /// Whether the graph, or one within it, has a Quantize or a Dequantize.
 bool is_quantized(const Graph& graph);
+/// Whether it has an Attention or an UpdateCache.
+bool has_attention(const Graph& graph);
 
 /// Whether the node is an operator of ir/integers.h, a Quantize or a Dequantize.
 bool computes_in_integers(const Node& node);

@@ -50,6 +50,9 @@ void merge_lookup_tables(Graph& graph);
 /// and makes terms of a Map's single-element constants.
 void simplify(Graph& graph);
 
+/// Replaces each Attention and UpdateCache by plainer operators, also in sub-graphs.
+void spell_out_attention(Graph& graph);
+
 /// Finds layer and RMS normalisation that an exporter spelt out.
 void recognize_norms(Graph& graph);
 

@@ -67,6 +67,13 @@ Tensor compute(const op::ShapeOf& shape_of, const Call& call);
 Tensor compute(const op::Range& range, const Call& call);
 Tensor compute(const op::NonZero& non_zero, const Call& call);
 
+// attention.cpp
+Tensor compute(const op::Attention& attention, const Call& call);
+Tensor compute(const op::UpdateCache& update, const Call& call);
+
+// random.cpp
+Tensor compute(const op::Random& random, const Call& call);
+
 // nms.cpp
 std::vector<Tensor> compute(const op::Nms& nms, const Call& call);
 

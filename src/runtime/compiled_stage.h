@@ -17,8 +17,10 @@ struct ExecutionContext {
   const Cancellation& cancelled;
   WeightCache& weights;
   std::vector<Device> devices;
+  const RunCount* runs = nullptr;
   Arena arena;                   ///< for the tensors that pass between regions
   int64_t trips = 0;             ///< of all the loops in this run
+  int64_t draws = 0;             ///< of noise, in this run
   int64_t accelerated_macs = 0;  ///< of this run, off the host
   PassObserver observer;         ///< sees each new shape being compiled
 

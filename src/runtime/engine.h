@@ -14,8 +14,8 @@ class Engine {
  public:
   Engine(const Model::State& model, const std::string& device, const BackendContext& context)
       : execution_{context.options, context.cancelled, context.weights,
-                   open_devices(device, context)},
-        form_(model.form(chosen().lowering_options().quantized)) {}
+                   open_devices(device, context), context.runs},
+        form_(model.form(chosen().lowering_options().quantized, execution_.devices[0].is_host)) {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() {
@@ -26,6 +26,7 @@ class Engine {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const Trace& trace = {}) {
     if (!executor_) executor_.emplace(form_.staged, execution_);
     execution_.trips = 0;
+    execution_.draws = 0;
     execution_.accelerated_macs = 0;
     executor_->run(inputs, outputs, trace);
   }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/limits.h"
 #include "reference/evaluate.h"
 #include "runtime/reporter.h"
@@ -26,6 +27,18 @@ int64_t single_integer(const Tensor& tensor) {
 
 bool is_true(const Tensor& condition) {
   return single_integer(convert(condition, DType::kBool)) != 0;
+}
+
+/// The key of the next draw in this run.
+Tensor next_key(const op::Random& random, ExecutionContext& execution) {
+  const RunCount runs = execution.runs != nullptr ? *execution.runs : RunCount();
+  const int64_t seed = execution.options.seed;
+  const std::array<uint64_t, 5> parts = {static_cast<uint64_t>(seed),
+                                         static_cast<uint64_t>(random.seed),
+                                         seed < 0 && random.seed < 0 ? runs.entropy : 0,
+                                         runs.finished, static_cast<uint64_t>(execution.draws++)};
+  const auto key = static_cast<int64_t>(hash_bytes(std::as_bytes(std::span(parts))));
+  return Tensor::copy_of({}, std::array{key});
 }
 
 /// Stacks the values that a Loop's body gave on each trip. `type` is the body's own, for no trips.
@@ -155,6 +168,7 @@ void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& t
     for (const Tensor& operand : operands) {
       require(operand.opencl_buffer() == nullptr, "it cannot read an OpenCL buffer");
     }
+    if (const auto* random = node.as<op::Random>()) operands[1] = next_key(*random, execution_);
     const double start = now_seconds();
     results = reference::evaluate(node.op, operands);
     if (trace.profile != nullptr) {

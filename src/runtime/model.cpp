@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/components.h"
 #include "base/error.h"
 #include "formats/open.h"
 #include "ir/nested.h"
 #include "passes/optimize.h"
+#include "passes/passes.h"
 #include "runtime/model_in_place.h"
 #include "runtime/model_state.h"
 #include "runtime/out_of_memory.h"
@@ -58,16 +60,21 @@ Model::State::State(Network given, Progress progress)
     : layer_names(given.packed_layers.empty() ? names_in(given.graph)
                                               : std::exchange(given.packed_layers, {})),
       network(optimized(std::move(given), progress)),
-      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)) {}
+      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)),
+      has_attention_(has_attention(network.graph)) {}
 
-const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized) const {
+const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized, bool on_host) const {
   if (network.check_file) network.check_file();
   const platform::ProcessLock lock(holder_);
-  auto& made = forms_[has_forms_ ? static_cast<size_t>(quantized) : 0];
+  const bool spells_out = has_attention_ && !on_host;
+  auto& made = forms_[2 * (has_forms_ ? static_cast<size_t>(quantized) : 0) + (spells_out ? 1 : 0)];
   if (!made) {
-    const Graph& neutral = network.graph;
-    made = std::make_unique<const LoweredModel>(neutral,
-                                                has_forms_ ? lowered(neutral, quantized) : neutral);
+    Graph graph = network.graph;
+    if constexpr (has_operator("Attention") || has_operator("UpdateCache")) {
+      if (spells_out) passes::spell_out_attention(graph);
+    }
+    if (has_forms_) graph = lowered(std::move(graph), quantized);
+    made = std::make_unique<const LoweredModel>(network.graph, std::move(graph));
   }
   return *made;
 }

@@ -25,8 +25,8 @@ enum class Progress : uint8_t {
 struct [[gnu::visibility("hidden")]] Model::State {
   State(Network given, Progress progress);
 
-  /// Made on the first request, from any thread. A float model has one form.
-  const LoweredModel& form(LoweringOptions::Quantized quantized) const;
+  /// Made on the first request, from any thread. Most float models have one form.
+  const LoweredModel& form(LoweringOptions::Quantized quantized, bool on_host) const;
 
   std::vector<std::string> layer_names;  ///< sorted; from before any layers were fused
   Network network;                       ///< device-neutral
@@ -35,8 +35,9 @@ struct [[gnu::visibility("hidden")]] Model::State {
 
  private:
   bool has_forms_;
+  bool has_attention_;
   mutable platform::ProcessLock::Holder holder_;
-  mutable std::array<std::unique_ptr<const LoweredModel>, 3> forms_;
+  mutable std::array<std::unique_ptr<const LoweredModel>, 6> forms_;
 };
 
 /// Optimises an imported graph. Where the network lists no inputs or no outputs, they are taken

@@ -15,9 +15,9 @@ void check_option(const OptionRow& row, const std::string& text) {
 }
 
 void check_option(const OptionRow& row, double number) {
-  if (number >= 0 && number <= row.most) return;
-  if (std::isinf(row.most)) fail("{} must be 0 or more, found {}", row.name, number);
-  fail("{} must be from 0 to {}, found {}", row.name, row.most, number);
+  if (number >= row.least && number <= row.most) return;
+  if (std::isinf(row.most)) fail("{} must be {} or more, found {}", row.name, row.least, number);
+  fail("{} must be from {} to {}, found {}", row.name, row.least, row.most, number);
 }
 
 void check_option(const OptionRow& /*row*/, void* /*any*/) {}
@@ -54,6 +54,12 @@ std::vector<OptionRow> option_table(Options& options) {
        "Where compiled programs and tunings are kept; 'off' keeps none"},
       {"precision_plan", &options.precision_plan, "--precision-plan", "FILE",
        "The layers to keep in fp32, from 'skiff check --repair'"},
+      {.name = "seed",
+       .field = &options.seed,
+       .flag = "--seed",
+       .value_name = "N",
+       .help = "Makes a model's random numbers repeatable; -1 leaves that to the model",
+       .least = -1},
 
       {.name = "opencl_storage",
        .field = &options.opencl.storage,

@@ -24,7 +24,8 @@ struct OptionRow {
   const char* help;
   /// What text may be, besides empty for the default. Without any, the code that uses it checks it.
   std::vector<std::string> choices = {};
-  /// A number may be from 0 to this.
+  /// The range of a number.
+  double least = 0;
   double most = std::numeric_limits<double>::infinity();
 };
 

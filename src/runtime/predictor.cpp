@@ -1,6 +1,7 @@
 // The public Predictor: checks what the user gives, and hands it to an Engine.
 #include "skiff/predictor.h"
 
+#include <random>
 #include <utility>
 
 #include "base/clock.h"
@@ -95,6 +96,11 @@ std::vector<std::string> list_repairs(Backend& device, const std::vector<NodeRep
   return lines;
 }
 
+uint64_t fresh_entropy() {
+  std::random_device source;
+  return uint64_t{source()} << 32 | source();
+}
+
 bool overlap(const Tensor& a, const Tensor& b) {
   if (a.opencl_buffer() != nullptr) return a.opencl_buffer() == b.opencl_buffer();
   const auto a_start = reinterpret_cast<uintptr_t>(a.data());
@@ -113,7 +119,8 @@ struct Predictor::State {
                 cancelled,
                 -1,
                 declares_fixed_shapes(model.inputs()),
-                planned_fp32_layers(model.state(), options.precision_plan)},
+                planned_fp32_layers(model.state(), options.precision_plan),
+                &runs},
         results(model.outputs().size()) {
     check_options(options);
     open_engine();
@@ -125,6 +132,7 @@ struct Predictor::State {
   void forget_parents_engine() {
     if (!fork_watch.has_forked()) return;
     fork_watch = {};
+    runs.entropy = fresh_entropy();
     [[maybe_unused]] const GuardedEngine* abandoned = engine.release();
   }
 
@@ -164,6 +172,7 @@ struct Predictor::State {
       if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
       engine->run_guarded(inputs, results, trace);
     });
+    ++runs.finished;
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
   }
 
@@ -180,6 +189,7 @@ struct Predictor::State {
   Model model;
   Options options;
   Cancellation cancelled;
+  RunCount runs{fresh_entropy()};
   BackendContext context;
   std::vector<Tensor> results;            ///< kept to save allocating
   std::unique_ptr<GuardedEngine> engine;  ///< with "auto", null until the first run

@@ -72,7 +72,7 @@ def test_each_option_takes_what_its_row_allows_and_no_more(row):
         open_with([1])
     refused = ["other"] if row.choices else []
     if type(row.default) in (int, float):
-        refused = [-1] if row.most == float("inf") else [-1, int(row.most) + 1]
+        refused = [int(row.least) - 1] + ([] if row.most == float("inf") else [int(row.most) + 1])
     for value in refused:
         with pytest.raises(skiff.Error, match=f"{row.name}.*{value}"):
             open_with(value)

@@ -226,6 +226,20 @@ void of(op::Rnn& rnn, Attributes& a) {
   }
 }
 
+void of(op::Attention& attention, Attributes& a) {
+  a.real("scale", attention.scale);
+  a.real("softcap", attention.softcap);
+  a.integer("before", attention.before);
+  a.integer("after", attention.after);
+  a.flag("blind_gives_zero", attention.blind_gives_zero);
+}
+
+void of(op::Random& random, Attributes& a) {
+  using enum op::Random::Distribution;
+  a.choice("distribution", random.distribution, {{"uniform", kUniform}, {"normal", kNormal}});
+  a.integer("seed", random.seed);
+}
+
 void of(op::If& branch, Attributes& a) {
   a.graph("then", branch.then_branch);
   a.graph("else", branch.else_branch);
@@ -281,6 +295,9 @@ constexpr StoredOperator kAllStored[] = {
     stored<op::Nms>("Nms-1"),
     stored<op::RoiAlign>("RoiAlign-1"),
     stored<op::Rnn>("Rnn-1"),
+    stored<op::Attention>("Attention-1"),
+    stored<op::UpdateCache>("UpdateCache-1"),
+    stored<op::Random>("Random-1"),
     stored<op::If>("If-1"),
     stored<op::Loop>("Loop-1"),
 };

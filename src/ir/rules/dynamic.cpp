@@ -1,4 +1,4 @@
-// Shape rules of the operators whose output sizes depend on data.
+// Shape rules of the operators that the runtime runs itself.
 #include "ir/rules/rules.h"
 
 namespace skiff::rules {
@@ -38,6 +38,15 @@ Types infer(const op::Nms& /*nms*/, const Operands& in) {
   in.expect(1, in[0].dtype, {boxes[0], kFree, boxes[1]}, "scores");
   for (size_t slot = 2; slot < 5; ++slot) in.expect_single(slot, "a limit or threshold");
   return {{DType::kInt64, {kFree, 3}}, {in[1].dtype, {kFree}}};
+}
+
+Types infer(const op::Random& /*random*/, const Operands& in) {
+  in.expect_integer(0, "sizes");
+  in.expect(1, DType::kInt64, {}, "a key");
+  if (!in.decided()) return {free_type(DType::kFloat32, in.length(0))};
+  const Shape shape = constant_list(in.graph, in.node.inputs[0]);
+  for (const int64_t size : shape) require(size >= 0, "a size cannot be {}", size);
+  return {{DType::kFloat32, shape}};
 }
 
 Types infer(const op::If& branch, const Operands& in) {

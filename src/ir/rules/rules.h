@@ -64,6 +64,10 @@ Types infer(const op::Dequantize& dequantize, const Operands& in);
 Types infer(const op::TopK& top, const Operands& in);
 Types infer(const op::Rnn& rnn, const Operands& in);
 
+// attention.cpp
+Types infer(const op::Attention& attention, const Operands& in);
+Types infer(const op::UpdateCache& update, const Operands& in);
+
 // integer.cpp
 /// Checks the `integers` of a Conv, ConvTranspose or MatMul, and returns the type of its result.
 DType integer_product(const IntegerMath& math, const Operands& in, int64_t channels);
@@ -87,6 +91,7 @@ Types infer(const op::Range& range, const Operands& in);
 // dynamic.cpp
 Types infer(const op::NonZero& non_zero, const Operands& in);
 Types infer(const op::Nms& nms, const Operands& in);
+Types infer(const op::Random& random, const Operands& in);
 Types infer(const op::If& branch, const Operands& in);
 Types infer(const op::Loop& loop, const Operands& in);
 

@@ -212,9 +212,9 @@ HalfGuard::Outputs HalfGuard::trial(std::span<const Tensor> inputs, const std::s
   Options options = context_.options;
   options.precision = precision;
   options.tune_seconds = 0;
-  Engine engine(
-      model_, device,
-      {options, weights, context_.cancelled, -1, context_.fixed_shapes, std::move(fp32_layers)});
+  Engine engine(model_, device,
+                {options, weights, context_.cancelled, -1, context_.fixed_shapes,
+                 std::move(fp32_layers), context_.runs});
   Outputs outputs(model_.network.outputs.size());
   engine.run(inputs, outputs);
   return outputs;

@@ -5,6 +5,7 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "builder/arithmetic.h"
+#include "builder/attention.h"
 #include "builder/axes.h"
 #include "ir/geometry.h"
 #include "tools/onnx_writer/paddle_operators.h"
@@ -280,12 +281,32 @@ Vars respell(const op::Rnn& rnn, Vars in) {
   return added(rnn, in);
 }
 
+std::optional<Vars> respell_node(const Node& node, const Vars& in);
+
+/// What `spell` makes of the operands, itself respelt.
+template <class Spell>
+Vars respell_parts(const Vars& in, const Spell& spell) {
+  Builder parts;
+  Vars inputs;
+  Vars given;
+  for (const Var operand : in) {
+    inputs.push_back(operand ? parts.input(given.emplace_back(operand).type()) : Var());
+  }
+  return in[0].builder().replay(parts.finish({spell(inputs)}), given, respell_node);
+}
+
+Vars respell(const op::Attention& attention, const Vars& in) {
+  return respell_parts(in, [&](const Vars& inputs) { return spell_out(attention, inputs).output; });
+}
+
+Vars respell(const op::UpdateCache& update, const Vars& in) {
+  return respell_parts(in, [&](const Vars& inputs) { return spell_out(update, inputs); });
+}
+
 template <class Other>
 Vars respell(const Other& op, const Vars& in) {
   return added(op, in);
 }
-
-std::optional<Vars> respell_node(const Node& node, const Vars& in);
 
 Var condition(Var x) { return x ? as_scalar(cast(x, DType::kBool)) : x; }
 
