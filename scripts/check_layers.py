@@ -22,6 +22,7 @@ LEVELS = [
     ["runtime"],
     ["c_api"],
     ["vision", "tools"],
+    ["hub"],
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
 # These may include any layer.
@@ -36,8 +37,8 @@ PORTABLE = re.compile(
 )
 # The tables of formats, back ends, kernels and lowerings.
 TABLES = re.compile(
-    r".*/\w+_table\.cpp|formats/open\.cpp|formats/native/operators\.cpp|reference/evaluate\.cpp"
-    r"|runtime/(backends|lowered_model)\.cpp|cpu/kernels/f32/reduce\.cpp"
+    r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
+    r"|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp|cpu/kernels/f32/reduce\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
 # The benchmark is an application with buffers of its own.

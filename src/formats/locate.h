@@ -1,8 +1,10 @@
-// From the path that a user gives to the files of one model. Names only nominate files here: it is
-// the content that decides their format.
+// From the path that a user gives to the files of one model, on a disk or in a repository that is
+// yet to be downloaded. Names only nominate files here: it is the content that decides their
+// format.
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace skiff {
 
@@ -12,5 +14,24 @@ std::string locate_graph(const std::string& path);
 
 /// The combined weights that go with a Paddle program; empty if there is no such file.
 std::string locate_parameters(const std::string& program);
+
+struct FileTree {
+  /// The folder on disk; empty where only the names are known.
+  std::string root;
+  /// Below the root, with forward slashes, sorted.
+  std::vector<std::string> files;
+
+  bool has(const std::string& file) const;
+};
+
+/// "a/b/" for "a/b/c.onnx", and "" for a file in the root.
+std::string folder_prefix(const std::string& file);
+
+/// As locate_graph, for a path below the root, which errors call `shown`. Empty if there is none.
+std::string choose_graph(const FileTree& tree, const std::string& wanted, const std::string& shown);
+
+/// A Paddle program's one file of weights or, failing that, all that may hold one parameter each.
+/// Empty for any other graph.
+std::vector<std::string> paddle_weights(const FileTree& tree, const std::string& graph);
 
 }  // namespace skiff

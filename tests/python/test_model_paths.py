@@ -2,12 +2,15 @@
 
 import io
 import pickle
+import re
 import shutil
 import tarfile
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
+import small_models as models
 
 import skiff
 
@@ -63,6 +66,48 @@ def test_content_decides_the_format(data, tmp_path):
 def test_a_folder_of_several_models_lists_them(data):
     with pytest.raises(skiff.Error, match=r"several models.*ONet.pdmodel, PNet.pdmodel, RNet"):
         skiff.load(data / "paddle" / "mtcnn")
+
+
+PROGRAM = b'{"base_code":{"magic":"pir","version":1},"program":{}}'
+WHOLE = models.convolution().SerializeToString()
+
+
+def without_its_data():
+    model = models.convolution()
+    onnx.external_data_helper.set_external_data(model.graph.initializer[0], "absent.data")
+    model.graph.initializer[0].ClearField("raw_data")
+    return model.SerializeToString()
+
+
+INCOMPLETE = {
+    "json": {"a.json": PROGRAM, "a.yml": b""},
+    "pdmodel": {"a.pdmodel": b"\n", "README.md": b"", "LICENSE": b""},
+    "old": {"__model__": b"\n"},
+    "weights-pointer": {"a.json": PROGRAM, "a.pdiparams": LFS_POINTER},
+    "pointer": {"a.onnx": LFS_POINTER},
+    "empty": {"a.nb": b""},
+    "cut-short": {"a.onnx": WHOLE[:-40]},
+    "no-data": {"a.onnx": without_its_data()},
+}
+
+
+@pytest.mark.parametrize("kind", INCOMPLETE)
+@pytest.mark.parametrize("whole", ["m.onnx", "onnx/m.onnx"])
+def test_a_folder_opens_its_one_complete_model(tmp_path, kind, whole):
+    for name, content in INCOMPLETE[kind].items():
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(skiff.Error, match=re.escape(next(iter(INCOMPLETE[kind])))):
+        skiff.load(tmp_path)
+    (tmp_path / whole).parent.mkdir(exist_ok=True)
+    (tmp_path / whole).write_bytes(WHOLE)
+    assert skiff.load(tmp_path).path == str(tmp_path / whole)
+
+
+def test_the_encoding_that_is_there_opens(saved):
+    folder = saved("a.pdmodel", "a.pdiparams")
+    (folder / "a.json").write_bytes(LFS_POINTER)
+    for path in (folder, folder / "a", folder / "a.pdiparams"):
+        assert skiff.load(path).format == "paddle"
 
 
 def test_weights_that_are_a_pointer(saved):
