@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/output.h"
 #include "cli/profile.h"
 #include "platform/process.h"
@@ -114,7 +115,7 @@ void print_measurements(const Predictor& predictor, const NamedTensors& inputs,
 int bench(const BenchSettings& settings, bool json) {
   Measurements measured;
   double start = now_seconds();
-  const Model model = Model::load(settings.model.path);
+  const Model model = open_model(settings.model.path);
   measured.load_ms = milliseconds_since(start);
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kGenerate);
 

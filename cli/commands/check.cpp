@@ -2,6 +2,7 @@
 #include "tools/check.h"
 
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/output.h"
 #include "tools/repair.h"
 
@@ -128,7 +129,7 @@ int run(const CheckSettings& settings, bool json) {
   if (settings.repair == settings.plan.empty()) {
     throw UsageError(settings.repair ? "--repair needs -o FILE for the plan" : "-o needs --repair");
   }
-  const Model model = Model::load(settings.model.path);
+  const Model model = open_model(settings.model.path);
   // The reference is slow, so a wrong device or plan is refused before it starts.
   const Predictor early(model, settings.options);
   const tools::Checker checker(model, gather_samples(model, settings));

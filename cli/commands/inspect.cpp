@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/dot.h"
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/output.h"
 #include "tools/pass_dump.h"
 
@@ -156,7 +157,7 @@ Json dump_json(const tools::GraphDump& dump) {
 }
 
 int inspect(const InspectSettings& settings, bool json) {
-  const Model model = Model::load(settings.model.path);
+  const Model model = open_model(settings.model.path);
   std::optional<Inspection> plan;
   try {
     plan = make_plan(model, settings);

@@ -3,6 +3,7 @@
 #include "base/file_ledger.h"
 #include "cli/command.h"
 #include "cli/commands/pack.h"
+#include "cli/models.h"
 #include "cli/output.h"
 #include "formats/paddle/import.h"
 #include "runtime/model_files.h"
@@ -26,9 +27,9 @@ Model opt_model(const OptSettings& settings) {
   if (settings.model_file.empty() && settings.model_dir.empty()) {
     throw UsageError("name the model with --model_dir, or with --model_file and --param_file");
   }
-  if (settings.model_file.empty()) return Model::load(settings.model_dir);
-  if (settings.param_file.empty()) return Model::load(settings.model_file);
-  return load_model_files(settings.model_file, settings.param_file);
+  if (settings.model_file.empty()) return open_model(settings.model_dir);
+  if (settings.param_file.empty()) return open_model(settings.model_file);
+  return load_model_files(local_file(settings.model_file), local_file(settings.param_file));
 }
 
 PackOptions opt_pack_options(const OptSettings& settings, const Model& model) {

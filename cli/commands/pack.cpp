@@ -2,6 +2,7 @@
 #include "cli/commands/pack.h"
 
 #include "base/file.h"
+#include "cli/models.h"
 #include "cli/pictures/pictures.h"
 
 namespace skiff::cli {
@@ -14,7 +15,7 @@ struct PackSettings : PictureArguments {
 };
 
 int pack_model(const PackSettings& settings, bool json) {
-  const Model model = Model::load(settings.model);
+  const Model model = open_model(settings.model);
   PackOptions options = settings.pack;
   options.metadata = vision::settings_as_metadata(model, settings.settings());
   write_packed(model, options, settings.output, json);

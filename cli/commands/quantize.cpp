@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/pictures/calibration.h"
 #include "cli/pictures/files.h"
 #include "cli/pictures/pictures.h"
@@ -100,7 +101,7 @@ void print_quantized(const QuantizeReport& report, size_t samples) {
 }
 
 int quantize_model(QuantizeSettings& settings, bool json) {
-  const Model model = Model::load(settings.model.path);
+  const Model model = open_model(settings.model.path);
   tools::check_destination(settings.output);
   const tools::Samples samples = find_samples(model, settings);
   settings.quantize.equalize = !settings.no_equalize;

@@ -9,6 +9,7 @@
 #include "base/file_ledger.h"
 #include "cli/folders.h"
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/npy.h"
 #include "cli/output.h"
 
@@ -68,7 +69,7 @@ std::vector<std::string> output_files(const Model& model, const std::string& fol
 }
 
 int run(const RunSettings& settings, bool json) {
-  const Model model = Model::load(settings.model.path);
+  const Model model = open_model(settings.model.path);
   const NamedTensors inputs = gather_inputs(model, settings.model, Unnamed::kRefuse);
   Predictor predictor(model, settings.options);
   const NamedTensors outputs = predictor.run(inputs);

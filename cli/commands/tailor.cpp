@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/models.h"
 #include "cli/output.h"
 #include "runtime/backends.h"
 
@@ -30,7 +31,7 @@ int tailor(const TailorSettings& settings, bool json) {
   tools::Tailoring needs;
   add_chosen(needs.devices, settings.devices, "--device", backend_names());
   add_chosen(needs.features, settings.precisions, "--precision", {"fp16", "bf16"});
-  for (const std::string& path : settings.models) needs.add(Model::load(path));
+  for (const std::string& path : settings.models) needs.add(open_model(path));
   write_file(settings.output, as_bytes(needs.cmake()));
 
   Json report = Json::object();

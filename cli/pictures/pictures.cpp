@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/models.h"
 #include "cli/pictures/files.h"
 #include "platform/process.h"
 
@@ -128,7 +129,7 @@ void PictureArguments::add_settings(Flags& flags, unsigned tasks, std::string_vi
 vision::Settings PictureArguments::settings() const {
   vision::Settings given;
   for (const auto& [flag, value] : values) {
-    if (!value.empty()) given.emplace(flag.substr(2), value);
+    if (!value.empty()) given.emplace(flag.substr(2), local_file(value));
   }
   return given;
 }

@@ -105,6 +105,7 @@ void bind_options(nb::module_& module);
 void bind_core(nb::module_& module);
 /// Binds images and the picture tasks.
 void bind_vision(nb::module_& module);
+void bind_hub(nb::module_& module);
 void bind_pack(nb::module_& module);
 void bind_quantize(nb::module_& module);
 

@@ -112,6 +112,7 @@ NB_MODULE(_native, module) {
   bind_options(module);
   bind_core(module);
   bind_vision(module);
+  bind_hub(module);
   bind_pack(module);
   bind_quantize(module);
 }

@@ -93,8 +93,8 @@ def load(source: Source, parameters: Bytes | None = None, limits: Limits | None 
     """Opens an ONNX, Paddle, Paddle-Lite or packed model. Its content decides the format.
 
     Args:
-        source: A file, a folder, the prefix that a model's files share, `hf://owner/name[/file]`
-            on the Hugging Face hub, or the model's bytes.
+        source: A file, a folder, the prefix that a model's files share,
+            `hf://owner/name[@revision][/path]` on the Hugging Face hub, or the model's bytes.
         parameters: With a Paddle model's bytes, those of its weights file.
         limits: Other limits than the defaults. They hold for the model's predictors too.
 

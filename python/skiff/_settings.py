@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from skiff._hub import local_file
 from skiff._paths import path_text
 
 
 def _setting_text(name: str, value: Any) -> str:
     if isinstance(value, str | os.PathLike):
-        return path_text(value)
+        return local_file(path_text(value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     if name in ("labels", "dict"):

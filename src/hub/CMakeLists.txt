@@ -1,0 +1,1 @@
+skiff_layer(hub USES formats vision)
