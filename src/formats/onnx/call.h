@@ -47,6 +47,11 @@ class Call {
   Var add(Op op, std::initializer_list<Var> operands) const;
   /// Of a matrix. The layers that share a weight share its transpose too.
   Var transposed(Var matrix) const { return context_.constants.transposed(matrix); }
+  /// What `derive` gives, or gave an earlier node for the same `what` and `operands`, which must
+  /// decide it. So a decoder's layers share their masks and positions.
+  Vars once(std::string what, Vars operands, const std::function<Vars()>& derive) const {
+    return context_.constants.once(std::move(what), std::move(operands), derive);
+  }
   /// The version of the default domain.
   int64_t opset() const { return scope_.opset; }
   const std::string& name() const { return name_; }

@@ -7,8 +7,8 @@
 
 namespace skiff::onnx {
 
-bool Constants::is_in_reach(const Entry& entry) const {
-  return std::binary_search(open_graphs_.begin(), open_graphs_.end(), entry.graph);
+bool Constants::is_in_reach(int64_t graph) const {
+  return std::binary_search(open_graphs_.begin(), open_graphs_.end(), graph);
 }
 
 template <class Proto>
@@ -16,7 +16,7 @@ Var Constants::shared(const Proto& proto) {
   Entry& entry = entries_[&proto];
   if (!entry.tensor) {
     entry.tensor = reader_.read(proto);
-  } else if (is_in_reach(entry)) {
+  } else if (is_in_reach(entry.graph)) {
     return entry.value;
   } else {
     // Each sub-graph will have it folded and packed for itself.
@@ -41,10 +41,16 @@ Var Constants::transposed(Var matrix) {
   const Tensor weights = matrix.constant();
   if (!weights) return transpose(matrix, {1, 0});
   Entry& entry = transposes_[weights.data()];
-  if (!entry.tensor || Type::of(entry.tensor) != Type::of(weights) || !is_in_reach(entry)) {
+  if (!entry.tensor || Type::of(entry.tensor) != Type::of(weights) || !is_in_reach(entry.graph)) {
     entry = {weights, transpose(matrix, {1, 0}), open_graphs_.back()};
   }
   return entry.value;
+}
+
+Vars Constants::once(std::string what, Vars operands, const std::function<Vars()>& derive) {
+  Derived& entry = derived_[{std::move(what), std::move(operands)}];
+  if (entry.values.empty() || !is_in_reach(entry.graph)) entry = {derive(), open_graphs_.back()};
+  return entry.values;
 }
 
 }  // namespace skiff::onnx

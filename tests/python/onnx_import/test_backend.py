@@ -40,7 +40,11 @@ CORRECTED = [
     "test_attention_3d_with_past_and_present_qk_matmul_softcap",
     "test_attention_4d_with_qk_matmul_softcap",
 ]
-SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY, *CORRECTED})
+# These hold one generator's draws. test_random.py checks the distributions.
+DRAWN = sorted(
+    name for name in CASES if re.match("test_(bernoulli|training_dropout(?!_zero))", name)
+)
+SUPPORTED = sorted(CASES.keys() - UNSUPPORTED - {*WRAPPED, *NOISY, *CORRECTED, *DRAWN})
 
 
 def tensors(case, role):
@@ -108,6 +112,15 @@ def test_the_corrected_meaning_counts_where_the_stored_answer_has_the_old_one(na
     pairs = zip(tensors(case, "output"), run_peer(model, inputs), strict=True)
     assert not all(np.allclose(stored, peer, case.rtol, case.atol) for stored, peer in pairs)
     assert_agrees(model, inputs)
+
+
+@pytest.mark.parametrize("name", DRAWN)
+def test_random_outputs_have_the_stored_types_and_shapes(name):
+    case = CASES[name]
+    found = onnx_backend.run_model(load(case), tensors(case, "input"))
+    assert [(y.dtype, y.shape) for y in found] == [
+        (y.dtype, y.shape) for y in tensors(case, "output")
+    ]
 
 
 def test_enough_cases_pass():

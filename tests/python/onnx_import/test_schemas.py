@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+import test_attention
 import test_backend
 import test_operators
+import test_random
 from onnx import AttributeProto, helper, numpy_helper
 from onnx_graphs import floats, graph, model_of
 from onnxruntime.capi import _pybind_state as runtime
@@ -20,7 +22,7 @@ import skiff
 SOURCES = Path(__file__).parents[3] / "src/formats/onnx/lower"
 TABLES = [
     table
-    for path in SOURCES.glob("*.cpp")
+    for path in SOURCES.rglob("*.cpp")
     for table in re.findall(r"constexpr OperatorImporter k.*?^};", path.read_text(), re.S | re.M)
 ]
 OPERATORS = sorted(name for table in TABLES for name in re.findall(r'^    {"(.+?)"', table, re.M))
@@ -33,11 +35,13 @@ NO_BEARING = {
     "axis": "Add And Div Equal Greater Less Mul Or Pow Sub Xor",  # without `broadcast`
     "broadcast": "Gemm",
     "dtype": "SequenceEmpty",
+    "is_packed_batching": "MRotaryEmbedding RotaryEmbedding",
+    "mask_filter_value": "PackedMultiHeadAttention",
     "mask_index_type": "EmbedLayerNormalization",
     "ratio": "Dropout",
-    "rotary_embedding_dim": "Attention",
     "round_mode": "Cast CastLike",
     "saturate": "Cast CastLike QuantizeLinear",
+    "scale": "RotaryEmbedding",
     "seed": "Dropout",
     "spatial": "BatchNormalization",
     "type": "Optional",
@@ -114,7 +118,7 @@ class Sample:
         fed, weights = ({}, self.arrays) if "Sequence" in schema.name else (self.arrays, {})
         source = model_of(graph(nodes, fed, outputs, weights), opset).SerializeToString()
         try:
-            predictor = skiff.Predictor(source, "reference", threads=1)
+            predictor = skiff.Predictor(source, "reference", threads=1, seed=0)
             found = predictor.run({x.name: self.arrays[x.name] for x in predictor.inputs})
         except skiff.Error as error:
             return str(error)
@@ -157,6 +161,8 @@ def samples():
         model = test_operators.model_of_case(operator, operands, attributes)
         weights = {w.name: numpy_helper.to_array(w) for w in model.graph.initializer}
         found.append(Sample(model.graph.node[0], {"x": np.asarray(operands[0]), **weights}))
+    for case in test_attention.SAMPLES + test_random.SAMPLES:
+        found.append(Sample(case.node(), case.arrays()))
     for name in test_backend.SUPPORTED:
         case = test_backend.KINDS["node"].get(name)
         if case and "_expanded" not in name and len((g := test_backend.load(case).graph).node) == 1:
@@ -224,8 +230,8 @@ def check_strangers_are_refused(schema, usable):
     if schema.max_input < 99:
         longer = sample.changed()
         longer.arrays = {**sample.arrays, "stranger": floats(1)}
-        longer.node.input.extend([""] * (12 - len(longer.node.input)) + ["stranger"])
-        assert "input 12 ('stranger')" in longer.outcome(schema)
+        longer.node.input.extend([""] * (20 - len(longer.node.input)) + ["stranger"])
+        assert "input 20 ('stranger')" in longer.outcome(schema)
 
 
 def test_the_tables_are_found():

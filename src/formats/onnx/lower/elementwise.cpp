@@ -110,20 +110,6 @@ Var is_infinite(const Call& node) {
                equal(node[0], node.flag("detect_negative", true) ? -kInfinity : kNever));
 }
 
-Vars dropout(const Call& node) {
-  // These matter only in training.
-  node.ignore("ratio");
-  node.ignore("seed");
-  node.ignore_input(1);
-  if (node.integer("is_test", node.opset() < 7 ? 0 : 1) == 0 ||
-      (node.optional(2) && (!node[2].constant() || node.known_integer(2) != 0))) {
-    unsupported("training mode is not supported: export the model for inference");
-  }
-  if (!node.wants(1)) return {node[0]};
-  const DType mask = node.opset() < 10 ? node[0].dtype() : DType::kBool;
-  return {node[0], filled(node.builder(), shape_of(node[0]), 1, mask)};
-}
-
 constexpr NamedActivation kActivations[] = {
     {"Affine", 2, 1, 0, [](Var x, float alpha, float beta) { return x * alpha + beta; }},
     {"Clip", 2, 0, 6, [](Var x, float low, float high) { return clamp(x, low, high); }},
@@ -188,7 +174,6 @@ constexpr OperatorImporter kElementwise[] = {
     {"Cos", unary<Fn::kCos>},
     {"Cosh", unary<Fn::kCosh>},
     {"Div", binary<Fn::kDiv>},
-    {"Dropout", dropout},
     {"Elu", [](const Call& n) { return elu(n[0], n.number("alpha", 1)); }},
     {"Equal", binary<Fn::kEqual>},
     {"Erf", unary<Fn::kErf>},

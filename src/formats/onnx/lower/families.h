@@ -12,12 +12,17 @@ OperatorImporters attention_importers();
 OperatorImporters control_importers();
 OperatorImporters elementwise_importers();
 OperatorImporters fused_importers();
+OperatorImporters group_query_importers();
 OperatorImporters indexing_importers();
 OperatorImporters matrix_importers();
+OperatorImporters multi_head_importers();
 OperatorImporters normalization_importers();
+OperatorImporters packed_importers();
 OperatorImporters quantized_importers();
+OperatorImporters random_importers();
 OperatorImporters recurrent_importers();
 OperatorImporters reduction_importers();
+OperatorImporters rotary_importers();
 OperatorImporters sampling_importers();
 OperatorImporters sequence_importers();
 OperatorImporters shaping_importers();
@@ -25,10 +30,11 @@ OperatorImporters signal_importers();
 OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    attention_importers, control_importers,   elementwise_importers,   fused_importers,
-    indexing_importers,  matrix_importers,    normalization_importers, quantized_importers,
-    recurrent_importers, reduction_importers, sampling_importers,      sequence_importers,
-    shaping_importers,   signal_importers,    window_importers,
+    attention_importers,  control_importers,   elementwise_importers,   fused_importers,
+    indexing_importers,   matrix_importers,    normalization_importers, quantized_importers,
+    recurrent_importers,  reduction_importers, sampling_importers,      sequence_importers,
+    shaping_importers,    signal_importers,    window_importers,        group_query_importers,
+    multi_head_importers, packed_importers,    random_importers,        rotary_importers,
 };
 
 // Standard operators on other operands, for their fused and quantised forms. The attributes are

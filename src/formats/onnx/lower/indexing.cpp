@@ -52,11 +52,14 @@ Var tensor_scatter(const Call& node) {
   const Var cache = node[0];
   const Var update = node[1];
   const int64_t axis = node.integer("axis", -2);
+  const bool circular = node.choice<bool>("mode", {"linear", "circular"});
+  if (!circular && cache.ranked() && cache.rank() == 4 && (axis == 2 || axis == -2)) {
+    const Var at = node.optional(2) ? node[2] : node.builder().integers({0});
+    return node.add(op::UpdateCache{}, {cache, update, at});
+  }
   Var positions = along_axis(iota(dim(update, axis)), update, axis);
   if (node.optional(2)) positions = positions + along_axis(node[2], update, 0);
-  if (node.choice<bool>("mode", {"linear", "circular"})) {
-    positions = apply(Fn::kMod, positions, dim(cache, axis));
-  }
+  if (circular) positions = apply(Fn::kMod, positions, dim(cache, axis));
   return node.add(op::Scatter{Indexing::kElements, axis},
                   {cache, expand(positions, shape_of(update)), update});
 }
