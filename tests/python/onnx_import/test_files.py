@@ -55,6 +55,22 @@ def test_a_weight_must_fill_its_shape(dims):
         load(constant_model(tensor))
 
 
+def test_nodes_may_come_before_those_that_they_read():
+    # The branch takes "a" from around it, and has a "y" of its own.
+    branch = graph([make_node("Neg", ["a"], ["y"]), make_node("Abs", ["y"], ["z"])], outputs="z")
+    nodes = [
+        make_node("If", ["yes"], ["b"], then_branch=branch, else_branch=branch),
+        make_node("Add", ["b", "c"], ["y"]),
+        make_node("Relu", ["a"], ["c"]),
+        make_node("Sin", ["x"], ["a"]),
+    ]
+    [y] = run(model_of(graph(nodes, {"x": X}, constants={"yes": np.array(True)})), {"x": X})
+    np.testing.assert_allclose(y, abs(np.sin(X)) + np.sin(X).clip(0), atol=1e-6)
+    cycle = [make_node("Relu", ["a"], ["y"]), make_node("Add", ["x", "y"], ["a"])]
+    with pytest.raises(skiff.Error, match="not an input, a weight or the output of an earlier"):
+        load(model_of(graph(cycle, {"x": X})))
+
+
 def test_inputs_outputs_and_metadata():
     model = one_node("Conv", X, WEIGHTS)
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
