@@ -68,7 +68,8 @@ inline constexpr SettingSpec kSettingSpecs[] = {
     {"pad-multiple", one_to(kMaxSide), kAllButRec, "Pad the resized sides to multiples of N"},
     {"fill", real_in(0, 255), kAllTasks, "The padding's level, or 'zero' after normalisation"},
     {"interpolation",
-     one_of("nearest|linear|cubic|area|pillow-linear|pillow-cubic|pillow-nearest|pillow-lanczos"),
+     one_of("nearest|linear|cubic|area|linear-fixed|"
+ "pillow-linear|pillow-cubic|pillow-nearest|pillow-lanczos|pillow-linear-fixed"),
      kAllTasks, "OpenCV's or Pillow's filter"},
     {"channels", one_of("rgb|bgr|grey"), kAllTasks, "The model's order"},
     {"scale", real_in(1e-6, 1e6), kAllTasks, "The model gets (level * scale - mean) / std"},

@@ -1,10 +1,12 @@
 #include "vision/preprocess/resample.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "vision/image/float4.h"
 #include "vision/image/storage.h"
+#include "vision/preprocess/fixed_point.h"
 
 namespace skiff::vision {
 namespace {
@@ -106,9 +108,23 @@ void resample(const Image& image, const ResizeGeometry& geometry, const PixelCon
                                          : blend_across<0>;
   std::vector<float> sums(rows.bytes() + 3);  // the last pixel is loaded with the floats after it
   std::vector<Float4> pixels(columns.count);
+  std::optional<OpenCvLinear> opencv;
+  std::optional<PillowLinear> pillow;
+  if (conversion.interpolation == Interpolation::kLinearFixed) {
+    opencv.emplace(columns, lines, across.first.front());
+  }
+  if (conversion.interpolation == Interpolation::kPillowLinearFixed) {
+    pillow.emplace(columns, across, lines, down);
+  }
   for (int y = 0; y < lines.count; ++y) {
-    blend_down(rows, down, y, sums.data());
-    blend(sums.data(), rows.pixel_stride(), across, pixels.data());
+    if (opencv) {
+      opencv->blend(rows, y, pixels.data());
+    } else if (pillow) {
+      pillow->blend(rows, y, pixels.data());
+    } else {
+      blend_down(rows, down, y, sums.data());
+      blend(sums.data(), rows.pixel_stride(), across, pixels.data());
+    }
     if (takes_luma) {
       for (Float4& pixel : pixels) {
         pixel =

@@ -13,10 +13,12 @@ enum class Interpolation : uint8_t {
   kLinear,
   kCubic,
   kArea,
+  kLinearFixed,  ///< has kLinear's weights here, and its own in fixed_point.h
   kPillowLinear,
   kPillowCubic,
   kPillowNearest,
   kPillowLanczos,
+  kPillowLinearFixed,
 };
 
 /// Output i is the sum over k < count of weights[i * count + k] * input[first[i] + k].
