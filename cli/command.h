@@ -79,6 +79,7 @@ Command classify_command();
 Command ocr_command();
 Command detect_command();
 Command segment_command();
+Command depth_command();
 Command inspect_command();
 Command bench_command();
 Command check_command();

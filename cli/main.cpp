@@ -22,9 +22,9 @@ namespace {
 
 /// In the order of the help.
 constexpr Command (*kCommands[])() = {
-    run_command,     classify_command, ocr_command,     detect_command,   segment_command,
-    inspect_command, bench_command,    check_command,   quantize_command, pack_command,
-    opt_command,     tailor_command,   devices_command,
+    run_command,   classify_command, ocr_command,    detect_command,  segment_command,
+    depth_command, inspect_command,  bench_command,  check_command,   quantize_command,
+    pack_command,  opt_command,      tailor_command, devices_command,
 };
 
 CLI::Option* bind(CLI::App& app, const Flag& flag, bool& target) {

@@ -6,6 +6,7 @@
 
 #include "skiff/error.h"
 #include "skiff/vision/classifier.h"
+#include "skiff/vision/depth_estimator.h"
 #include "skiff/vision/detector.h"
 #include "skiff/vision/draw.h"
 #include "skiff/vision/image.h"

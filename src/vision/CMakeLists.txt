@@ -26,5 +26,5 @@ target_compile_options(skiff_vision PRIVATE -ffp-contract=off)
 # The loops over pixels and scores. At -O2 GCC vectorises only those whose length it knows.
 set_source_files_properties(image/storage.cpp preprocess/resample.cpp scores.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
-set_source_files_properties(draw/draw.cpp image/stb.cpp ocr/text_boxes.cpp segmenter.cpp
+set_source_files_properties(detect/masks.cpp draw/draw.cpp image/stb.cpp ocr/text_boxes.cpp segmenter.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

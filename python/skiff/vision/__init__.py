@@ -20,6 +20,7 @@ from skiff import _native
 from skiff._image import Image, Picture
 from skiff._settings import native_settings
 from skiff.vision._classifier import Class, Classifier
+from skiff.vision._depth_estimator import DepthEstimator
 from skiff.vision._detector import Detection, Detector
 from skiff.vision._segmenter import Region, Segmentation, Segmenter
 from skiff.vision._task import Setting
@@ -28,6 +29,7 @@ from skiff.vision._text_reader import TextLine, TextReader
 __all__ = [
     "Class",
     "Classifier",
+    "DepthEstimator",
     "Detection",
     "Detector",
     "Image",

@@ -38,6 +38,7 @@ class Labels {
   void fit(const NmsClasses& nms);
   /// Empty for a class without a name. Throws Error for one beyond the last.
   std::string operator[](int index) const;
+  const std::map<int64_t, std::string>& by_class() const { return by_class_; }
 
  private:
   void take_numbers();

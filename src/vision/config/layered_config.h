@@ -30,7 +30,8 @@ struct ModelFacts {
   std::string task_source;
   std::string model_type;  ///< transformers' word
   std::optional<std::string> ultralytics_task;
-  int64_t classes = 0;  ///< how many the model's own names cover
+  int64_t classes = 0;    ///< how many the model's own names cover
+  int keypoint_size = 0;  ///< the numbers in each key point; 0 if nothing says
   bool is_multi_label = false;
   bool is_rt_detr = false;
 };

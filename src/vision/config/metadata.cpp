@@ -1,7 +1,7 @@
 #include "vision/config/metadata.h"
 
 #include "vision/config/settings_files.h"
-#include "vision/config/toolkits/map_reader.h"
+#include "vision/config/toolkits/ultralytics.h"
 #include "vision/preprocess/preprocess_config.h"
 
 namespace skiff::vision {
@@ -26,44 +26,6 @@ std::string all_setting_names() {
   std::vector<std::string> names;
   for (const SettingSpec& spec : kSettingSpecs) names.emplace_back(spec.name);
   return join(names, ", ");
-}
-
-std::string value_at(const Metadata& metadata, const std::string& key) {
-  const auto found = metadata.find(key);
-  return found == metadata.end() ? "" : found->second;
-}
-
-/// Empty where the keys do not tell. Older exports name the network only in their description.
-std::string_view ultralytics_head(const Metadata& metadata) {
-  const std::string head = value_at(metadata, "head");
-  const std::string description = lower_case(value_at(metadata, "description"));
-  const auto describes = [&](std::string_view word) {
-    return head.empty() && description.starts_with(skiff::format("ultralytics {}", word));
-  };
-  if (head.starts_with("RTDETR") || describes("rtdetr") || describes("rt-detr")) return "rtdetr";
-  if (head == "v10Detect" && value_at(metadata, "end2end") != "False") return "yolov10";
-  const bool suppresses = value_at(metadata, "args").find("'nms': True") != std::string::npos;
-  return suppresses || value_at(metadata, "end2end") == "True" ? "yolov10" : "";
-}
-
-/// Their values are Python literals, which are YAML too.
-void read_ultralytics(LayeredConfig& config, const Metadata& metadata) {
-  const Document document("imgsz: " + metadata.at("imgsz"), Document::Syntax::kYaml);
-  const Size size = MapReader(document.root()).sides("imgsz", kHeightFirst);
-  const std::string task = value_at(metadata, "task");
-  const std::string_view head = ultralytics_head(metadata);
-  config.reset_preprocessing();
-  config.set("size", to_string(size));
-  if (task == "classify") {
-    config.set_all(size.width == size.height ? "fit=crop crop-ratio=1" : "fit=stretch");
-    config.set("interpolation", "pillow-linear");
-    return config.set_task(task);
-  }
-  config.set_all(head == "rtdetr" ? "fit=stretch" : "fit=letterbox fill=114");
-  config.facts.ultralytics_task = task;
-  if (!head.empty()) config.set("head", head);
-  if (is_among(task, "detect pose segment")) config.set_task("detect");
-  if (task == "obb") config.set_task("find rotated boxes");
 }
 
 /// A text reader's model may have "skiff.det-size" as well as "skiff.size".
@@ -141,11 +103,7 @@ void read_metadata(LayeredConfig& config, const Metadata& metadata) {
   constexpr std::string_view kContext = "cannot use the model's metadata";
   config.set_source("metadata");
   within(kContext, [&] {
-    if (metadata.contains("imgsz")) read_ultralytics(config, metadata);
-    if (const std::string names = value_at(metadata, "names"); names.find_first_of("{[") == 0) {
-      const Document document(names, Document::Syntax::kYaml);
-      config.set_labels(read_names(document.root()));
-    }
+    read_ultralytics(config, metadata);
     if (metadata.contains("character")) {
       config.set_labels({.entries = names_in_lines(metadata.at("character")).entries});
     }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "vision/config/layered_config.h"
+#include "vision/config/toolkits/metadata_map.h"
 
 namespace skiff::vision {
-
-using Metadata = std::map<std::string, std::string>;
 
 /// Whether the metadata holds files, or says that there are none. Then none is looked for.
 bool has_stored_files(const Metadata& metadata);

@@ -78,6 +78,9 @@ LayeredConfig load_config(const Model& model, const ModelRole& role, const Setti
   if (config.is_given("preset")) config.apply_preset(config.text("preset"));
   apply_model_size(config, input, role);
   const ModelFacts& facts = config.facts;
+  require(
+      role.task != "segment" || facts.ultralytics_task != "segment",
+      "the model gives a mask for each object, and no class for each pixel; run it with detect");
   require(role.task.empty() || facts.task.empty() || facts.task == role.task,
           "the model is made to {}, not to {} (from {})", facts.task, role.task, facts.task_source);
   return config;

@@ -26,8 +26,12 @@ constexpr Preset kPresets[] = {
     {"blazeface", "fit=shrink size=1024 channels=bgr scale=1 mean=104,117,123 std=127.502231"},
     {"ssd", "fit=stretch size=300 scale=1 mean=127 std=128"},
     {"yolo", "fit=letterbox size=640 fill=114"},
-    {"detr", "fit=within size=1333x800 interpolation=pillow-linear" SKIFF_IMAGENET_LEVELS},
+    {"detr",
+     "fit=within size=1333x800 rounding=torchvision "
+     "interpolation=pillow-linear-fixed" SKIFF_IMAGENET_LEVELS},
     {"rtdetr", "fit=stretch size=640"},
+    {"yunet", "fit=area size=1920x1080 pad-multiple=32 fill=0 channels=bgr scale=1"},
+    {"fastestdet", "fit=stretch size=352 interpolation=area channels=bgr"},
     {"paddle-seg", "fit=stretch size=512 mean=0.5 std=0.5"},
     {"ppocr-det", "fit=area size=960 multiple=32 channels=bgr" SKIFF_IMAGENET_LEVELS},
     {"ppocr-cls", "fit=corner size=192x48 channels=bgr mean=0.5 std=0.5"},

@@ -2,8 +2,11 @@
 #include "skiff/vision/detector.h"
 
 #include <algorithm>
+#include <set>
 
 #include "vision/detect/head_choice.h"
+#include "vision/detect/placement.h"
+#include "vision/detect/suppression.h"
 #include "vision/scores.h"
 #include "vision/task.h"
 
@@ -11,7 +14,7 @@ namespace skiff::vision {
 namespace {
 
 /// Suppression takes quadratic time, and a threshold of 0 would give it a million boxes.
-constexpr size_t kMaxCandidates = 10'000;
+constexpr size_t kMaxCandidates = 30'000;
 
 /// For the heads whose rows hold only each box's best class.
 NmsClasses count_classes(const Model& model, const ModelFacts& facts) {
@@ -25,13 +28,15 @@ NmsClasses count_classes(const Model& model, const ModelFacts& facts) {
 struct DetectorState : Task::State {
   DetectorState(const Model& model, const Settings& given, const Options& options) {
     const HeadChoice choice = choose_head(model, given);
-    const ModelRole role = {
-        .preset = choice.preset, .defaults = "threshold=0.4 iou=0.5", .task = "detect"};
+    const ModelRole role = {.preset = choice.preset,
+                            .defaults = choice.head == nullptr ? "" : choice.head->defaults,
+                            .task = "detect"};
     LayeredConfig config = add_model(model, role, given, options);
     labels = Labels(config.names("labels"));
     if (choice.head == nullptr) fail("{}", ask_for_head(model, choice));
     head = choice.head;
     hints = choice.hints;
+    keeps_flat_boxes = config.facts.ultralytics_task.has_value();
     graph_classes = count_classes(model, config.facts);
     threshold = static_cast<float>(config.real("threshold"));
     if (head->needs_nms) iou = static_cast<float>(config.real("iou"));
@@ -44,47 +49,59 @@ struct DetectorState : Task::State {
   const DetectionHead* head = nullptr;
   HeadHints hints;
   NmsClasses graph_classes;
+  /// Those that lay wholly in the padding, as Ultralytics' own predictor does.
+  bool keeps_flat_boxes = false;
   float threshold = 0;
   float iou = 0;
   size_t max_boxes = kMaxCandidates;
 };
 
-Candidates decode(const DetectorState& state, std::span<const Tensor> outputs,
-                  const ResizeGeometry& geometry) {
-  for (const Tensor& output : outputs) {
+Candidates decode(const DetectionHead& head, const DecodeArgs& args) {
+  for (const Tensor& output : args.outputs) {
     if (is_float(output.dtype())) check_no_nan(output.values<float>());
   }
-  return within(skiff::format("the model does not have the head '{}'", state.head->name), [&] {
-    return state.head->decode({outputs, geometry, state.threshold, state.hints});
-  });
+  return within(skiff::format("the model does not have the head '{}'", head.name),
+                [&] { return head.decode(args); });
 }
 
-float area(const Box& box) {
-  return std::max(box.right - box.left, 0.0F) * std::max(box.bottom - box.top, 0.0F);
-}
-
-bool overlaps(const Box& a, const Box& b, float iou) {
-  const float shared = area({std::max(a.left, b.left), std::max(a.top, b.top),
-                             std::min(a.right, b.right), std::min(a.bottom, b.bottom)});
-  return shared > iou * (area(a) + area(b) - shared);
-}
-
-/// Drops each box that overlaps a better one of its class by more than `iou`. `found` is sorted.
-void non_max_suppression(std::vector<Detection>& found, float iou) {
-  std::vector<Detection> kept;
-  for (const Detection& candidate : found) {
-    const auto hides_it = [&](const Detection& better) {
-      return better.index == candidate.index && overlaps(better.box, candidate.box, iou);
-    };
-    if (std::none_of(kept.begin(), kept.end(), hides_it)) kept.push_back(candidate);
+/// `count` is 0 where nothing tells how many classes there are.
+std::set<int64_t> wanted_classes(const DetectionFilter& filter, const Labels& labels,
+                                 int64_t count) {
+  std::set<int64_t> wanted;
+  for (const auto& entry : filter.classes) {
+    if (const int* index = std::get_if<int>(&entry)) {
+      require(*index >= 0, "there is no class {}; classes count from 0", *index);
+      require(count == 0 || *index < count, "there is no class {}; the model's are 0 to {}", *index,
+              count - 1);
+      wanted.insert(*index);
+      continue;
+    }
+    const auto& name = std::get<std::string>(entry);
+    require(!labels.by_class().empty(),
+            "the model's classes have no names, so give labels, or '{}' by its index", name);
+    bool is_known = false;
+    for (const auto& [index, label] : labels.by_class()) {
+      if (label != name) continue;
+      wanted.insert(index);
+      is_known = true;
+    }
+    require(is_known, "none of the model's {} labels is '{}'", labels.by_class().size(), name);
   }
-  found = std::move(kept);
+  return wanted;
 }
 
-Box to_picture(const Box& box, const ResizeGeometry& geometry) {
-  const Point first = clamp_to(geometry.to_picture({box.left, box.top}), geometry.picture);
-  const Point last = clamp_to(geometry.to_picture({box.right, box.bottom}), geometry.picture);
-  return {first.x, first.y, last.x, last.y};
+std::vector<Candidate> keep_best(std::vector<Candidate> found, const DetectorState& state) {
+  std::ranges::stable_sort(found, std::greater(), &Candidate::score);
+  found.resize(std::min(found.size(), state.head->needs_nms ? kMaxCandidates : state.max_boxes));
+  if (!state.head->needs_nms) return found;
+  const auto suppress = state.hints.extra == Extra::kAngle ? suppress_rotated : suppress_upright;
+  return suppress(std::move(found), state.iou, state.max_boxes);
+}
+
+bool covers_nothing(const Detection& detection, const DetectorState& state) {
+  if (detection.mask) return detection.mask->area() == 0;
+  const Box& box = detection.box;
+  return !state.keeps_flat_boxes && (box.right <= box.left || box.bottom <= box.top);
 }
 
 }  // namespace
@@ -92,30 +109,35 @@ Box to_picture(const Box& box, const ResizeGeometry& geometry) {
 Detector::Detector(const Model& model, const Settings& settings, const Options& options)
     : Task(std::make_unique<DetectorState>(model, settings, options)) {}
 
-std::vector<Detection> Detector::detect(const Image& image) {
+std::vector<Detection> Detector::detect(const Image& image, const DetectionFilter& filter) {
   auto& self = static_cast<DetectorState&>(state());
+  const float threshold = filter.threshold.value_or(self.threshold);
+  require(threshold >= 0 && threshold <= 1, "threshold must be a number from 0 to 1, not {}",
+          threshold);
   ModelRunner& runner = self.runners.front();
   const ResizeGeometry geometry = resize_geometry(size_of(image), runner.resize_config());
-  auto [found, classes] = decode(self, runner.run(image, geometry), geometry);
+  const DecodeArgs args = {runner.run(image, geometry), geometry, threshold, self.hints};
+  auto [found, classes] = decode(*self.head, args);
   if (classes > 0) {
     self.labels.fit(classes);
   } else {
     self.labels.fit(self.graph_classes);
   }
-
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Detection& a, const Detection& b) { return a.score > b.score; });
-  found.resize(std::min(found.size(), kMaxCandidates));
-  if (self.head->needs_nms) non_max_suppression(found, self.iou);
-  found.resize(std::min(found.size(), self.max_boxes));
-  for (Detection& detection : found) {
-    detection.label = self.labels[detection.index];
-    detection.box = to_picture(detection.box, geometry);
+  if (!filter.classes.empty()) {
+    const std::set<int64_t> wanted =
+        wanted_classes(filter, self.labels, classes > 0 ? classes : self.graph_classes.count);
+    std::erase_if(found, [&](const Candidate& one) { return !wanted.contains(one.index); });
   }
-  std::erase_if(found, [](const Detection& detection) {  // those that lay in the padding
-    return !(detection.box.right > detection.box.left && detection.box.bottom > detection.box.top);
-  });
-  return found;
+
+  std::vector<Detection> detections;
+  for (const Candidate& candidate : keep_best(std::move(found), self)) {
+    Detection detection = place_in_picture(candidate, args);
+    detection.label = self.labels[detection.index];
+    if (!covers_nothing(detection, self)) detections.push_back(std::move(detection));
+  }
+  return detections;
 }
+
+const std::map<int64_t, std::string>& Detector::labels() { return state().labels.by_class(); }
 
 }  // namespace skiff::vision

@@ -95,13 +95,38 @@ HeadNames ultralytics_heads(const Model& model, const HeadHints& hints) {
   const Size size = find_picture_input(model).fixed_size();
   if (is_pyramid(shape[1], size, 3) && shape[2] == hints.classes + 5) return {"yolov5"};
   if (is_pyramid(shape[1], size, 1) || is_pyramid(shape[2], size, 1)) return {"yolov8"};
-  if (shape[2] == 6 || (shape[1] == 300 && hints.has_extra_columns)) return {"yolov10"};
+  if (shape[2] == 6 || (shape[1] == 300 && hints.extra != Extra::kNone)) return {"yolov10"};
   if (shape[1] == 300 && shape[2] == hints.classes + 4) return {"rtdetr"};
   return {"yolov8"};
 }
 
+bool is_fastestdet(const Model& model) {
+  constexpr int kStride = 16;
+  const std::vector<Shape> maps = float_shapes(model, 4);
+  const Size input = find_picture_input(model).fixed_size();
+  return model.outputs().size() == 1 && maps.size() == 1 && maps[0][1] > 5 &&
+         maps[0][2] * kStride == input.height && maps[0][3] * kStride == input.width;
+}
+
+/// Without metadata, only masks show: by a map of prototypes after the table.
+Extra find_extra(const Model& model, const ModelFacts& facts) {
+  if (facts.ultralytics_task == "pose") return Extra::kKeypoints;
+  if (facts.ultralytics_task == "obb") return Extra::kAngle;
+  const auto has_rank = [&](size_t output, int rank) {
+    const TensorInfo& info = model.outputs()[output];
+    return is_float(info.dtype) && info.shape && info.shape->rank() == rank;
+  };
+  const bool has_prototypes = model.outputs().size() == 2 && has_rank(0, 3) && has_rank(1, 4);
+  return has_prototypes || facts.ultralytics_task == "segment" ? Extra::kMaskWeights : Extra::kNone;
+}
+
 HeadNames fitting_heads(const Model& model, const ModelFacts& facts, HeadHints& hints) {
   if (facts.ultralytics_task && facts.task == "detect") return ultralytics_heads(model, hints);
+  if (hints.extra == Extra::kMaskWeights) {
+    return heads_of_table(model, model.outputs()[0].shape.value_or(Shape()), hints);
+  }
+  if (find_output(model, "kps_8") && find_output(model, "obj_8")) return {"yunet"};
+  if (is_fastestdet(model)) return {"fastestdet"};
   if (hints.pair) return heads_of_pair(model, *hints.pair, hints);
   if (const std::vector<Shape> rows = float_shapes(model, 2); rows.size() == 1 && rows[0][1] == 6) {
     return {model.inputs().size() > 1 ? "nms" : "nms-fractions"};
@@ -128,7 +153,8 @@ HeadChoice choose_head(const Model& model, const Settings& given) {
   hints.pair = find_boxes_and_scores(model);
   hints.has_logits = !hints.pair || !output_range(model, hints.pair->scores).is_probability();
   hints.classes = config.facts.classes;
-  hints.has_extra_columns = is_among(config.facts.ultralytics_task.value_or(""), "pose segment");
+  hints.extra = find_extra(model, config.facts);
+  hints.keypoint_size = config.facts.keypoint_size;
   hints.masks_padding = std::ranges::any_of(model.inputs(), is_pixel_mask);
   if (!config.has("head")) {
     const HeadNames found = fitting_heads(model, config.facts, hints);
@@ -137,6 +163,12 @@ HeadChoice choose_head(const Model& model, const Settings& given) {
     config.set("head", found[0]);
   }
   choice.head = &heads()[config.index_among("head", head_names())];
+  if (choice.head->name == "yunet") {
+    hints.extra = Extra::kKeypoints;
+    hints.keypoint_size = 2;
+  } else if (!choice.head->name.starts_with("yolo")) {
+    hints.extra = Extra::kNone;
+  }
   choice.setting = config.used().back();
   choice.preset = config.facts.is_rt_detr ? "rtdetr" : choice.head->preset;
   return choice;

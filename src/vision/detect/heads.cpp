@@ -2,50 +2,12 @@
 
 #include <algorithm>
 
-#include "base/math.h"
+#include "vision/detect/decoding.h"
+#include "vision/detect/grid_heads.h"
 #include "vision/scores.h"
 
 namespace skiff::vision {
 namespace {
-
-/// An output as a table, with a row for each box.
-struct MatrixView {
-  const float* data;
-  int64_t rows;
-  int64_t columns;
-  int64_t row_stride;
-  int64_t column_stride;
-
-  /// The last two axes of the first picture.
-  static MatrixView of(const Tensor& tensor) {
-    const Shape& shape = tensor.shape();
-    require(tensor.dtype() == DType::kFloat32 && (shape.rank() == 2 || shape.rank() == 3),
-            "expected a table of floats, found {} {}", tensor.dtype(), shape);
-    return {tensor.values<float>().data(), shape[shape.rank() - 2], shape.back(), shape.back(), 1};
-  }
-  MatrixView transposed() const { return {data, columns, rows, column_stride, row_stride}; }
-  /// The columns from `first` on.
-  MatrixView from(int64_t first) const {
-    return {data + first * column_stride, rows, columns - first, row_stride, column_stride};
-  }
-  MatrixView first(int64_t count) const { return {data, rows, count, row_stride, column_stride}; }
-  float at(int64_t row, int64_t column) const {
-    return data[row * row_stride + column * column_stride];
-  }
-  int best_column(int64_t row) const {
-    int best = 0;
-    for (int column = 1; column < columns; ++column) {
-      if (at(row, column) > at(row, best)) best = column;
-    }
-    return best;
-  }
-  bool is_whole(int64_t column) const {
-    for (int64_t row = 0; row < rows; ++row) {
-      if (at(row, column) != std::floor(at(row, column))) return false;
-    }
-    return true;
-  }
-};
 
 /// These give the box in a row's first four columns.
 auto corners_in(const MatrixView& rows) {
@@ -54,44 +16,13 @@ auto corners_in(const MatrixView& rows) {
 auto centre_and_size_in(const MatrixView& rows) {
   return [=](int64_t row) {
     const auto [x, y, width, height] = corners_in(rows)(row);
-    return Box{x - width / 2, y - height / 2, x + width / 2, y + height / 2};
+    return box_around(x, y, width, height);
   };
-}
-
-/// Logits, key points and angles all give themselves away by leaving the range.
-void check_scores(const MatrixView& scores) {
-  const MatrixView runs = scores.column_stride == 1 ? scores : scores.transposed();
-  for (int64_t row = 0; row < runs.rows; ++row) {
-    require(
-        are_probabilities({runs.data + row * runs.row_stride, static_cast<size_t>(runs.columns)}),
-        "its scores do not lie between 0 and 1, so set head to another");
-  }
-}
-
-/// Fractions reach a little past the picture, but never this far.
-constexpr float kMostFraction = 8;
-
-Candidates in_pixels(Candidates candidates, const DecodeArgs& args) {
-  const ResizeGeometry& geometry = args.geometry;
-  const bool of_picture = args.hints.masks_padding;
-  const Size size = of_picture ? geometry.resized : geometry.input;
-  const auto scaled = [&](float fraction, int side, int offset) {
-    require(fraction < kMostFraction,
-            "its boxes are in pixels, so set head to another, such as 'nms' or 'boxes'");
-    return fraction * static_cast<float>(side) + static_cast<float>(of_picture ? offset : 0);
-  };
-  for (Detection& detection : candidates.found) {
-    const auto [left, top, right, bottom] = detection.box;
-    detection.box = {
-        scaled(left, size.width, geometry.left), scaled(top, size.height, geometry.top),
-        scaled(right, size.width, geometry.left), scaled(bottom, size.height, geometry.top)};
-  }
-  return candidates;
 }
 
 /// Objects that all lie within the first pixel or two are given in fractions.
 Candidates checked_as_pixels(Candidates candidates) {
-  const auto is_tiny = [](const Detection& found) {
+  const auto is_tiny = [](const Candidate& found) {
     return found.box.right < 2 && found.box.bottom < 2;
   };
   require(candidates.found.empty() || !std::ranges::all_of(candidates.found, is_tiny),
@@ -99,22 +30,8 @@ Candidates checked_as_pixels(Candidates candidates) {
   return candidates;
 }
 
-/// Adds a candidate for each score above the threshold, from the class `first` on.
-template <class BoxOf>
-Candidates collect(const MatrixView& scores, int first, float threshold, const BoxOf& box_of,
-                   Candidates candidates = {}) {
-  check_scores(scores);
-  candidates.classes = scores.columns;
-  for (int64_t row = 0; row < scores.rows; ++row) {
-    for (int index = first; index < scores.columns; ++index) {
-      const float score = scores.at(row, index);
-      if (score > threshold) candidates.found.push_back({index, {}, score, box_of(row)});
-    }
-  }
-  return candidates;
-}
-
 /// Rows that each hold one object, with its class in column `class_at` and its score in `score_at`.
+/// Any columns past the sixth are extra.
 template <class BoxOf>
 Candidates collect_finished(const MatrixView& rows, int class_at, int score_at, float threshold,
                             const BoxOf& box_of) {
@@ -124,7 +41,8 @@ Candidates collect_finished(const MatrixView& rows, int class_at, int score_at, 
     const float index = rows.at(row, class_at);
     const float score = rows.at(row, score_at);
     if (index < 0 || index > 1e9F || score <= threshold) continue;
-    candidates.found.push_back({static_cast<int>(index), {}, score, box_of(row)});
+    candidates.found.push_back(
+        {static_cast<int>(index), score, box_of(row), rows.from(6).values(row)});
   }
   return candidates;
 }
@@ -145,10 +63,15 @@ Candidates decode_nms_fractions(const DecodeArgs& args) {
 
 Candidates decode_yolov10(const DecodeArgs& args) {
   const MatrixView rows = MatrixView::of(args.outputs[0]);
-  require(rows.columns == 6 || (rows.columns > 6 && args.hints.has_extra_columns),
-          "expected rows of 6 numbers, found {}", args.outputs[0].shape());
+  const bool has_extra = args.hints.extra != Extra::kNone;
+  require(has_extra ? rows.columns > 6 : rows.columns == 6,
+          "expected rows of {}6 numbers, found {}", has_extra ? "more than " : "",
+          args.outputs[0].shape());
   check_scores(rows.from(4).first(1));
-  return checked_as_pixels(collect_finished(rows, 5, 4, args.threshold, corners_in(rows)));
+  return checked_as_pixels(
+      args.hints.extra == Extra::kAngle
+          ? collect_finished(rows, 5, 4, args.threshold, centre_and_size_in(rows))
+          : collect_finished(rows, 5, 4, args.threshold, corners_in(rows)));
 }
 
 /// The boxes and then the scores. Where both could be boxes and nothing tells, the boxes are
@@ -179,7 +102,7 @@ Candidates decode_boxes(const DecodeArgs& args) {
 
 /// Rows of centre and size, with a score for each class. A box gets its best class only.
 Candidates collect_best(const MatrixView& boxes, const MatrixView& scores, float threshold,
-                        bool has_objectness = false) {
+                        const MatrixView& extra = {}, bool has_objectness = false) {
   const auto box_of = centre_and_size_in(boxes);
   require(scores.columns > 0, "its rows hold no class scores");
   check_scores(scores);
@@ -189,7 +112,8 @@ Candidates collect_best(const MatrixView& boxes, const MatrixView& scores, float
     if (weight <= threshold) continue;
     const int best = scores.best_column(row);
     const float score = weight * scores.at(row, best);
-    if (score > threshold) candidates.found.push_back({best, {}, score, box_of(row)});
+    if (score > threshold)
+      candidates.found.push_back({best, score, box_of(row), extra.values(row)});
   }
   return candidates;
 }
@@ -231,78 +155,37 @@ Candidates decode_rtdetr(const DecodeArgs& args) {
   return in_pixels(collect_finished(rows, 5, 4, args.threshold, centre_and_size_in(rows)), args);
 }
 
-int64_t cells(Size input, int stride) {
-  return ceil_div(input.width, stride) * ceil_div(input.height, stride);
+/// How many of these columns, which follow a box, are the classes' scores.
+int64_t count_class_columns(const MatrixView& columns, const DecodeArgs& args) {
+  if (args.hints.extra == Extra::kNone) return columns.columns;
+  const int64_t classes = args.hints.extra == Extra::kMaskWeights
+                              ? columns.columns - prototypes_of(args.outputs).shape()[1]
+                              : args.hints.classes;
+  require(classes > 0 && classes < columns.columns,
+          "nothing tells its classes from the key points, mask weights or angle that follow them");
+  return classes;
 }
 
-/// The mean of a softmax over the distances 0, 1, 2...
-float expected_distance(const float* logits, int64_t bins) {
-  const float largest = *std::max_element(logits, logits + bins);
-  float total = 0;
-  float weighted = 0;
-  for (int64_t bin = 0; bin < bins; ++bin) {
-    const float weight = std::exp(logits[bin] - largest);
-    total += weight;
-    weighted += weight * static_cast<float>(bin);
-  }
-  return weighted / total;
-}
-
-void decode_picodet_level(const MatrixView& scores, const MatrixView& sides, Size input,
-                          float threshold, Candidates& candidates) {
-  int stride = 1;
-  while (stride < input.longer() && cells(input, stride) > scores.rows) stride *= 2;
-  require(cells(input, stride) == scores.rows && sides.columns > 4 && sides.columns % 4 == 0,
-          "{} cells of {} numbers fit no stride at {}", scores.rows, sides.columns, input);
-  const int64_t columns = ceil_div(input.width, stride);
-  const int64_t bins = sides.columns / 4;
-  const auto box_of = [&](int64_t cell) {
-    const auto edge = [&](int64_t position, int side) {
-      const float distance = expected_distance(sides.data + (cell * 4 + side) * bins, bins);
-      return (static_cast<float>(position) + 0.5F + (side < 2 ? -distance : distance)) *
-             static_cast<float>(stride);
-    };
-    return Box{edge(cell % columns, 0), edge(cell / columns, 1), edge(cell % columns, 2),
-               edge(cell / columns, 3)};
-  };
-  candidates = collect(scores, 0, threshold, box_of, std::move(candidates));
-}
-
-/// Each level has two outputs with the same number of rows, its scores first.
-Candidates decode_picodet(const DecodeArgs& args) {
-  std::vector<MatrixView> tables;
-  for (const Tensor& output : args.outputs) tables.push_back(MatrixView::of(output));
-  std::stable_sort(tables.begin(), tables.end(),
-                   [](const MatrixView& a, const MatrixView& b) { return a.rows > b.rows; });
-  Candidates candidates;
-  for (size_t i = 0; i < tables.size(); i += 2) {
-    require(i + 1 < tables.size() && tables[i].rows == tables[i + 1].rows,
-            "expected scores and boxes for each level");
-    decode_picodet_level(tables[i], tables[i + 1], args.geometry.input, args.threshold, candidates);
-  }
-  return candidates;
+Candidates decode_yolo_rows(const MatrixView& rows, bool has_objectness, const DecodeArgs& args) {
+  const MatrixView rest = rows.from(has_objectness ? 5 : 4);
+  const int64_t classes = count_class_columns(rest, args);
+  return checked_as_pixels(
+      collect_best(rows, rest.first(classes), args.threshold, rest.from(classes), has_objectness));
 }
 
 Candidates decode_yolov5(const DecodeArgs& args) {
   const MatrixView rows = MatrixView::of(args.outputs[0]);
   require(rows.columns > 5, "rows of {} numbers hold no class scores", rows.columns);
   check_scores(rows.from(4).first(1));
-  return checked_as_pixels(collect_best(rows, rows.from(5), args.threshold, true));
+  return decode_yolo_rows(rows, true, args);
 }
 
 Candidates decode_yolov8(const DecodeArgs& args) {
-  MatrixView rows = MatrixView::of(args.outputs[0]);
+  const MatrixView table = MatrixView::of(args.outputs[0]);
   // Some exports are turned to have a row for each box.
   const Size input = args.geometry.input;
-  if (!is_pyramid(rows.rows, input, 1) || is_pyramid(rows.columns, input, 1))
-    rows = rows.transposed();
-  MatrixView scores = rows.from(4);
-  if (args.hints.has_extra_columns) {
-    require(args.hints.classes > 0 && args.hints.classes <= scores.columns,
-            "its metadata's names do not tell the classes from the key points or masks");
-    scores = scores.first(args.hints.classes);
-  }
-  return checked_as_pixels(collect_best(rows, scores, args.threshold));
+  const bool is_turned = is_pyramid(table.rows, input, 1) && !is_pyramid(table.columns, input, 1);
+  return decode_yolo_rows(is_turned ? table : table.transposed(), false, args);
 }
 
 constexpr DetectionHead kHeads[] = {
@@ -319,6 +202,8 @@ constexpr DetectionHead kHeads[] = {
      [](const DecodeArgs& args) { return decode_queries(args, Activation::kSoftmax); }},
     {"detr-sigmoid", "detr", false,
      [](const DecodeArgs& args) { return decode_queries(args, Activation::kSigmoid); }},
+    {"yunet", "yunet", true, decode_yunet, "threshold=0.9 iou=0.3"},
+    {"fastestdet", "fastestdet", true, decode_fastestdet, "threshold=0.65 iou=0.45"},
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "vision/detect/masks.h"
 #include "vision/draw/font.h"
 #include "vision/image/storage.h"
 
@@ -50,6 +51,12 @@ class Canvas {
 
   void outline(const Quad& quad, Colour colour) {
     for (size_t i = 0; i < quad.size(); ++i) line(quad[i], quad[(i + 1) % quad.size()], colour);
+  }
+
+  void line(Point from, Point to, Colour colour) { stroke(from, to, unit_, colour); }
+  void spot(Point at, Colour colour) {
+    stroke(at, at, 3.5F * unit_, kWhite);
+    stroke(at, at, 2.5F * unit_, colour);
   }
 
   /// White text on a coloured tab, whose bottom left is at `anchor` if that fits.
@@ -103,11 +110,11 @@ class Canvas {
     }
   }
 
-  void line(Point from, Point to, Colour colour) {
+  void stroke(Point from, Point to, float radius, Colour colour) {
     const Point run = to - from;
-    paint({from, to, to, from}, unit_ + 1, colour, [&](Point pixel) {
+    paint({from, to, to, from}, radius + 1, colour, [&](Point pixel) {
       const float along = std::clamp(dot(pixel - from, run) / (dot(run, run) + 1e-6F), 0.0F, 1.0F);
-      return unit_ + 0.5F - length(pixel - from - run * along);
+      return radius + 0.5F - length(pixel - from - run * along);
     });
   }
 
@@ -148,6 +155,34 @@ void add_legend_row(Canvas& canvas, int row, const std::string& text, Colour col
   canvas.caption({0, canvas.caption_height() * static_cast<float>(row + 1)}, text, colour);
 }
 
+/// The limbs between COCO's 17 key points of a person: nose, eyes, ears, shoulders, elbows, wrists,
+/// hips, knees and ankles, each left before right.
+constexpr size_t kPersonKeypoints = 17;
+constexpr std::pair<int, int> kLimbs[] = {{0, 1},   {0, 2},   {1, 3},   {2, 4},  {5, 6},  {5, 7},
+                                          {7, 9},   {6, 8},   {8, 10},  {5, 11}, {6, 12}, {11, 12},
+                                          {11, 13}, {13, 15}, {12, 14}, {14, 16}};
+
+void draw_keypoints(Canvas& canvas, std::span<const Keypoint> points, Colour colour) {
+  const auto is_visible = [&](size_t i) { return points[i].score >= 0.5F; };
+  const auto at = [&](size_t i) { return Point{points[i].x, points[i].y}; };
+  for (const auto& [from, to] : kLimbs) {
+    if (points.size() == kPersonKeypoints && is_visible(from) && is_visible(to)) {
+      canvas.line(at(from), at(to), colour);
+    }
+  }
+  for (size_t i = 0; i < points.size(); ++i) {
+    if (is_visible(i)) canvas.spot(at(i), colour);
+  }
+}
+
+void tint_mask(Canvas& canvas, Size picture, const Mask& mask, Colour colour) {
+  const Size size = {mask.width, mask.height};
+  require(size == picture, "a mask of {} does not fit a picture of {}", size, picture);
+  for_each_run(mask, [&](int x, int top, int bottom) {
+    for (int y = top; y < bottom; ++y) canvas.blend(x, y, colour, 0.45F);
+  });
+}
+
 }  // namespace
 
 Image draw(const Image& image, std::span<const Class> classes) {
@@ -164,11 +199,20 @@ Image draw(const Image& image, std::span<const Class> classes) {
 Image draw(const Image& image, std::span<const Detection> detections) {
   Canvas canvas(image);
   for (const Detection& detection : detections) {
-    canvas.outline(corners_of(detection.box), colour_of(detection.index));
+    if (detection.mask) {
+      tint_mask(canvas, size_of(image), *detection.mask, colour_of(detection.index));
+    }
+  }
+  for (const Detection& detection : detections) {
+    const Colour colour = colour_of(detection.index);
+    canvas.outline(detection.corners.value_or(corners_of(detection.box)), colour);
+    draw_keypoints(canvas, detection.keypoints, colour);
   }
   // The best caption is drawn last, on top.
   for (auto it = detections.rbegin(); it != detections.rend(); ++it) {
-    canvas.caption({it->box.left - 1, it->box.top},
+    const Point highest =
+        std::ranges::min(it->corners.value_or(corners_of(it->box)), {}, &Point::y);
+    canvas.caption({highest.x - 1, highest.y},
                    skiff::format("{} {:.2f}", name_of(it->index, it->label), it->score),
                    colour_of(it->index));
   }
@@ -192,6 +236,20 @@ Image draw(const Image& image, const Segmentation& segmentation) {
     add_legend_row(canvas, row++, name_of(region.index, region.label), colour_of(region.index - 1));
   }
   return canvas.finish();
+}
+
+Image draw(const Image& image, const DepthMap& map) {
+  const Size size = size_of(image);
+  require(map.depth.shape() == Shape{size.height, size.width},
+          "a depth map of shape {} does not fit a picture of {}", map.depth.shape(), size);
+  const auto [least, most] = std::ranges::minmax(map.depth.values<float>());
+  Tensor grey(DType::kUInt8, {size.height, size.width, 3});
+  uint8_t* level = grey.values<uint8_t>().data();
+  for (const float value : map.depth.values<float>()) {
+    const float share = (value - least) / (most - least);
+    level = std::fill_n(level, 3, share > 0 ? static_cast<uint8_t>(std::lround(share * 255)) : 0);
+  }
+  return own_image(grey);
 }
 
 Image draw(const Image& image, std::span<const TextLine> lines) {

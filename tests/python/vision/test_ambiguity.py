@@ -30,6 +30,7 @@ def ultralytics(*outputs, **metadata):
     return answering(*outputs, metadata=usual | metadata)
 
 
+ONE_POINT = {"kpt_shape": "[1, 2]"}
 YOLO = table(84, [32, 32, 16, 16, 0.1, 0.9, 30, 30]).transpose(0, 2, 1)
 
 
@@ -40,19 +41,17 @@ YOLO = table(84, [32, 32, 16, 16, 0.1, 0.9, 30, 30]).transpose(0, 2, 1)
         ([table(300, [*CENTRED, 0.1, 0.9])], {"description": "Ultralytics rt-detr-l model"}),
         ([table(300, [*CENTRED, 0.1, 0.9, 0])], {"names": "[a, b, c]"}),
         ([table(50, [*BOX, 0.9, 1])], {"end2end": "True"}),
-        ([table(300, [*BOX, 0.9, 1, 30, 30])], {"task": "pose", "args": "{'nms': True}"}),
-        ([YOLO], {"task": "pose"}),
-        ([YOLO, np.zeros((1, 2, 16, 16), np.float32)], {"task": "segment"}),
+        (
+            [table(300, [*BOX, 0.9, 1, 30, 30])],
+            {"task": "pose", "args": "{'nms': True}"} | ONE_POINT,
+        ),
+        ([YOLO], {"task": "pose"} | ONE_POINT),
+        ([YOLO, np.ones((1, 2, 16, 16), np.float32)], {"task": "segment"}),
         ([YOLO[:, :6].transpose(0, 2, 1)], {}),
     ],
 )
 def test_ultralytics_metadata_tells_the_head(outputs, metadata):
     assert found_by(ultralytics(*outputs, **metadata)) == [(1, *BOX)]
-
-
-def test_rotated_boxes_are_refused():
-    with pytest.raises(skiff.Error, match="made to find rotated boxes"):
-        Detector(ultralytics(YOLO[:, :7], task="obb"))
 
 
 @pytest.mark.parametrize(

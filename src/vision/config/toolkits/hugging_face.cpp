@@ -214,6 +214,16 @@ void read_levels(MapReader& file, const ImageProcessor& processor, TransformChai
   file.pass("rescale_factor image_mean image_std");  // where their step is off
 }
 
+/// A detection transformer's scores follow the slightest change of its input.
+void follow_detectors_to_the_pixel(LayeredConfig& config, const ImageProcessor& processor) {
+  const bool is_detr = is_among("Detr", processor.names);
+  if (is_detr && config.peek("multiple") == "1") config.set("rounding", "torchvision");
+  if ((is_detr || is_among(processor.names, "Yolos RTDetr")) &&
+      config.peek("interpolation") == "pillow-linear") {
+    config.set("interpolation", "pillow-linear-fixed");
+  }
+}
+
 void read_processor(LayeredConfig& config, MapReader& file) {
   const ImageProcessor& processor = find_processor(file, config.facts.model_type);
   TransformChain chain;
@@ -243,6 +253,7 @@ void read_processor(LayeredConfig& config, MapReader& file) {
     if (key.starts_with("do_") && !file.was_read(key)) file.require_off(key);
   }
   chain.write(config);
+  follow_detectors_to_the_pixel(config, processor);
   // The processor suits a model that takes any size. An export that fixes it takes no other.
   if (const Size fixed = config.facts.fixed_size; fixed.area() > 0 && chain.follows_picture()) {
     config.set_source(kFromInput);
