@@ -53,6 +53,7 @@ skiff_component(nb "the importer of Paddle-Lite's .nb files" paddle-lite)
 skiff_component(opencl "the OpenCL back end" opencl)
 skiff_component(fpga "the FPGA back end" fpga)
 skiff_component(int8 "the passes and CPU kernels for quantised models" int8)
+skiff_component(decoder "Decoder, and the passes for models with a key-value cache" decoder)
 skiff_component(half "the CPU's fp16 and bf16 kernels" fp16 bf16)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/components.inc CONTENT [[

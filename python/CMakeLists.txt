@@ -20,7 +20,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(skiff_python STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(skiff_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(skiff_python PRIVATE skiff_hub skiff_runtime skiff_tools skiff_vision)
+target_link_libraries(skiff_python PRIVATE
+  skiff_decoder skiff_hub skiff_runtime skiff_tools skiff_vision)
 target_link_options(skiff_python PRIVATE ${skiff_hide_archives})
 
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/skiff

@@ -20,6 +20,7 @@ LEVELS = [
     ["formats"],
     ["cpu", "gpu", "fpga"],
     ["runtime"],
+    ["decoder"],
     ["c_api"],
     ["vision", "tools"],
     ["hub"],
@@ -38,7 +39,8 @@ PORTABLE = re.compile(
 # The tables of formats, back ends, kernels and lowerings.
 TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
-    r"|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp|cpu/kernels/f32/reduce\.cpp"
+    r"|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
+    r"|cpu/kernels/f32/(attention|reduce)\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
 # The benchmark is an application with buffers of its own.

@@ -108,6 +108,8 @@ constexpr Sample kSamples[] = {
     {"Scatter", "", [](Sketch& s) {
        return s.add(op::Scatter{}, {s.image(), s.image(kInt64), s.image()}); }},
     {"TopK", "sort", [](Sketch& s) { return s.add(op::TopK{}, {s.image(), s.integers({2})}); }},
+    {"Attention", "other devices run its parts", [](Sketch& s) {
+       return s.add(op::Attention{.after = 0}, {s.image(), s.image(), s.image()}); }},
     {"RoiAlign", "", [](Sketch& s) {
        return s.add(op::RoiAlign{}, {s.image(), s.in({2, 4}), s.in({2}, kInt64)}); }},
     {"Rnn", "LSTM", [](Sketch& s) { return s.recurrent(op::Rnn::Cell::kLstm, 4); }},

@@ -106,6 +106,7 @@ void bind_core(nb::module_& module);
 /// Binds images and the picture tasks.
 void bind_vision(nb::module_& module);
 void bind_hub(nb::module_& module);
+void bind_decoder(nb::module_& module);
 void bind_pack(nb::module_& module);
 void bind_quantize(nb::module_& module);
 

@@ -111,6 +111,7 @@ NB_MODULE(_native, module) {
   module.def("view_dlpack", view_dlpack);
   bind_options(module);
   bind_core(module);
+  bind_decoder(module);
   bind_vision(module);
   bind_hub(module);
   bind_pack(module);

@@ -5,6 +5,7 @@ outputs = predictor.run({"image": image})
 """
 
 from skiff import _native, vision
+from skiff._decoder import Decoder
 from skiff._errors import Error, Unsupported
 from skiff._model import Limits, Model, load
 from skiff._pack import pack
@@ -24,6 +25,7 @@ from skiff._report import (
 __version__: str = _native.version
 
 __all__ = [
+    "Decoder",
     "DeviceInfo",
     "Error",
     "Limits",

@@ -1,1 +1,5 @@
-skiff_layer(c_api USES runtime)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT SKIFF_BUILD_DECODER)
+  list(FILTER sources EXCLUDE REGEX "/decoder\\.cpp$")
+endif()
+skiff_layer(c_api SOURCES ${sources} USES runtime decoder)

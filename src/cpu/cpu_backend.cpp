@@ -62,6 +62,11 @@ class CpuBackend final : public Backend {
     return planner.plan(choose_kernels(planner));
   }
 
+  bool attend(const op::Attention& attention, std::span<const Tensor> operands,
+              Tensor& result) override {
+    return attend_if_built(resources_, attention, operands, result);
+  }
+
   PeakRates peak_rates() override {
     return measure_peak_rates(floats(), resources_.caches, resources_.pool);
   }

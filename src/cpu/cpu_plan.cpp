@@ -5,6 +5,13 @@
 
 namespace skiff::cpu {
 
+void Resources::reserve_arena(int64_t bytes) {
+  if (bytes <= arena_bytes) return;
+  // The old arena goes only once there is a new one: other plans need it if this one fails.
+  arena = allocate_pages(bytes);
+  arena_bytes = bytes;
+}
+
 void CpuPlan::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                   std::vector<StepProfile>* profile) {
   std::byte* const arena = resources.arena.get();

@@ -15,6 +15,9 @@ namespace skiff::cpu {
 
 /// What all the plans of one back end share.
 struct Resources {
+  /// Makes the arena at least so large, and may lose its content.
+  void reserve_arena(int64_t bytes);
+
   InstructionSets instruction_sets;  ///< the best first
   ThreadPool pool;
   CacheSizes caches;

@@ -3,6 +3,7 @@
 #include "backend/movement.h"
 #include "base/components.h"
 #include "base/error.h"
+#include "cpu/attention/attention.h"
 #include "cpu/plan_functions.h"
 
 namespace skiff::cpu {
@@ -46,6 +47,7 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Resize>, kInt8, refuses_resize, plan_int8_resize},
     {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_f32_reduce},
     {kOpIndex<op::Reduce>, kInt8, refuses_reduce, plan_int8_reduce},
+    {kOpIndex<op::Attention>, kFloat32, refuses_attention, plan_attention},
     {kOpIndex<op::Softmax>, kFloat32, nullptr, plan_softmax},
     {kOpIndex<op::Norm>, kFloat32, nullptr, plan_norm},
     {kOpIndex<op::Rnn>, kFloat32, refuses_rnn, plan_rnn},
@@ -71,7 +73,7 @@ struct CompositeRow {
 };
 
 constexpr CompositeRow kAllComposites[] = {
-    {"Attention", DType::kFloat32, plan_attention, "Softmax"},
+    {"Attention", DType::kFloat32, plan_attention_composite, "Softmax"},
     {"ChannelShuffle", DType::kFloat32, plan_f32_shuffle, "Transpose"},
     {"ChannelShuffle", DType::kInt8, plan_int8_shuffle, "Transpose"},
 };
@@ -125,6 +127,11 @@ PlansNode* find_composite_kernel(const Graph& graph, const Node& node) {
     if (row.name == name && row.dtype == graph.dtype(node.inputs[0])) return row.make;
   }
   return nullptr;
+}
+
+bool attend_if_built(Resources& resources, const op::Attention& attention,
+                     std::span<const Tensor> operands, Tensor& result) {
+  return has_operator("Attention") && attend(resources, attention, operands, result);
 }
 
 std::vector<KernelChoice> choose_kernels(const Planner& planner) {

@@ -17,4 +17,8 @@ PlansNode* find_composite_kernel(const Graph& graph, const Node& node);
 /// One for each node of the region.
 std::vector<KernelChoice> choose_kernels(const Planner& planner);
 
+/// As Backend::attend.
+bool attend_if_built(Resources& resources, const op::Attention& attention,
+                     std::span<const Tensor> operands, Tensor& result);
+
 }  // namespace skiff::cpu

@@ -26,7 +26,11 @@ PlansNode plan_f32_conv_transpose, plan_f32_convolution, plan_int8_conv_transpos
 // gemm/
 RefusesNode refuses_epilogue, refuses_rnn;
 MatchesFusion match_int8_chain;
-PlansNode plan_attention, plan_f32_matmul, plan_int8_chain, plan_int8_matmul, plan_rnn;
+PlansNode plan_f32_matmul, plan_int8_chain, plan_int8_matmul, plan_rnn;
+
+// attention/
+RefusesNode refuses_attention;
+PlansNode plan_attention, plan_attention_composite;
 
 // resample/
 RefusesNode refuses_pool, refuses_resize;

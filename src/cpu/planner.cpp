@@ -107,12 +107,7 @@ void Planner::place_buffers() {
   }
   const int64_t bytes = start + place_blocks(blocks);
   for (size_t i = 0; i < blocks.size(); ++i) plan_->in_arena[i].offset += blocks[i].offset;
-
-  if (bytes > resources_.arena_bytes) {
-    // The old arena goes only once there is a new one: other plans need it if this one fails.
-    resources_.arena = allocate_pages(bytes);
-    resources_.arena_bytes = bytes;
-  }
+  resources_.reserve_arena(bytes);
 }
 
 const F32Kernels& Planner::kernels(int64_t lanes) const {

@@ -28,7 +28,8 @@ void optimize_floats(Graph& graph, const PassObserver& observer) {
              {kSimplify,
               {"recognize_norms", passes::recognize_norms},
               {"fold_affine", passes::fold_affine},
-              {"fuse_maps", passes::fuse_maps}},
+              {"fuse_maps", passes::fuse_maps},
+              {"share_shape_arithmetic", passes::share_shape_arithmetic}},
              observer);
 }
 

@@ -53,6 +53,13 @@ void simplify(Graph& graph);
 /// Replaces each Attention and UpdateCache by plainer operators, also in sub-graphs.
 void spell_out_attention(Graph& graph);
 
+/// Makes one node of those that compute the same from the same operands, where `wanted` agrees.
+/// It knows Map and the operators that only move elements.
+void share_equal_nodes(Graph& graph, const std::function<bool(const Node&)>& wanted);
+/// The same for arithmetic on shapes, which exporters repeat at every use, and each new input shape
+/// would fold again.
+void share_shape_arithmetic(Graph& graph);
+
 /// Finds layer and RMS normalisation that an exporter spelt out.
 void recognize_norms(Graph& graph);
 

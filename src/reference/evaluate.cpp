@@ -33,9 +33,8 @@ bool gives_nothing(const Graph& graph, const Node& node) {
   });
 }
 
-}  // namespace
-
-std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
+/// One node, whose operands are constants.
+Graph graph_of(const Op& op, std::span<const Tensor> inputs) {
   Graph graph;
   graph.values.reserve(inputs.size() + 1);
   std::vector<ValueId> operands;
@@ -45,6 +44,20 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
     operands.push_back(input ? graph.add_constant(input) : kNone);
   }
   add_node(graph, op, std::move(operands));
+  return graph;
+}
+
+}  // namespace
+
+std::vector<Type> result_types(const Op& op, std::span<const Tensor> inputs) {
+  const Graph graph = graph_of(op, inputs);
+  std::vector<Type> types;
+  for (const ValueId id : graph.nodes.back().outputs) types.push_back(graph.type(id));
+  return types;
+}
+
+std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
+  const Graph graph = graph_of(op, inputs);
   const Node& node = graph.nodes.back();
 
   if (gives_nothing(graph, node)) {

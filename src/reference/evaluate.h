@@ -16,6 +16,9 @@ namespace skiff::reference {
 /// A result may share its elements with an input.
 std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs);
 
+/// What that would give, by the shape rule alone.
+std::vector<Type> result_types(const Op& op, std::span<const Tensor> inputs);
+
 /// Computes a node, or the parts of a Composite. `values` has an entry for each of the graph's,
 /// which may be false for a constant, and receives the results.
 void evaluate(const Graph& graph, const Node& node, std::span<Tensor> values);

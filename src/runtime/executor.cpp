@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include <cstring>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/convert.h"
@@ -8,6 +9,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "reference/evaluate.h"
+#include "runtime/eager.h"
 #include "runtime/reporter.h"
 
 namespace skiff {
@@ -18,6 +20,29 @@ bool matches(const Value& key, const Tensor& input) {
   return !key.constant || input.bytes() == 0 ||
          (input.data() != nullptr &&
           std::memcmp(key.constant.data(), input.data(), input.bytes()) == 0);
+}
+
+std::vector<Value> key_of(const Stage& stage, std::span<const Tensor> inputs) {
+  std::vector<Value> key;
+  key.reserve(inputs.size());
+  for (const Tensor& input : inputs) {
+    key.push_back({Type::of(input), stage.by_value[key.size()] ? input.clone() : Tensor()});
+  }
+  return key;
+}
+
+/// Makes a result an output of the graph: in the caller's tensor if that suits, and else in one
+/// that shares nothing with `operands`.
+void deliver(const Tensor& result, std::span<const Tensor> operands, Tensor& output) {
+  if (output && Type::of(output) == Type::of(result)) {
+    require(output.opencl_buffer() == nullptr, "it cannot write an OpenCL buffer");
+    if (output.data() != result.data() && result.bytes() > 0) {
+      std::memcpy(output.data(), result.data(), result.bytes());
+    }
+    return;
+  }
+  const auto is_shared = [&](const Tensor& operand) { return operand.data() == result.data(); };
+  output = std::any_of(operands.begin(), operands.end(), is_shared) ? result.clone() : result;
 }
 
 int64_t single_integer(const Tensor& tensor) {
@@ -99,22 +124,27 @@ void Executor::release() {
 void Executor::run_stage(const Stage& stage, StageState& state, const Trace& trace) {
   execution_.throw_if_cancelled();
   for (size_t i = 0; i < stage.inputs.size(); ++i) state.inputs[i] = values_[stage.inputs[i]];
+  for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
   if (stage.is_dynamic) {
-    try {
-      run_dynamic(stage, state, trace);
-    } catch (const Error&) {
-      rethrow_within(describe(stage.graph.nodes[0]));
-    }
+    run_dynamic(stage, state, trace);
   } else {
-    for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
     CompiledStage& compiled = compiled_for(stage, state);
-    compiled.run(state.inputs, state.outputs, trace.profile);
-    if (trace.reporter != nullptr) {
-      const PartitionedGraph partitioned(stage.graph, state.compiled.front().key, execution_);
-      trace.reporter->add_stage(partitioned, execution_.devices, state.inputs, state.outputs);
-    }
+    run_compiled(compiled, stage, state.compiled.front().key, state, trace);
   }
-  for (size_t i = 0; i < stage.outputs.size(); ++i) values_[stage.outputs[i]] = state.outputs[i];
+  for (size_t i = 0; i < stage.outputs.size(); ++i) {
+    values_[stage.outputs[i]] = std::exchange(state.outputs[i], {});
+  }
+  std::fill(state.inputs.begin(), state.inputs.end(), Tensor());
+  for (const ValueId id : stage.spent) values_[id] = {};
+}
+
+void Executor::run_compiled(CompiledStage& compiled, const Stage& stage, std::span<const Value> key,
+                            StageState& state, const Trace& trace) {
+  compiled.run(state.inputs, state.outputs, trace.profile);
+  if (trace.reporter != nullptr) {
+    const PartitionedGraph partitioned(stage.graph, key, execution_);
+    trace.reporter->add_stage(partitioned, execution_.devices, state.inputs, state.outputs);
+  }
 }
 
 CompiledStage& Executor::compiled_for(const Stage& stage, StageState& state) {
@@ -123,11 +153,7 @@ CompiledStage& Executor::compiled_for(const Stage& stage, StageState& state) {
     return std::equal(entry.key.begin(), entry.key.end(), state.inputs.begin(), matches);
   });
   if (found == cache.end()) {
-    std::vector<Value> key;
-    key.reserve(state.inputs.size());
-    for (const Tensor& input : state.inputs) {
-      key.push_back({Type::of(input), stage.by_value[key.size()] ? input.clone() : Tensor()});
-    }
+    std::vector<Value> key = key_of(stage, state.inputs);
     auto compiled =
         std::make_unique<CompiledStage>(PartitionedGraph(stage.graph, key, execution_), execution_);
     if (cache.size() == kCachedShapes) {
@@ -155,31 +181,55 @@ void Executor::run_dynamic(const Stage& stage, StageState& state, const Trace& t
   }
 
   std::vector<Tensor> results;
-  if (node.is<op::If>()) {
-    results =
-        state.children[is_true(operands[0]) ? 0 : 1].call(std::span(operands).subspan(1), trace);
-  } else if (const auto* repeat = node.as<op::Loop>()) {
-    results = state.children[0].loop(*repeat, operands, trace);
-  } else {
-    const Device& chosen = execution_.devices[0];
-    if (execution_.options.strict && !chosen.is_host) {
-      refuse_fallback(*chosen.backend, std::array{std::string("it: its size depends on the data")});
+  try {
+    if (node.is<op::If>()) {
+      results =
+          state.children[is_true(operands[0]) ? 0 : 1].call(std::span(operands).subspan(1), trace);
+    } else if (const auto* repeat = node.as<op::Loop>()) {
+      results = state.children[0].loop(*repeat, operands, trace);
+    } else if (!node.eager || !repays_planning(node, operands)) {
+      results = run_on_host(node, operands, state.outputs[0], trace);
     }
-    for (const Tensor& operand : operands) {
-      require(operand.opencl_buffer() == nullptr, "it cannot read an OpenCL buffer");
-    }
-    if (const auto* random = node.as<op::Random>()) operands[1] = next_key(*random, execution_);
-    const double start = now_seconds();
-    results = reference::evaluate(node.op, operands);
-    if (trace.profile != nullptr) {
-      trace.profile->push_back({node.name, std::string(info(node.op).name), "reference", "fp32",
-                                start, now_seconds() - start});
-    }
+  } catch (const Error&) {
+    rethrow_within(describe(node));
   }
+  if (results.empty()) {
+    const std::vector<Value> key = key_of(stage, state.inputs);
+    CompiledStage once(PartitionedGraph(graph, key, execution_), execution_);
+    return run_compiled(once, stage, key, state, trace);
+  }
+
   if (trace.reporter != nullptr) trace.reporter->add_dynamic(node, operands, results);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    state.outputs[i] = results[position(node.outputs, graph.outputs[i])];
+    const Tensor& result = results[position(node.outputs, graph.outputs[i])];
+    if (stage.makes_output) {
+      deliver(result, operands, state.outputs[i]);
+    } else {
+      state.outputs[i] = result;
+    }
   }
+}
+
+std::vector<Tensor> Executor::run_on_host(const Node& node, std::span<Tensor> operands,
+                                          Tensor destination, const Trace& trace) {
+  const Device& chosen = execution_.devices[0];
+  if (execution_.options.strict && !chosen.is_host) {
+    refuse_fallback(*chosen.backend, std::array{"it: " + std::string(why_on_host(node))});
+  }
+  for (const Tensor& operand : operands) {
+    require(operand.opencl_buffer() == nullptr, "it cannot read an OpenCL buffer");
+  }
+  if (const auto* random = node.as<op::Random>()) operands[1] = next_key(*random, execution_);
+  const double start = trace.profile != nullptr ? now_seconds() : 0;
+  const std::optional<EagerKernel> eager = run_eagerly(node, operands, destination, execution_);
+  std::vector<Tensor> results =
+      eager ? std::vector{destination} : reference::evaluate(node.op, operands);
+  if (trace.profile != nullptr) {
+    trace.profile->push_back({node.name, eager ? eager->kernel : std::string(info(node.op).name),
+                              eager ? eager->device : "reference", "fp32", start,
+                              now_seconds() - start});
+  }
+  return results;
 }
 
 std::vector<Tensor> Executor::call(std::span<const Tensor> inputs, const Trace& trace) {

@@ -43,6 +43,11 @@ class Executor {
 
   void run_stage(const Stage& stage, StageState& state, const Trace& trace);
   CompiledStage& compiled_for(const Stage& stage, StageState& state);
+  void run_compiled(CompiledStage& compiled, const Stage& stage, std::span<const Value> key,
+                    StageState& state, const Trace& trace);
+  /// `destination` is the tensor that the caller gave for the first result, if any.
+  std::vector<Tensor> run_on_host(const Node& node, std::span<Tensor> operands, Tensor destination,
+                                  const Trace& trace);
   void run_dynamic(const Stage& stage, StageState& state, const Trace& trace);
   std::vector<Tensor> call(std::span<const Tensor> inputs, const Trace& trace);
   std::vector<Tensor> loop(const op::Loop& loop, std::vector<Tensor> operands, Trace trace);

@@ -5,7 +5,9 @@
 #include "base/components.h"
 #include "base/error.h"
 #include "ir/nested.h"
+#include "passes/decoder/eager.h"
 #include "passes/optimize.h"
+#include "passes/passes.h"
 
 namespace skiff {
 namespace {
@@ -48,6 +50,17 @@ Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver
     case LoweringOptions::Quantized::kIntegers: lower_to_integers(neutral, observer); break;
   }
   return neutral;
+}
+
+void prepare_for_accelerator(Graph& graph) {
+  const bool may_have = has_operator("Attention") || has_operator("UpdateCache");
+  if (may_have && has_attention(graph)) passes::spell_out_attention(graph);
+}
+
+void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs) {
+  if (has_component("decoder") && decoding::takes_cache(inputs)) {
+    decoding::prepare_for_steps(graph, inputs);
+  }
 }
 
 LoweredModel::LoweredModel(const Graph& neutral, Graph graph)

@@ -13,6 +13,11 @@ namespace skiff {
 /// The device-neutral graph with its quantised layers in that form.
 Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver& observer = {});
 
+/// Spells out what only the host has kernels for.
+void prepare_for_accelerator(Graph& graph);
+/// Takes what follows a key-value cache out of the plans, if the model has one.
+void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs);
+
 struct LoweredModel {
   LoweredModel(const Graph& neutral, Graph graph);
 

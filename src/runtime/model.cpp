@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/components.h"
 #include "base/error.h"
 #include "formats/open.h"
 #include "ir/nested.h"
+#include "passes/decoder/eager.h"
 #include "passes/optimize.h"
-#include "passes/passes.h"
 #include "runtime/model_in_place.h"
 #include "runtime/model_state.h"
 #include "runtime/out_of_memory.h"
@@ -56,26 +55,37 @@ Model opened(Network network) {
 
 }  // namespace
 
-Model::State::State(Network given, Progress progress)
+Model::State::State(Network given, Progress progress, std::shared_ptr<WeightCache> packed)
     : layer_names(given.packed_layers.empty() ? names_in(given.graph)
                                               : std::exchange(given.packed_layers, {})),
       network(optimized(std::move(given), progress)),
-      has_forms_(progress != Progress::kLowered && is_quantized(network.graph)),
-      has_attention_(has_attention(network.graph)) {}
+      shared_weights(packed ? std::move(packed) : std::make_shared<WeightCache>()),
+      updates_in_place(progress == Progress::kPrepared),
+      has_forms_(progress < Progress::kLowered && is_quantized(network.graph)),
+      has_host_form_(progress != Progress::kPrepared &&
+                     (has_attention(network.graph) || decoding::takes_cache(network.inputs))) {}
 
 const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized, bool on_host) const {
   if (network.check_file) network.check_file();
   const platform::ProcessLock lock(holder_);
-  const bool spells_out = has_attention_ && !on_host;
-  auto& made = forms_[2 * (has_forms_ ? static_cast<size_t>(quantized) : 0) + (spells_out ? 1 : 0)];
+  const bool for_host = has_host_form_ && on_host;
+  auto& made = forms_[2 * (has_forms_ ? static_cast<size_t>(quantized) : 0) + (for_host ? 1 : 0)];
   if (!made) {
     Graph graph = network.graph;
-    if constexpr (has_operator("Attention") || has_operator("UpdateCache")) {
-      if (spells_out) passes::spell_out_attention(graph);
-    }
+    if (has_host_form_ && !on_host) prepare_for_accelerator(graph);
     if (has_forms_) graph = lowered(std::move(graph), quantized);
+    if (for_host) prepare_for_host(graph, network.inputs);
     made = std::make_unique<const LoweredModel>(network.graph, std::move(graph));
   }
+  return *made;
+}
+
+const Graph& Model::State::lowered_graph(LoweringOptions::Quantized quantized) const {
+  if (network.check_file) network.check_file();
+  if (!has_forms_) return network.graph;
+  const platform::ProcessLock lock(holder_);
+  auto& made = lowered_graphs_[static_cast<size_t>(quantized)];
+  if (!made) made = std::make_unique<const Graph>(lowered(network.graph, quantized));
   return *made;
 }
 

@@ -156,6 +156,10 @@ struct Predictor::State {
     }
     // A recurrent model's state comes back as the next input, and must not be written while read.
     for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i] || model.state().updates_in_place) {
+        results[i] = outputs[i];
+        continue;
+      }
       const auto clashes = [&](const Tensor& other) { return overlap(outputs[i], other); };
       const std::span earlier = outputs.first(i);
       const bool shared = std::any_of(inputs.begin(), inputs.end(), clashes) ||

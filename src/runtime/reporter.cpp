@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "ir/cost.h"
 #include "passes/optimize.h"
+#include "runtime/staged_graph.h"
 
 namespace skiff {
 namespace {
@@ -62,13 +63,12 @@ void Reporter::add_stage(const PartitionedGraph& partitioned, std::span<const De
 
 void Reporter::add_dynamic(const Node& node, std::span<const Tensor> operands,
                            std::span<const Tensor> results) {
-  const bool is_control = node.is<op::If>() || node.is<op::Loop>();
-  NodeReport& entry = report_.nodes.emplace_back(NodeReport{
-      .name = node.name,
-      .op = std::string(info(node.op).name),
-      .device = "reference",
-      .reason = is_control ? "the host steers control flow" : "its size depends on the data",
-      .precision = "fp32"});
+  NodeReport& entry = report_.nodes.emplace_back(
+      NodeReport{.name = node.name,
+                 .op = std::string(info(node.op).name),
+                 .device = node.is<op::Attention>() ? "cpu" : "reference",
+                 .reason = why_on_host(node),
+                 .precision = "fp32"});
   for (const auto& tensors : {operands, results}) {
     for (const Tensor& tensor : tensors) {
       if (std::string name = name_of(tensor); !name.empty())

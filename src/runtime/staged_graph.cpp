@@ -6,16 +6,18 @@
 namespace skiff {
 namespace {
 
-bool is_dynamic(const Node& node) { return info(node.op).kind == OpInfo::kDynamic; }
+bool is_dynamic(const Node& node) { return node.eager || info(node.op).kind == OpInfo::kDynamic; }
 
-/// Passes any output that no static node makes for it alone through one that does nothing. A static
-/// stage then writes every output, in the caller's own memory.
+bool is_planned_or_eager(const Node& node) { return node.eager || !is_dynamic(node); }
+
+/// Passes any output that no static or eager node makes for it alone through one that does nothing.
+/// Such a stage then writes every output, in the caller's own memory.
 void give_outputs_their_own_nodes(Graph& graph) {
   const Uses uses(graph);
   std::vector<bool> taken(graph.values.size());
   for (ValueId& id : graph.outputs) {
     const int producer = uses.producer[id];
-    const bool own = producer >= 0 && !is_dynamic(graph.nodes[producer]) && !taken[id];
+    const bool own = producer >= 0 && is_planned_or_eager(graph.nodes[producer]) && !taken[id];
     taken[id] = true;
     if (own) continue;
     const ValueId no_axes = graph.add_constant(Tensor(DType::kInt64, {0}));
@@ -35,7 +37,8 @@ std::vector<std::vector<int>> nodes_by_level(const Graph& graph) {
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
       const ValueId id = node.inputs[slot];
       if (id == kNone || graph.is_constant(id)) continue;
-      const bool must_have_run = info(node.op).is_shape_operand(slot) && !from_shapes[id];
+      const bool must_have_run =
+          !is_dynamic(node) && info(node.op).is_shape_operand(slot) && !from_shapes[id];
       own = std::max(own, level[id] + (must_have_run ? 1 : 0));
       all_from_shapes = all_from_shapes && from_shapes[id];
     }
@@ -82,7 +85,26 @@ Stage make_stage(Subgraph part) {
   return stage;
 }
 
+void note_lifetimes(StagedGraph& staged) {
+  std::vector<bool> is_output(staged.value_count);
+  for (const ValueId id : staged.outputs) is_output[id] = true;
+  std::vector<bool> read_later = is_output;
+  for (auto stage = staged.stages.rbegin(); stage != staged.stages.rend(); ++stage) {
+    for (const ValueId id : stage->outputs) stage->makes_output |= is_output[id];
+    for (const ValueId id : stage->inputs) {
+      if (!read_later[id]) stage->spent.push_back(id);
+      read_later[id] = true;
+    }
+  }
+}
+
 }  // namespace
+
+const char* why_on_host(const Node& node) {
+  if (node.is<op::If>() || node.is<op::Loop>()) return "the host steers control flow";
+  if (node.is<op::Random>()) return "the host draws random numbers";
+  return node.eager ? "its size follows the context" : "its size depends on the data";
+}
 
 StagedGraph::StagedGraph(Graph graph) {
   give_outputs_their_own_nodes(graph);
@@ -97,6 +119,7 @@ StagedGraph::StagedGraph(Graph graph) {
   value_count = graph.values.size();
   inputs = graph.inputs;
   outputs = graph.outputs;
+  note_lifetimes(*this);
 }
 
 }  // namespace skiff

@@ -1,8 +1,9 @@
 // Cuts a graph where sizes depend on data. This is done once for a model, for any input shapes.
 //
 // A *static* stage can be planned from its inputs' shapes, and from the values of those few inputs
-// that shape operands depend on. A *dynamic* stage is one Nms, NonZero, If or Loop. Most models are
-// one static stage. A detector is static, then Nms, then static again, planned for each box count.
+// that shape operands depend on. A *dynamic* stage is one Nms, NonZero, Random, If or Loop. Most
+// models are one static stage. A detector is static, then Nms, then static again, planned for each
+// box count. A node that is marked eager is a dynamic stage too.
 #pragma once
 
 #include <vector>
@@ -13,6 +14,9 @@ namespace skiff {
 
 struct StagedGraph;
 
+/// Why a dynamic stage's node is in no plan.
+const char* why_on_host(const Node& node);
+
 struct Stage {
   Graph graph;  ///< for a dynamic stage, its one node
   bool is_dynamic = false;
@@ -21,6 +25,10 @@ struct Stage {
   std::vector<ValueId> outputs;
   /// For each input of a static stage: whether a plan depends on its elements.
   std::vector<bool> by_value;
+  /// The whole graph's values that no later stage reads, and that are not its outputs.
+  std::vector<ValueId> spent;
+  /// For a dynamic stage: whether it makes an output of the whole graph.
+  bool makes_output = false;
   /// An If's two branches, or a Loop's body.
   std::vector<StagedGraph> children;
 };
@@ -31,7 +39,7 @@ struct StagedGraph {
   std::vector<Stage> stages;
   size_t value_count = 0;
   std::vector<ValueId> inputs;
-  /// All different, and each made by a static stage.
+  /// All different, and each made by a static stage or an eager node.
   std::vector<ValueId> outputs;
 };
 

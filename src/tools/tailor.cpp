@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ir/nested.h"
+#include "passes/decoder/eager.h"
 #include "passes/optimize.h"
 #include "runtime/model_state.h"
 #include "skiff/skiff.h"
@@ -33,6 +34,15 @@ void Tailoring::add(const Model& model) {
   formats.insert(model.format());
   operators.insert("Reshape");  // which specialising adds to any graph
   add_needs(state.network.graph, *this);
+  if (devices.size() > 1 && has_attention(state.network.graph)) {
+    Graph parts = state.network.graph;
+    prepare_for_accelerator(parts);
+    add_needs(parts, *this);
+  }
+  if (decoding::takes_cache(model.inputs())) {
+    features.insert("decoder");
+    operators.insert({"Attention", "Concat", "Gather", "Map", "Shape", "Slice", "UpdateCache"});
+  }
   if (!is_quantized(state.network.graph)) return;
   features.insert("int8");
   for (const auto lower : {lower_to_floats, lower_to_integers, lower_to_faster}) {

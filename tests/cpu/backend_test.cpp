@@ -312,7 +312,7 @@ TEST(CpuSteps, ConcatAndShuffleAreOneStep) {
 }
 
 TEST(CpuSteps, AttentionAbsorbsItsTransposesAndMask) {
-  expect_steps("pack pack attention", [](CaseBuilder& m) {
+  expect_steps("attention", [](CaseBuilder& m) {
     const auto heads = [&](const Shape& order) {
       return transpose(m.input({2, 70, 3, 20}), order);
     };

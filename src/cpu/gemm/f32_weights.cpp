@@ -22,21 +22,6 @@ double panel_cost(const GemmKernels& gemm, int64_t vectors) {
   return std::max(width, 1.25 * loads) + 0.1 * loads;
 }
 
-int64_t cheapest_width(const GemmKernels& gemm, int64_t lanes, int64_t columns) {
-  const int64_t vectors = ceil_div(columns, lanes);
-  int64_t width = 0;
-  double least = 0;
-  for (int64_t wide = 1; wide <= std::min<int64_t>(vectors, gemm.max_vectors); ++wide) {
-    const int64_t whole = vectors / wide;
-    const double cost =
-        static_cast<double>(whole) * panel_cost(gemm, wide) + panel_cost(gemm, vectors % wide);
-    if (wide > 1 && cost >= least) continue;
-    least = cost;
-    width = wide * lanes;
-  }
-  return width;
-}
-
 /// The rows lie too far apart for the hardware to prefetch them.
 void copy_rows(const float* from, int64_t step, int64_t rows, int64_t count, float* to,
                int64_t width) {
@@ -98,13 +83,28 @@ PanelShape panels_for(const Planner& planner, const WeightSource& source) {
 
 }  // namespace
 
+int64_t cheapest_panel_width(const GemmKernels& gemm, int64_t lanes, int64_t columns) {
+  const int64_t vectors = ceil_div(columns, lanes);
+  int64_t width = 0;
+  double least = 0;
+  for (int64_t wide = 1; wide <= std::min<int64_t>(vectors, gemm.max_vectors); ++wide) {
+    const int64_t whole = vectors / wide;
+    const double cost =
+        static_cast<double>(whole) * panel_cost(gemm, wide) + panel_cost(gemm, vectors % wide);
+    if (wide > 1 && cost >= least) continue;
+    least = cost;
+    width = wide * lanes;
+  }
+  return width;
+}
+
 PanelShape::PanelShape(const F32Kernels& set, int64_t depth_, int64_t columns_, int64_t run)
     : kernels(&set),
       gemm(&set.gemm),
       lanes(set.lanes),
       depth(depth_),
       columns(columns_),
-      width(cheapest_width(*gemm, lanes, columns)),
+      width(cheapest_panel_width(*gemm, lanes, columns)),
       column_bytes(depth * kFloatBytes) {
   // A dot product takes a load for each FMA, and about 4 cycles more to add up its lanes.
   const int64_t dot_cycles = columns * (depth / run * ceil_div(run, set.lanes) * 5 / 4 + 4);
@@ -118,7 +118,7 @@ PanelShape PanelShape::narrowed(const Planner& planner) const {
   narrow.halves = set;
   narrow.gemm = &set->gemm;
   narrow.lanes = set->lanes;
-  narrow.width = cheapest_width(set->gemm, set->lanes, columns);
+  narrow.width = cheapest_panel_width(set->gemm, set->lanes, columns);
   narrow.column_bytes = set->column_bytes(depth);
   return narrow;
 }

@@ -5,6 +5,8 @@
 
 namespace skiff::cpu {
 
+int64_t cheapest_panel_width(const GemmKernels& gemm, int64_t lanes, int64_t columns);
+
 /// A depth x columns matrix as the kernel wants it. See GemmRhs.
 struct PanelShape {
   /// Picks the panel width that wastes least. The left operand comes in runs of `run` floats.

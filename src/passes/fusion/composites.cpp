@@ -11,11 +11,15 @@ bool multiplies_floats(const Graph& graph, const Node& product) {
   return graph.dtype(product.inputs[0]) == DType::kFloat32;
 }
 
+bool is_plain_product(const Graph& graph, const Node& product) {
+  return multiplies_floats(graph, product) && !product.has(op::kBiasSlot);
+}
+
 /// softmax(Q K) V. The scale and the mask are the epilogue of Q K, and V adds no batches.
 Pattern attention() {
-  const Pattern scores = node<op::MatMul>(any(), any()).where(multiplies_floats);
+  const Pattern scores = node<op::MatMul>(any(), any()).where(is_plain_product);
   const Pattern shares = node<op::Softmax>(scores);
-  const Pattern mixed = node<op::MatMul>(shares, any());
+  const Pattern mixed = node<op::MatMul>(shares, any()).where(is_plain_product);
   return mixed.where([=](const Matcher& match) {
     const auto [axis, log] = *match.node(shares).as<op::Softmax>();
     const Shape& from = match.graph.shape(match[scores]);

@@ -191,7 +191,8 @@ std::vector<Family> families() {
   std::vector<Family> all;
   for (const std::span table :
        {spatial_families(), arithmetic_families(), movement_families(), network_families(),
-        integer_families(), random_families(), half_families(), nan_families(), named_families()}) {
+        attention_families(), integer_families(), random_families(), half_families(),
+        nan_families(), named_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -11,6 +11,7 @@ extern const PoolResizeKernels kPoolResize;
 extern const WinogradKernels kWinograd[2];
 extern const MapKernels kMap;
 extern const RowKernels kRow;
+extern const AttentionKernels kAttention;
 
 void depthwise_row(const DepthwiseRow& row, const Destination& to);
 /// Does the first columns of a GEMM if enough of A is zero, and returns how many.

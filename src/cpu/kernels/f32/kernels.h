@@ -219,6 +219,32 @@ struct RowKernels {
   void (*lstm_cell)(const float* gates, int64_t size, float* cell, float* hidden);
 };
 
+/// A query's softmax over the blocks of keys so far.
+struct RunningSoftmax {
+  float max;
+  float sum;  ///< of exp(score - max)
+};
+
+/// One query's scores for a block of keys.
+struct ScoreRow {
+  int64_t first;  ///< it sees the keys from here up to, but without, `end`
+  int64_t end;
+  Source bias;  ///< optional; here one that does not advance is a single float
+  RunningSoftmax* softmax;
+};
+
+struct AttentionKernels {
+  /// Replaces each row of scores by exp(score - max), with the query's new maximum, and rescales
+  /// its row of `sums` to that.
+  void (*weigh)(const ScoreRow* rows, float softcap, const Patch& scores, const Patch& sums);
+  /// `out` may be `row`.
+  void (*scale)(const float* row, int64_t count, float factor, float* out);
+  /// For too few queries to repay packing: scores = queries * keys^T, with dense queries.
+  void (*score)(const float* queries, const Source& keys, int64_t depth, const Patch& scores);
+  /// The same for sums += weights * values, over `keys` keys.
+  void (*mix)(const Source& weights, const Source& values, int64_t keys, const Patch& sums);
+};
+
 struct F32Kernels {
   const char* name;
   int lanes;
@@ -229,6 +255,7 @@ struct F32Kernels {
   const WinogradKernels (&winograd)[2];
   const MapKernels& map;
   const RowKernels& row;
+  const AttentionKernels& attention;
 };
 
 /// The GEMM with operands of 16 bits: bf16 on x86, fp16 on Arm. Tensors stay in floats, so only its

@@ -4,7 +4,7 @@
 namespace skiff::cpu::SKIFF_ISA {
 
 extern const F32Kernels kF32Kernels;
-constinit const F32Kernels kF32Kernels{SKIFF_ISA_NAME, kLanes,    kGemm, depthwise_row,
-                                       kPoolResize,    kWinograd, kMap,  kRow};
+constinit const F32Kernels kF32Kernels{SKIFF_ISA_NAME, kLanes, kGemm, depthwise_row, kPoolResize,
+                                       kWinograd,      kMap,   kRow,  kAttention};
 
 }  // namespace skiff::cpu::SKIFF_ISA
