@@ -146,6 +146,19 @@ def test_external_data_comes_along(hub, tmp_path, location):
     assert hub.downloaded() == sorted(files)
 
 
+@pytest.mark.parametrize("shared", ["m.onnx", "m.data"])
+def test_external_data_may_lie_in_the_store_that_repositories_share(hub, tmp_path, shared):
+    path = tmp_path / "m.onnx"
+    onnx.save(
+        models.convolution(), path, save_as_external_data=True, location="m.data", size_threshold=0
+    )
+    hub.publish({name: (tmp_path / name).read_bytes() for name in ("m.onnx", "m.data")})
+    blob = Path(_hub.fetch("hf://owner/name")).with_name(shared).resolve()
+    (hub.cache / "blobs" / "ab").mkdir(parents=True)
+    blob.symlink_to(blob.rename(hub.cache / "blobs" / "ab" / blob.name))
+    assert skiff.load("hf://owner/name").inputs[0].name == "image"
+
+
 def test_a_dictionary_comes_with_the_settings_that_name_it(hub):
     settings = b"PostProcess:\n  name: CTCLabelDecode\n  character_dict_path: ./ppocr/keys.txt\n"
     hub.publish({"m.onnx": MODEL, "inference.yml": settings, "keys.txt": b"a\n", "b.txt": b"b\n"})

@@ -109,6 +109,18 @@ bool lies_within(const std::string& path, const std::string& folder) {
   return real_path(path).starts_with(real.ends_with('/') ? real : real + '/');
 }
 
+/// From CACHE/REPOSITORY/snapshots, huggingface_hub links to REPOSITORY/blobs, and from there to
+/// CACHE/blobs for the files that repositories share.
+bool is_blob_of_snapshot(const std::string& path, const std::string& folder) {
+  const std::string real = real_path(folder);
+  const size_t snapshots = real.rfind("/snapshots/");
+  if (snapshots == std::string::npos) return false;
+  const std::string repository = real.substr(0, snapshots);
+  const std::string blob = real_path(path);
+  return blob.starts_with(repository + "/blobs/") ||
+         blob.starts_with(folder_of(repository) + "/blobs/");
+}
+
 }  // namespace
 
 DType element_type(int64_t code) {
@@ -241,10 +253,10 @@ const MappedFile& TensorReader::open_external(std::string_view location) {
   require(is_file(path), "external data file '{}' is missing: put it in the model's folder, {}",
           location, folder);
   // A hub's cache links the model and its data alike to files in one other folder.
-  require(
-      lies_within(path, folder) || folder_of(real_path(path)) == folder_of(real_path(model_path_)),
-      "external data file '{}' leads outside the model's folder: copy it into {}", location,
-      folder);
+  require(lies_within(path, folder) || is_blob_of_snapshot(path, folder) ||
+              folder_of(real_path(path)) == folder_of(real_path(model_path_)),
+          "external data file '{}' leads outside the model's folder: copy it into {}", location,
+          folder);
   const platform::File file(path);
   const platform::FileStatus status = file.status();
   const auto [entry, is_new] = external_files_.try_emplace({status.device, status.inode}, file);
