@@ -16,7 +16,14 @@ using Json = nlohmann::json;
 /// Null if there is no such file.
 Json read_config(const std::string& path) {
   if (!is_file(path)) return {};
-  Json config = Json::parse(as_text(MappedFile(path).bytes()), nullptr, false, true);
+  std::string text(as_text(MappedFile(path).bytes()));
+  // Python writes these, and JSON lacks them. No value that is read here is one.
+  for (const std::string_view word : {"Infinity", "NaN"}) {
+    for (size_t at = 0; (at = text.find(word, at)) != std::string::npos;) {
+      text.replace(at, word.size(), word.size(), ' ')[at] = '0';
+    }
+  }
+  Json config = Json::parse(text, nullptr, false, true);
   require(config.is_object(), "'{}' is not a JSON object in UTF-8", path);
   return config;
 }
