@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "formats/onnx/graph_importer.h"
+#include "formats/onnx/node_order.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/opsets.h"
 
@@ -50,7 +51,8 @@ bool is_model(Bytes bytes) {
 }
 
 Network import_model(Bytes model, const std::string& path, const MappedFile* file) {
-  const ModelProto proto = parse_model(model);
+  ModelProto proto = parse_model(model);
+  sort_nodes(proto.graph);
   Scope scope{.opset = default_opset(proto.opsets, 0)};
   Budget budget(model.size());
   GraphImporter graph_importer(proto, TensorReader(path, file, budget), budget);

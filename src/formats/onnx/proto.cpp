@@ -8,7 +8,6 @@
 #include "base/limits.h"
 #include "base/protobuf.h"
 #include "formats/onnx/name_table.h"
-#include "formats/onnx/node_order.h"
 #include "skiff/shape.h"
 
 namespace skiff::onnx {
@@ -327,7 +326,6 @@ ModelProto parse_model(Reader in) {
   }
   // A file that ends between two fields is still a whole message.
   require(has_graph, "the ONNX model is cut short: it has no graph");
-  sort_nodes(model.graph);
   if (model.opsets.empty()) {
     require(ir_version < 3, "the ONNX model is cut short: it names no opset");
     model.opsets.push_back({"", 1});
