@@ -29,6 +29,7 @@ void optimize_floats(Graph& graph, const PassObserver& observer) {
               {"recognize_norms", passes::recognize_norms},
               {"fold_affine", passes::fold_affine},
               {"fuse_maps", passes::fuse_maps},
+              {"keep_own_sizes", passes::keep_own_sizes},
               {"share_shape_arithmetic", passes::share_shape_arithmetic}},
              observer);
 }

@@ -53,6 +53,9 @@ void simplify(Graph& graph);
 /// Replaces each Attention and UpdateCache by plainer operators, also in sub-graphs.
 void spell_out_attention(Graph& graph);
 
+/// Gives a Reshape a constant shape, with 0 for each size that was only read off its own input.
+void keep_own_sizes(Graph& graph);
+
 /// Makes one node of those that compute the same from the same operands, where `wanted` agrees.
 /// It knows Map and the operators that only move elements.
 void share_equal_nodes(Graph& graph, const std::function<bool(const Node&)>& wanted);
