@@ -2,6 +2,9 @@
 // composite of MatMul, Softmax and MatMul.
 #include "cpu/attention/attention.h"
 
+#include <cmath>
+#include <optional>
+
 #include "backend/matmul_shapes.h"
 #include "cpu/attention/flash_attention.h"
 #include "cpu/plan_functions.h"
@@ -79,6 +82,43 @@ AttentionGrids attention_grids(const ShapeOf& shape_of, const Lay& lay) {
   all.grids[AttentionGrids::kResult] =
       lay(AttentionGrids::kResult, Folding::matrices({q[0], q[1], q[2], v[3]}));
   return all;
+}
+
+/// An epilogue that is scores * scale + bias, as nearly all are.
+struct ScaleAndBias {
+  float scale = 1;
+  ValueId bias = kNone;
+};
+
+std::optional<ScaleAndBias> as_scale_and_bias(const Node& scoring) {
+  const std::vector<Term>& terms = epilogue_of(scoring.op)->terms;
+  ScaleAndBias found;
+  if (terms.empty()) return found;
+  const Term* term = &terms.back();
+  // Steps down to the other argument, if one is what `takes` wants.
+  const auto peel = [&](bool commutes, const auto& takes) {
+    for (int side = 1; side >= (commutes ? 0 : 1); --side) {
+      if (!takes(terms[term->args[side]])) continue;
+      term = &terms[term->args[1 - side]];
+      return;
+    }
+  };
+  if (term->fn == Fn::kAdd) {
+    peel(true, [&](const Term& addend) {
+      if (addend.fn != Fn::kInput || addend.args[0] == 0) return false;
+      found.bias = scoring.inputs[op::kBiasSlot + addend.args[0]];
+      return true;
+    });
+  }
+  if (const Fn fn = term->fn; fn == Fn::kMul || fn == Fn::kDiv) {
+    peel(fn == Fn::kMul, [&](const Term& factor) {
+      const auto scale = static_cast<float>(fn == Fn::kMul ? factor.value : 1 / factor.value);
+      if (factor.fn != Fn::kConstant || !std::isnormal(scale)) return false;
+      found.scale = scale;
+      return true;
+    });
+  }
+  return term->fn == Fn::kInput && term->args[0] == 0 ? std::optional(found) : std::nullopt;
 }
 
 bool is_index_type(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
@@ -165,13 +205,18 @@ void plan_attention_composite(Planner& planner, const Node& composite) {
   const Grid queries = planner.read(scoring.inputs[0], matrices(scores.rows(), depth));
   const Grid keys = planner.read(scoring.inputs[1], turned);
   const Grid values = planner.read(mixing.inputs[1], matrices(scores.columns(), value_depth));
+  const std::optional<ScaleAndBias> plain = as_scale_and_bias(scoring);
+  const Grid bias =
+      plain && plain->bias != kNone ? planner.read_broadcast(plain->bias, scores) : Grid();
   const FlashAttention flash(
-      {.scale = 1}, {scores.batches(), 1, scores.rows(), scores.columns(), depth, value_depth},
-      planner.kernels(), planner.threads);
+      {.scale = plain ? plain->scale : 1},
+      {scores.batches(), 1, scores.rows(), scores.columns(), depth, value_depth}, planner.kernels(),
+      planner.threads);
   const auto scratch = planner.scratch<float>(flash.scratch_floats());
 
   auto body = [=, length = scores.columns(),
-               masking = Epilogue(planner, scoring, scores, Epilogue::Fused::kNothing),
+               masking = plain ? Epilogue()
+                               : Epilogue(planner, scoring, scores, Epilogue::Fused::kNothing),
                output = F32Output(planner, mixing, matrices(scores.rows(), value_depth),
                                   Epilogue::Fused::kNothing)](const Task& task) {
     Area area = flash.tiling().area(task.index);
@@ -179,9 +224,12 @@ void plan_attention_composite(Planner& planner, const Node& composite) {
                           {keys.at(task, area.batch), keys.row_stride},
                           {values.at(task, area.batch), values.row_stride},
                           {output.grid.at(task, area.batch), 0, output.grid.row_stride},
-                          length};
+                          length,
+                          0,
+                          {bias.origin ? bias.at(task, area.batch) : nullptr, 0, bias.row_stride},
+                          bias.column_stride != 0};
     const FlashAttention::Masking mask{masking, task};
-    flash.run(area, group, task.at(scratch), &mask);
+    flash.run(area, group, task.at(scratch), masking.has_rest() ? &mask : nullptr);
     area.columns = {0, value_depth};
     output.finish(task, area);
   };

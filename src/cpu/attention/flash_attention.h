@@ -72,7 +72,7 @@ class FlashAttention {
 
   /// Where the parts of the scratch begin, in floats.
   struct ScratchParts {
-    int64_t sums, softmaxes, scores, keys, values, end;
+    int64_t sums, maxima, totals, scores, keys, values, end;
   };
 
   op::Attention attention_;
@@ -81,6 +81,7 @@ class FlashAttention {
   Tiling tiling_;
   bool packs_;
   int64_t score_stride_;
+  int64_t band_rows_;
   int64_t key_panel_;
   int64_t value_panel_;
   ScratchParts parts_{};

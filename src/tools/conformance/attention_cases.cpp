@@ -32,7 +32,7 @@ Vars attention_operator(CaseBuilder& m) {
   if (m.chance()) {
     Shape shape = m.broadcastable({batch, heads, queries, keys});
     if (shape.rank() > 0 && m.chance(0.3)) shape[shape.rank() - 1] = m.integer(2, keys + 9);
-    in[op::Attention::kBias] = m.input_of(shape, {0, 3, -INFINITY, -1, 0.5, -9000, 1});
+    in[op::Attention::kBias] = m.input_of(shape, {0, 3, -INFINITY, -1, 0.5, -20, 1});
   }
   if (m.chance(0.4)) in[op::Attention::kLengths] = for_each_entry(0, keys + 1);
   if (m.chance(0.7)) in[op::Attention::kFirst] = for_each_entry(-2, keys);

@@ -6,93 +6,97 @@
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
 
-void scale_row(const float* row, int64_t count, float factor, float* out) {
+SKIFF_INLINE void scale_row(const float* row, int64_t count, float factor, float* out) {
   for_vectors(count, [&](int64_t at, int64_t lanes)
                          SKIFF_LAMBDA { store(out + at, load(row + at, lanes) * factor, lanes); });
 }
 
-/// Caps the scores, adds the bias, and hides the keys that the query does not see.
-SKIFF_INLINE void mask_row(const ScoreRow& row, float softcap, float* scores, int64_t count) {
-  if (softcap > 0) {
+void mask_scores(const ScoreMasks& masks, const Patch& scores) {
+  const int64_t count = scores.columns;
+  const float cap = masks.softcap;
+  for (int64_t r = 0; r < scores.rows; ++r) {
+    const auto [first, end, bias] = masks.rows[r];
+    float* row = scores.out + r * scores.stride;
+    Vec scale = splat(masks.scale);
+    if (cap > 0) {
+      for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+        store(row + at, tanh(load(row + at, lanes) * (masks.scale / cap)), lanes);
+      });
+      scale = splat(cap);
+    }
+    const float* addends = masks.bias_advances ? bias : nullptr;
+    const Vec addend = splat(bias != nullptr ? *bias : 0);
     for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-      store(scores + at, tanh(load(scores + at, lanes) * (1 / softcap)) * softcap, lanes);
+      const Vec own = addends != nullptr ? load(addends + at, lanes) : addend;
+      store(row + at, fma(load(row + at, lanes), scale, own), lanes);
     });
+    for (int64_t key = 0; key < first; ++key) row[key] = -kInfinity;
+    for (int64_t key = end; key < count; ++key) row[key] = -kInfinity;
   }
-  if (const float* bias = row.bias.data) {
-    const bool advances = row.bias.advances != 0;
-    for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-      const Vec addend = advances ? load(bias + at, lanes) : splat(*bias);
-      store(scores + at, load(scores + at, lanes) + addend, lanes);
-    });
-  }
-  for (int64_t key = 0; key < row.first; ++key) scores[key] = -kInfinity;
-  for (int64_t key = row.end; key < count; ++key) scores[key] = -kInfinity;
 }
 
-/// Takes the rows through each pass together, so that none waits for its own maximum or sum.
+/// Takes rows through each pass together, so that none waits for its own maximum or sum.
 template <int kRows>
-SKIFF_INLINE void weigh_together(const ScoreRow* rows, const Patch& scores, const Patch& sums) {
-  const auto read = [&](int r, int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    const Vec x = load(scores.out + r * scores.stride + at, lanes);
-    return lanes == kLanes ? x : first_lanes(x, lanes, -kInfinity);
-  };
-  Vec before = splat(-kInfinity);
+SKIFF_INLINE void weigh_together(const RunningSoftmaxes& softmaxes, int64_t first,
+                                 const Patch& scores, const Patch& sums) {
+  float* const top = scores.out + first * scores.stride;
+  const int64_t stride = scores.stride;
+  const int64_t last = (scores.columns - 1) / kLanes * kLanes;
+  // A NaN may be lost here, but reaches the total anyway.
   Vec largest[kRows];
   SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-    before[r] = rows[r].softmax->max;
-    largest[r] = splat(before[r]);
+    largest[r] = first_lanes(load(top + r * stride + last), scores.columns - last, -kInfinity);
+    store(top + r * stride + last, largest[r]);
   }
-  // A NaN may be lost here, but reaches the sum anyway.
-  const auto larger = [](Vec a, Vec b) SKIFF_LAMBDA { return max(a, b); };
-  for_vectors(scores.columns, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) largest[r] = max(largest[r], read(r, at, lanes));
-  });
-  const Vec maxima = fold_each(largest, larger);
+  for (int64_t at = 0; at < last; at += kLanes) {
+    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
+      largest[r] = max(largest[r], load(top + r * stride + at));
+    }
+  }
+  const Vec before = load(softmaxes.maxima + first, kRows);
+  const Vec maxima =
+      max(before, fold_each(largest, [](Vec a, Vec b) SKIFF_LAMBDA { return max(a, b); }));
   // While all keys are hidden their weights are 0, which -inf less -inf would not give.
   const Vec shifts = maxima == -kInfinity ? Vec{} : maxima;
 
-  Vec totals[kRows] = {};
-  for_vectors(scores.columns, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    Vec powers[kRows];
+  const float scale = softmaxes.scale * kLog2E;
+  Vec terms[kRows] = {};
+  for (int64_t at = 0; at <= last; at += kLanes) {
     SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-      powers[r] = exp2_negative((read(r, at, lanes) - shifts[r]) * kLog2E);
-      totals[r] += powers[r];
+      const Vec power = exp2_negative((load(top + r * stride + at) - shifts[r]) * scale);
+      store(top + r * stride + at, power);
+      terms[r] += power;
     }
-    SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-      store(scores.out + r * scores.stride + at, powers[r], lanes);
-    }
-  });
-  const Vec added = sum_each(totals);
-  const Vec decays = exp2_negative((before - shifts) * kLog2E);
+  }
 
-  for (int r = 0; r < kRows; ++r) {
-    const float decay = decays[r];
-    RunningSoftmax& softmax = *rows[r].softmax;
-    const bool has_sums = softmax.sum != 0;
-    softmax = {maxima[r], softmax.sum * decay + added[r]};
-    if (!has_sums || decay == 1) continue;
-    float* out = sums.out + r * sums.stride;
-    scale_row(out, sums.columns, decay, out);
+  const Vec earlier = load(softmaxes.totals + first, kRows);
+  const Vec decays = exp2_negative((before - shifts) * scale);
+  store(softmaxes.maxima + first, maxima, kRows);
+  store(softmaxes.totals + first, fma(earlier, decays, sum_each(terms)), kRows);
+  for (int r = 0; sums.out != nullptr && r < kRows; ++r) {
+    float* row = sums.out + (first + r) * sums.stride;
+    if (decays[r] != 1) scale_row(row, sums.columns, decays[r], row);
   }
 }
 
-void weigh_scores(const ScoreRow* rows, float softcap, const Patch& scores, const Patch& sums) {
-  constexpr int kTogether = 4;
-  for (int64_t r = 0; r < scores.rows; ++r) {
-    mask_row(rows[r], softcap, scores.out + r * scores.stride, scores.columns);
-  }
-  const auto from = [](const Patch& patch, int64_t r) SKIFF_LAMBDA {
-    return Patch{patch.out + r * patch.stride, patch.stride, patch.rows - r, patch.columns};
-  };
+void weigh_scores(const RunningSoftmaxes& softmaxes, const Patch& scores, const Patch& sums) {
+  assert(scores.columns > 0);
   int64_t r = 0;
-  for (; r + kTogether <= scores.rows; r += kTogether) {
-    weigh_together<kTogether>(rows + r, from(scores, r), from(sums, r));
+  for (; r + 4 <= scores.rows; r += 4) weigh_together<4>(softmaxes, r, scores, sums);
+  for (; r < scores.rows; ++r) weigh_together<1>(softmaxes, r, scores, sums);
+}
+
+void normalize_sums(const Source& sums, const float* totals, int64_t step, float blind,
+                    const Patch& out) {
+  for (int64_t r = 0; r < out.rows; ++r) {
+    const float total = totals[r * step];
+    scale_row(sums.data + r * sums.stride, out.columns, total != 0 ? 1 / total : blind,
+              out.out + r * out.stride);
   }
-  for (; r < scores.rows; ++r) weigh_together<1>(rows + r, from(scores, r), from(sums, r));
 }
 
 /// The keys come from memory once, and from L1 for the other queries.
-void score_queries(const float* queries, const Source& keys, int64_t depth, const Patch& scores) {
+void score_queries(const Source& queries, const Source& keys, int64_t depth, const Patch& scores) {
   constexpr int kKeys = kLanes < 8 ? kLanes : 8;
   for (int64_t first = 0; first < scores.columns; first += kKeys) {
     const int64_t count = lesser(kKeys, scores.columns - first);
@@ -109,7 +113,7 @@ void score_queries(const float* queries, const Source& keys, int64_t depth, cons
     for (int64_t q = 0; q < scores.rows; ++q) {
       Vec sums[kKeys] = {};
       for_vectors(depth, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-        const Vec query = load(queries + q * depth + at, lanes);
+        const Vec query = load(queries.data + q * queries.stride + at, lanes);
         SKIFF_UNROLL for (int k = 0; k < kKeys; ++k) {
           sums[k] = fma(load(rows[k] + at, lanes), query, sums[k]);
         }
@@ -154,7 +158,8 @@ void mix_values(const Source& weights, const Source& values, int64_t keys, const
   }
 }
 
-constexpr AttentionKernels kAllAttention{weigh_scores, scale_row, score_queries, mix_values};
+constexpr AttentionKernels kAllAttention{mask_scores, weigh_scores, normalize_sums, score_queries,
+                                         mix_values};
 
 }  // namespace
 

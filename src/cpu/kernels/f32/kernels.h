@@ -219,28 +219,38 @@ struct RowKernels {
   void (*lstm_cell)(const float* gates, int64_t size, float* cell, float* hidden);
 };
 
-/// A query's softmax over the blocks of keys so far.
-struct RunningSoftmax {
-  float max;
-  float sum;  ///< of exp(score - max)
+/// The softmaxes of some queries, over the blocks of keys so far.
+struct RunningSoftmaxes {
+  float* maxima;
+  float* totals;  ///< of exp((score - maximum) * scale)
+  float scale;    ///< positive
 };
 
-/// One query's scores for a block of keys.
-struct ScoreRow {
+/// What a query does to its scores for a block of keys.
+struct ScoreMask {
   int64_t first;  ///< it sees the keys from here up to, but without, `end`
   int64_t end;
-  Source bias;  ///< optional; here one that does not advance is a single float
-  RunningSoftmax* softmax;
+  const float* bias;  ///< optional
+};
+
+struct ScoreMasks {
+  const ScoreMask* rows;
+  float scale;
+  float softcap;
+  bool bias_advances;  ///< if not, a row's bias is a single float
 };
 
 struct AttentionKernels {
-  /// Replaces each row of scores by exp(score - max), with the query's new maximum, and rescales
-  /// its row of `sums` to that.
-  void (*weigh)(const ScoreRow* rows, float softcap, const Patch& scores, const Patch& sums);
-  /// `out` may be `row`.
-  void (*scale)(const float* row, int64_t count, float factor, float* out);
-  /// For too few queries to repay packing: scores = queries * keys^T, with dense queries.
-  void (*score)(const float* queries, const Source& keys, int64_t depth, const Patch& scores);
+  /// scores = cap(scores * scale) + bias, and minus infinity for the keys that are not seen.
+  void (*mask)(const ScoreMasks& masks, const Patch& scores);
+  /// Replaces the scores by their terms in the softmaxes, which it brings up to date. `sums`, if
+  /// there are any yet, are rescaled to the new maxima. Rows of scores have room for whole vectors.
+  void (*weigh)(const RunningSoftmaxes& softmaxes, const Patch& scores, const Patch& sums);
+  /// Divides each row by its total, which lie `step` apart. A total of 0 gives `blind`.
+  void (*normalize)(const Source& sums, const float* totals, int64_t step, float blind,
+                    const Patch& out);
+  /// For too few queries to repay packing: scores = queries * keys^T.
+  void (*score)(const Source& queries, const Source& keys, int64_t depth, const Patch& scores);
   /// The same for sums += weights * values, over `keys` keys.
   void (*mix)(const Source& weights, const Source& values, int64_t keys, const Patch& sums);
 };
