@@ -5,6 +5,8 @@ include(cmake/compilers.cmake)
 include(cmake/components.cmake)
 include(CMakeDependentOption)
 option(SKIFF_BUILD_VISION "Build the picture tasks" ${is_whole})
+cmake_dependent_option(SKIFF_BUILD_CODECS "Read and write picture files, and draw text" ON
+  "SKIFF_BUILD_VISION;NOT ANDROID;NOT EMSCRIPTEN;NOT IOS" OFF)
 cmake_dependent_option(SKIFF_BUILD_CLI "Build the skiff program" ${PROJECT_IS_TOP_LEVEL} is_whole OFF)
 option(SKIFF_BUILD_PADDLE_LITE "Install Paddle-Lite's C++ interface" ON)
 option(SKIFF_BUILD_PYTHON "Build the Python package" OFF)
@@ -34,6 +36,9 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
+if(SKIFF_BUILD_CODECS)
+  include(cmake/codecs.cmake)
+endif()
 
 add_subdirectory(src)
 include(cmake/library.cmake)

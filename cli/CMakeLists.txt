@@ -23,8 +23,5 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/hub_client_source.inc CONTE
 set(pythons ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 file(GENERATE OUTPUT $<TARGET_FILE_DIR:skiff_cli>/skiff-python.txt CONTENT "$<JOIN:${pythons},\n>\n")
 
-if(SKBUILD)
-  install(TARGETS skiff_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-else()
-  install(TARGETS skiff_cli)
-endif()
+skiff_reach_codecs(skiff_cli ${CMAKE_INSTALL_BINDIR})
+install(TARGETS skiff_cli)

@@ -178,8 +178,6 @@ skiff_dependency(OpenCLHeaders OpenCL::Headers KhronosGroup/OpenCL-Headers v2024
   159f2a550592bae49859fee83d372acd152328fdf95c0dcd8b9409f8fad5db93 HEADER CL/cl.h FOLDER .)
 skiff_dependency(CLI11 CLI11::CLI11 CLIUtils/CLI11 v2.4.1
   73b7ec52261ce8fe980a29df6b4ceb66243bb0b779451dbd3d014cfec9fdbb58 HEADER CLI/App.hpp FOLDER include)
-skiff_dependency(stb stb::headers nothings/stb 5c205738c191bcb0abc65c4febfa9bd25ff35234
-  cfeab9f800961882d6d22ddf36e965523b33002f4f937de08321304c9ba72af3 HEADER stb_image.h FOLDER .)
 skiff_dependency(exif exif::exif libexif/libexif v0.6.25
   7c9eba99aed3e6594d8c3e85861f1c6aaf450c218621528bc989d3b3e7a26307 ASSET libexif-0.6.25.tar.bz2
   HEADER libexif/exif-data.h FOLDER . SOURCES libexif/*.c libexif/*/*.c)

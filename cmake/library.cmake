@@ -47,6 +47,17 @@ function(skiff_shared_library target)
   endif()
 endfunction()
 
+# skiff_reach_codecs(TARGET FOLDER): the target will be installed in FOLDER, and has the picture
+# tasks linked in.
+function(skiff_reach_codecs target folder)
+  if(SKIFF_BUILD_CODECS)
+    cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+    cmake_path(APPEND CMAKE_INSTALL_PREFIX ${skiff_codec_folder} OUTPUT_VARIABLE codecs)
+    cmake_path(RELATIVE_PATH codecs BASE_DIRECTORY ${folder})
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${skiff_beside}/${codecs})
+  endif()
+endfunction()
+
 # skiff_pkg_config(NAME DESCRIPTION text [REQUIRES package...] LIBS flag... [PRIVATE flag...])
 #
 # Paths are relative to the file, so the installed tree may move.
@@ -113,6 +124,14 @@ if(SKIFF_BUILD_VISION)
   # The copies come first, or they would clash with the same names in a DLL's import library.
   target_link_libraries(vision PRIVATE skiff_base skiff_vision_dependencies PUBLIC skiff)
   install(TARGETS vision EXPORT skiff)
+  if(SKBUILD)
+    skiff_reach_codecs(vision lib)
+  else()
+    skiff_reach_codecs(vision ${CMAKE_INSTALL_LIBDIR})
+  endif()
+  if(SKIFF_BUILD_CODECS)
+    install(PROGRAMS ${skiff_codec_files} DESTINATION ${skiff_codec_folder})
+  endif()
   skiff_pkg_config(skiff-vision DESCRIPTION "Skiff's picture tasks"
     REQUIRES skiff LIBS -lskiff_vision)
 endif()

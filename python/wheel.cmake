@@ -1,4 +1,4 @@
-# What a wheel holds beside the Python files and the command. The prefix is the package's folder.
+# What a wheel holds beside the Python files. The prefix is the package's folder.
 #
 # The command and the extension use the core's internals, which the shared library does not export,
 # so each has the core linked in. The archive is left out: it would be a fourth copy, and would need
@@ -11,7 +11,20 @@ endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
 
+# The command lies in the package, where it can find the codecs, and skiff_command starts it. On
+# Windows the extension finds DLLs only beside itself, so all that needs them lies there.
+set(programs bin)
+set(codecs ${skiff_codec_folder})
+if(WIN32)
+  set(programs .)
+  set(codecs .)
+endif()
+skiff_reach_codecs(skiff_python .)
 install(TARGETS skiff_python DESTINATION .)
+install(TARGETS skiff_cli DESTINATION ${programs})
+if(SKIFF_BUILD_CODECS)
+  install(PROGRAMS ${skiff_codec_files} DESTINATION ${codecs})
+endif()
 
 # A library with a private C++ runtime would keep its own count of the exceptions in flight, and
 # leave the application's std::uncaught_exceptions() too low. Linked against this stand-in, it takes
@@ -31,7 +44,7 @@ endif()
 # A wheel cannot hold links, so each library is one file, named by its soname.
 set_property(TARGET skiff vision PROPERTY VERSION)
 install(TARGETS skiff vision EXPORT wheel
-  LIBRARY DESTINATION lib NAMELINK_SKIP ARCHIVE DESTINATION lib RUNTIME DESTINATION bin)
+  LIBRARY DESTINATION lib NAMELINK_SKIP ARCHIVE DESTINATION lib RUNTIME DESTINATION ${programs})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/skiff TYPE INCLUDE)
 if(SKIFF_BUILD_PADDLE_LITE)
   install(TARGETS paddle_lite EXPORT wheel)

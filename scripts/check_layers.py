@@ -34,7 +34,8 @@ INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 PORTABLE = re.compile(
     r"[a-z_]+|std(bool|def|int)\.h|(immintrin|arm_neon|riscv_vector)\.h"
     r"|(cpuinfo|xxhash|verilated|Vaccelerator)\.h"
-    r"|stb_\w+\.h|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
+    r"|(jerror|jpeglib|png|tiffio|wuffs)\.h|(freetype|webp)/.*"
+    r"|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
 )
 # The tables of formats, back ends, kernels and lowerings.
 TABLES = re.compile(

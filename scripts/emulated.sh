@@ -29,7 +29,7 @@ build_tests() {
   install_core conformance_test cpu_test
   cmake -S "$root/examples/installed/c" -B "$build_folder/application" -G Ninja \
     --toolchain "$toolchain" -Dskiff_DIR="$prefix/lib/cmake/skiff" -DCMAKE_BUILD_TYPE=MinSizeRel \
-    -DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES="$SKIFF_SOURCES" >/dev/null
+    >/dev/null
   compile "$target/application"
 }
 
@@ -51,7 +51,9 @@ classify_on() {
     return
   fi
   step "Classifying a photo on $*"
-  found=$("$@" -L "/usr/$triple" "$build_folder/application/classify" "$model" "$data/images/pelican.jpg")
+  need_packages libjpeg-turbo-progs
+  djpeg "$data/images/pelican.jpg" >"$build_folder/pelican.ppm"
+  found=$("$@" -L "/usr/$triple" "$build_folder/application/classify" "$model" "$build_folder/pelican.ppm")
   echo "$found"
   [[ $found =~ ^$pelican\ (0\.9[0-9]*|1)$ ]] || die 1 "expected class $pelican, with a score of 0.9 or more"
 }

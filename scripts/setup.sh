@@ -13,7 +13,8 @@ if [[ -d $data ]]; then data=$(cd "$data" && pwd -P); elif [[ $data != /* ]]; th
 build_packages=(
   ccache cmake g++ ninja-build pkg-config
   libcli11-dev libcpuinfo-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
-  libstb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
+  libfreetype-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev
+  libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv
 )
@@ -100,12 +101,41 @@ need_package_sources() {
   SKIFF_SOURCES=${SKIFF_SOURCES:-$root/build/package-sources} need_sources \
     CLI11=cli11 GTest=googletest OpenCLHeaders=khronos-opencl-headers cpuinfo=cpuinfo \
     exif=libexif fast_float=fast-float flatbuffers=flatbuffers fmt=fmtlib \
-    nlohmann_json=nlohmann-json3 protozero=protozero stb=libstb xxhash=xxhash yaml-cpp=yaml-cpp
+    nlohmann_json=nlohmann-json3 protozero=protozero xxhash=xxhash yaml-cpp=yaml-cpp
 }
+
+# need_archives PLATFORM [NAME...]: copies of what cmake/archives.txt lists for that platform, or
+# only of those named. CMake holds each to its checksum, and would otherwise download it.
+need_archives() (
+  archives=${SKIFF_ARCHIVES:-$HOME/.cache/skiff-archives}
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  while read -r platform name sha256 address; do
+    file=${address##*/}
+    [[ ($platform == any || $platform == "$1") && ! -f $archives/$sha256/$file ]] || continue
+    [[ $# == 1 || " ${*:2} " == *" $name "* ]] || continue
+    step "Fetching $file"
+    rm -rf "$work/got"
+    if [[ $file == *.conda ]]; then
+      command -v micromamba >/dev/null || continue
+      CONDA_PKGS_DIRS=$work/got micromamba create --quiet --yes --download-only \
+        --prefix "$work/unused" "$address" >&2
+    else
+      [[ -x $work/venv/bin/pip ]] || python3 -m venv "$work/venv"
+      tags=${file%.whl} wheel=()
+      [[ $file != *.whl ]] || wheel=(--python-version 3.12 --platform "${tags##*[-.]}")
+      "$work/venv/bin/pip" download --quiet --disable-pip-version-check --no-deps \
+        ${wheel[@]+"${wheel[@]}"} --dest "$work/got" "$address#sha256=$sha256" >&2
+    fi </dev/null
+    mkdir -p "$archives/$sha256"
+    find "$work/got" -name "$file" -exec mv {} "$archives/$sha256" \;
+  done <"$root/cmake/archives.txt"
+)
 
 # build PRESET [TARGET...]
 build() {
   need_sources cpuinfo=cpuinfo # Debian 12's is old, and only a shared library
+  need_archives "linux-$(uname -m)" libheif pdfium wuffs
   step "Building ($1)"
   if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
   (

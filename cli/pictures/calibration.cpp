@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "base/ascii.h"
 #include "base/error.h"
+#include "cli/pictures/files.h"
 #include "cli/pictures/pictures.h"
 #include "tools/quantize/text_networks.h"
 #include "vision/config/metadata.h"
@@ -47,15 +49,16 @@ NamedTensors inputs_for(vision::ModelRunner& runner, const vision::Image& image)
   return named;
 }
 
-/// A part of a picture, in fractions of its sides.
+/// A page, or a part of one in fractions of its sides.
 struct PictureCrop {
-  std::string file;
+  PageName name;
+  std::optional<vision::Pages> pages;  ///< kept open only where there are several
   float left = 0;
   float right = 1;
   float margin = 0;  ///< above and below
 
   vision::Image read() const {
-    vision::Image image = vision::Image::read(file);
+    vision::Image image = pages ? pages->at(name.number - 1) : vision::Image::read(name.file);
     if (left == 0 && right == 1) return image;
     const auto at = [&](float x, float y) {
       return vision::Point{x * static_cast<float>(image.width()),
@@ -66,14 +69,28 @@ struct PictureCrop {
   }
 };
 
+std::vector<PictureCrop> whole_pages(const std::vector<std::string>& files) {
+  std::vector<PictureCrop> all;
+  for (const std::string& file : files) {
+    const vision::Pages pages = vision::Pages::read(file);
+    for (int number = 1; number <= pages.size(); ++number) {
+      all.push_back({{file, number, pages.size()}});
+      if (pages.size() > 1) all.back().pages = pages;
+    }
+  }
+  return all;
+}
+
 /// `ocr` reads a line at its full height, so a long one is cut to the input's shape, and not
 /// shrunk.
-void cut_line(const std::string& file, const Shape& input, std::vector<PictureCrop>& crops) {
-  const vision::Image line = vision::Image::read(file);
+void cut_line(const PictureCrop& page, const Shape& input, std::vector<PictureCrop>& crops) {
+  const vision::Image line = page.read();
   const auto parts = static_cast<int>(std::ceil(static_cast<double>(line.width() * input[2]) /
                                                 static_cast<double>(line.height() * input[3])));
   const auto share = [&](int part) { return static_cast<float>(part) / static_cast<float>(parts); };
-  for (int part = 0; part < parts; ++part) crops.push_back({file, share(part), share(part + 1)});
+  for (int part = 0; part < parts; ++part) {
+    crops.push_back({page.name, page.pages, share(part), share(part + 1)});
+  }
 }
 
 /// Whether nothing but this task's default says what values the model takes.
@@ -91,13 +108,13 @@ struct Confidence {
 };
 
 Confidence confidence(const Model& model, const vision::Settings& settings,
-                      std::span<const std::string> files) {
+                      std::span<const PictureCrop> pages) {
   vision::Classifier classifier(model, settings, {.threads = 1});
   std::map<int, double> best;
   Confidence result;
-  for (const std::string& file : files) {
-    const auto top = classifier.classify(vision::Image::read(file))[0];
-    const double share = top.score / static_cast<double>(files.size());
+  for (const PictureCrop& page : pages) {
+    const auto top = classifier.classify(page.read())[0];
+    const double share = top.score / static_cast<double>(pages.size());
     result.mean += share;
     best[top.index] = std::max(best[top.index], share);
   }
@@ -110,14 +127,14 @@ Confidence confidence(const Model& model, const vision::Settings& settings,
 /// would all be clamped. With the wrong size, a classifier gives most pictures the same few
 /// classes. Large values make any network sure, so that counts only if it also tells them apart.
 void check_size_of_values(const Model& model, vision::Settings given,
-                          std::span<const std::string> files) {
+                          std::span<const PictureCrop> pages) {
   constexpr size_t kTried = 8;
   constexpr size_t kFewestClasses = 4;
-  files = files.first(std::min(files.size(), kTried));
-  const Confidence usual = confidence(model, given, files);
+  pages = pages.first(std::min(pages.size(), kTried));
+  const Confidence usual = confidence(model, given, pages);
   if (usual.mean >= 0.6) return;
   given["preset"] = "caffe";
-  const Confidence rival = confidence(model, given, files);
+  const Confidence rival = confidence(model, given, pages);
   require(rival.classes < kFewestClasses || rival.distinct < std::max(2 * usual.distinct, 0.4),
           "the model does not say how to prepare its pictures, and the default seems wrong: its "
           "top score is {:.2f} with --preset imagenet, and {:.2f} with --preset caffe; name one",
@@ -126,7 +143,7 @@ void check_size_of_values(const Model& model, vision::Settings given,
 
 void check_defaults(const Model& model, const vision::Settings& given,
                     const std::vector<vision::Setting>& settings,
-                    const std::vector<std::string>& files) {
+                    std::span<const PictureCrop> pages) {
   const Shape output = model.outputs()[0].shape.value_or(Shape());
   require(!rests_on_default(settings, "paddle-seg") || output.rank() != 4 || output[1] != 1,
           "the model gives one map, as a segmenter and a text detector both do, and does not say "
@@ -134,7 +151,7 @@ void check_defaults(const Model& model, const vision::Settings& given,
   const bool classifies = model.outputs().size() == 1 && output.rank() >= 2 && output[1] > 1 &&
                           output.slice(2, output.rank()) == Shape::filled(output.rank() - 2, 1);
   if (classifies && rests_on_default(settings, "imagenet")) {
-    check_size_of_values(model, given, files);
+    check_size_of_values(model, given, pages);
   }
 }
 
@@ -161,20 +178,21 @@ tools::Samples picture_samples(const Model& model, const std::vector<std::string
     if (source == vision::kFromInput && model.format() != "onnx") metadata["skiff." + name] = value;
   }
   print_settings(config.used());
-  check_defaults(model, given, config.used(), files);
+  const std::vector<PictureCrop> pages = whole_pages(files);
+  check_defaults(model, given, config.used(), pages);
 
   const std::string preset = given.contains("preset") ? lower_case(given["preset"]) : "";
   std::vector<PictureCrop> crops;
   if (preset == "ppocr-rec" || preset == "ppocr-cls") {
-    const Shape input = inputs_for(*runner, vision::Image::read(files[0]))[0].tensor.shape();
-    for (const std::string& file : files) cut_line(file, input, crops);
+    const Shape input = inputs_for(*runner, pages[0].read())[0].tensor.shape();
+    for (const PictureCrop& page : pages) cut_line(page, input, crops);
   } else {
-    for (const std::string& file : files) crops.push_back({file});
+    crops = pages;
   }
   // Something must be held out, so a lone picture is joined by a closer view of it.
-  if (crops.size() == 1) crops.push_back({files[0], 0.15F, 0.85F, 0.15F});
+  if (crops.size() == 1) crops.push_back({pages[0].name, pages[0].pages, 0.15F, 0.85F, 0.15F});
   return {crops.size(), [=](size_t i) { return inputs_for(*runner, crops[i].read()); },
-          [=](size_t i) { return "'" + crops[i].file + "'"; }};
+          [=](size_t i) { return crops[i].name.text(); }};
 }
 
 }  // namespace skiff::cli

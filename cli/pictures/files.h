@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,18 @@ namespace skiff::cli {
 std::vector<std::string> list_pictures(const std::vector<std::string>& arguments,
                                        const std::vector<std::string>& targets = {});
 
+/// Which page of which file.
+struct PageName {
+  std::string file;
+  int number = 0;  ///< from 1
+  int count = 0;   ///< 0 for a file that did not open
+
+  /// "'a.png'", or "page 2 of 'a.pdf'" where there are several.
+  std::string text() const;
+};
+
 /// Where a flag such as --draw puts its results: in the one file that it names, or in a folder, as
-/// PNG files named after the pictures.
+/// PNG files named after the pictures. Pages get their numbers: "scan-01.png", "scan-02.png".
 class DrawingFiles {
  public:
   /// An empty `target` writes nothing. Throws UsageError where it would overwrite one of the
@@ -24,12 +35,18 @@ class DrawingFiles {
   DrawingFiles(const std::string& target, const std::vector<std::string>& pictures);
 
   explicit operator bool() const { return !files_.empty(); }
-  const std::string& file_for(const std::string& picture) const { return files_.at(picture); }
   bool shares_a_file_with(const DrawingFiles& other) const;
-  void write(const std::string& picture, const vision::Image& image) const;
+  /// Returns the file's path.
+  std::string write(const PageName& page, const vision::Image& image);
 
  private:
-  std::map<std::string, std::string> files_;
+  /// `stem` and `extension`, with a number between if another drawing of this run has that path.
+  std::string claim(const std::string& stem, const std::string& extension);
+  void check_may_write(const std::string& file) const;
+
+  std::map<std::string, std::string> files_;  ///< by picture
+  std::set<std::string> claimed_;
+  std::set<std::pair<uint64_t, uint64_t>> originals_;
 };
 
 }  // namespace skiff::cli

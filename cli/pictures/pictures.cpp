@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <cstdio>
-#include <optional>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,20 +13,35 @@
 namespace skiff::cli {
 namespace {
 
-/// One line on a terminal, which is wiped before anything else is printed.
+/// Says on stderr where the loop is. A terminal gets one line, which is wiped before anything else
+/// is printed. A log gets a line now and then, and only within a file of several pages.
 class Progress {
  public:
-  Progress(size_t done, size_t total) : shown_(total > 1 && platform::stderr_is_terminal()) {
-    if (shown_) print_progress(skiff::format("\rpicture {} of {}", done + 1, total));
+  explicit Progress(size_t files) : files_(files) {}
+
+  void show(size_t file, int page, int pages) {
+    std::vector<std::string> parts;
+    if (files_ > 1) parts.push_back(skiff::format("picture {} of {}", file + 1, files_));
+    if (pages > 1) parts.push_back(skiff::format("page {} of {}", page, pages));
+    if (platform::stderr_is_terminal()) {
+      is_shown_ = !parts.empty();
+      if (is_shown_) print_progress("\r" + join(parts, ", "));
+    } else if (pages > 1 && now_seconds() - logged_ >= kSecondsBetweenLines) {
+      print_progress(join(parts, ", ") + "\n");
+      logged_ = now_seconds();
+    }
   }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (shown_) print_progress("\r\x1b[K");
+
+  void wipe() {
+    if (std::exchange(is_shown_, false)) print_progress("\r\x1b[K");
   }
 
  private:
-  bool shown_;
+  static constexpr double kSecondsBetweenLines = 2;
+
+  size_t files_;
+  bool is_shown_ = false;
+  double logged_ = now_seconds();
 };
 
 class PictureLoop {
@@ -39,49 +54,72 @@ class PictureLoop {
     }
   }
 
-  int run() const {
-    int status = kSuccess;
+  int run() {
     for (size_t index = 0; index < pictures_.size(); ++index) {
-      const std::string& picture = pictures_[index];
       try {
-        answer_one(index);
+        answer_file(index);
       } catch (const Error& error) {
-        const std::string message = error.what();
-        const bool names_it = message.find("'" + picture + "'") != std::string::npos;
-        print_error(names_it ? message : skiff::format("'{}': {}", picture, message));
-        if (json_) print_json(Json::object({{"file", picture}, {"error", message}}));
-        status = kFailure;
+        report({pictures_[index]}, error.what());
       }
-      std::fflush(stdout);
     }
-    return status;
+    return status_;
   }
 
  private:
-  void answer_one(size_t index) const {
-    const std::string& picture = pictures_[index];
-    require(!is_folder(picture), "'{}' holds no pictures", picture);
-    std::optional<Progress> progress(std::in_place, index, pictures_.size());
-    const Page page = {.file = picture, .image = vision::Image::read(picture)};
-    const vision::Image& image = page.image;
+  void answer_file(size_t index) {
+    const std::string& file = pictures_[index];
+    require(!is_folder(file), "'{}' holds no pictures", file);
+    const vision::Pages pages = vision::Pages::read(file, arguments_.pages);
+    for (PageName name = {file, 1, pages.size()}; name.number <= name.count; ++name.number) {
+      progress_.show(index, name.number, name.count);
+      try {
+        answer_page(name, {file, name.number, name.count, pages.at(name.number - 1)});
+      } catch (const Error& error) {
+        report(name, error.what());
+      }
+      std::fflush(stdout);
+    }
+  }
+
+  void report(const PageName& name, const std::string& message) {
+    progress_.wipe();
+    const bool names_it = message.find(name.text()) != std::string::npos;
+    print_error(names_it ? message : skiff::format("{}: {}", name.text(), message));
+    Json entry = entry_for(name);
+    entry.set("error", message);
+    if (json_) print_json(entry);
+    std::fflush(stdout);
+    status_ = kFailure;
+  }
+
+  static Json entry_for(const PageName& name) {
+    if (name.count <= 1) return Json::object({{"file", name.file}});
+    return Json::object({{"file", name.file}, {"page", name.number}, {"pages", name.count}});
+  }
+
+  void answer_page(const PageName& name, const Page& page) {
     const PictureResult answer = answer_(page);
-    Json entry = Json::object({{"file", picture},
-                               {"width", image.width()},
-                               {"height", image.height()},
-                               {answer.json_key, answer.json}});
-    if (drawings_) drawings_.write(picture, answer.draw());
-    if (masks_) masks_.write(picture, answer.mask());
-    if (drawings_) entry.set("drawing", drawings_.file_for(picture));
-    if (masks_) entry.set("mask", masks_.file_for(picture));
+    Json entry = entry_for(name);
+    entry.set("width", page.image.width());
+    entry.set("height", page.image.height());
+    entry.set(answer.json_key, answer.json);
+    if (drawings_) entry.set("drawing", drawings_.write(name, answer.draw()));
+    if (masks_) entry.set("mask", masks_.write(name, answer.mask()));
     const double seconds = arguments_.time ? warm_seconds(page) : 0;
     if (arguments_.time) entry.set("seconds", seconds);
-    progress.reset();
+    progress_.wipe();
 
     if (answer.print) return answer.print();
     if (json_) return print_json(entry);
-    if (pictures_.size() > 1) print_line("{}==> {} <==", index == 0 ? "" : "\n", visible(picture));
+    if (pictures_.size() > 1 || name.count > 1) print_heading(name);
     print_table(answer.alignment, answer.rows);
     if (arguments_.time) print_line("{:.2f} ms on {}", seconds * 1e3, task_.device());
+  }
+
+  void print_heading(const PageName& name) {
+    const std::string page = name.count > 1 ? skiff::format(", page {}", name.number) : "";
+    print_line("{}==> {}{} <==", std::exchange(has_printed_, true) ? "\n" : "", visible(name.file),
+               page);
   }
 
   /// The first run also planned, and perhaps compiled. This is the best of a few more.
@@ -104,13 +142,20 @@ class PictureLoop {
       list_pictures(arguments_.pictures, {arguments_.draw, arguments_.mask});
   DrawingFiles drawings_{arguments_.draw, pictures_};
   DrawingFiles masks_{arguments_.mask, pictures_};
+  Progress progress_{pictures_.size()};
+  bool has_printed_ = false;
+  int status_ = kSuccess;
 };
 
 }  // namespace
 
 Flags PictureArguments::flags(Flags own) {
   own.insert(own.end(),
-             {{"pictures", "", "JPEG, PNG or BMP files, or folders of them", &pictures, kRequired},
+             {{"pictures", "", "Pictures, PDFs or folders of them; - is standard input", &pictures,
+               kRequired},
+              {"--dpi", "N",
+               "How finely to draw a PDF; at 0, a scan keeps its pixels and other pages get 200",
+               &pages.dpi},
               {"--draw", "PATH", "Write annotated pictures: to a folder, or one to a file", &draw},
               {"-v,--verbose", "", "Print the settings in use, and where each came from", &verbose},
               {"--time", "", "Print the time from pixels to answer, once warm", &time}});

@@ -18,13 +18,14 @@ struct PictureArguments {
   std::vector<std::string> pictures;
   std::string draw;
   std::string mask;
+  vision::PageOptions pages;
   bool verbose = false;
   bool time = false;
   Options options;
   /// By flag, such as "--size". Those that were not given are empty.
   std::map<std::string, std::string> values;
 
-  /// `own`, with the pictures, --draw, --verbose and --time after them.
+  /// `own`, with the pictures, --dpi, --draw, --verbose and --time after them.
   Flags flags(Flags own);
   /// A flag for each setting that these tasks take: a vision::TaskSet.
   void add_settings(Flags& flags, unsigned tasks, std::string_view prefix = {});
@@ -56,7 +57,7 @@ struct PictureResult {
   std::function<void()> print = nullptr;
 };
 
-/// Prints an answer for each picture, or an error, and goes on. Returns the exit status.
+/// Prints an answer for each page, or an error, and goes on. Returns the exit status.
 int answer_pictures(const PictureArguments& arguments, const vision::Task& task, bool json,
                     const std::function<PictureResult(const Page&)>& answer);
 

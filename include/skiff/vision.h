@@ -10,6 +10,7 @@
 #include "skiff/vision/detector.h"
 #include "skiff/vision/draw.h"
 #include "skiff/vision/image.h"
+#include "skiff/vision/pages.h"
 #include "skiff/vision/segmenter.h"
 #include "skiff/vision/settings.h"
 #include "skiff/vision/text_reader.h"

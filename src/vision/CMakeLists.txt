@@ -1,22 +1,28 @@
 # A library of its own, so that the core needs none of these dependencies.
 if(SKIFF_BUILD_VISION)
   skiff_require(nlohmann_json)
-  skiff_require(stb)
-  skiff_require_exif()
   skiff_require_yaml()
   add_library(skiff_vision_dependencies INTERFACE)
-  target_link_libraries(skiff_vision_dependencies INTERFACE exif::exif yaml-cpp::parser)
+  target_link_libraries(skiff_vision_dependencies INTERFACE yaml-cpp::parser)
 
-  skiff_layer(vision USES base runtime)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  if(SKIFF_BUILD_CODECS)
+    list(REMOVE_ITEM sources files/no_codecs.cpp)
+    target_link_libraries(skiff_vision_dependencies INTERFACE skiff_codecs)
+  else()
+    list(FILTER sources EXCLUDE REGEX "^(codecs/|draw/font)")
+  endif()
+  skiff_layer(vision USES base runtime SOURCES ${sources})
   target_link_libraries(skiff_vision PRIVATE
-    skiff_vision_dependencies stb::headers $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    skiff_vision_dependencies $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   # Only this file needs the parsers' large headers.
   set_source_files_properties(config/toolkits/document.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
   # What needs none of them, so that a cross-build can test it.
   skiff_layer(vision USES base
-    SOURCES image/image.cpp image/storage.cpp ocr/reading_order.cpp ocr/text_boxes.cpp
+    SOURCES image/flatten.cpp image/image.cpp image/storage.cpp
+            ocr/reading_order.cpp ocr/text_boxes.cpp
             preprocess/resample.cpp preprocess/resize_geometry.cpp preprocess/resize_weights.cpp)
 endif()
 
@@ -24,7 +30,8 @@ endif()
 target_compile_options(skiff_vision PRIVATE -ffp-contract=off)
 
 # The loops over pixels and scores. At -O2 GCC vectorises only those whose length it knows.
-set_source_files_properties(image/storage.cpp preprocess/resample.cpp scores.cpp
+set_source_files_properties(codecs/codecs.cpp image/flatten.cpp image/storage.cpp
+  preprocess/resample.cpp scores.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
-set_source_files_properties(detect/masks.cpp draw/draw.cpp image/stb.cpp ocr/text_boxes.cpp segmenter.cpp
+set_source_files_properties(detect/masks.cpp draw/draw.cpp ocr/text_boxes.cpp segmenter.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -13,8 +13,8 @@ static void check(int succeeded, const char* message) {
 
 int main(int argc, char** argv) {
   static float planes[kInputFloats];
-  check(argc == 3, "usage: classify MODEL PHOTO");
-  check(read_photo(argv[2], planes), "cannot read the photo");
+  check(argc == 3, "usage: classify MODEL PHOTO.ppm");
+  check(read_photo(argv[2], planes), "cannot read the photo as binary PPM");
 
   const int64_t shape[] = {1, 3, kSide, kSide};
   skiff_model* model = NULL;

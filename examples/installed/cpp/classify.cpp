@@ -7,10 +7,10 @@
 #include "../photo.h"
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw skiff::Error("usage: classify MODEL PHOTO");
+  if (argc != 3) throw skiff::Error("usage: classify MODEL PHOTO.ppm");
   skiff::Tensor input(skiff::DType::kFloat32, {1, 3, kSide, kSide});
   if (read_photo(argv[2], input.values<float>().data()) == 0) {
-    throw skiff::Error("cannot read the photo");
+    throw skiff::Error("cannot read the photo as binary PPM");
   }
   skiff::Predictor predictor(argv[1]);
   const skiff::Tensor output = predictor.run(input).at(0).tensor;

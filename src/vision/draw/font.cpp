@@ -1,7 +1,10 @@
 #include "vision/draw/font.h"
 
+#include <freetype/freetype.h>
+
 #include <algorithm>
 
+#include "base/file.h"
 #include "vision/text.h"
 
 namespace skiff::vision {
@@ -28,71 +31,73 @@ constexpr const char* kFontFiles[] = {
 #endif
 };
 
-/// Adds a glyph whose origin is at (x, baseline), as far as it lies within the bitmap.
-void stamp(TextBitmap& bitmap, const stbtt_fontinfo& font, float scale, int character, float x,
-           int baseline) {
-  Size size;
-  int left = 0;
-  int top = 0;
-  const std::unique_ptr<uint8_t, void (*)(uint8_t*)> glyph(
-      stbtt_GetCodepointBitmapSubpixel(&font, scale, scale, x - std::floor(x), 0, character,
-                                       &size.width, &size.height, &left, &top),
-      [](uint8_t* pixels) { stbtt_FreeBitmap(pixels, nullptr); });
-  if (!glyph) return;
-  left += static_cast<int>(x);
-  top += baseline;
-  for (int y = std::max(top, 0); y < std::min(top + size.height, bitmap.size.height); ++y) {
-    for (int column = std::max(left, 0); column < std::min(left + size.width, bitmap.size.width);
-         ++column) {
+/// Adds a rendered glyph whose origin is at (x, baseline), as far as it lies within the bitmap.
+void stamp(TextBitmap& bitmap, const FT_GlyphSlotRec& glyph, int x, int baseline) {
+  const int left = x + glyph.bitmap_left;
+  const int top = baseline - glyph.bitmap_top;
+  const int right = std::min(left + static_cast<int>(glyph.bitmap.width), bitmap.size.width);
+  const int bottom = std::min(top + static_cast<int>(glyph.bitmap.rows), bitmap.size.height);
+  for (int y = std::max(top, 0); y < bottom; ++y) {
+    for (int column = std::max(left, 0); column < right; ++column) {
       uint8_t& pixel = bitmap.coverage[int64_t{y} * bitmap.size.width + column];
-      pixel = std::max(pixel, glyph.get()[(y - top) * size.width + column - left]);
+      pixel = std::max(pixel, glyph.bitmap.buffer[(y - top) * glyph.bitmap.pitch + column - left]);
     }
   }
 }
 
 }  // namespace
 
-Fonts::Fonts() {
+struct Fonts::Faces {
+  std::vector<MappedFile> files;
+  std::unique_ptr<FT_LibraryRec_, decltype(&FT_Done_FreeType)> library{nullptr, FT_Done_FreeType};
+  std::vector<FT_Face> all;  ///< which the library owns
+
+  FT_Face face_for(char32_t character) const {
+    for (FT_Face face : all) {
+      if (FT_Get_Char_Index(face, character) != 0) return face;
+    }
+    return all.front();
+  }
+};
+
+Fonts::Fonts() : faces_(std::make_shared<Faces>()) {
+  FT_Library library = nullptr;
+  require(FT_Init_FreeType(&library) == 0, "FreeType did not start");
+  faces_->library.reset(library);
   for (const char* path : kFontFiles) {
     if (!is_file(path)) continue;
-    Face& face = faces_.emplace_back(Face{MappedFile(path)});
-    const auto* data = reinterpret_cast<const uint8_t*>(face.file.bytes().data());
-    const int offset = data == nullptr ? -1 : stbtt_GetFontOffsetForIndex(data, 0);
-    if (offset < 0 || stbtt_InitFont(&face.info, data, offset) == 0) faces_.pop_back();
+    const Bytes file = faces_->files.emplace_back(path).bytes();
+    FT_Face face = nullptr;
+    if (FT_New_Memory_Face(library, reinterpret_cast<const FT_Byte*>(file.data()),
+                           static_cast<FT_Long>(file.size()), 0, &face) == 0) {
+      faces_->all.push_back(face);
+    }
   }
-}
-
-const stbtt_fontinfo& Fonts::font_for(int character) const {
-  for (const Face& face : faces_) {
-    if (stbtt_FindGlyphIndex(&face.info, character) != 0) return face.info;
-  }
-  return faces_.front().info;
 }
 
 TextBitmap Fonts::render(std::string_view text, int height) const {
-  if (faces_.empty()) return {};
+  if (faces_->all.empty()) return {};
   const std::u32string characters = code_points(text).value_or(U"?");
-  const float em = static_cast<float>(height) * 0.8F;
-  // Calls `visit` for each character, and returns the width.
-  const auto lay_out = [&](const auto& visit) {
-    float x = em / 4;
-    for (const char32_t point : characters) {
-      const auto character = static_cast<int>(point);
-      const stbtt_fontinfo& font = font_for(character);
-      const float scale = stbtt_ScaleForMappingEmToPixels(&font, em);
-      visit(font, scale, character, x);
-      int advance = 0;
-      stbtt_GetCodepointHMetrics(&font, character, &advance, nullptr);
-      x += static_cast<float>(advance) * scale;
+  constexpr int64_t kPixel = 64;  // in FreeType's units
+  const int64_t em = height * kPixel * 4 / 5;
+  for (FT_Face face : faces_->all) FT_Set_Char_Size(face, 0, static_cast<FT_F26Dot6>(em), 0, 0);
+  // Returns the width, and draws if there is a bitmap.
+  const auto lay_out = [&](TextBitmap* bitmap) {
+    const FT_Int32 flags = FT_LOAD_NO_HINTING | FT_LOAD_NO_BITMAP | (bitmap ? FT_LOAD_RENDER : 0);
+    int64_t x = em / 4;
+    for (size_t i = 0; i < characters.size() && x < kMaxSide * kPixel; ++i) {
+      FT_Face face = faces_->face_for(characters[i]);
+      FT_Vector fraction = {static_cast<FT_Pos>(x % kPixel), 0};
+      FT_Set_Transform(face, nullptr, &fraction);
+      if (FT_Load_Char(face, characters[i], flags) != 0) continue;
+      if (bitmap) stamp(*bitmap, *face->glyph, static_cast<int>(x / kPixel), height * 31 / 40);
+      x += face->glyph->advance.x;
     }
-    return x + em / 4;
+    return static_cast<int>(std::min<int64_t>((x + em / 4) / kPixel + 1, kMaxSide));
   };
-  TextBitmap bitmap = {
-      {std::min(static_cast<int>(lay_out([](const auto&...) {})) + 1, kMaxSide), height}};
+  TextBitmap bitmap = {{lay_out(nullptr), height}};
   bitmap.coverage.resize(bitmap.size.area());
-  lay_out([&](const stbtt_fontinfo& font, float scale, int character, float x) {
-    stamp(bitmap, font, scale, character, x, static_cast<int>(em * 0.97F));
-  });
+  lay_out(&bitmap);
   return bitmap;
 }
 

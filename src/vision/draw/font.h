@@ -1,14 +1,12 @@
-// Renders text with the system's fonts.
+// Renders text with the system's fonts, by FreeType.
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "base/file.h"
 #include "vision/image/geometry.h"
-#include "vision/image/stb.h"
 
 namespace skiff::vision {
 
@@ -23,17 +21,13 @@ class Fonts {
   /// Opens those of some well-known font files that this machine has.
   Fonts();
 
-  /// Each character comes from the first font that has it. Empty where there are no fonts.
+  /// Each character comes from the first font that has it. Empty where there are no fonts, and in
+  /// a build without codecs.
   TextBitmap render(std::string_view text, int height) const;
 
  private:
-  struct Face {
-    MappedFile file;
-    stbtt_fontinfo info{};
-  };
-  const stbtt_fontinfo& font_for(int character) const;
-
-  std::deque<Face> faces_;
+  struct Faces;
+  std::shared_ptr<Faces> faces_;
 };
 
 }  // namespace skiff::vision

@@ -15,10 +15,46 @@ Image image_of(Storage storage) {
   return Image(std::make_shared<const Storage>(std::move(storage)));
 }
 
-StridedPlane strided_plane(Image::Plane plane, int64_t x_stride, int64_t row_bytes) {
-  require(plane.stride == 0 || std::abs(plane.stride) >= row_bytes,
-          "a stride of {} bytes is less than the {} bytes in a row", plane.stride, row_bytes);
-  return {plane.data, x_stride, plane.stride == 0 ? row_bytes : plane.stride};
+/// A row has `width` pixels, of which `pixel_bytes` each are read.
+StridedPlane strided_plane(Image::YuvPlane plane, int width, int64_t pixel_bytes = 1) {
+  require(plane.data != nullptr, "the picture's pixels are a null pointer");
+  require(plane.pixel_stride > 0 && plane.pixel_stride <= kMaxSide,
+          "a pixel stride of {} bytes is not from 1 to {}", plane.pixel_stride, kMaxSide);
+  if (plane.row_stride == 0) plane.row_stride = width * plane.pixel_stride;
+  const int64_t row_bytes = (width - 1) * plane.pixel_stride + pixel_bytes;
+  require(plane.row_stride >= row_bytes || plane.row_stride <= -row_bytes,
+          "a stride of {} bytes is less than the {} bytes in a row", plane.row_stride, row_bytes);
+  return {plane.data, plane.pixel_stride, plane.row_stride};
+}
+
+StridedPlane shifted(StridedPlane plane, int64_t bytes) {
+  return {plane.origin + bytes, plane.x_stride, plane.y_stride};
+}
+
+void check_even_sides(Size size) {
+  require(size.width % 2 == 0 && size.height % 2 == 0,
+          "NV12, NV21 and I420 need even sides, not {}", size);
+}
+
+/// Of NV12, NV21 or I420, which follows the brightness unless it is `given`.
+Chroma chroma_420(const Storage& storage, Image::Plane given) {
+  check_even_sides(storage.size);
+  const auto [width, height] = storage.size;
+  const bool is_planar = storage.format == PixelFormat::kI420;
+  if (given.data == nullptr) {
+    given = {storage.pixels.at(0, height), storage.pixels.y_stride / (is_planar ? 2 : 1)};
+  }
+  const int64_t step = is_planar ? 1 : 2;
+  const StridedPlane first = strided_plane({given.data, given.stride, step}, width / 2, step);
+  const StridedPlane second = shifted(first, is_planar ? first.y_stride * (height / 2) : 1);
+  return storage.format == PixelFormat::kNv21 ? Chroma{second, first} : Chroma{first, second};
+}
+
+/// Each four bytes are Y, U, Y, V.
+Chroma chroma_yuyv(const Storage& storage) {
+  require(storage.size.width % 2 == 0, "YUYV needs an even width, not {}", storage.size.width);
+  const StridedPlane pairs = {storage.pixels.origin, 4, storage.pixels.y_stride};
+  return {.u = shifted(pairs, 1), .v = shifted(pairs, 3), .y_shift = 0};
 }
 
 /// The image's storage, after sampling it if it has no pixels of its own.
@@ -99,13 +135,31 @@ Image own_image(const Tensor& rgb) {
   return own_image(PixelFormat::kRgb, size, rgb.values<uint8_t>().data(), rgb.owner());
 }
 
+PixelBuffer::PixelBuffer(PixelFormat format, int64_t width, int64_t height)
+    : format_(format), size_{static_cast<int>(width), static_cast<int>(height)} {
+  check_picture_size(width, height);
+  // Fresh pages are zero already, so calloc touches none of a large picture's.
+  pixels_.reset(static_cast<uint8_t*>(std::calloc(bytes(), 1)), std::free);
+  require(pixels_ != nullptr, "there is no memory for a picture of {}", size_);
+}
+
+PixelBuffer PixelBuffer::copy() const {
+  PixelBuffer result(format_, size_.width, size_.height);
+  std::copy_n(row(0), bytes(), result.row(0));
+  return result;
+}
+
 Image oriented(const Image& image, int orientation) {
   const Symmetry& symmetry = kExifOrientations[orientation - 1];
   Storage storage = with_pixels(image);
   Size& size = storage.size;
   storage.pixels = symmetry.of(storage.pixels, size);
-  if (storage.chroma.origin) {
-    storage.chroma = symmetry.of(storage.chroma, {size.width / 2, size.height / 2});
+  if (storage.chroma) {
+    Chroma& chroma = *storage.chroma;
+    const Size samples = {size.width >> chroma.x_shift, size.height >> chroma.y_shift};
+    chroma.u = symmetry.of(chroma.u, samples);
+    chroma.v = symmetry.of(chroma.v, samples);
+    if (symmetry.swap_axes) std::swap(chroma.x_shift, chroma.y_shift);
   }
   if (symmetry.swap_axes) std::swap(size.width, size.height);
   return image_of(std::move(storage));
@@ -117,21 +171,33 @@ Image straightened(const Image& image, const Quad& corners, Size size) {
                    .to_source = homography(size, corners)});
 }
 
-Image Image::view(PixelFormat format, int width, int height, Plane pixels, Plane chroma) {
+Image Image::view(PixelFormat format, int width, int height, Plane pixels, Plane chroma,
+                  YuvRange range) {
   check_picture_size(width, height);
-  require(pixels.data != nullptr, "the picture's pixels are a null pointer");
   const int64_t pixel_bytes = bytes_per_pixel(format);
-  Storage storage = {
-      format, {width, height}, strided_plane(pixels, pixel_bytes, pixel_bytes * width)};
-  if (format == PixelFormat::kNv12 || format == PixelFormat::kNv21) {
-    require(width % 2 == 0 && height % 2 == 0, "NV12 and NV21 need even sides, not {}",
-            storage.size);
-    if (!chroma.data) chroma = {storage.pixels.at(0, height), storage.pixels.y_stride};
-    storage.chroma = strided_plane(chroma, 2, width);
+  Storage storage = {format,
+                     {width, height},
+                     strided_plane({pixels.data, pixels.stride, pixel_bytes}, width, pixel_bytes)};
+  if (format == PixelFormat::kNv12 || format == PixelFormat::kNv21 ||
+      format == PixelFormat::kI420) {
+    storage.chroma = chroma_420(storage, chroma);
   } else {
-    require(chroma.data == nullptr, "only NV12 and NV21 have a chroma plane");
+    require(chroma.data == nullptr, "only NV12, NV21 and I420 have a chroma plane");
+    if (format == PixelFormat::kYuyv) storage.chroma = chroma_yuyv(storage);
   }
+  if (storage.chroma) storage.chroma->range = range;
   return image_of(std::move(storage));
+}
+
+Image Image::view_yuv420(int width, int height, YuvPlane y, YuvPlane u, YuvPlane v,
+                         YuvRange range) {
+  check_picture_size(width, height);
+  check_even_sides({width, height});
+  return image_of(
+      {PixelFormat::kI420,
+       {width, height},
+       strided_plane(y, width),
+       Chroma{.u = strided_plane(u, width / 2), .v = strided_plane(v, width / 2), .range = range}});
 }
 
 int Image::width() const { return storage_->size.width; }

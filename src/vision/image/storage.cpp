@@ -13,18 +13,30 @@ using Storage = Image::Storage;
 
 uint8_t clamp_level(int level) { return static_cast<uint8_t>(std::clamp(level, 0, 255)); }
 
+/// BT.601's matrix, with 16 bits of fraction.
+struct YuvMatrix {
+  int black;
+  int luma;
+  int v_in_red;
+  int v_in_green;
+  int u_in_green;
+  int u_in_blue;
+};
+constexpr int q16(double value) { return static_cast<int>(value * 65536); }
+constexpr YuvMatrix kLimitedYuv = {16, q16(1.164), q16(1.596), q16(0.813), q16(0.391), q16(2.018)};
+constexpr YuvMatrix kFullYuv = {0, q16(1), q16(1.402), q16(0.71414), q16(0.34414), q16(1.772)};
+
 void read_yuv(const Storage& storage, int x, int y, int count, uint8_t* rgb) {
-  // BT.601's matrix for levels from 16 to 235, with 16 bits of fraction.
-  constexpr auto fixed = [](double value) { return static_cast<int>(value * 65536); };
-  const int blue_at = storage.format == PixelFormat::kNv12 ? 0 : 1;
+  const Chroma chroma = *storage.chroma;
+  const StridedPlane brightness = storage.pixels;
+  const YuvMatrix matrix = chroma.range == YuvRange::kFull ? kFullYuv : kLimitedYuv;
   for (int column = x; column < x + count; ++column, rgb += 3) {
-    const uint8_t* chroma = storage.chroma.at(column / 2, y / 2);
-    const int blue = chroma[blue_at] - 128;
-    const int red = chroma[1 - blue_at] - 128;
-    const int luma = std::max(*storage.pixels.at(column, y) - 16, 0) * fixed(1.164) + fixed(0.5);
-    rgb[0] = clamp_level((luma + red * fixed(1.596)) >> 16);
-    rgb[1] = clamp_level((luma - red * fixed(0.813) - blue * fixed(0.391)) >> 16);
-    rgb[2] = clamp_level((luma + blue * fixed(2.018)) >> 16);
+    const int u = *chroma.u.at(column >> chroma.x_shift, y >> chroma.y_shift) - 128;
+    const int v = *chroma.v.at(column >> chroma.x_shift, y >> chroma.y_shift) - 128;
+    const int luma = std::max(*brightness.at(column, y) - matrix.black, 0) * matrix.luma + q16(0.5);
+    rgb[0] = clamp_level((luma + v * matrix.v_in_red) >> 16);
+    rgb[1] = clamp_level((luma - v * matrix.v_in_green - u * matrix.u_in_green) >> 16);
+    rgb[2] = clamp_level((luma + u * matrix.u_in_blue) >> 16);
   }
 }
 
@@ -115,13 +127,13 @@ void read_straightened(const Storage& storage, int x, int y, int count, uint8_t*
 }  // namespace
 
 bool Storage::is_packed() const {
-  return !source && !chroma.origin && pixels.x_stride == bytes_per_pixel(format);
+  return !source && !chroma && pixels.x_stride == bytes_per_pixel(format);
 }
 
 void Storage::read_rgb(int x, int y, int count, uint8_t* rgb) const {
   if (source) {
     read_straightened(*this, x, y, count, rgb);
-  } else if (chroma.origin) {
+  } else if (chroma) {
     read_yuv(*this, x, y, count, rgb);
   } else {
     read_channels(*this, x, y, count, rgb);

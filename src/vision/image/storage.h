@@ -7,15 +7,17 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "skiff/vision/image.h"
 #include "vision/image/geometry.h"
 
 namespace skiff::vision {
 
-/// For NV12 and NV21, in the plane of brightness.
+/// For YUV, from one brightness to the next.
 constexpr int64_t bytes_per_pixel(PixelFormat format) {
   if (format == PixelFormat::kRgb || format == PixelFormat::kBgr) return 3;
+  if (format == PixelFormat::kYuyv) return 2;
   return format == PixelFormat::kRgba || format == PixelFormat::kBgra ? 4 : 1;
 }
 
@@ -27,11 +29,20 @@ struct StridedPlane {
   const uint8_t* at(int x, int y) const { return origin + x * x_stride + y * y_stride; }
 };
 
+/// The colour of a YUV picture. A sample covers two pixels along each axis whose shift is 1.
+struct Chroma {
+  StridedPlane u;
+  StridedPlane v;
+  int x_shift = 1;
+  int y_shift = 1;
+  YuvRange range = YuvRange::kLimited;
+};
+
 struct [[gnu::visibility("hidden")]] Image::Storage {
   PixelFormat format = PixelFormat::kRgb;
   Size size;
   StridedPlane pixels;
-  StridedPlane chroma;  ///< for NV12 and NV21: a pair of bytes for each 2x2 block
+  std::optional<Chroma> chroma;
   std::shared_ptr<const void> owner;
 
   /// For a straightened picture: what it samples, which is never itself straightened, and the
@@ -54,6 +65,28 @@ Image own_image(PixelFormat format, Size size, const uint8_t* pixels,
                 std::shared_ptr<const void> owner);
 /// From uint8 [height, width, 3].
 Image own_image(const Tensor& rgb);
+
+/// Zeroed rows without gaps, to be filled and then made an image.
+class PixelBuffer {
+ public:
+  /// Throws Error for a size past the limits, and allocates nothing then.
+  PixelBuffer(PixelFormat format, int64_t width, int64_t height);
+
+  PixelFormat format() const { return format_; }
+  Size size() const { return size_; }
+  int64_t row_bytes() const { return size_.width * bytes_per_pixel(format_); }
+  size_t bytes() const { return static_cast<size_t>(row_bytes() * size_.height); }
+  uint8_t* row(int64_t y) const { return pixels_.get() + y * row_bytes(); }
+
+  PixelBuffer copy() const;
+  /// It shares the pixels.
+  Image image() const { return own_image(format_, size_, pixels_.get(), pixels_); }
+
+ private:
+  PixelFormat format_;
+  Size size_;
+  std::shared_ptr<uint8_t> pixels_;
+};
 
 /// Applies an EXIF orientation, from 1 to 8.
 Image oriented(const Image& image, int orientation);

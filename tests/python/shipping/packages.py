@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 import version_1
 
@@ -82,9 +83,15 @@ def build_trimmed(name, cli, tailoring, *settings):
     return build_with_skiff(name, "c", *settings, targets=["classify"])
 
 
+def pelican(data):
+    """As the examples take it."""
+    path = ROOT / "build" / "pelican.ppm"
+    PIL.Image.open(data / "images" / "pelican.jpg").save(path)
+    return path
+
+
 def classify(platform, program, model, data, **environment):
-    photo = data / "images" / "pelican.jpg"
-    index, score = call(*platform.emulator, program, model, photo, **environment).split()
+    index, score = call(*platform.emulator, program, model, pelican(data), **environment).split()
     return int(index), float(score)
 
 
@@ -232,6 +239,8 @@ def test_the_installed_picture_tasks(platform, prefix, data, tmp_path):
     ]
     found = call(tmp_path / "app", *arguments, LD_LIBRARY_PATH=prefix / "lib")
     assert found.startswith("1.00 pelican")
+    for name in ("card.pdf", "card.heic"):  # whose libraries are found only at run time
+        call(prefix / "bin/skiff", "classify", arguments[0], ROOT / "tests/pictures" / name)
 
 
 def test_a_trimmed_library(platform, prefix, mobilenet, cli, data, tmp_path):
@@ -246,7 +255,7 @@ def test_a_trimmed_library(platform, prefix, mobilenet, cli, data, tmp_path):
         expect_the_same_bits(library, mobilenet, (3, 3, 224, 224), (0, 3, 224, 224))
 
     def refusal(model):
-        return call(*platform.emulator, program, model, data / "images/pelican.jpg", status=1)
+        return call(*platform.emulator, program, model, pelican(data), status=1)
 
     skiff.pack(data / SHUFFLENET, tmp_path / "other.skiff")
     lacking = re.search(r"build lacks (.*): use", refusal(tmp_path / "other.skiff"))[1]

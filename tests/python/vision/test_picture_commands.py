@@ -46,13 +46,13 @@ def test_text_and_json(cli, model, folder):
 
 
 def test_a_bad_picture_is_reported_and_the_rest_go_on(cli, model, folder, tmp_path):
-    PIL.Image.new("RGB", (8, 8)).save(folder / "m.gif")
+    PIL.Image.new("RGB", (8, 8)).save(folder / "m.gif", "PPM")
     (tmp_path / "empty").mkdir()
     result = cli("classify", model, "missing.png", tmp_path / "empty", folder, "--json", status=1)
     found = [(os.path.basename(entry["file"]), "error" in entry) for entry in entries(result)]
     assert [name for name, failed in found if failed] == ["missing.png", "empty", "m.gif"]
     assert [name for name, failed in found if not failed] == ["a.JPG", "a.png", "z.bmp"]
-    assert "m.gif': GIF files are not supported" in result.stderr
+    assert "m.gif': PPM files are not supported" in result.stderr
     assert "empty' holds no pictures" in result.stderr
 
 

@@ -31,20 +31,22 @@ def segment(cli, *arguments, status=0):
 
 
 def test_content_decides_and_the_rest_is_named(cli):
-    taken = {".hidden": "PNG", "a.txt": "BMP", "b.gif": "JPEG", "upload-1": "PNG"}
-    others = {"upload-2": "GIF", "c.tga": "TGA", "d.ppm": "PPM", "e.xbm": "XBM"}
+    taken = {".hidden": "PNG", "a.txt": "BMP", "b.gif": "JPEG", "upload-1": "PDF"}
+    others = {"upload-2": "PCX", "c.tga": "TGA", "d.ppm": "PPM", "e.xbm": "XBM"}
     for name, format in (taken | others).items():
         PIL.Image.new("1" if format == "XBM" else "RGB", (8, 8)).save(f"photos/{name}", format)
     Path("photos/f.svg").write_text('<?xml version="1.0"?>\n<svg/>')
     os.mkdir("photos/inner.png")
     os.symlink("nowhere", "photos/broken")
-    os.mkfifo("photos/pipe")
+    os.mkfifo("photos/pipe.png")
     Path("photos/cars.txt").write_text("BMW, and other makes that are seen here\n")
     Path("photos/._a.jpg").write_bytes(b"\0\5\x16\7" + bytes(100))
     entries, warnings = segment(cli, "photos")
     assert [entry["file"] for entry in entries] == [f"photos/{name}" for name in taken]
     named = [line.split("'")[1] for line in warnings.splitlines() if "passed over" in line]
-    assert named == sorted(f"photos/{n}" for n in [*others, "f.svg", "inner.png", "broken", "pipe"])
+    assert named == sorted(
+        f"photos/{n}" for n in [*others, "f.svg", "inner.png", "broken", "pipe.png"]
+    )
 
 
 def test_calibration_leaves_nothing_out_unmentioned(cli, tmp_path):
