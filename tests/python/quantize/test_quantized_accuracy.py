@@ -10,7 +10,7 @@ from onnxruntime.quantization import CalibrationMethod
 from PIL import Image, ImageDraw, ImageFont
 
 import skiff
-from bench import ocr_pages, qdq
+from bench import ocr_text, qdq
 from skiff import _native, vision
 
 # All with a scale for each channel, and uint8 activations with any zero point.
@@ -191,7 +191,7 @@ def test_a_text_detector_needs_no_preset_and_keeps_its_free_sizes(cli, data, qua
 @pytest.mark.full
 def test_a_recogniser_needs_no_preset_and_reads_the_same_letters(cli, data, quantized, tmp_path):
     path = quantized("onnx/ppocr_v2_rec_en.onnx", ["line_en.jpg", "line_zh.jpg"], share=0.05)
-    page, words = Image.new("L", (640, 480), 255), ocr_pages.WORDS.split()
+    page, words = Image.new("L", (640, 480), 255), ocr_text.WORDS.split()
     for row in range(12):
         text, font = " ".join(words[5 * row : 5 * row + 5]), ImageFont.load_default(18 + row // 2)
         ImageDraw.Draw(page).text((20, 20 + 36 * row), text, font=font)
