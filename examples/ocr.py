@@ -1,9 +1,14 @@
-"""Prints the text in a picture: ocr.py DET REC DICTIONARY PICTURE"""
+"""Prints the text in a picture or a PDF: ocr.py FILE, or ocr.py DET REC DICTIONARY FILE"""
 
 import sys
 
 from skiff import vision
 
-det, rec, dictionary, picture = sys.argv[1:]
-for line in vision.TextReader(det, rec, dict=dictionary).read(picture):
+*models, file = sys.argv[1:]
+if models:
+    det, rec, dictionary = models
+    reader = vision.TextReader(det, rec, dict=dictionary)
+else:
+    reader = vision.TextReader()  # downloads PP-OCRv6 once
+for line in reader.read(file):
     print(line.text)

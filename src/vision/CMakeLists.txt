@@ -21,8 +21,9 @@ if(SKIFF_BUILD_VISION)
 else()
   # What needs none of them, so that a cross-build can test it.
   skiff_layer(vision USES base
-    SOURCES image/flatten.cpp image/image.cpp image/storage.cpp
-            ocr/reading_order.cpp ocr/text_boxes.cpp
+    SOURCES image/flatten.cpp image/image.cpp image/storage.cpp ocr/detect/text_boxes.cpp
+            ocr/layout/columns.cpp ocr/layout/reading_order.cpp ocr/layout/rows.cpp
+            ocr/layout/upright.cpp ocr/recognize/bidi.cpp ocr/recognize/reading.cpp
             preprocess/resample.cpp preprocess/resize_geometry.cpp preprocess/resize_weights.cpp)
 endif()
 
@@ -33,5 +34,10 @@ target_compile_options(skiff_vision PRIVATE -ffp-contract=off)
 set_source_files_properties(codecs/codecs.cpp image/flatten.cpp image/storage.cpp
   preprocess/resample.cpp scores.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
-set_source_files_properties(detect/masks.cpp draw/draw.cpp ocr/text_boxes.cpp segmenter.cpp
+set_source_files_properties(detect/masks.cpp draw/draw.cpp ocr/detect/ink_map.cpp
+  ocr/detect/line_ink.cpp ocr/detect/text_boxes.cpp ocr/recognize/reading.cpp segmenter.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+set_source_files_properties(
+  ocr/detect/ink_map.cpp ocr/detect/line_ink.cpp ocr/detect/text_boxes.cpp ocr/recognize/reading.cpp
+>>>>>>> b7f55ef (wip)
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

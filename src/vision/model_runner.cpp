@@ -70,6 +70,11 @@ Model taking_levels(const Model& model, const PictureInput& input, const PixelCo
                                   std::span(pixels.offset).first(channels), input.channels_last});
 }
 
+Options with_threads(Options options, int threads) {
+  options.threads = threads;
+  return options;
+}
+
 }  // namespace
 
 ModelRunner::ModelRunner(const Model& model, const ModelRole& role, LayeredConfig& config,
@@ -79,9 +84,18 @@ ModelRunner::ModelRunner(const Model& model, const ModelRole& role, LayeredConfi
                                          is_float(input_.dtype))),
       // Bytes are a third of the floats to upload, and the device has time to spare.
       sends_levels_(options.device.starts_with("opencl") && is_float(input_.dtype)),
+      options_(options),
       predictor_(sends_levels_ ? taking_levels(model, input_, preprocess_.conversion) : model,
                  options),
       raw_outputs_(model.outputs().size()) {}
+
+ModelRunner::ModelRunner(const ModelRunner& other, int threads)
+    : input_(other.input_),
+      preprocess_(other.preprocess_),
+      sends_levels_(other.sends_levels_),
+      options_(with_threads(other.options_, threads)),
+      predictor_(other.predictor_.model(), options_),
+      raw_outputs_(other.raw_outputs_.size()) {}
 
 Tensor ModelRunner::fill_input(std::span<const Image> images,
                                std::span<const ResizeGeometry> geometries) {

@@ -15,6 +15,8 @@ class ModelRunner {
   /// Parses the settings of the input from `config`, and does not keep it.
   ModelRunner(const Model& model, const ModelRole& role, LayeredConfig& config,
               const Options& options);
+  /// Another of the same model, for use at the same time, with so many threads of its own.
+  ModelRunner(const ModelRunner& other, int threads);
 
   const PictureInput& input() const { return input_; }
   const ResizeConfig& resize_config() const { return preprocess_.resize; }
@@ -37,6 +39,7 @@ class ModelRunner {
   PictureInput input_;
   PreprocessConfig preprocess_;
   bool sends_levels_;
+  Options options_;
   Predictor predictor_;
   Arena input_memory_;
   std::vector<Tensor> raw_outputs_;

@@ -1,7 +1,6 @@
 """From a picture to an answer: classes, boxes, masks and text.
 
-    reader = skiff.vision.TextReader(det="det", rec="rec", dict="characters.txt")
-    for line in reader.read("receipt.jpg"):
+    for line in skiff.vision.TextReader().read("receipt.jpg"):
         print(line.text)
 
 A task takes a Model or anything that `skiff.load` does, and two kinds of keyword argument:
@@ -17,14 +16,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skiff import _native
-from skiff._image import Image, Picture
+from skiff._image import Image, Pages, Picture, pages
 from skiff._settings import native_settings
 from skiff.vision._classifier import Class, Classifier
 from skiff.vision._depth_estimator import DepthEstimator
-from skiff.vision._detector import Detection, Detector
+from skiff.vision._detector import Detection, Detector, draw_detections
 from skiff.vision._segmenter import Region, Segmentation, Segmenter
 from skiff.vision._task import Setting
-from skiff.vision._text_reader import TextLine, TextReader
+from skiff.vision._text_reader import (
+    TextDetector,
+    TextLine,
+    TextReader,
+    TextRecognizer,
+    TextWord,
+    native_lines,
+    plain_text,
+)
 
 __all__ = [
     "Class",
@@ -33,13 +40,19 @@ __all__ = [
     "Detection",
     "Detector",
     "Image",
+    "Pages",
     "Region",
     "Segmentation",
     "Segmenter",
     "Setting",
+    "TextDetector",
     "TextLine",
     "TextReader",
+    "TextRecognizer",
+    "TextWord",
     "draw",
+    "pages",
+    "plain_text",
     "preprocess",
 ]
 
@@ -59,12 +72,11 @@ def draw(
     if isinstance(answer, Segmentation):
         regions = [astuple(region) for region in answer.regions]
         return image._derive(_native.draw_mask(image._native, answer.mask, regions))
-    painters = {
-        Class: _native.draw_classes,
-        Detection: _native.draw_detections,
-        TextLine: _native.draw_lines,
-    }
-    for kind, paint in painters.items():
-        if all(isinstance(item, kind) for item in answer):
-            return image._derive(paint(image._native, [astuple(item) for item in answer]))
+    items: Sequence[Any] = answer
+    if all(isinstance(item, Class) for item in items):
+        return image._derive(_native.draw_classes(image._native, [astuple(item) for item in items]))
+    if all(isinstance(item, Detection) for item in items):
+        return draw_detections(image, items)
+    if all(isinstance(item, TextLine) for item in items):
+        return image._derive(_native.draw_lines(image._native, native_lines(items)))
     raise TypeError("expected what classify, detect, segment or read returned")

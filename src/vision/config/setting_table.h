@@ -84,7 +84,9 @@ inline constexpr SettingSpec kSettingSpecs[] = {
     {"head", kName, kDetect, "A detector's layout of outputs, where their shapes do not tell"},
     {"box-threshold", real_in(0, 1), kOcrDet, "The least mean probability within a box of text"},
     {"unclip", real_in(0, 10), kOcrDet, "How far boxes grow around the text's core"},
-    {"dilate", one_of("no|yes"), kOcrDet, "Grow the text's core by a pixel first"},
+    {"dilate", one_of("no|yes"), kOcrDet, "Join the cores of text that are a pixel apart"},
+    {"tiles", one_of("no|yes"), kOcrDet, "Look at the scale that the print needs, and not at 'size'"},
+    {"skim", one_of("no|yes"), kOcrRec, "Read at half the height first, and doubtful words again"},
     {"space", one_of("no|yes"), kOcrRec, "Whether a class for the space follows the dictionary's"},
     {"batch", one_to(256), kOcrRec | kOcrCls, "The most lines of text in one run"},
 };

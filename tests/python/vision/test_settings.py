@@ -154,7 +154,7 @@ def test_paddleocr(tmp_path):
     det = beside(tmp_path / "det", "inference.yml", PADDLEOCR_DET, np.ones((1, 1, 96, 96), "f"))
     steps = np.eye(5, dtype="f")[None, [1, 1, 0, 1, 4, 2, 3, 3]]
     rec = beside(tmp_path / "rec", "inference.yml", PADDLEOCR_REC, steps)
-    task = TextReader(det, rec)
+    task = TextReader(det, rec, det_tiles=False)
     assert_settings(
         task, det_fit="shrink", det_size="640x640", det_multiple="32", det_channels="bgr"
     )

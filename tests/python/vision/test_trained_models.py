@@ -11,7 +11,7 @@ import PIL.ImageFont
 import pytest
 
 import skiff
-from bench.ocr_pages import edit_distance
+from bench.ocr_text import edit_distance
 from skiff.vision import Classifier, Detector, Image, Segmenter, TextReader, draw
 
 DEVICES = ["cpu", pytest.param("opencl", marks=pytest.mark.full)]
@@ -141,7 +141,8 @@ def test_a_recogniser_of_fixed_width_neither_doubles_nor_loses_letters(data, par
     rec.graph.input[0].type.tensor_type.shape.dim[3].dim_value = width
     dictionary = data / "labels/ppocr_en_dict.txt"
     task = TextReader(data / "paddle/ppocr_v3_det", rec.SerializeToString(), dict=dictionary)
-    lines = task.read(data / "images/text_stair_room.png") + task.read(paragraph)[-1:]
+    # The sign starts with a line of Chinese, which this recogniser cannot read.
+    lines = task.read(data / "images/text_stair_room.png")[-2:] + task.read(paragraph)[-1:]
     expected = ["STAIR ROOM", "K3-F3-B", PARAGRAPH[-1]]
     assert [line.text.replace(" ", "") for line in lines] == [
         line.replace(" ", "") for line in expected

@@ -1,4 +1,4 @@
-#include "vision/ocr/dictionary.h"
+#include "vision/ocr/recognize/dictionary.h"
 
 #include <algorithm>
 #include <set>
