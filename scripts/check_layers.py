@@ -40,7 +40,7 @@ PORTABLE = re.compile(
 # The tables of formats, back ends, kernels and lowerings.
 TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
-    r"|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
+    r"|ir/shape_rules\.cpp|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
     r"|cpu/kernels/f32/(attention|reduce)\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"

@@ -182,6 +182,8 @@ it says otherwise; `skiff inspect MODEL --device NAME` gives the answer, and the
 {}
 ShapeOf and Range are worked out while planning. NonZero and Nms, whose sizes depend on the data, run on
 the host. If and Loop are steered from the host, and the nodes inside them are placed like any others.
+PackedMatMul and PackedGather are the CPU's, for [weights that stay small](weights.md). Other devices get a
+MatMul, a Conv or a Gather in their place.
 
 ## ONNX
 

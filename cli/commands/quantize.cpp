@@ -1,4 +1,5 @@
-// skiff quantize: an int8 ONNX file from a float model and a folder of samples.
+// skiff quantize: an ONNX file from a float model, in int8 with a folder of samples, or with only
+// its weights rounded.
 #include "tools/quantize/quantize.h"
 
 #include "base/file.h"
@@ -8,6 +9,7 @@
 #include "cli/pictures/files.h"
 #include "cli/pictures/pictures.h"
 #include "platform/process.h"
+#include "tools/quantize_weights/quantize_weights.h"
 
 namespace skiff::cli {
 namespace {
@@ -20,6 +22,7 @@ struct QuantizeSettings : PictureArguments {
   std::string folder;
   std::string output;
   tools::QuantizeOptions quantize;
+  tools::WeightOptions weights{.weights = ""};
   bool no_equalize = false;
   bool no_bias_correction = false;
 };
@@ -100,7 +103,59 @@ void print_quantized(const QuantizeReport& report, size_t samples) {
   if (report.held_out) print_line("Held out, {}.", accuracy_text(*report.held_out));
 }
 
+Json rounded_layer_json(const tools::RoundedLayer& layer) {
+  return Json::object({{"name", layer.name},
+                       {"op", layer.op},
+                       {"precision", layer.precision},
+                       {"weights", layer.weights},
+                       {"error", layer.error}});
+}
+
+void print_rounded(const tools::WeightReport& report) {
+  std::vector<Row> rows = {{"layer", "op", "weights", "error", "precision"}};
+  for (const tools::RoundedLayer& layer : report.layers) {
+    rows.push_back({layer.name, layer.op, count_text(static_cast<double>(layer.weights)),
+                    share_text(layer.error, 1), layer.precision});
+  }
+  print_table("llrrl", rows);
+  print_line();
+  print_line("The errors are those of the weights. Test the model's answers on your own inputs.");
+}
+
+/// Whether any flag was given that only calibration reads.
+bool has_calibration_flags(QuantizeSettings& settings) {
+  const tools::QuantizeOptions usual;
+  const tools::QuantizeOptions& given = settings.quantize;
+  return given.max_error != usual.max_error || given.min_agreement != usual.min_agreement ||
+         given.method != usual.method || given.percentile != usual.percentile ||
+         settings.no_equalize || settings.no_bias_correction || !settings.model.files.empty() ||
+         !settings.settings().empty();
+}
+
+int round_weights(QuantizeSettings& settings, bool json) {
+  if (has_calibration_flags(settings)) {
+    throw UsageError(
+        "--weights takes only --block-size and --keep-float: it has no samples to measure");
+  }
+  settings.weights.keep_float = settings.quantize.keep_float;
+  const tools::WeightReport report =
+      tools::quantize_weights(Model::load(settings.model.path), settings.output, settings.weights);
+  if (json) {
+    print_json(Json::object({{"output", settings.output},
+                             {"bytes", report.bytes},
+                             {"layers", Json::array_of(report.layers, rounded_layer_json)}}));
+  } else {
+    print_rounded(report);
+    print_line("Wrote {}, {}.", visible(settings.output), bytes_text(report.bytes));
+  }
+  return kSuccess;
+}
+
 int quantize_model(QuantizeSettings& settings, bool json) {
+  if (settings.folder.empty() == settings.weights.weights.empty()) {
+    throw UsageError("give either --calibrate DIR, or --weights int4 or int8");
+  }
+  if (settings.folder.empty()) return round_weights(settings, json);
   const Model model = open_model(settings.model.path);
   tools::check_destination(settings.output);
   const tools::Samples samples = find_samples(model, settings);
@@ -133,7 +188,15 @@ Command quantize_command() {
   Flags flags = {
       {"model", "PATH", "A float model's file, folder or prefix", &settings->model.path, kRequired},
       {"--calibrate", "DIR", "Typical pictures, .npy files, or folders of NAME.npy files",
-       &settings->folder, kRequired},
+       &settings->folder},
+      {.names = "--weights",
+       .value_name = "TYPE",
+       .help =
+           "Round only matrices and tables, with no samples: to blocks of 4 bits, or dynamic int8",
+       .target = &settings->weights.weights,
+       .choices = {"int4", "int8"}},
+      {"--block-size", "N", "For int4, the weights that share a scale",
+       &settings->weights.block_size},
       {"-o,--output", "FILE", "The ONNX file to write", &settings->output, kRequired},
       {"-i,--input", "NAME=FILE", "An input that all samples share", &settings->model.files},
       {"--max-error", "SHARE",
@@ -154,7 +217,7 @@ Command quantize_command() {
   };
   settings->add_stored_settings(flags);
   return {.name = "quantize",
-          .summary = "Make an int8 ONNX file from a float model and sample inputs",
+          .summary = "Make an int8 or 4-bit ONNX file from a float model",
           .flags = flags,
           .run = [settings](bool json) { return quantize_model(*settings, json); }};
 }

@@ -8,6 +8,7 @@
 #include "runtime/model_state.h"
 #include "skiff/vision/settings.h"
 #include "tools/onnx_writer/write.h"
+#include "tools/quantize_weights/quantize_weights.h"
 
 namespace skiff::python {
 namespace {
@@ -61,10 +62,29 @@ nb::tuple quantize(const Model& model, size_t count, const nb::callable& load, c
       report.held_out ? nb::object(accuracy_tuple(*report.held_out)) : nb::none());
 }
 
+nb::list quantize_weights(const Model& model, const nb::str& path, const nb::str& weights,
+                          int64_t block_size, const nb::list& keep_float) {
+  const std::string file = from_python(path);
+  const FileLedger ledger(model.state().network.files);
+  note_output(file);
+  tools::WeightOptions options{from_python(weights), block_size};
+  for (const nb::handle name : keep_float) options.keep_float.push_back(from_python(nb::str(name)));
+  options.on_layer = [] {
+    const nb::gil_scoped_acquire held;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+  const auto report = without_gil([&] { return tools::quantize_weights(model, file, options); });
+  return list_of(report.layers, [](const tools::RoundedLayer& layer) {
+    return nb::make_tuple(to_python(layer.name), to_python(layer.op), to_python(layer.precision),
+                          layer.weights, layer.error);
+  });
+}
+
 }  // namespace
 
 void bind_quantize(nb::module_& module) {
   module.def("quantize", quantize);
+  module.def("quantize_weights", quantize_weights);
   // For the writer's tests.
   module.def("write_onnx", [](const Model& model) {
     const std::string bytes = tools::write_onnx(model.state().network);

@@ -10,7 +10,14 @@ from skiff._errors import Error, Unsupported
 from skiff._model import Limits, Model, load
 from skiff._pack import pack
 from skiff._predictor import Predictor
-from skiff._quantize import QuantizedAccuracy, QuantizedLayer, QuantizeReport, quantize
+from skiff._quantize import (
+    QuantizedAccuracy,
+    QuantizedLayer,
+    QuantizeReport,
+    RoundedLayer,
+    quantize,
+    quantize_weights,
+)
 from skiff._report import (
     DeviceInfo,
     MemoryUse,
@@ -38,6 +45,7 @@ __all__ = [
     "QuantizeReport",
     "QuantizedAccuracy",
     "QuantizedLayer",
+    "RoundedLayer",
     "StepProfile",
     "TensorInfo",
     "Unsupported",
@@ -45,5 +53,6 @@ __all__ = [
     "load",
     "pack",
     "quantize",
+    "quantize_weights",
     "vision",
 ]

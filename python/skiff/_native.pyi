@@ -117,6 +117,9 @@ def pack(
     settings: _Settings,
     /,
 ) -> bytes | None: ...
+def quantize_weights(
+    model: Model, path: str, weights: str, block_size: int, keep_float: list[str]
+) -> list[tuple[str, str, str, int, float]]: ...
 def quantize(
     model: Model,
     count: int,

@@ -1,4 +1,4 @@
-"""Making int8 models."""
+"""Making int8 and 4-bit models."""
 
 import os
 import sys
@@ -138,3 +138,48 @@ def quantize(
         drift,
         QuantizedAccuracy(*held_out) if held_out else None,
     )
+
+
+@dataclass(frozen=True)
+class RoundedLayer:
+    """A matrix or an embedding table. Its `precision` is "int4", "int8" or "fp32".
+
+    `error` is the root mean square of the change in its `weights`, over that of the weights.
+    """
+
+    name: str
+    op: str
+    precision: str
+    weights: int
+    error: float
+
+
+def quantize_weights(
+    model: Model | Source,
+    output_path: str | os.PathLike[str],
+    weights: str = "int4",
+    *,
+    block_size: int = 32,
+    keep_float: Iterable[str] = (),
+) -> list[RoundedLayer]:
+    """Writes a float model as an ONNX file whose matrices are rounded. It needs no samples.
+
+    Args:
+        model: A Model, or anything that `skiff.load` takes.
+        output_path: The file to write. A failure leaves it as it was.
+        weights: "int4" for blocks of four bits, or "int8" for dynamic quantisation.
+        block_size: For "int4", the weights that share a scale: 16, 32, 64, 128 or 256.
+        keep_float: The names of layers to keep in floats.
+
+    Raises:
+        Unsupported: ONNX cannot express a node; the message names it.
+        Error: The model has nothing to round, or an argument is wrong.
+    """
+    layers = _native.quantize_weights(
+        as_model(model)._native,
+        path_text(output_path),
+        str(weights),
+        int(block_size),
+        [keep_float] if isinstance(keep_float, str) else list(keep_float),
+    )
+    return [RoundedLayer(*layer) for layer in layers]

@@ -126,7 +126,7 @@ std::optional<Vars> Builder::fold(const Node& node, std::span<const Type> types)
   }
 
   // Quantised weights stay as they are, for a back end that computes in integers.
-  if (node.is<op::Dequantize>()) return std::nullopt;
+  if (node.is<op::Dequantize>() || node.is<op::DequantizeBlocks>()) return std::nullopt;
   int64_t budget = kMaxFoldedBytes;
   for (const ValueId id : node.inputs) {
     if (id == kNone) continue;

@@ -1,8 +1,9 @@
 # The micro-kernels are compiled once for each instruction set. All else is baseline code,
 # so the library starts on any CPU of its architecture.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-file(GLOB floats CONFIGURE_DEPENDS kernels/f32/*.cpp)
-file(GLOB integers CONFIGURE_DEPENDS kernels/int8/*.cpp)
+file(GLOB floats CONFIGURE_DEPENDS kernels/f32/*.cpp kernels/packed/floats.cpp)
+file(GLOB integers CONFIGURE_DEPENDS kernels/int8/*.cpp kernels/packed/bytes.cpp
+  kernels/packed/round_rows.cpp)
 file(GLOB halves CONFIGURE_DEPENDS kernels/half/*.cpp)
 if(NOT SKIFF_BUILD_INT8)
   set(integers "")
@@ -45,7 +46,7 @@ elseif(NOT SKIFF_TAILOR)
   skiff_instruction_set(portable SOURCES ${floats} ${integers} FLAGS -Os)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(flags_avx2 -mavx2 -mfma)
+  set(flags_avx2 -mavx2 -mfma -mf16c)
   set(flags_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
   skiff_instruction_set(avx2 SOURCES ${floats} ${integers} FLAGS ${flags_avx2})
   skiff_instruction_set(avx_vnni EXTENDS avx2 SOURCES ${integers} FLAGS ${flags_avx2} -mavxvnni)

@@ -7,27 +7,36 @@
 
 namespace skiff::cpu {
 
-// clang-format off
-namespace portable { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-namespace avx2 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-namespace avx_vnni { extern const Int8Kernels kInt8Kernels; }
-namespace avx512 { extern const F32Kernels kF32Kernels; }
-namespace avx512_vnni { extern const Int8Kernels kInt8Kernels; }
-namespace avx512_bf16 { extern const HalfKernels kHalfKernels; }
-namespace neon { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-namespace neon_dot { extern const Int8Kernels kInt8Kernels; }
-namespace neon_fp16 { extern const HalfKernels kHalfKernels; }
-namespace neon_v7 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-namespace rvv { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-namespace rvv256 { extern const F32Kernels kF32Kernels; extern const Int8Kernels kInt8Kernels; }
-// clang-format on
+// A set defines only the tables that its row below names.
+#define SKIFF_DECLARE_TABLES(set)                \
+  namespace set {                                \
+  extern const F32Kernels kF32Kernels;           \
+  extern const Int8Kernels kInt8Kernels;         \
+  extern const HalfKernels kHalfKernels;         \
+  extern const PackedFloatKernels kPackedFloats; \
+  extern const PackedByteKernels kPackedBytes;   \
+  }
+SKIFF_DECLARE_TABLES(portable)
+SKIFF_DECLARE_TABLES(avx2)
+SKIFF_DECLARE_TABLES(avx_vnni)
+SKIFF_DECLARE_TABLES(avx512)
+SKIFF_DECLARE_TABLES(avx512_vnni)
+SKIFF_DECLARE_TABLES(avx512_bf16)
+SKIFF_DECLARE_TABLES(neon)
+SKIFF_DECLARE_TABLES(neon_dot)
+SKIFF_DECLARE_TABLES(neon_fp16)
+SKIFF_DECLARE_TABLES(neon_v7)
+SKIFF_DECLARE_TABLES(rvv)
+SKIFF_DECLARE_TABLES(rvv256)
 
 namespace {
 
 [[maybe_unused]] bool always() { return true; }
 
 #if CPUINFO_ARCH_X86_64
-bool has_avx2() { return cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3(); }
+bool has_avx2() {
+  return cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
+}
 bool has_avx512() {
   return cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_avx512dq() &&
          cpuinfo_has_x86_avx512bw();
@@ -66,45 +75,70 @@ bool halves_are_faster() {
   return !cpuinfo_initialize() || cpuinfo_get_core(0)->vendor != cpuinfo_vendor_intel;
 }
 
+/// Adds tables to a row, but for those that a trimmed build leaves out.
+struct SetRow : InstructionSet {
+  constexpr SetRow with(const F32Kernels& plain, const PackedFloatKernels& packed) {
+    floats = &plain;
+    if (has_operator("PackedMatMul")) packed_floats = &packed;
+    return *this;
+  }
+  constexpr SetRow with(const Int8Kernels& plain, const PackedByteKernels& packed) {
+    if (has_component("int8")) integers = &plain;
+    if (has_component("int8") && has_operator("PackedMatMul")) packed_bytes = &packed;
+    return *this;
+  }
+};
+
 constexpr InstructionSet kInstructionSets[] = {
 #ifdef SKIFF_HAS_avx512_bf16
     {"avx512_bf16", has_avx512_bf16, nullptr, nullptr, &avx512_bf16::kHalfKernels},
 #endif
 #ifdef SKIFF_HAS_avx512_vnni
-    {"avx512_vnni", has_avx512_vnni, nullptr, &avx512_vnni::kInt8Kernels},
+    SetRow{{"avx512_vnni", has_avx512_vnni}}.with(avx512_vnni::kInt8Kernels,
+                                                  avx512_vnni::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_avx512
-    {"avx512", has_avx512, &avx512::kF32Kernels},
+    SetRow{{"avx512", has_avx512}}.with(avx512::kF32Kernels, avx512::kPackedFloats),
 #endif
 #ifdef SKIFF_HAS_avx_vnni
-    {"avx_vnni", has_avx_vnni, nullptr, &avx_vnni::kInt8Kernels},
+    SetRow{{"avx_vnni", has_avx_vnni}}.with(avx_vnni::kInt8Kernels, avx_vnni::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_avx2
-    {"avx2", has_avx2, &avx2::kF32Kernels, has_component("int8") ? &avx2::kInt8Kernels : nullptr},
+    SetRow{{"avx2", has_avx2}}
+        .with(avx2::kF32Kernels, avx2::kPackedFloats)
+        .with(avx2::kInt8Kernels, avx2::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_neon_fp16
     {"neon_fp16", cpuinfo_has_arm_neon_fp16_arith, nullptr, nullptr, &neon_fp16::kHalfKernels},
 #endif
 #ifdef SKIFF_HAS_neon_dot
-    {"neon_dot", cpuinfo_has_arm_neon_dot, nullptr, &neon_dot::kInt8Kernels},
+    SetRow{{"neon_dot", cpuinfo_has_arm_neon_dot}}.with(neon_dot::kInt8Kernels,
+                                                        neon_dot::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_neon
-    {"neon", always, &neon::kF32Kernels, has_component("int8") ? &neon::kInt8Kernels : nullptr},
+    SetRow{{"neon", always}}
+        .with(neon::kF32Kernels, neon::kPackedFloats)
+        .with(neon::kInt8Kernels, neon::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_neon_v7
-    {"neon_v7", has_neon_v7, &neon_v7::kF32Kernels,
-     has_component("int8") ? &neon_v7::kInt8Kernels : nullptr},
+    SetRow{{"neon_v7", has_neon_v7}}
+        .with(neon_v7::kF32Kernels, neon_v7::kPackedFloats)
+        .with(neon_v7::kInt8Kernels, neon_v7::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_rvv256
-    {"rvv256", has_rvv<256>, &rvv256::kF32Kernels,
-     has_component("int8") ? &rvv256::kInt8Kernels : nullptr},
+    SetRow{{"rvv256", has_rvv<256>}}
+        .with(rvv256::kF32Kernels, rvv256::kPackedFloats)
+        .with(rvv256::kInt8Kernels, rvv256::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_rvv
-    {"rvv", has_rvv<128>, &rvv::kF32Kernels, has_component("int8") ? &rvv::kInt8Kernels : nullptr},
+    SetRow{{"rvv", has_rvv<128>}}
+        .with(rvv::kF32Kernels, rvv::kPackedFloats)
+        .with(rvv::kInt8Kernels, rvv::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_portable
-    {"portable", always, &portable::kF32Kernels,
-     has_component("int8") ? &portable::kInt8Kernels : nullptr},
+    SetRow{{"portable", always}}
+        .with(portable::kF32Kernels, portable::kPackedFloats)
+        .with(portable::kInt8Kernels, portable::kPackedBytes),
 #endif
 };
 

@@ -9,6 +9,8 @@
 namespace skiff::cpu {
 
 struct Int8Kernels;
+struct PackedByteKernels;
+struct PackedFloatKernels;
 
 /// A name for max_isa, and the tables of kernels that it adds to those of the sets below it.
 struct InstructionSet {
@@ -17,6 +19,8 @@ struct InstructionSet {
   const F32Kernels* floats = nullptr;
   const Int8Kernels* integers = nullptr;
   const HalfKernels* halves = nullptr;
+  const PackedFloatKernels* packed_floats = nullptr;
+  const PackedByteKernels* packed_bytes = nullptr;
 };
 using InstructionSets = std::vector<const InstructionSet*>;
 

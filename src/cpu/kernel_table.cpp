@@ -10,7 +10,7 @@ namespace skiff::cpu {
 namespace {
 
 /// The element types that a row computes on. Its first operand decides, but for a conversion from
-/// or to int8.
+/// or to int8, and for a product that rounds it.
 enum class Precision : uint8_t { kFloat32, kInt8, kAny };
 
 struct Row {
@@ -19,8 +19,8 @@ struct Row {
   RefusesNode* refuses;  ///< a row without one takes all
   PlansNode* make;
   MatchesFusion* absorbs = nullptr;
-  /// An operator among those that it absorbs, without which a trimmed build needs no such fusion.
-  const char* absorbed = nullptr;
+  /// Another operator, such as one that it absorbs, without which a trimmed build drops the row.
+  const char* needs = nullptr;
 };
 
 using enum Precision;
@@ -39,8 +39,13 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Conv>, kInt8, refuses_convolution, plan_int8_convolution},
     {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_f32_conv_transpose},
     {kOpIndex<op::ConvTranspose>, kInt8, refuses_conv_transpose, plan_int8_conv_transpose},
+    {kOpIndex<op::MatMul>, kFloat32, refuses_matmul_in_place, plan_matmul_in_place, nullptr,
+     "PackedMatMul"},
     {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_f32_matmul},
     {kOpIndex<op::MatMul>, kInt8, refuses_epilogue, plan_int8_matmul},
+    {kOpIndex<op::PackedMatMul>, kFloat32, refuses_packed_matmul, plan_f32_packed_matmul},
+    {kOpIndex<op::PackedMatMul>, kInt8, refuses_packed_matmul, plan_int8_packed_matmul},
+    {kOpIndex<op::PackedGather>, kAny, refuses_indices, plan_packed_gather},
     {kOpIndex<op::Pool>, kFloat32, refuses_pool, plan_f32_pool},
     {kOpIndex<op::Pool>, kInt8, refuses_pool, plan_int8_pool},
     {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_f32_resize},
@@ -83,12 +88,13 @@ constexpr auto kComposites = rows_where<kAllComposites, [](const CompositeRow& r
 
 constexpr bool is_built_row(const Row& row) {
   return has_operator(kOps[row.op].name) && (row.precision != kInt8 || has_component("int8")) &&
-         (row.absorbed == nullptr || has_operator(row.absorbed));
+         (row.needs == nullptr || has_operator(row.needs));
 }
 constexpr auto kTable = rows_where<kAllRows, is_built_row>();
 
 bool has_precision(const Row& row, const Graph& graph, const Node& node) {
   if (row.precision == kAny || node.is<op::Quantize>() || node.is<op::Dequantize>()) return true;
+  if (node.is<op::PackedMatMul>()) return rounds_input(node.op) == (row.precision == kInt8);
   return graph.dtype(node.inputs[0]) == (row.precision == kInt8 ? DType::kInt8 : DType::kFloat32);
 }
 

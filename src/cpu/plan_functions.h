@@ -32,6 +32,10 @@ PlansNode plan_f32_matmul, plan_int8_chain, plan_int8_matmul, plan_rnn;
 RefusesNode refuses_attention;
 PlansNode plan_attention, plan_attention_composite;
 
+// packed/
+RefusesNode refuses_matmul_in_place, refuses_packed_matmul;
+PlansNode plan_f32_packed_matmul, plan_int8_packed_matmul, plan_matmul_in_place;
+
 // resample/
 RefusesNode refuses_pool, refuses_resize;
 MatchesFusion match_resize_and_map;
@@ -46,7 +50,8 @@ RefusesNode refuses_map, refuses_quantization;
 PlansNode plan_dequantize, plan_int8_binary, plan_int8_lut, plan_map, plan_quantize;
 
 // movement/
-RefusesNode refuses_gather;
-PlansNode plan_concat, plan_f32_shuffle, plan_gather, plan_int8_shuffle, plan_pad, plan_view;
+RefusesNode refuses_gather, refuses_indices;
+PlansNode plan_concat, plan_f32_shuffle, plan_gather, plan_int8_shuffle, plan_packed_gather,
+    plan_pad, plan_view;
 
 }  // namespace skiff::cpu

@@ -3,6 +3,7 @@
 #include "cpu/cpu_plan.h"
 #include "cpu/elementwise/expr_bytecode.h"
 #include "cpu/kernels/int8/kernels.h"
+#include "cpu/kernels/packed/kernels.h"
 #include "cpu/movement/copy.h"
 #include "ir/cost.h"
 
@@ -116,6 +117,14 @@ const F32Kernels& Planner::kernels(int64_t lanes) const {
 
 const Int8Kernels& Planner::int8_kernels(int64_t lanes) const {
   return *best_table(resources_.instruction_sets, &InstructionSet::integers, lanes);
+}
+
+const PackedFloatKernels& Planner::packed_floats() const {
+  return *best_table(resources_.instruction_sets, &InstructionSet::packed_floats);
+}
+
+const PackedByteKernels& Planner::packed_bytes() const {
+  return *best_table(resources_.instruction_sets, &InstructionSet::packed_bytes);
 }
 
 int64_t Planner::tasks_for(int64_t cycles) const {

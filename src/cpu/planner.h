@@ -56,6 +56,8 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
   /// The best kernels whose vectors are at most `lanes` wide, or else the narrowest.
   const F32Kernels& kernels(int64_t lanes = kMaxLanes) const;
   const Int8Kernels& int8_kernels(int64_t lanes = kMaxLanes) const;
+  const PackedFloatKernels& packed_floats() const;
+  const PackedByteKernels& packed_bytes() const;
   /// Null unless the current node may compute in 16 bits.
   const HalfKernels* half_kernels() const { return halves_; }
   /// Says that it does, so that a profile shows it beside the steps that multiply.

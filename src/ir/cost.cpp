@@ -26,6 +26,8 @@ int64_t count_macs(const Graph& graph, const Node& node, const Shape& output) {
   if (node.is<op::Conv>()) return product(outputs, per_filter());
   if (node.is<op::ConvTranspose>()) return product(elements(0), per_filter());
   if (node.is<op::MatMul>()) return product(outputs, graph.shape(node.inputs[0]).back());
+  if (const auto* packed = node.as<op::PackedMatMul>())
+    return product(outputs, packed->matrix.depth);
   if (node.is<op::Attention>()) {
     return product(outputs + elements(0), graph.shape(node.inputs[1])[2]);
   }
@@ -39,7 +41,8 @@ int64_t count_bytes(const Graph& graph, const Node& node) {
   int64_t bytes = 0;
   for (const ValueId id : node.outputs) bytes += graph.type(id).bytes();
   // These read no more of their input than they write.
-  if (node.is<op::Slice>() || node.is<op::Gather>()) return 2 * bytes;
+  if (node.is<op::Slice>() || node.is<op::Gather>() || node.is<op::PackedGather>())
+    return 2 * bytes;
   for (const ValueId id : node.inputs) {
     if (id != kNone) bytes += graph.type(id).bytes();
   }

@@ -14,6 +14,7 @@ const Expr* epilogue_of(const Op& op) {
   if (const auto* conv = std::get_if<op::Conv>(&op)) return &conv->epilogue;
   if (const auto* conv = std::get_if<op::ConvTranspose>(&op)) return &conv->epilogue;
   if (const auto* product = std::get_if<op::MatMul>(&op)) return &product->epilogue;
+  if (const auto* product = std::get_if<op::PackedMatMul>(&op)) return &product->epilogue;
   return nullptr;
 }
 
@@ -26,6 +27,17 @@ const IntegerMath* integers_of(const Op& op) {
         return nullptr;
       },
       op);
+}
+
+const PackedMatrix* packed_matrix_of(const Op& op) {
+  if (const auto* product = std::get_if<op::PackedMatMul>(&op)) return &product->matrix;
+  if (const auto* gather = std::get_if<op::PackedGather>(&op)) return &gather->matrix;
+  return nullptr;
+}
+
+bool rounds_input(const Op& op) {
+  const auto* product = std::get_if<op::PackedMatMul>(&op);
+  return product != nullptr && product->rounding != op::PackedMatMul::Rounding::kNone;
 }
 
 }  // namespace skiff

@@ -16,6 +16,7 @@
 
 #include "ir/expr.h"
 #include "ir/integers.h"
+#include "ir/packed_matrix.h"
 #include "skiff/shape.h"
 
 namespace skiff {
@@ -46,7 +47,7 @@ struct Window {
 
 namespace op {
 
-/// Conv, ConvTranspose and MatMul share their operand slots: x, weights, bias?, and then the
+/// Conv, ConvTranspose and both MatMuls share their operand slots: x, weights, bias?, and then the
 /// epilogue's own operands. In the epilogue, operand 0 is the sum with its bias, and operand i is
 /// the node's input kBiasSlot + i, which broadcasts to the output's shape. An epilogue changes
 /// neither the shape nor the type.
@@ -76,6 +77,34 @@ struct ConvTranspose {
 struct MatMul {
   Expr epilogue;
   MaybeIntegerMath integers;
+  /// A hint: b is a weight of a model so large that a packed copy had better not be kept.
+  bool reads_in_place = false;
+};
+
+/// x [...,depth], weights, bias? [columns] -> [...,columns], where x is float32 and the weights are
+/// the uint8 list that holds `matrix`.
+struct PackedMatMul {
+  /// What becomes of x first. Products of rounded values are summed in integers.
+  enum class Rounding : uint8_t {
+    kNone,
+    /// Each block of a row becomes round(x * (127 / m)) times m / 127, where m is its largest
+    /// magnitude. A block with a NaN or an infinity becomes NaN. The file allows this rounding and
+    /// does not ask for it.
+    kBlocks,
+    /// As DynamicQuantizeLinear and back. The matrix is one block of bytes, with whole zero points.
+    kTensor,
+  };
+  PackedMatrix matrix;
+  Rounding rounding = Rounding::kNone;
+  /// With one or two axes, the node is a Conv of one group. Its depth is [kernel...,channels].
+  Window window;
+  Expr epilogue;
+};
+
+/// weights, indices -> float32 [indices...,depth]: columns of `matrix`, as the rows of an embedding
+/// table. So a tied table and the output layer are one constant.
+struct PackedGather {
+  PackedMatrix matrix;
 };
 
 /// x [N,C,...] -> y, and with `indices` each maximum's int64 row-major position in x.
@@ -180,10 +209,28 @@ struct Quantize {
   int64_t min = -128;
   int64_t max = 127;
   bool ties_away = false;  ///< otherwise ties go to even
+  /// A hint: the scale and the zero point are those that DynamicQuantizeLinear finds for x.
+  bool is_dynamic = false;
 };
 
 /// x, scale, zero_point?, which both broadcast to x: (x - zero_point) * scale, of scale's type.
 struct Dequantize {};
+
+/// codes, scales, zero_points? -> `shape`: (code - zero_point) * scale, of the scales' type. Only
+/// an importer makes one, of constants, and optimize() then packs or folds it.
+///
+/// The codes are a stream of bits in bytes of any shape, lowest bits first. The scales have `shape`
+/// but for one entry for each block along `axis`. So have the zero points, unless there is only
+/// one.
+struct DequantizeBlocks {
+  Shape shape;
+  int64_t stride = 0;  ///< the codes from one row of the last axis to the next
+  int64_t axis = 0;
+  int64_t block = 1;
+  int64_t bits = 4;
+  bool is_signed = false;
+  bool allows_rounding = false;  ///< whether a product with it may have Rounding::kBlocks
+};
 
 /// a, b: int8 tensors that broadcast as in NumPy. Gives requantize(sum, scale, bounds), where sum
 /// is (a - zeros[0]) * weights[0] + (b - zeros[1]) * weights[1], or (a - zeros[0]) * (b -
@@ -389,7 +436,8 @@ using Op =
                  op::Dequantize, op::Reshape, op::Transpose, op::Slice, op::Concat, op::Pad,
                  op::Expand, op::Gather, op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero,
                  op::Nms, op::RoiAlign, op::Rnn, op::If, op::Loop, op::QuantizedBinary,
-                 op::LookupTable, op::Composite, op::Attention, op::UpdateCache, op::Random>;
+                 op::LookupTable, op::Composite, op::Attention, op::UpdateCache, op::Random,
+                 op::PackedMatMul, op::PackedGather, op::DequantizeBlocks>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -455,17 +503,25 @@ inline constexpr auto kOps = [] {
       {"Attention", kCompute, 3, 7, 0},
       {"UpdateCache", kCompute, 3, 4, 0b1000},
       {"Random", kDynamic, 1, 2, 0b1},
+      {"PackedMatMul", kCompute, 2, 3, 0},
+      {"PackedGather", kCompute, 2, 2, 0},
+      {"DequantizeBlocks", kCompute, 2, 3, 0},
   });
 }();
 static_assert(kOps.size() == std::variant_size_v<Op>);
 
 inline const OpInfo& info(const Op& op) { return kOps[op.index()]; }
 
-/// The epilogue of a Conv, ConvTranspose or MatMul; null for other operators.
+/// The epilogue of a Conv, ConvTranspose, MatMul or PackedMatMul; null for other operators.
 const Expr* epilogue_of(const Op& op);
 Expr* epilogue_of(Op& op);
 
 /// Null unless the operator has `integers`, and they are set.
 const IntegerMath* integers_of(const Op& op);
+
+/// The matrix of a PackedMatMul or a PackedGather; null for other operators.
+const PackedMatrix* packed_matrix_of(const Op& op);
+/// Whether it is a PackedMatMul that rounds its input.
+bool rounds_input(const Op& op);
 
 }  // namespace skiff

@@ -1,8 +1,22 @@
 #include "ir/shape_rules.h"
 
+#include "base/components.h"
 #include "ir/rules/rules.h"
 
 namespace skiff {
+namespace {
+
+/// Only an importer, or a packed file that the build was trimmed for, brings weights that stay
+/// small.
+template <class T>
+constexpr bool may_meet_operator() {
+  if (std::is_same_v<T, op::DequantizeBlocks>) return has_component("onnx");
+  const bool is_packed = std::is_same_v<T, op::PackedMatMul> || std::is_same_v<T, op::PackedGather>;
+  return !is_packed || has_operator("PackedMatMul") || has_component("onnx") ||
+         has_component("paddle") || has_component("nb");
+}
+
+}  // namespace
 
 std::vector<Type> infer_types(const Graph& graph, const Node& node) {
   const OpInfo& row = info(node.op);
@@ -13,7 +27,10 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
   }
   const rules::Operands in{graph, node};
   std::vector<Type> types;
-  std::visit([&](const auto& op) { types = rules::infer(op, in); }, node.op);
+  const auto infer = [&]<class T>(const T& op) {
+    if constexpr (may_meet_operator<T>()) types = rules::infer(op, in);
+  };
+  std::visit(infer, node.op);
   for (const Type& type : types) check_size(type);
   return types;
 }

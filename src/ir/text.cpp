@@ -51,6 +51,18 @@ std::string attributes(const op::Conv& conv) {
 std::string attributes(const op::ConvTranspose& conv) {
   return attributes(op::Conv{conv.window, conv.groups});
 }
+std::string attributes(const PackedMatrix& matrix) {
+  return choice(matrix.element, {"float32", "float16", "bfloat16", "uint8", "uint4", "uint2"}) +
+         list({matrix.depth, matrix.columns}) +
+         flag(matrix.block != matrix.depth, format("block={}", matrix.block));
+}
+std::string attributes(const op::PackedMatMul& product) {
+  const Window& window = product.window;
+  return attributes(product.matrix) +
+         choice(product.rounding, {"", "rounds_blocks", "rounds_tensor"}) +
+         flag(window.rank() > 0, "kernel=" + list(window.kernel)) + attributes(window);
+}
+std::string attributes(const op::PackedGather& gather) { return attributes(gather.matrix); }
 std::string attributes(const op::Pool& pool) {
   return choice(pool.kind, {"max", "average"}) + " kernel=" + list(pool.window.kernel) +
          attributes(pool.window) + choice(pool.rounding, {"", "ceil", "ceil_inside"}) +

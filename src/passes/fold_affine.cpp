@@ -89,6 +89,16 @@ Tensor shifted_bias(const Graph& graph, const Node& node, const std::vector<Line
   return bias;
 }
 
+/// Packed weights may be shared, and cannot be scaled without loss. They take only a shift.
+std::optional<Filters> packed_filters(const Graph& graph, const Node& node) {
+  const auto* product = node.as<op::PackedMatMul>();
+  if (product == nullptr || !product->epilogue.empty() ||
+      (node.has(op::kBiasSlot) && !graph.is_constant(node.inputs[op::kBiasSlot]))) {
+    return std::nullopt;
+  }
+  return Filters{1, 0, product->matrix.columns, 0, product->window.rank()};
+}
+
 }  // namespace
 
 std::optional<Filters> Filters::of(const Graph& graph, const Node& node) {
@@ -126,7 +136,8 @@ AffineTail affine_tail(const Graph& graph, const Uses& uses, const Node& layer,
 void fold_affine(Graph& graph) {
   const Uses uses(graph);
   for (Node& node : graph.nodes) {
-    const std::optional<Filters> filters = Filters::of(graph, node);
+    const std::optional<Filters> filters =
+        node.is<op::PackedMatMul>() ? packed_filters(graph, node) : Filters::of(graph, node);
     if (!filters || !graph.is_constant(node.inputs[1])) continue;
     const AffineTail tail = affine_tail(graph, uses, node, *filters);
     if (tail.last_map < 0) continue;
@@ -134,6 +145,7 @@ void fold_affine(Graph& graph) {
     const std::vector<Line>& lines = tail.lines;
     const auto any = [&](auto test) { return std::any_of(lines.begin(), lines.end(), test); };
     if (any([](const Line& line) { return line.scale != 1; })) {
+      if (node.is<op::PackedMatMul>()) continue;
       const ValueId old = node.inputs[1];
       node.inputs[1] = graph.add_constant(scaled_weights(*filters, graph.constant(old), lines));
       // Freed now, so that loading never holds two copies of the whole model.

@@ -71,8 +71,10 @@ class SizeTracer {
       if (transpose->permutation.rank() == 0) return AxisOf{x, rank - 1 - axis};
       return AxisOf{x, (transpose->permutation[axis] + rank) % rank};
     }
-    const bool keeps_rows =
-        node.is<op::Attention>() || (node.is<op::MatMul>() && rank_of(node.inputs[1]) == 2);
+    const auto* packed = node.as<op::PackedMatMul>();
+    const bool keeps_rows = (packed != nullptr && packed->window.rank() == 0) ||
+                            node.is<op::Attention>() ||
+                            (node.is<op::MatMul>() && rank_of(node.inputs[1]) == 2);
     const bool keeps_all = node.is<op::Norm>() || node.is<op::Softmax>() || is_quantization(node);
     return keeps_all || (keeps_rows && axis < rank - 1) ? std::optional(AxisOf{x, axis})
                                                         : std::nullopt;

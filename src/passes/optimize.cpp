@@ -2,6 +2,7 @@
 
 #include "ir/nested.h"
 #include "passes/passes.h"
+#include "passes/weights/weights.h"
 
 namespace skiff {
 namespace {
@@ -89,7 +90,9 @@ void passes::change_subgraphs(Node& node, const std::function<void(Graph&)>& cha
 
 Graph optimize(Graph graph, const PassObserver& observer) {
   remove_dead_code(graph);
+  passes::pack_weights(graph);
   passes::widen_halves(graph);
+  passes::fold_unpacked_weights(graph);
   after_pass("widen_halves", graph, observer);
   if (!is_quantized(graph)) optimize_float_graphs(graph, observer);
   return graph;
@@ -132,7 +135,7 @@ void lower_to_faster(Graph& graph, const PassObserver& observer) {
 
 bool computes_in_integers(const Node& node) {
   return integers_of(node.op) != nullptr || node.is<op::QuantizedBinary>() ||
-         node.is<op::LookupTable>() || passes::is_quantization(node);
+         node.is<op::LookupTable>() || passes::is_quantization(node) || rounds_input(node.op);
 }
 
 }  // namespace skiff

@@ -15,7 +15,8 @@ bool is_quantized(const Graph& graph);
 /// Whether it has an Attention or an UpdateCache.
 bool has_attention(const Graph& graph);
 
-/// Whether the node is an operator of ir/integers.h, a Quantize or a Dequantize.
+/// Whether the node is an operator of ir/integers.h, a Quantize, a Dequantize, or a
+/// PackedMatMul that rounds its input.
 bool computes_in_integers(const Node& node);
 /// Whether the graph, or one within it, has such a node.
 bool has_integers(const Graph& graph);

@@ -14,6 +14,14 @@ namespace {
 constexpr bool kComposesAnyOperator = has_component("onnx") || has_component("paddle") ||
                                       has_component("nb") || has_component("int8");
 
+/// No pass composes the operators on packed weights, and only ONNX has blocks.
+template <class T>
+constexpr bool has_reference_kernel() {
+  if (std::is_same_v<T, op::DequantizeBlocks>) return has_component("onnx");
+  const bool is_packed = std::is_same_v<T, op::PackedMatMul> || std::is_same_v<T, op::PackedGather>;
+  return (kComposesAnyOperator && !is_packed) || has_operator(kOps[kOpIndex<T>].name);
+}
+
 // A trimmed build may call none of these.
 [[maybe_unused]] Tensor compute(const op::If& /*branch*/, const Call& /*call*/) {
   unsupported("an If needs the runtime");
@@ -68,7 +76,7 @@ std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs) {
   const Call call{graph, node};
   return std::visit(
       [&]<class T>(const T& which) -> std::vector<Tensor> {
-        if constexpr (kComposesAnyOperator || has_operator(kOps[kOpIndex<T>].name)) {
+        if constexpr (has_reference_kernel<T>()) {
           return std::vector<Tensor>{compute(which, call)};
         } else {
           unsupported("this build lacks {}: add the model to `skiff tailor`", info(op).name);

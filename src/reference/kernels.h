@@ -48,6 +48,11 @@ Tensor compute(const op::Dequantize& dequantize, const Call& call);
 /// The expression over operands that broadcast to `shape`.
 Tensor map(const Expr& expr, std::span<const Tensor> operands, const Shape& shape);
 
+// packed.cpp
+Tensor compute(const op::PackedMatMul& product, const Call& call);
+Tensor compute(const op::PackedGather& gather, const Call& call);
+Tensor compute(const op::DequantizeBlocks& blocks, const Call& call);
+
 // integer.cpp
 Tensor compute(const op::QuantizedBinary& binary, const Call& call);
 Tensor compute(const op::LookupTable& lookup, const Call& call);

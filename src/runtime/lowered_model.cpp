@@ -8,6 +8,7 @@
 #include "passes/decoder/eager.h"
 #include "passes/optimize.h"
 #include "passes/passes.h"
+#include "passes/weights/weights.h"
 
 namespace skiff {
 namespace {
@@ -39,9 +40,17 @@ std::vector<std::string> quantized_layers_in_floats(const Graph& neutral, const 
   return names;
 }
 
+Graph with_kernel_hints(Graph graph) {
+  if constexpr (has_operator("PackedMatMul")) passes::read_matrices_in_place(graph);
+  return graph;
+}
+
 }  // namespace
 
 Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver& observer) {
+  if constexpr (has_operator("PackedMatMul")) {
+    if (form == LoweringOptions::Quantized::kFloats) passes::keep_inputs_exact(neutral);
+  }
   if (!is_quantized(neutral)) return neutral;
   if constexpr (!has_component("int8")) unsupported("this build runs no quantised models");
   switch (form) {
@@ -55,6 +64,8 @@ Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver
 void prepare_for_accelerator(Graph& graph) {
   const bool may_have = has_operator("Attention") || has_operator("UpdateCache");
   if (may_have && has_attention(graph)) passes::spell_out_attention(graph);
+  const bool has_device = has_component("opencl") || has_component("fpga");
+  if (has_device && has_operator("PackedMatMul")) passes::unpack_weights(graph);
 }
 
 void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs) {
@@ -68,6 +79,6 @@ LoweredModel::LoweredModel(const Graph& neutral, Graph graph)
       float_layers(is_quantized(neutral) ? quantized_layers_in_floats(neutral, graph)
                                          : std::vector<std::string>()),
       has_integers(skiff::has_integers(graph)),
-      staged(std::move(graph)) {}
+      staged(with_kernel_hints(std::move(graph))) {}
 
 }  // namespace skiff

@@ -6,6 +6,7 @@
 #include "ir/nested.h"
 #include "passes/decoder/eager.h"
 #include "passes/optimize.h"
+#include "passes/weights/weights.h"
 #include "runtime/model_in_place.h"
 #include "runtime/model_state.h"
 #include "runtime/out_of_memory.h"
@@ -61,9 +62,10 @@ Model::State::State(Network given, Progress progress, std::shared_ptr<WeightCach
       network(optimized(std::move(given), progress)),
       shared_weights(packed ? std::move(packed) : std::make_shared<WeightCache>()),
       updates_in_place(progress == Progress::kPrepared),
-      has_forms_(progress < Progress::kLowered && is_quantized(network.graph)),
+      has_forms_(progress < Progress::kLowered && has_integers(network.graph)),
       has_host_form_(progress != Progress::kPrepared &&
-                     (has_attention(network.graph) || decoding::takes_cache(network.inputs))) {}
+                     (has_attention(network.graph) || passes::has_packed_weights(network.graph) ||
+                      decoding::takes_cache(network.inputs))) {}
 
 const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized, bool on_host) const {
   if (network.check_file) network.check_file();

@@ -2,6 +2,7 @@
 
 #include "base/file_ledger.h"
 #include "formats/native/native.h"
+#include "passes/weights/weights.h"
 #include "runtime/model_state.h"
 #include "runtime/out_of_memory.h"
 #include "runtime/precision/precision_plan.h"
@@ -29,6 +30,7 @@ std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
     network.fp32_layers = planned_fp32_layers(state, options.precision_plan);
     std::sort(network.fp32_layers.begin(), network.fp32_layers.end());
     for (const auto& [key, value] : options.metadata) network.metadata[key] = value;
+    if (options.weights == "int8") passes::unpack_float_weights(network.graph);
     return native::write(network, narrow_type(options.weights));
   });
 }

@@ -80,17 +80,21 @@ Checker::Subject Checker::with_every_layer(Network network) const {
   }
 
   const bool in_integers = has_integers(graph);
+  bool follows_rounding = false;
   std::vector<Measurement> tensors;
   graph.outputs.clear();
   network.outputs.clear();
   for (const Node& node : graph.nodes) {
+    follows_rounding = follows_rounding || rounds_input(node.op);  // within a kernel, so not cut
     for (const ValueId id : node.outputs) {
       const Node* layer = layer_of[id];
       const bool has_levels = in_integers && graph.dtype(id) == DType::kInt8;
       if (layer == nullptr || node.is<op::Reshape>() || !(is_float(graph.dtype(id)) || has_levels))
         continue;
       // The last bit of a float decides which way a tie goes.
-      const double allowance = node.is<op::Quantize>() ? 1 / kSteps : 0;
+      const double allowance = follows_rounding          ? kReducedTolerance
+                               : node.is<op::Quantize>() ? 1 / kSteps
+                                                         : 0;
       tensors.push_back(
           {.name = layer->name, .op = std::string(info(layer->op).name), .allowance = allowance});
       graph.outputs.push_back(id);

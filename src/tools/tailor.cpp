@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "ir/nested.h"
+#include "ir/packing.h"
 #include "passes/decoder/eager.h"
 #include "passes/optimize.h"
+#include "passes/weights/weights.h"
 #include "runtime/model_state.h"
 #include "skiff/skiff.h"
 
@@ -17,8 +19,24 @@ void add_needs(const Graph& whole, Tailoring& needs) {
       needs.operators.emplace(info(node.op).name);
       if (node.is<op::Pool>()) needs.operators.insert("Reduce");
       if (node.is<op::Loop>()) needs.operators.insert("Concat");
+      if (node.is<op::PackedGather>()) needs.operators.insert("PackedMatMul");
+      // The reference kernel, which folds constants, is that of the plain operator.
+      if (const auto* product = node.as<op::PackedMatMul>()) {
+        needs.operators.emplace(info(unpacked_op(*product)).name);
+      }
     }
   });
+}
+
+void add_lowered_needs(const Graph& neutral, Tailoring& needs) {
+  add_needs(neutral, needs);
+  if (has_integers(neutral)) needs.features.insert("int8");
+  if (!is_quantized(neutral)) return;
+  for (const auto lower : {lower_to_floats, lower_to_integers, lower_to_faster}) {
+    Graph graph = neutral;
+    lower(graph, {});
+    add_needs(graph, needs);
+  }
 }
 
 std::string set_command(const char* variable, const std::set<std::string>& names) {
@@ -33,22 +51,18 @@ void Tailoring::add(const Model& model) {
   const Model::State& state = model.state();
   formats.insert(model.format());
   operators.insert("Reshape");  // which specialising adds to any graph
-  add_needs(state.network.graph, *this);
-  if (devices.size() > 1 && has_attention(state.network.graph)) {
-    Graph parts = state.network.graph;
+  const Graph& graph = state.network.graph;
+  add_lowered_needs(graph, *this);
+  // Its kernels include those that read float matrices in place.
+  if (passes::has_large_matrices(graph)) operators.insert("PackedMatMul");
+  if (devices.size() > 1 && (has_attention(graph) || passes::has_packed_weights(graph))) {
+    Graph parts = graph;
     prepare_for_accelerator(parts);
-    add_needs(parts, *this);
+    add_lowered_needs(parts, *this);
   }
   if (decoding::takes_cache(model.inputs())) {
     features.insert("decoder");
     operators.insert({"Attention", "Concat", "Gather", "Map", "Shape", "Slice", "UpdateCache"});
-  }
-  if (!is_quantized(state.network.graph)) return;
-  features.insert("int8");
-  for (const auto lower : {lower_to_floats, lower_to_integers, lower_to_faster}) {
-    Graph graph = state.network.graph;
-    lower(graph, {});
-    add_needs(graph, *this);
   }
 }
 

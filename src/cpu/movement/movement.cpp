@@ -7,6 +7,7 @@
 #include "base/math.h"
 #include "cpu/movement/copy.h"
 #include "cpu/plan_functions.h"
+#include "ir/packing.h"
 
 namespace skiff::cpu {
 namespace {
@@ -105,6 +106,10 @@ const char* refuses_gather(const Graph& graph, const Node& node) {
   if (node.as<op::Gather>()->indexing != op::Indexing::kSlices) {
     return "the CPU kernel gathers only whole slices";
   }
+  return refuses_indices(graph, node);
+}
+
+const char* refuses_indices(const Graph& graph, const Node& node) {
   const DType indices = graph.dtype(node.inputs[1]);
   return indices == DType::kInt32 || indices == DType::kInt64 ? nullptr
                                                               : "indices are not int32 or int64";
@@ -148,6 +153,26 @@ void plan_gather(Planner& planner, const Node& node) {
     }
   };
   planner.add({.kernel = "gather", .body = body});
+}
+
+void plan_packed_gather(Planner& planner, const Node& node) {
+  const Graph& graph = planner.graph;
+  const PanelLayout layout(node.as<op::PackedGather>()->matrix);
+  const Address table = planner.read_dense(node.inputs[0]);
+  const Address picks = planner.read_dense(node.inputs[1]);
+  const Address out =
+      planner.write(node.output(), Folding::flat(graph.shape(node.output()))).origin;
+  const bool wide = graph.dtype(node.inputs[1]) == DType::kInt64;
+  const int64_t count = graph.shape(node.inputs[1]).elements();
+  const auto body = [=, layer = describe(node)](const Task& task) {
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t index = wide ? task.at<int64_t>(picks)[i] : task.at<int32_t>(picks)[i];
+      unpack_column(layout, task.at<void>(table),
+                    wrapped_index(index, {layout.columns, layout.depth}, 0, layer),
+                    task.at(out) + i * layout.depth);
+    }
+  };
+  planner.add({.kernel = "gather_packed", .body = body});
 }
 
 }  // namespace skiff::cpu

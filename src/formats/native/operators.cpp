@@ -51,6 +51,34 @@ void of(op::ConvTranspose& conv, Attributes& a) {
 
 void of(op::MatMul& /*product*/, Attributes& /*a*/) {}
 
+void of(PackedMatrix& matrix, Attributes& a) {
+  using enum PackedMatrix::Element;
+  using enum PackedMatrix::Zeros;
+  a.integer("depth", matrix.depth);
+  a.integer("columns", matrix.columns);
+  a.choice("element", matrix.element,
+           {{"float32", kFloat32},
+            {"float16", kFloat16},
+            {"bfloat16", kBFloat16},
+            {"uint8", kUInt8},
+            {"uint4", kUInt4},
+            {"uint2", kUInt2}});
+  a.integer("block", matrix.block);
+  a.flag("half_scales", matrix.half_scales);
+  a.choice("zeros", matrix.zeros, {{"shared", kShared}, {"bytes", kBytes}, {"floats", kFloats}});
+  a.integer("zero", matrix.zero);
+}
+
+void of(op::PackedMatMul& product, Attributes& a) {
+  using enum op::PackedMatMul::Rounding;
+  of(product.matrix, a);
+  a.choice("rounding", product.rounding,
+           {{"none", op::PackedMatMul::Rounding::kNone}, {"blocks", kBlocks}, {"tensor", kTensor}});
+  exchange(product.window, a);
+}
+
+void of(op::PackedGather& gather, Attributes& a) { of(gather.matrix, a); }
+
 void of(op::Pool& pool, Attributes& a) {
   using enum op::Pool::Rounding;
   exchange(pool.kind, a);
@@ -270,6 +298,8 @@ constexpr StoredOperator kAllStored[] = {
     stored<op::Conv>("Conv-1"),
     stored<op::ConvTranspose>("ConvTranspose-1"),
     stored<op::MatMul>("MatMul-1"),
+    stored<op::PackedMatMul>("PackedMatMul-1"),
+    stored<op::PackedGather>("PackedGather-1"),
     stored<op::Pool>("Pool-1"),
     stored<op::Resize>("Resize-1"),
     stored<op::GridSample>("GridSample-1"),

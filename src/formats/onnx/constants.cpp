@@ -30,7 +30,9 @@ Var Constants::shared(const Proto& proto) {
 Item Constants::of(const TensorProto& proto, bool may_recur) {
   const Var value = may_recur || proto.is_external ? shared(*reader_.first_alike(proto))
                                                    : builder_.constant(reader_.read(proto));
-  return {.tensor = value, .four_bits = is_four_bits(proto.type)};
+  if (!is_four_bits(proto.type)) return {value};
+  const Type widened{storage_type(proto.type), Shape(proto.dims)};
+  return {.tensor = value, .four_bits = true, .packed = std::make_shared<const Type>(widened)};
 }
 
 Item Constants::of(const SparseTensorProto& proto) {

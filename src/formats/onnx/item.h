@@ -15,8 +15,10 @@ namespace skiff::onnx {
 struct Item {
   Var tensor;
   std::shared_ptr<const Vars> sequence;
-  /// The tensor is int4 or uint4 in the file, and has been widened to bytes.
+  /// The tensor is int4 or uint4 in the file. It has a byte for each element unless it is `packed`.
   bool four_bits = false;
+  /// For a constant that holds two elements in each byte: the type that it would have with one.
+  std::shared_ptr<const Type> packed;
   /// For the int32 sums of quantised operands: the same sums made in float32, for a Cast to take.
   Var in_floats;
 

@@ -8,6 +8,7 @@
 #include "base/math.h"
 #include "base/memory.h"
 #include "base/parse.h"
+#include "ir/packing.h"
 #include "platform/pages.h"
 
 namespace skiff::onnx {
@@ -86,18 +87,6 @@ Tensor from_integer_field(const std::vector<int64_t>& values, DType dtype, const
   return Tensor::view(dtype, shape, bits.data(), bits.owner());
 }
 
-Tensor unpack_nibbles(const Tensor& packed, DType dtype, const Shape& shape) {
-  Tensor tensor(dtype, shape);
-  const std::span<const uint8_t> in = packed.values<uint8_t>();
-  auto* out = static_cast<int8_t*>(tensor.data());
-  const int sign = dtype == DType::kInt8 ? 8 : 0;
-  for (int64_t i = 0; i < tensor.elements(); ++i) {
-    const int nibble = (in[i / 2] >> (i % 2 * 4)) & 15;
-    out[i] = static_cast<int8_t>((nibble ^ sign) - sign);
-  }
-  return tensor;
-}
-
 uint64_t parse_count(std::string_view key, std::string_view text) {
   const std::optional<uint64_t> count = parse_integer<uint64_t>(text);
   if (!count) fail("its external {} '{}' is not a count of bytes", key, text);
@@ -139,12 +128,16 @@ DType storage_type(int64_t code) {
   return code == kInt4 ? DType::kInt8 : DType::kUInt8;
 }
 
+Tensor widen_nibbles(const Tensor& packed, const Type& type) {
+  const int64_t count = type.shape.elements();
+  return unpack_codes(packed, {4, type.dtype == DType::kInt8}, {count}, count).reshaped(type.shape);
+}
+
 Tensor TensorReader::read(const TensorProto& proto) try {
   const DType dtype = storage_type(proto.type);
   const Shape shape = checked_shape(proto.dims);
   if (is_four_bits(proto.type)) {
-    const Tensor packed = read_elements(proto, DType::kUInt8, {ceil_div(shape.elements(), 2)});
-    return unpack_nibbles(packed, dtype, shape);
+    return read_elements(proto, DType::kUInt8, {ceil_div(shape.elements(), 2)});
   }
   // Kernels rely on a bool being 0 or 1, which a byte from a file need not be.
   if (dtype == DType::kBool) return convert(read_elements(proto, DType::kUInt8, shape), dtype);
@@ -154,7 +147,10 @@ Tensor TensorReader::read(const TensorProto& proto) try {
 }
 
 Tensor TensorReader::read(const SparseTensorProto& proto) {
-  const Tensor values = read(proto.values);
+  Tensor values = read(proto.values);
+  if (is_four_bits(proto.values.type)) {
+    values = widen_nibbles(values, {storage_type(proto.values.type), Shape(proto.values.dims)});
+  }
   const std::vector<int64_t> indices = to_integers(read(proto.indices));
   const Shape shape = checked_shape(proto.dims);
   // An index is one position in the flat tensor, or one coordinate for each axis.
@@ -191,11 +187,22 @@ const TensorProto* TensorReader::first_alike(const TensorProto& proto) try {
   rethrow_within(skiff::format("tensor '{}'", proto.name));
 }
 
+Tensor TensorReader::new_tensor(DType dtype, const Shape& shape, const MappedFile& source) {
+  constexpr size_t kLargeFile = size_t{16} << 20;
+  constexpr int64_t kSeveralPages = int64_t{16} << 10;
+  const int64_t bytes = bytes_of(dtype, shape);
+  if (source.bytes().size() < kLargeFile || bytes < kSeveralPages || shape.rank() > 3) {
+    return {dtype, shape};
+  }
+  const std::shared_ptr<std::byte> block = slabs_.allocate(bytes);
+  return Tensor::view(dtype, shape, block.get(), block);
+}
+
 Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {
   if (proto.is_external) {
     const Place place = find_external(proto);
     budget_.spend(place.bytes.size(), is_four_bits(proto.type) ? 2 : 1);
-    Tensor tensor(dtype, shape);
+    Tensor tensor = new_tensor(dtype, shape, *place.file);
     copy_and_evict(place.bytes, static_cast<std::byte*>(tensor.data()), place.file);
     return tensor;
   }
@@ -209,7 +216,7 @@ Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const 
           "it is {}, but holds values of type {}", dtype, kElementTypes[proto.field_type].name);
   require(present == bytes_of(dtype, shape), "{}{} needs {} bytes, but it has {}", dtype, shape,
           bytes_of(dtype, shape), present);
-  Tensor tensor(dtype, shape);
+  Tensor tensor = file_ != nullptr ? new_tensor(dtype, shape, *file_) : Tensor(dtype, shape);
   auto* out = static_cast<std::byte*>(tensor.data());
   for (const std::string_view piece : proto.raw) {
     copy_and_evict(as_bytes(piece), out, file_);

@@ -5,18 +5,21 @@
 #include <string>
 #include <tuple>
 
+#include "base/pages.h"
 #include "formats/onnx/budget.h"
 #include "formats/onnx/proto.h"
-#include "skiff/tensor.h"
+#include "ir/type.h"
 
 namespace skiff::onnx {
 
 /// For a TensorProto.DataType. Throws Unsupported, with the type's name, if Skiff lacks it.
 DType element_type(int64_t code);
 
-/// int4 and uint4, which are read only as quantised values, and stored one to a byte.
+/// int4 and uint4, which are read only as quantised values.
 bool is_four_bits(int64_t code);
+/// As element_type(), but four bits are a byte.
 DType storage_type(int64_t code);
+Tensor widen_nibbles(const Tensor& packed, const Type& type);
 
 class TensorReader {
  public:
@@ -24,6 +27,7 @@ class TensorReader {
   TensorReader(std::string model_path, const MappedFile* file, Budget& budget)
       : model_path_(std::move(model_path)), file_(file), budget_(budget) {}
 
+  /// Four-bit elements stay two to a byte, in a list of uint8.
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
 
@@ -36,6 +40,9 @@ class TensorReader {
     Bytes bytes;
   };
 
+  /// A large model's matrices get huge pages, as they are read in place on every run; or else they
+  /// are packed, and then their pages go back to the system at once.
+  Tensor new_tensor(DType dtype, const Shape& shape, const MappedFile& source);
   Tensor read_elements(const TensorProto& proto, DType dtype, const Shape& shape);
   Place find_external(const TensorProto& proto);
   const MappedFile& open_external(std::string_view location);
@@ -43,6 +50,7 @@ class TensorReader {
   std::string model_path_;
   const MappedFile* file_;
   Budget& budget_;
+  Slabs slabs_;
   /// By device and inode, as one file has any number of names.
   std::map<std::pair<uint64_t, uint64_t>, MappedFile> external_files_;
   std::map<std::string_view, const MappedFile*> locations_;

@@ -45,6 +45,8 @@ Type free_type(DType dtype, int64_t rank);
 Types with_bias_and_epilogue(const Operands& in, Type output, int64_t channels);
 
 // spatial.cpp
+/// The shape of a Conv's result, from the shape of x and its numbers of channels.
+Shape convolved_shape(const Window& window, const Shape& input, int64_t inputs, int64_t outputs);
 Types infer(const op::Conv& conv, const Operands& in);
 Types infer(const op::ConvTranspose& conv, const Operands& in);
 Types infer(const op::Pool& pool, const Operands& in);
@@ -67,6 +69,11 @@ Types infer(const op::Rnn& rnn, const Operands& in);
 // attention.cpp
 Types infer(const op::Attention& attention, const Operands& in);
 Types infer(const op::UpdateCache& update, const Operands& in);
+
+// packed.cpp
+Types infer(const op::PackedMatMul& product, const Operands& in);
+Types infer(const op::PackedGather& gather, const Operands& in);
+Types infer(const op::DequantizeBlocks& blocks, const Operands& in);
 
 // integer.cpp
 /// Checks the `integers` of a Conv, ConvTranspose or MatMul, and returns the type of its result.

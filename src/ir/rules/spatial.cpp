@@ -73,13 +73,20 @@ void check_channels(const Shape& input, int64_t channels) {
 
 }  // namespace
 
+Shape convolved_shape(const Window& window, const Shape& input, int64_t inputs, int64_t outputs) {
+  check_window(window, 0);
+  check_channels(input, inputs);
+  Shape output = slide(op::Conv{window}, input, op::Pool::Rounding::kFloor);
+  output[1] = outputs;
+  return output;
+}
+
 Types infer(const op::Conv& conv, const Operands& in) {
   check_window(conv.window, 0);
   const Shape input = in.shape(0, conv.window.rank() + 2, "an input");
   const Shape weights = filter_shape(in, conv.window, conv.groups);
-  check_channels(input, times(weights[1], conv.groups));
-  Shape output = slide(in.node.op, input, op::Pool::Rounding::kFloor);
-  output[1] = weights[0];
+  const Shape output =
+      convolved_shape(conv.window, input, times(weights[1], conv.groups), weights[0]);
   return with_bias_and_epilogue(in, {in[0].dtype, output}, output[1]);
 }
 

@@ -39,7 +39,11 @@ size_t checks_of(uint64_t kind) {
 bool rounds_activations(const Graph& whole) {
   bool rounds = false;
   for_each_graph(whole, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) rounds = rounds || node.is<op::Quantize>();
+    for (const Node& node : graph.nodes) {
+      const auto* packed = node.as<op::PackedMatMul>();
+      rounds = rounds || node.is<op::Quantize>() ||
+               (packed != nullptr && packed->rounding == op::PackedMatMul::Rounding::kTensor);
+    }
   });
   return rounds;
 }

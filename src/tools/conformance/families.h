@@ -35,6 +35,7 @@ std::span<const Family> attention_families();
 std::span<const Family> integer_families();
 std::span<const Family> random_families();
 std::span<const Family> half_families();
+std::span<const Family> packed_families();
 std::span<const Family> nan_families();
 std::span<const Family> named_families();
 

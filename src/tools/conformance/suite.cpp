@@ -163,7 +163,7 @@ Predictor predictor_for(const TestCase& test_case, const Target& target, bool mu
     options.opencl.max_work_group_size = test_case.max_work_group_size;
   }
   if (test_case.in_integers && !options.device.starts_with("opencl") &&
-      is_quantized(test_case.graph)) {
+      has_integers(test_case.graph)) {
     options.precision = "int8";
   }
   const Model model = make_model({.graph = test_case.graph},
@@ -192,7 +192,7 @@ std::vector<Family> families() {
   for (const std::span table :
        {spatial_families(), arithmetic_families(), movement_families(), network_families(),
         attention_families(), integer_families(), random_families(), half_families(),
-        nan_families(), named_families()}) {
+        packed_families(), nan_families(), named_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -10,21 +10,6 @@
 namespace skiff::tools::onnx_writer {
 namespace {
 
-/// A node that is being written.
-struct Site {
-  GraphProto& out;
-  const Graph& graph;
-  const Node& node;
-  Names in;
-
-  const Type& type(size_t slot) const { return graph.type(node.inputs[slot]); }
-  Shape list(size_t slot) const { return constant_list(graph, node.inputs[slot]); }
-  /// The operator with the node's own operands and results.
-  Names as(const char* op, Attributes attributes = {}) const {
-    return out.nodes(op, node.outputs.size(), in, std::move(attributes));
-  }
-};
-
 template <class Enum>
 const char* pick(Enum choice, std::initializer_list<const char*> names) {
   return names.begin()[static_cast<size_t>(choice)];
@@ -266,7 +251,7 @@ GraphBytes nested(const Site& site, const Graph& graph, size_t own, size_t first
   for (const ValueId id : graph.outputs) {
     outputs.push_back({output_names.emplace_back(site.out.new_value("output")), graph.dtype(id)});
   }
-  emit_graph(out, graph, input_names, output_names);
+  emit_graph(out, graph, input_names, output_names, site.substitute);
   return out.finish(inputs, outputs);
 }
 
@@ -287,9 +272,17 @@ Names emit(const IntegerOp& /*op*/, const Site& /*site*/) {
   unsupported("ONNX has no operator for it");
 }
 
+Names emit_node(const Site& site) {
+  if (site.substitute.write) {
+    if (std::optional<Names> results = site.substitute.write(site)) return *std::move(results);
+  }
+  return std::visit([&](const auto& op) { return emit(op, site); }, site.node.op);
+}
+
 }  // namespace
 
-void emit_graph(GraphProto& out, const Graph& graph, const Names& inputs, const Names& outputs) {
+void emit_graph(GraphProto& out, const Graph& graph, const Names& inputs, const Names& outputs,
+                const Substitute& substitute) {
   Names names(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) names[graph.inputs[i]] = inputs[i];
   const auto name_of = [&](ValueId id) {
@@ -299,10 +292,10 @@ void emit_graph(GraphProto& out, const Graph& graph, const Names& inputs, const 
   };
   for (const Node& node : graph.nodes) {
     out.set_layer(node.name);
-    Site site{out, graph, node};
+    Site site{out, graph, node, substitute};
     for (const ValueId id : node.inputs) site.in.push_back(name_of(id));
     try {
-      const Names results = std::visit([&](const auto& op) { return emit(op, site); }, node.op);
+      const Names results = emit_node(site);
       for (size_t i = 0; i < results.size(); ++i) names[node.outputs[i]] = results[i];
     } catch (const Error&) {
       rethrow_within(describe(node));

@@ -13,6 +13,7 @@ namespace {
 using Message = protozero::pbf_writer;
 
 constexpr int64_t kIrVersion = 9;
+constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 /// Protobuf's limit of 2 GiB, less some room for what is not a weight.
 constexpr size_t kMaxWeightBytes = size_t{2000} << 20;
 
@@ -141,7 +142,10 @@ GraphBytes GraphProto::finish(std::span<const TensorInfo> inputs,
     for (const std::string& name : node.inputs) message.add_string(1, name);
     for (const std::string& name : node.outputs) message.add_string(2, name);
     message.add_string(3, node.name);
-    message.add_string(4, node.op);
+    const bool is_microsoft = std::string_view(node.op).starts_with(kMicrosoftDomain);
+    message.add_string(4, node.op + (is_microsoft ? kMicrosoftDomain.size() + 1 : 0));
+    if (is_microsoft) message.add_string(7, std::string(kMicrosoftDomain));
+    file_.has_microsoft_operators |= is_microsoft;
     for (const Attribute& attribute : node.attributes) put_attribute({message, 5}, attribute);
   }
   graph.add_string(2, "graph");
@@ -151,7 +155,7 @@ GraphBytes GraphProto::finish(std::span<const TensorInfo> inputs,
   return result;
 }
 
-std::string model_bytes(const GraphBytes& graph, int64_t opset,
+std::string model_bytes(const GraphBytes& graph, const File& file,
                         const std::map<std::string, std::string>& metadata) {
   std::string bytes;
   Message model(bytes);
@@ -159,7 +163,12 @@ std::string model_bytes(const GraphBytes& graph, int64_t opset,
   model.add_string(2, "skiff");
   model.add_string(3, version());
   model.add_message(7, graph.bytes);
-  Message(model, 8).add_int64(2, opset);
+  Message(model, 8).add_int64(2, file.opset);
+  if (file.has_microsoft_operators) {
+    Message opset(model, 8);
+    opset.add_string(1, std::string(kMicrosoftDomain));
+    opset.add_int64(2, 1);
+  }
   for (const auto& [key, value] : metadata) {
     Message entry(model, 14);
     entry.add_string(1, key);

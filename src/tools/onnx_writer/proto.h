@@ -33,6 +33,7 @@ struct File {
   std::string unique(std::set<std::string>& taken, const std::string& wanted);
 
   int64_t opset = 19;
+  bool has_microsoft_operators = false;
   std::set<std::string> node_names;
   std::set<std::string> value_names;
   std::set<std::string> read;  ///< the values that some node takes
@@ -53,6 +54,7 @@ class GraphProto {
 
   std::string constant(const Tensor& tensor);
   std::string scalar(double value, DType dtype);
+  /// An operator of ONNX Runtime's own is written as "com.microsoft.MatMulNBits".
   Names nodes(const char* op, size_t outputs, Names inputs, Attributes attributes = {});
   std::string node(const char* op, Names inputs, Attributes attributes = {});
   /// Gives a value another name, with an Identity unless the last node has just made it.
@@ -75,7 +77,7 @@ class GraphProto {
   std::vector<std::pair<std::string, Tensor>> constants_;
 };
 
-std::string model_bytes(const GraphBytes& graph, int64_t opset,
+std::string model_bytes(const GraphBytes& graph, const File& file,
                         const std::map<std::string, std::string>& metadata);
 
 }  // namespace skiff::tools::onnx_writer

@@ -8,6 +8,7 @@
 #include "builder/attention.h"
 #include "builder/axes.h"
 #include "ir/geometry.h"
+#include "passes/weights/weights.h"
 #include "tools/onnx_writer/paddle_operators.h"
 #include "tools/onnx_writer/write.h"
 
@@ -341,7 +342,8 @@ std::optional<Vars> respell_node(const Node& node, const Vars& in) {
 }  // namespace
 }  // namespace onnx_writer
 
-Graph respelt(const Graph& graph) {
+Graph respelt(Graph graph) {
+  passes::unpack_weights(graph);
   Builder b;
   Vars inputs;
   for (const ValueId id : graph.inputs) inputs.push_back(b.input(graph.type(id)));

@@ -1,7 +1,5 @@
 #include "tools/onnx_writer/write.h"
 
-#include "tools/onnx_writer/emit.h"
-
 namespace skiff::tools {
 namespace {
 
@@ -32,7 +30,8 @@ std::optional<Shape> output_shape(const Type& type, const TensorInfo& declared, 
 
 }  // namespace
 
-std::string write_onnx(const Network& network) {
+std::string write_onnx(const Network& network,
+                       decltype(onnx_writer::Substitute::write) substitute) {
   const Graph graph = respelt(network.graph);
   onnx_writer::File file;
   std::vector<TensorInfo> inputs = network.inputs;
@@ -50,8 +49,8 @@ std::string write_onnx(const Network& network) {
     outputs[i].name = output_names.emplace_back(file.unique(file.value_names, outputs[i].name));
   }
   onnx_writer::GraphProto out(file);
-  emit_graph(out, graph, input_names, output_names);
-  return model_bytes(out.finish(inputs, outputs), file.opset, network.metadata);
+  emit_graph(out, graph, input_names, output_names, {out, std::move(substitute)});
+  return model_bytes(out.finish(inputs, outputs), file, network.metadata);
 }
 
 }  // namespace skiff::tools

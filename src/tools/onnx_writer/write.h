@@ -7,14 +7,16 @@
 #include <string>
 
 #include "ir/network.h"
+#include "tools/onnx_writer/emit.h"
 
 namespace skiff::tools {
 
 /// The same function in operators that ONNX has. Throws Unsupported, naming the node, where there
 /// are none.
-Graph respelt(const Graph& graph);
+Graph respelt(Graph graph);
 
 /// The bytes of a ModelProto, with the network's names, free sizes and metadata.
-std::string write_onnx(const Network& network);
+std::string write_onnx(const Network& network,
+                       decltype(onnx_writer::Substitute::write) substitute = {});
 
 }  // namespace skiff::tools

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "passes/optimize.h"
+#include "passes/weights/weights.h"
 #include "platform/file.h"
 #include "runtime/model_state.h"
 #include "tools/onnx_writer/write.h"
@@ -32,7 +33,7 @@ void check_request(const Model& model, const Samples& samples, const std::string
   require(options.min_agreement >= 0 && options.min_agreement <= 1,
           "the least agreement must be from 0 to 1, not {}", options.min_agreement);
   check_destination(path);
-  require(!is_quantized(model.state().network.graph), "the model is quantised already");
+  require_floats(model);
 }
 
 /// What the options allow of the drift. Where a sample makes many decisions, any one of them may
@@ -228,6 +229,12 @@ class Quantizer {
 void check_destination(const std::string& path) {
   require(!path.empty() && !is_folder(path) && platform::may_write_in(folder_of(path)),
           "cannot write the file '{}'", path);
+}
+
+void require_floats(const Model& model) {
+  const Graph& graph = model.state().network.graph;
+  require(!is_quantized(graph) && !passes::has_packed_codes(graph),
+          "the model is quantised already");
 }
 
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,

@@ -20,6 +20,8 @@ namespace skiff::tools {
 
 /// Throws Error unless quantize() could write this file. It is for failing before any long work.
 void check_destination(const std::string& path);
+/// Throws Error if the model is quantised already.
+void require_floats(const Model& model);
 
 /// Throws Error, and writes nothing, if the accuracy leaves no layer in int8.
 QuantizeReport quantize(const Model& model, const Samples& samples, const std::string& path,

@@ -29,7 +29,6 @@ OPERATORS = sorted(name for table in TABLES for name in re.findall(r'^    {"(.+?
 
 # What the lowerings may leave unread, and where.
 NO_BEARING = {
-    "accuracy_level": "MatMulNBits",
     "activation_beta": "FusedGemm",
     "activation_gamma": "FusedGemm",
     "axis": "Add And Div Equal Greater Less Mul Or Pow Sub Xor",  # without `broadcast`
@@ -151,6 +150,9 @@ def own_samples():
         ("Upsample", ["x"], "y", {"height_scale": 2.0, "width_scale": 3.0}),
     ]:
         yield Sample(helper.make_node(operator, inputs, [output], **attributes), arrays)
+    table = {"x": np.zeros((5, 64), np.uint8), "rows": np.array([1]), "scales": floats(5, 1)}
+    gather = helper.make_node("GatherBlockQuantized", list(table), ["y"], domain="com.microsoft")
+    yield Sample(gather, table)
 
 
 @functools.cache

@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "builder/activations.h"
 #include "builder/axes.h"
+#include "formats/onnx/lower/block_weights.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/tensors.h"
 
@@ -147,8 +148,9 @@ Var cast_like(const Call& node) {
 Var cast_to(const Call& node) {
   ignore_float8_options(node);
   const DType dtype = element_type(node.integer("to"));
+  if (dtype != DType::kFloat32) return cast(node[0], dtype);
   const Var in_floats = node.item(0).in_floats;
-  return in_floats && dtype == DType::kFloat32 ? in_floats : cast(node[0], dtype);
+  return in_floats ? in_floats : cast_to_float(node[0]);
 }
 
 constexpr OperatorImporter kElementwise[] = {

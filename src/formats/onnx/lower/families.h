@@ -9,6 +9,7 @@
 namespace skiff::onnx {
 
 OperatorImporters attention_importers();
+OperatorImporters block_weight_importers();
 OperatorImporters control_importers();
 OperatorImporters elementwise_importers();
 OperatorImporters fused_importers();
@@ -30,11 +31,12 @@ OperatorImporters signal_importers();
 OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    attention_importers,  control_importers,   elementwise_importers,   fused_importers,
-    indexing_importers,   matrix_importers,    normalization_importers, quantized_importers,
-    recurrent_importers,  reduction_importers, sampling_importers,      sequence_importers,
-    shaping_importers,    signal_importers,    window_importers,        group_query_importers,
-    multi_head_importers, packed_importers,    random_importers,        rotary_importers,
+    attention_importers,    control_importers,   elementwise_importers,   fused_importers,
+    indexing_importers,     matrix_importers,    normalization_importers, quantized_importers,
+    recurrent_importers,    reduction_importers, sampling_importers,      sequence_importers,
+    shaping_importers,      signal_importers,    window_importers,        group_query_importers,
+    multi_head_importers,   packed_importers,    random_importers,        rotary_importers,
+    block_weight_importers,
 };
 
 // Standard operators on other operands, for their fused and quantised forms. The attributes are
@@ -55,10 +57,6 @@ Var matmul(Var a, Var b, Var bias = {});
 
 /// `scale` and `zero_point?` are single numbers, or lists along `axis` of x.
 Var dequantize(Var x, Var scale, Var zero_point, int64_t axis);
-/// Quantises x to uint8 over its own range. Returns that, the scale and the zero point.
-Vars quantize_dynamically(Var x);
-/// The same, dequantised again.
-Var round_dynamically(Var x);
 
 /// An activation that an attribute names, and the values that absent parameters take: NaN where
 /// there is no default.

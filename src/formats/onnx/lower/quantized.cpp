@@ -3,6 +3,8 @@
 #include "base/math.h"
 #include "builder/activations.h"
 #include "builder/axes.h"
+#include "builder/quantization.h"
+#include "formats/onnx/lower/block_weights.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/tensors.h"
 
@@ -36,30 +38,35 @@ op::Quantize whole_range(DType dtype, bool four_bits = false) {
 
 Items quantize_linear(const Call& node) {
   const Item zero_point = node.item(2);
+  const Var zeros = quantized_values(zero_point);
   const int64_t code = node.integer("output_dtype", 0);
   DType dtype = code != 0 ? storage_type(code) : DType::kUInt8;
-  if (zero_point.tensor) {
-    require(code == 0 ||
-                (dtype == zero_point.tensor.dtype() && is_four_bits(code) == zero_point.four_bits),
+  if (zeros) {
+    require(code == 0 || (dtype == zeros.dtype() && is_four_bits(code) == zero_point.four_bits),
             "output_dtype {} is not the type of the zero point", code);
-    dtype = zero_point.tensor.dtype();
+    dtype = zeros.dtype();
   }
   node.ignore("saturate");  // only for 8-bit floats
   const bool four_bits = zero_point.four_bits || is_four_bits(code);
   const DType precision =
       node.dtype("precision", is_float(node[1].dtype()) ? node[1].dtype() : DType::kFloat32);
   const Var x = cast(node[0], precision);
-  const Var y =
-      node.add(whole_range(dtype, four_bits), {x, spread_blocks(node, cast(node[1], precision), x),
-                                               spread_blocks(node, zero_point.tensor, x)});
+  const Var y = node.add(
+      whole_range(dtype, four_bits),
+      {x, spread_blocks(node, cast(node[1], precision), x), spread_blocks(node, zeros, x)});
   return {{.tensor = y, .four_bits = four_bits}};
 }
 
 Var dequantize_linear(const Call& node) {
-  const Var x = node.item(0).tensor;
   const Var scale = cast(node[1], node.dtype("output_dtype", node[1].dtype()));
+  const Var zeros = quantized_values(node.item(2));
+  const int64_t block = node.integer("block_size", 0);
+  if (block > 0 && are_block_weights(node.item(0), scale, zeros)) {
+    return dequantize_blocks(node.item(0), scale, zeros, node.integer("axis", 1), block);
+  }
+  const Var x = quantized_values(node.item(0));
   return node.add(op::Dequantize{},
-                  {x, spread_blocks(node, scale, x), spread_blocks(node, node.item(2).tensor, x)});
+                  {x, spread_blocks(node, scale, x), spread_blocks(node, zeros, x)});
 }
 
 /// The input in `slot`, with the scale and the zero point that follow it.
@@ -163,42 +170,6 @@ Var qlinear_softmax(const Call& node) {
   return requantize(node, y, 3, node[0]);
 }
 
-/// [rows, bytes] -> [rows, count], with the lowest bits of each byte first.
-Var unpack(Var bytes, int64_t bits, int64_t count) {
-  Vars fields;
-  for (int64_t shift = 0; shift < 8; shift += bits) {
-    const Var shifted = apply(Fn::kShiftRight, bytes, static_cast<double>(shift));
-    fields.push_back(unsqueeze(apply(Fn::kAnd, shifted, (1 << bits) - 1), {2}));
-  }
-  return slice(merge_axes(concat(fields, 2), 1, 2), {0}, {count}, {1});
-}
-
-Var matmul_n_bits(const Call& node) {
-  const int64_t bits = node.integer("bits", 4);
-  const int64_t depth = node.integer("K");
-  const int64_t columns = node.integer("N");
-  const int64_t block = node.integer("block_size");
-  if (bits != 2 && bits != 4 && bits != 8) unsupported("{} bits are not supported", bits);
-  if (node.optional(4)) unsupported("g_idx is not supported");
-  if (node.integer("weight_prepacked", 0) != 0) {
-    unsupported("weight_prepacked is not supported: its weights are laid out for one GPU");
-  }
-  node.ignore("accuracy_level");  // the least that will do, and the input stays as it is
-  require(depth > 0 && block > 0, "K and block_size must be positive");
-  const int64_t blocks = ceil_div(depth, block);
-  const auto rows = [&](size_t slot) { return reshape(node[slot], {columns, -1}); };
-  const DType dtype = node[2].dtype();
-  Var zero_points = node.builder().scalar(1 << (bits - 1), dtype);
-  if (node.optional(3)) {
-    const Var values = is_float(node[3].dtype()) ? rows(3) : unpack(rows(3), bits, blocks);
-    zero_points = unsqueeze(cast(values, dtype), {2});
-  }
-  const Var quantized = reshape(unpack(rows(1), bits, kEnd), {columns, blocks, block});
-  const Var weights =
-      merge_axes((cast(quantized, dtype) - zero_points) * unsqueeze(rows(2), {2}), 1, 2);
-  return matmul(node[0], transpose(slice(weights, {0}, {depth}, {1}), {1, 0}), node.optional(5));
-}
-
 constexpr OperatorImporter kQuantized[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
@@ -211,7 +182,6 @@ constexpr OperatorImporter kQuantized[] = {
     {"com.microsoft.DequantizeLinear", dequantize_linear},
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
     {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
-    {"com.microsoft.MatMulNBits", matmul_n_bits},
     {"com.microsoft.QGemm", quantized_gemm},
     {"com.microsoft.QLinearAdd",
      [](const Call& n) { return requantize(n, real(n, 0) + real(n, 3), 6, n[0]); }},
@@ -238,22 +208,6 @@ constexpr OperatorImporter kQuantized[] = {
 Var dequantize(Var x, Var scale, Var zero_point, int64_t axis) {
   return x.builder().add(op::Dequantize{},
                          {x, spread(scale, x, axis), spread(zero_point, x, axis)});
-}
-
-Vars quantize_dynamically(Var x) {
-  // As in ONNX Runtime, a NaN has no part in the range.
-  const Var numbers = select(apply(Fn::kIsNan, x), 0, x);
-  const Var low = minimum(reduce(op::Reduce::Kind::kMin, numbers, Var(), false), 0);
-  const Var high = maximum(reduce(op::Reduce::Kind::kMax, numbers, Var(), false), 0);
-  const Var scale = select(equal(low, high), 1, (high - low) / 255);
-  const Var zero = -low / scale;  // NaN where the range is infinite
-  const Var zero_point = cast(apply(Fn::kRound, select(less(zero, 255), zero, 255)), DType::kUInt8);
-  return {x.builder().add(whole_range(DType::kUInt8), {x, scale, zero_point}), scale, zero_point};
-}
-
-Var round_dynamically(Var x) {
-  const Vars quantized = quantize_dynamically(x);
-  return dequantize(quantized[0], quantized[1], quantized[2], 0);
 }
 
 OperatorImporters quantized_importers() { return kQuantized; }

@@ -2,6 +2,7 @@
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
+#include "builder/quantization.h"
 #include "formats/onnx/lower/families.h"
 
 namespace skiff::onnx {
