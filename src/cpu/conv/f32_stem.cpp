@@ -1,9 +1,11 @@
-// The GEMM method for a network's first convolution: a few planes of floats, as the caller has
-// them.
+// The GEMM method for a network's first convolution: a few channels of floats, in planes or
+// in pixels as the caller has them.
 //
 // For one output row, the kernel_height x channels input rows that it needs are interleaved into
 // scratch, column by column. Each window is then one contiguous run, which overlaps the next, and
 // the row is a plain GEMM.
+#include <cstring>
+
 #include "cpu/conv/convolution.h"
 #include "cpu/gemm/f32_weights.h"
 #include "cpu/movement/copy.h"
@@ -27,15 +29,39 @@ F32Weights pack_stem(Planner& planner, const Node& node, const ConvSizes& sizes)
       planner, source, {planner.kernels(round_up(sizes.outputs, 8)), depth, sizes.outputs, depth}};
 }
 
+/// Takes a pixel from each of `count` rows in turn. All but the last pixels move as kWidth floats,
+/// at most twice their own, and what spills over is overwritten by the next.
+template <int kWidth>
+void interleave_pixels(const float* const* rows, int64_t count, int64_t pixel_stride,
+                       int64_t channels, int64_t pixels, float* to) {
+  for (int64_t at = 0, last = (pixels - 1) * pixel_stride; at < last; at += pixel_stride) {
+    for (int64_t row = 0; row < count; ++row, to += channels) {
+      std::memcpy(to, rows[row] + at, kWidth * sizeof(float));
+    }
+  }
+  for (int64_t row = 0; row < count && pixels > 0; ++row, to += channels) {
+    std::copy_n(rows[row] + (pixels - 1) * pixel_stride, channels, to);
+  }
+}
+
+bool lies_in_pixels(Planner& planner, ValueId id) {
+  const Shape& shape = planner.graph.shape(id);
+  const Shape strides = planner.strides(id);
+  return shape[1] > 1 && strides[1] == 1 && strides[3] >= shape[1] &&
+         strides[2] == shape[3] * strides[3];
+}
+
 struct F32Stem {
   using Element = float;
   static constexpr int64_t kColumns = kUnblocked;
 
   F32Stem(Planner& planner, const Node& node, const ConvSizes& conv)
       : sizes(conv),
-        planes(
-            planner.read(node.inputs[0], Folding::matrices(planner.graph.shape(node.inputs[0])))),
-        zeros(planner.zeros<float>(sizes.x.input)),
+        in_pixels(lies_in_pixels(planner, node.inputs[0])),
+        input(in_pixels ? read_images(planner, node.inputs[0])
+                        : planner.read(node.inputs[0],
+                                       Folding::matrices(planner.graph.shape(node.inputs[0])))),
+        zeros(planner.zeros<float>(sizes.x.input * (in_pixels ? input.row_stride : 1))),
         weights(pack_stem(planner, node, sizes)),
         output(planner, node, result_images(planner, node)) {
     const int64_t band = std::min(ceil_div(kMinPixels, sizes.x.output), sizes.y.output);
@@ -59,16 +85,23 @@ struct F32Stem {
     const int64_t height = column_length();
     const int64_t before = std::min(sizes.x.pad, columns());
     const int64_t inside = std::min(sizes.x.input, columns() - before);
-    for (int64_t channel = 0; channel < sizes.inputs; ++channel) {
-      const float* plane = planes.at(task, image * sizes.inputs + channel);
+    const int64_t planes = in_pixels ? 1 : sizes.inputs;
+    const int64_t row_step = input.row_stride * (in_pixels ? sizes.x.input : 1);
+    for (int64_t plane = 0; plane < planes; ++plane) {
+      const float* top = input.at(task, image * planes + plane);
       for (int64_t tap = 0; tap < sizes.y.kernel; ++tap) {
         const int64_t source = sizes.y.source(y, tap);
-        rows[tap * sizes.inputs + channel] =
-            sizes.y.holds(source) ? plane + source * planes.row_stride : task.at(zeros);
+        rows[tap * planes + plane] =
+            sizes.y.holds(source) ? top + source * row_step : task.at(zeros);
       }
     }
     std::fill_n(out, before * height, 0.0F);
-    interleave(rows, height, inside, out + before * height, height);
+    if (in_pixels) {
+      const auto spread = sizes.inputs <= 4 ? interleave_pixels<4> : interleave_pixels<8>;
+      spread(rows, sizes.y.kernel, input.row_stride, sizes.inputs, inside, out + before * height);
+    } else {
+      interleave(rows, height, inside, out + before * height, height);
+    }
     std::fill(out + (before + inside) * height, out + row_length(), 0.0F);
   }
 
@@ -96,7 +129,8 @@ struct F32Stem {
   }
 
   ConvSizes sizes;
-  Grid planes;  // N C | H | W
+  bool in_pixels;
+  Grid input;  // N | H W | C, or else N C | H | W
   Address zeros;
   F32Weights weights;
   F32Output output;
