@@ -1,4 +1,4 @@
-"""The command line: `python -m bench cpu`, `int8`, `gpu` or `zoo`."""
+"""The command line: `python -m bench cpu`, `int8`, `tflite`, `gpu` or `zoo`."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 
-from bench import chart, cpu, engines, gpu, int8, models, report, summary, zoo
+from bench import chart, cpu, engines, gpu, int8, models, report, summary, tflite, zoo
 from bench.cache import Cache
 from bench.measure import Bench
 from bench.protocol import BenchError
@@ -63,7 +63,10 @@ def _output(text: str) -> Path:
 def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: float) -> None:
     add = parser.add_argument
     add(
-        "models", nargs="*", metavar="MODEL", help="a name, 'zoo', an ONNX file or a folder of them"
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help="a name, 'zoo', a model's file or a folder of them",
     )
     add("--measure", type=_some_of(measures), default=measures, help=f"of {','.join(measures)}")
     add("--seconds", type=float, default=seconds, help="timing to share out (%(default)s)")
@@ -112,6 +115,11 @@ def _parser() -> argparse.ArgumentParser:
         help="weights that the peers' AVX2 sums cannot saturate",
     )
 
+    command = commands.add_parser("tflite", help="TFLite files on the CPU, beside LiteRT")
+    command.set_defaults(run=tflite.run, default_models=[], find_cases=tflite.find_cases)
+    _add_common(command, tflite.MEASURES, seconds=40)
+    _add_cpu(command, [peer.name for peer in tflite.PEERS], [1])
+
     command = commands.add_parser("gpu", help="OpenCL, beside PyTorch with cuDNN")
     command.set_defaults(run=gpu.run, default_models=["zoo"])
     _add_common(command, gpu.MEASURES, seconds=20)
@@ -133,7 +141,8 @@ def _measure(arguments: argparse.Namespace) -> int:
     cache = Cache(arguments.cache)
     data = _path(os.environ.get("SKIFF_DATA", str(_ROOT.parent / "shared/data")))
     catalogue = models.Catalogue(cache, data, dict(arguments.shape))
-    cases = catalogue.cases(arguments.models or arguments.default_models)
+    find_cases = getattr(arguments, "find_cases", models.Catalogue.cases)
+    cases = find_cases(catalogue, arguments.models or arguments.default_models)
     if not cases:
         raise BenchError("no model is left to measure")
     bench = Bench(cache, skipped=catalogue.skipped)

@@ -27,6 +27,11 @@ PEERS = ["onnxruntime", "openvino"]
 _LEEWAY = 2
 
 
+def tolerance(in_int8: Case, in_floats: Case) -> float:
+    answers = (case.reference.answers[0].values() for case in (in_int8, in_floats))
+    return _LEEWAY * max(map(relative_error, *answers))
+
+
 def quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
     """The same model as a QDQ file."""
     if len(case.feeds) > 1:
@@ -39,10 +44,7 @@ def quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
 
     path = cache.folder(f"{case.name}-int8", sources, make) / "model.onnx"
     result = Case(case.name, path, case.feeds, path, in_floats=case)
-    pairs = zip(
-        result.reference.answers[0].values(), case.reference.answers[0].values(), strict=True
-    )
-    result.tolerance = _LEEWAY * max(relative_error(*pair) for pair in pairs)
+    result.tolerance = tolerance(result, case)
     return result
 
 
