@@ -174,6 +174,9 @@ skiff_dependency(nlohmann_json nlohmann_json::nlohmann_json nlohmann/json v3.11.
 skiff_dependency(flatbuffers flatbuffers::headers google/flatbuffers v23.5.26
   1cce06b17cddd896b6d73cc047e36a254fb8df4d7ea18a46acf16c4c0cd3f3f3
   HEADER flatbuffers/flatbuffers.h FOLDER include)
+# Only its decompressor, which is a few kilobytes.
+skiff_dependency(stb stb::headers nothings/stb 5c205738c191bcb0abc65c4febfa9bd25ff35234
+  cfeab9f800961882d6d22ddf36e965523b33002f4f937de08321304c9ba72af3 HEADER stb_image.h FOLDER .)
 skiff_dependency(OpenCLHeaders OpenCL::Headers KhronosGroup/OpenCL-Headers v2024.10.24
   159f2a550592bae49859fee83d372acd152328fdf95c0dcd8b9409f8fad5db93 HEADER CL/cl.h FOLDER .)
 skiff_dependency(CLI11 CLI11::CLI11 CLIUtils/CLI11 v2.4.1

@@ -16,7 +16,7 @@ LEVELS = [
     ["ir"],
     ["reference"],
     ["builder"],
-    ["formats/onnx", "formats/paddle", "formats/native", "passes", "backend"],
+    ["formats/onnx", "formats/paddle", "formats/tflite", "formats/native", "passes", "backend"],
     ["formats"],
     ["cpu", "gpu", "fpga"],
     ["runtime"],
@@ -34,7 +34,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 PORTABLE = re.compile(
     r"[a-z_]+|std(bool|def|int)\.h|(immintrin|arm_neon|riscv_vector)\.h"
     r"|(cpuinfo|xxhash|verilated|Vaccelerator)\.h"
-    r"|(jerror|jpeglib|png|tiffio|wuffs)\.h|(freetype|webp)/.*"
+    r"|(jerror|jpeglib|png|stb_image|tiffio|wuffs)\.h|(freetype|webp)/.*"
     r"|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
 )
 # The tables of formats, back ends, kernels and lowerings.

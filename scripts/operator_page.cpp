@@ -10,6 +10,7 @@
 #include "cpu/cpu_backend.h"
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
+#include "formats/tflite/import.h"
 #include "gpu/opencl/opencl_backend.h"
 #include "passes/optimize.h"
 #include "passes/specialize.h"
@@ -166,7 +167,7 @@ constexpr const char* kPage = R"(# Operators
 
 <!-- Written by scripts/operator_page.cpp: cmake --build --preset test --target operator_page -->
 
-Every operator listed under [ONNX](#onnx) and [Paddle](#paddle) loads and runs with any `device`. A
+Every operator listed under [ONNX](#onnx), [TFLite](#tflite) and [Paddle](#paddle) loads and runs with any `device`. A
 model that needs others is refused with all their names.
 
 ## By device
@@ -189,6 +190,10 @@ MatMul, a Conv or a Gather in their place.
 
 [The ONNX page](onnx.md) gives the opsets, types and limits. {}
 
+## TFLite
+
+[The TFLite page](tflite.md) gives the types and limits. {}
+
 ## Paddle
 
 [The Paddle page](paddle.md) gives the encodings and limits. {}
@@ -203,6 +208,7 @@ int main(int argc, char** argv) {
     require(argc == 2, "usage: write_operator_page FILE");
     write_file(argv[1],
                as_bytes(skiff::format(kPage, device_rows(), name_list(onnx::operator_names()),
+                                      name_list(tflite::operator_names()),
                                       name_list(paddle::operator_names()))));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -14,7 +14,7 @@ build_packages=(
   ccache cmake g++ ninja-build pkg-config
   libcli11-dev libcpuinfo-dev libexif-dev libfast-float-dev libflatbuffers-dev libfmt-dev libprotozero-dev
   libfreetype-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev
-  libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
+  libstb-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev opencl-c-headers
   ocl-icd-libopencl1 pocl-opencl-icd
   python3-dev python3-venv
 )
@@ -101,7 +101,7 @@ need_package_sources() {
   SKIFF_SOURCES=${SKIFF_SOURCES:-$root/build/package-sources} need_sources \
     CLI11=cli11 GTest=googletest OpenCLHeaders=khronos-opencl-headers cpuinfo=cpuinfo \
     exif=libexif fast_float=fast-float flatbuffers=flatbuffers fmt=fmtlib \
-    nlohmann_json=nlohmann-json3 protozero=protozero xxhash=xxhash yaml-cpp=yaml-cpp
+    nlohmann_json=nlohmann-json3 protozero=protozero stb=libstb xxhash=xxhash yaml-cpp=yaml-cpp
 }
 
 # need_archives PLATFORM [NAME...]: copies of what cmake/archives.txt lists for that platform, or

@@ -58,6 +58,10 @@ bool is_paddle_name(const std::string& file) {
   return is_old_graph_name(file) || is_one_of(extension_of(file), {".pdmodel", ".json"});
 }
 
+bool is_tflite_name(const std::string& file) {
+  return is_one_of(extension_of(file), {".tflite", ".lite", ".task"});
+}
+
 std::string combined_weights(const FileTree& tree, const std::string& program) {
   for (const std::string& file : starting_with(tree, stem_of(program) + ".")) {
     if (stem_of(file) == stem_of(program) && extension_of(file) == ".pdiparams") return file;
@@ -75,7 +79,7 @@ std::string combined_weights(const FileTree& tree, const std::string& program) {
 /// A parameter may have any name, such as "conv1_weights" or "fc_0.w_0", but not a document's.
 bool may_be_parameter(const std::string& file) {
   const std::string name = lower_case(bare_name(file));
-  return !name.starts_with('.') && !is_old_graph_name(name) &&
+  return !name.starts_with('.') && !is_old_graph_name(name) && !is_tflite_name(name) &&
          !is_one_of(name, {"license", "notice", "readme"}) &&
          !is_one_of(extension_of(name),
                     {".onnx", ".onnx_data", ".data", ".nb", ".skiff", ".pdmodel", ".pdiparams",
@@ -87,7 +91,9 @@ bool names_a_graph(const FileTree& tree, const std::string& file) {
   // macOS leaves "._model.onnx" about.
   if (file.starts_with('.') || file.find("/.") != std::string::npos) return false;
   const std::string extension = extension_of(file);
-  if (!is_paddle_name(file) && !is_one_of(extension, {".onnx", ".nb", ".skiff"})) return false;
+  if (!is_paddle_name(file) && !is_tflite_name(file) &&
+      !is_one_of(extension, {".onnx", ".nb", ".skiff"}))
+    return false;
   if (!is_real(tree, file)) return false;
   // Model folders hold other JSON files too. A program has weights, or opens with its magic.
   if (extension != ".json" || !combined_weights(tree, file).empty()) return true;
@@ -112,7 +118,9 @@ bool is_complete(const FileTree& tree, const std::string& graph) {
   if (is_paddle_name(graph) && paddle_weights(tree, graph).empty()) return false;
   if (tree.root.empty()) return true;
   const std::string path = inside(tree.root, graph);
-  if (!explain_non_model(as_bytes(peek_at_file(path, kHeadBytes))).empty()) return false;
+  const std::string start = peek_at_file(path, kHeadBytes);
+  if (extension_of(graph) == ".task" && start.starts_with("PK")) return true;
+  if (!explain_non_model(as_bytes(start)).empty()) return false;
   if (extension_of(graph) == ".onnx") return is_whole_onnx(path);
   const std::string weights = is_paddle_name(graph) ? combined_weights(tree, graph) : "";
   if (weights.empty()) return true;
@@ -147,6 +155,11 @@ Names best_graphs(const FileTree& tree, Names graphs) {
   Names complete = graphs;
   std::erase_if(complete, [&](const std::string& graph) { return !is_complete(tree, graph); });
   if (!complete.empty()) graphs = complete;
+  // Repositories keep TFLite files, often several, as further exports of their model.
+  const auto is_original = [](const std::string& graph) {
+    return !is_tflite_name(graph) && extension_of(graph) != ".skiff";
+  };
+  if (std::any_of(graphs.begin(), graphs.end(), is_original)) std::erase_if(graphs, is_tflite_name);
 
   const auto depth = [](const std::string& file) {
     return std::count(file.begin(), file.end(), '/');
@@ -193,14 +206,15 @@ void add_subfolders(FileTree& tree) {
     const std::string path = inside(folder, name);
     if (!is_file(path) ||
         !is_one_of(extension_of(name), {".pdparams", ".pt", ".pth", ".bin", ".safetensors", ".tar",
-                                        ".gz", ".tgz", ".zip", ".tflite"})) {
+                                        ".gz", ".tgz", ".zip"})) {
       continue;
     }
     const std::string_view explanation = explain_non_model(MappedFile(path).bytes());
     require(explanation.empty(), "'{}' holds no model; its '{}' {}", folder, name, explanation);
   }
   fail(
-      "'{}' holds no model: expected a .onnx, .pdmodel, .nb or .skiff file, a Paddle .json, or "
+      "'{}' holds no model: expected a .onnx, .tflite, .pdmodel, .nb or .skiff file, a Paddle "
+      ".json, or "
       "__model__",
       folder);
 }
@@ -208,7 +222,9 @@ void add_subfolders(FileTree& tree) {
 std::string locate_in_folder(const std::string& folder) {
   FileTree tree = tree_of(folder);
   const Names graphs = graphs_under(tree, "");
-  const auto can_run = [&](const std::string& graph) { return is_complete(tree, graph); };
+  const auto can_run = [&](const std::string& graph) {
+    return !is_tflite_name(graph) && is_complete(tree, graph);
+  };
   if (std::none_of(graphs.begin(), graphs.end(), can_run)) add_subfolders(tree);
   const std::string graph = choose_graph(tree, "", folder);
   if (graph.empty()) refuse_folder(folder);
@@ -242,6 +258,26 @@ Names paddle_weights(const FileTree& tree, const std::string& graph) {
     if (may_be_parameter(file) && is_real(tree, file)) files.push_back(file);
   }
   return files;
+}
+
+PathAndPart split_part(const std::string& path,
+                       const std::function<bool(const std::string&)>& exists) {
+  if (path.find('#') == std::string::npos || exists(path)) return {path, ""};
+  for (size_t at = path.rfind('#'); at != 0 && at != std::string::npos;
+       at = path.rfind('#', at - 1)) {
+    if (exists(path.substr(0, at))) return {path.substr(0, at), path.substr(at)};
+  }
+  return {path, ""};
+}
+
+PathAndPart split_local_part(const std::string& path) {
+  // The prefix of a model's files may have a '#' of its own.
+  return split_part(path, [&](const std::string& start) {
+    if (is_file(start) || is_folder(start)) return true;
+    const std::string folder = folder_of(start);
+    return is_folder(folder) && !name_of(start).empty() &&
+           !graphs_under(tree_of(folder), name_of(start)).empty();
+  });
 }
 
 std::string locate_graph(const std::string& path) {

@@ -3,10 +3,22 @@
 // format.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 namespace skiff {
+
+/// "hands.task#detector" is the file "hands.task" and the part "#detector".
+struct PathAndPart {
+  std::string path;
+  std::string part;
+};
+/// Splits at the last '#' before which the path is one that `exists`, unless all of it is one.
+PathAndPart split_part(const std::string& path,
+                       const std::function<bool(const std::string&)>& exists);
+/// The same on this disk.
+PathAndPart split_local_part(const std::string& path);
 
 /// The file that holds the graph, for a path to that file, to its weights, to its folder, or to
 /// the prefix that its files share. Throws Error if there is none, or more than one.

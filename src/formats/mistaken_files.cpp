@@ -45,7 +45,7 @@ constexpr auto kSignatures = std::to_array<FileSignature>({
      "is half of the oldest Paddle-Lite format (__model__.nb and param.nb), which Skiff does not "
      "read: open the Paddle model that it was made from"},
     {0, "\x89HDF", "", "is a Keras model: export it as ONNX"},
-    {4, "TFL3", "", "is a TensorFlow Lite model: export the source model as ONNX"},
+    {0, "LITERTLM", "", "is a LiteRT-LM container: open the .tflite file that it was made from"},
     {4, "ORTM", "", "is in ONNX Runtime's own format: open the .onnx file that it was made from"},
     {0, "<!DOCTYPE", "", kWebPage},
     {0, "<!doctype", "", kWebPage},

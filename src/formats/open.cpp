@@ -9,6 +9,7 @@
 #include "formats/onnx/import.h"
 #include "formats/paddle/import.h"
 #include "formats/paddle/lite/import.h"
+#include "formats/tflite/import.h"
 
 namespace skiff {
 namespace {
@@ -20,6 +21,7 @@ struct ModelSource {
   std::string path;                         ///< empty for a model from memory
   std::shared_ptr<const WatchedFile> file;  ///< that holds `graph`
   std::shared_ptr<const void> owner;        ///< of `graph`, if the application lends it
+  std::string part;                         ///< as in PathAndPart
 
   std::string folder() const { return path.empty() ? "" : folder_of(path); }
 };
@@ -29,6 +31,8 @@ struct Format {
   const char* component;
   bool (*recognizes)(Bytes);
   Network (*import)(const ModelSource&);
+  /// Its files may be archives of several models, and a path may name a part of one.
+  bool has_parts = false;
 };
 
 template <Network (*Import)(Bytes, const paddle::Parameters&)>
@@ -48,6 +52,9 @@ constexpr Format kAllFormats[]{
      [](const ModelSource& source) {
        return source.file ? native::read(source.file) : native::read(source.graph, source.owner);
      }},
+    {"tflite", "tflite", tflite::is_model_or_bundle,
+     [](const ModelSource& source) { return tflite::import_model(source.graph, source.part); },
+     true},
     {"paddle-lite", "nb", paddle::is_lite_model,
      [](const ModelSource& source) { return paddle::import_lite(source.graph); }},
     {"paddle-json", "paddle", paddle::is_json_program, import_paddle<paddle::import_json>},
@@ -64,10 +71,11 @@ constexpr auto kFormats =
 Network import(const ModelSource& source) {
   const std::string subject = source.path.empty() ? "the model" : "'" + source.path + "'";
   const std::string_view explanation = explain_non_model(source.graph);
-  require(explanation.empty(), "{} {}", subject, explanation);
   for (const Format& format : kFormats) {
-    if (!format.recognizes(source.graph)) continue;
+    if ((!explanation.empty() && !format.has_parts) || !format.recognizes(source.graph)) continue;
     try {
+      require(source.part.empty() || format.has_parts,
+              "'{}' names a part, which only a TFLite model or a bundle has", source.part);
       Network network = format.import(source);
       network.path = source.path;
       return network;
@@ -75,21 +83,23 @@ Network import(const ModelSource& source) {
       rethrow_within("cannot load " + subject);
     }
   }
+  require(explanation.empty(), "{} {}", subject, explanation);
   if constexpr (kFormats.size() < std::size(kAllFormats)) {
     std::vector<std::string> names;
     for (const Format& format : kFormats) names.emplace_back(format.name);
     unsupported("{} is not in a format that this build reads: {}", subject, join(names, ", "));
   }
-  fail("{} is not an ONNX, Paddle or Paddle-Lite model", subject);
+  fail("{} is not an ONNX, TFLite, Paddle or Paddle-Lite model", subject);
 }
 
 }  // namespace
 
 Network open_model(const std::string& path) {
-  const std::string graph = locate_graph(path);
+  const auto [whole, part] = split_local_part(path);
+  const std::string graph = locate_graph(whole);
   const FileLedger ledger;
   const auto file = std::make_shared<const WatchedFile>(graph);
-  Network network = import({file->mapping().bytes(), {}, graph, file});
+  Network network = import({file->mapping().bytes(), {}, graph, file, nullptr, part});
   network.files = ledger.inputs();
   return network;
 }

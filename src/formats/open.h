@@ -9,7 +9,8 @@
 
 namespace skiff {
 
-/// `path` is a file, a folder, or the prefix that a model's files share.
+/// `path` is a file, a folder, or the prefix that a model's files share. "#NAME" after it
+/// chooses a TFLite model's signature, or a model of a bundle.
 Network open_model(const std::string& path);
 
 /// `parameters` is the combined weights file of a Paddle model, and otherwise empty.

@@ -105,10 +105,12 @@ Files referred_by(const Repository& repository, const std::string& file) {
 
 std::string fetch_model(const Client& client, const std::string& address) {
   const Repository repository(client, address);
-  const std::string graph = choose_graph(repository.tree(), repository.wanted(), address);
+  const auto [wanted, part] = split_part(
+      repository.wanted(), [&](const std::string& start) { return repository.tree().has(start); });
+  const std::string graph = choose_graph(repository.tree(), wanted, address);
   if (graph.empty()) {
     repository.refuse(repository.wanted().empty()
-                          ? "holds no ONNX or Paddle inference model: export one first"
+                          ? "holds no ONNX, TFLite or Paddle inference model: export one first"
                           : "does not exist, or holds no model");
   }
   Files described = settings_beside(repository.tree(), graph);
@@ -117,7 +119,7 @@ std::string fetch_model(const Client& client, const std::string& address) {
   all.insert(all.end(), described.begin(), described.end());
   repository.download(all);
   for (const std::string& file : described) repository.download(referred_by(repository, file));
-  return repository.local(graph);
+  return repository.local(graph) + part;
 }
 
 std::string fetch_file(const Client& client, const std::string& address) {

@@ -109,6 +109,7 @@ constexpr Target kTargets[] = {
     {"paddle_parameters", fuzz_paddle, mutate_binary, true},
     {"paddle_json", fuzz_paddle, mutate_text},
     {"nb", fuzz_model, mutate_binary},
+    {"tflite", fuzz_model, mutate_binary},
     {"skiff", fuzz_native, mutate_protobuf},
     {"npy", fuzz_npy, mutate_text},
     {"precision_plan", fuzz_precision_plan, mutate_bytes},

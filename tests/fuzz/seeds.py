@@ -10,16 +10,21 @@ import os
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1] / "python"
-sys.path += [str(TESTS / name) for name in ("", "onnx_import", "paddle_import", "shipping")]
+sys.path += [
+    str(TESTS / name) for name in ("", "onnx_import", "paddle_import", "shipping", "tflite_import")
+]
 
 import numpy as np  # noqa: E402
 import small_models  # noqa: E402
 import test_backend  # noqa: E402
 import test_paddle_control_flow as control_flow  # noqa: E402
 import test_paddle_operators as operators  # noqa: E402
+import tflite_cases  # noqa: E402
+import tflite_metadata  # noqa: E402
 import version_1  # noqa: E402
 from onnx import numpy_helper  # noqa: E402
 from operator_cases import CASES, i64, real  # noqa: E402
@@ -81,6 +86,14 @@ def paddle_seeds(scratch):
             yield from (("nb", content) for content in lite_model(program, weights, scratch))
 
 
+def tflite_files():
+    yield from (net.content() for net in tflite_cases.every_model())
+    described = tflite_metadata.classifier()
+    yield described
+    for compression in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        yield tflite_metadata.zipped({"m.tflite": described}, compression=compression)
+
+
 def npy_files():
     for dtype in (*small_models.NUMPY_DTYPES, ">f4"):
         for array in (small_models.counting(dtype), small_models.counting(dtype).T):
@@ -94,6 +107,7 @@ def seeds(scratch):
     yield from (("skiff", path.read_bytes()) for path in (TESTS / "shipping").glob("*.skiff"))
     with old_static_mode():
         yield from paddle_seeds(scratch)
+    yield from (("tflite", content) for content in tflite_files())
     yield from (("npy", content) for content in npy_files())
     yield "precision_plan", b"skiff precision plan 1\r\n# a comment\nfp32 conv%201\n"
     yield "cache", bytes(8) + b"a program"

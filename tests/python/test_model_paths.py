@@ -148,7 +148,7 @@ NOT_MODELS = {
     "model.safetensors": (b'\x08\0\0\0\0\0\0\0{"a": 1}', "checkpoint"),
     "page.onnx": (b"\n\n\n\n<!DOCTYPE html>", "web page"),
     "__model__.nb": (b"\x01" + bytes(19) + b"\x04feed", "oldest Paddle-Lite format"),
-    "notes.onnx": (b"my notes", "not an ONNX, Paddle or Paddle-Lite model"),
+    "notes.onnx": (b"my notes", "not an ONNX, TFLite, Paddle or Paddle-Lite model"),
 }
 
 
