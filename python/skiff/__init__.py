@@ -4,7 +4,7 @@ predictor = skiff.Predictor("model.onnx", device="opencl")
 outputs = predictor.run({"image": image})
 """
 
-from skiff import _native, vision
+from skiff import _native, text, vision
 from skiff._decoder import Decoder
 from skiff._errors import Error, Unsupported
 from skiff._model import Limits, Model, load
@@ -54,5 +54,6 @@ __all__ = [
     "pack",
     "quantize",
     "quantize_weights",
+    "text",
     "vision",
 ]
