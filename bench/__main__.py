@@ -1,16 +1,19 @@
-"""The command line: `python -m bench cpu`, `int8`, `tflite`, `gpu` or `zoo`."""
+"""The command line: `python -m bench cpu`, `int8`, `tflite`, `gpu`, `language` or `zoo`."""
 
 import argparse
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import onnx
 
 from bench import chart, cpu, engines, gpu, int8, models, report, summary, tflite, zoo
 from bench.cache import Cache
+from bench.language import command as language
+from bench.language import trials
 from bench.measure import Bench
 from bench.protocol import BenchError
 
@@ -93,6 +96,19 @@ def _add_cpu(parser: argparse.ArgumentParser, peers: list[str], threads: list[in
     add("--driver", type=_path, help="run Skiff through skiff_bench_driver, not through Python")
 
 
+def _add_language(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    parts, peers = list(trials.PARTS), ["onnxruntime", "genai", "llama.cpp"]
+    add("folder", type=_path, help="what `python -m bench.language.export` filled")
+    add("--measure", type=_some_of(parts), default=parts, help=f"of {','.join(parts)}")
+    add("--peers", type=_some_of(peers), default=peers, help=f"of {','.join(peers)}")
+    add("--threads", type=_counts, default=[1, 2], metavar="1,2")
+    add("--rounds", type=_count, default=3, help="turns for each engine (%(default)s)")
+    pairs = partial(add, type=_pair, action="append", default=[])
+    pairs("--python", metavar="PEER=PATH", help="another interpreter for a peer")
+    pairs("--llama-bench", metavar="NAME=PATH", help="a build of llama.cpp (the one on the PATH)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m bench", description="Times Skiff beside its peers.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -132,6 +148,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--batches", type=_counts, default=[1, 32], metavar="1,32")
     add("--torch-device", choices=["cuda", "cpu"], default="cuda")
 
+    _add_language(commands.add_parser("language", help="speech and language models on the CPU"))
+
     command = commands.add_parser("zoo", help="write the zoo's networks as ONNX files")
     command.add_argument("folder", type=Path)
     return parser
@@ -164,6 +182,8 @@ def main(words: Sequence[str] | None = None) -> int:
     """Gives 1 if Skiff was missing, failed or answered wrongly. Peers do not count."""
     arguments = _parser().parse_args(words)
     try:
+        if arguments.command == "language":
+            return language.run(arguments)
         if arguments.command != "zoo":
             return _measure(arguments)
         arguments.folder.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ def hardware() -> str:
     return ", ".join([name, f"{len(os.sched_getaffinity(0))} logical cores", *vectors])
 
 
-def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
+def markdown_table(title: str, rows: Sequence[Sequence[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     lines = [
@@ -59,7 +59,7 @@ def _latency(table: Json) -> str:
     rows.append(["time over Skiff's, mean", "", *means, _show(table["ratio"]), ""])
     peak = table["peak_macs_per_second"]
     ceiling = f"; measured peak {2e-9 * peak:.1f} GFLOP/s" if peak else ""
-    return _table(f"{table['title']}: median ms{ceiling}", rows)
+    return markdown_table(f"{table['title']}: median ms{ceiling}", rows)
 
 
 def _scaling(base: Json, table: Json) -> str:
@@ -69,7 +69,9 @@ def _scaling(base: Json, table: Json) -> str:
         slow, fast = figures(before, "median_ms"), figures(after, "median_ms")
         gains = {name: slow[name] / fast[name] for name in slow.keys() & fast.keys()}
         rows.append([after["model"], *(_show(gains.get(name)) for name in names)])
-    return _table(f"Speed on {table['threads']} threads over speed on {base['threads']}", rows)
+    return markdown_table(
+        f"Speed on {table['threads']} threads over speed on {base['threads']}", rows
+    )
 
 
 def _startup(measured: list[Json], figure: str, title: str) -> str:
@@ -80,7 +82,7 @@ def _startup(measured: list[Json], figure: str, title: str) -> str:
         shares.append(quotient(values, *names))
         cells = [_show(values.get(name), "{:.1f}") for name in names]
         rows.append([row["model"], *cells, _show(shares[-1], "{:.2f}")])
-    return _table(title, [*rows, ["mean", "", "", _show(mean(shares), "{:.2f}")]])
+    return markdown_table(title, [*rows, ["mean", "", "", _show(mean(shares), "{:.2f}")]])
 
 
 def _plain(measured: list[Json], figure: str, title: str) -> str:
@@ -89,7 +91,7 @@ def _plain(measured: list[Json], figure: str, title: str) -> str:
         [row["model"], *(_show(figures(row, figure).get(name), "{:.2f}") for name in names)]
         for row in measured
     ]
-    return _table(title, [["model", *names], *rows])
+    return markdown_table(title, [["model", *names], *rows])
 
 
 def _notes(results: Json) -> Iterator[str]:
