@@ -49,11 +49,20 @@ camera_frame = np.zeros((96, 64), np.uint8)
 skiff._hub.fetch = lambda url: url.rpartition("/")[2]
 """
 PYTHON_PRELUDES = {
+    "language.md": f"""
+import pathlib, sys
+sys.path.append({str(ROOT / "tests/python/text")!r})
+import text_models as made
+template = {{"chat_template.jinja": made.TEMPLATE}}
+made.write(pathlib.Path("smollm2"), made.language_model() | template)
+embedder = {{"model_quantized.onnx": made.encoder(), "tokenizer.json": made.byte_tokenizer()}}
+made.write(pathlib.Path("minilm"), embedder)
+""",
     "paddle.md": """
 import paddle
 from paddle.static import InputSpec
 net = paddle.nn.Conv2D(3, 2, 1)
-"""
+""",
 }
 
 # Of the shell's lines, these use Skiff or fetch the tutorial's model. The others install, build,
