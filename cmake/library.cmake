@@ -117,7 +117,7 @@ skiff_pkg_config(skiff-static DESCRIPTION "Skiff, linked into the application"
 
 # Of the core, the picture tasks copy only the base layer's helpers.
 if(SKIFF_BUILD_VISION)
-  add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision>)
+  add_library(vision SHARED $<TARGET_OBJECTS:skiff_vision> $<TARGET_OBJECTS:skiff_c_vision>)
   add_library(skiff::vision ALIAS vision)
   skiff_shared_library(vision)
   set_target_properties(vision PROPERTIES OUTPUT_NAME skiff_vision INSTALL_RPATH ${skiff_beside})
@@ -134,6 +134,19 @@ if(SKIFF_BUILD_VISION)
   endif()
   skiff_pkg_config(skiff-vision DESCRIPTION "Skiff's picture tasks"
     REQUIRES skiff LIBS -lskiff_vision)
+
+  # The same without codecs, as an archive. It is not installed: the jar and the AAR are made of it.
+  add_library(skiff_vision_static STATIC EXCLUDE_FROM_ALL
+    $<TARGET_OBJECTS:skiff_vision_without_codecs> $<TARGET_OBJECTS:skiff_c_vision>)
+  add_library(skiff::vision_static ALIAS skiff_vision_static)
+  set_target_properties(skiff_vision_static PROPERTIES
+    OUTPUT_NAME skiff_vision$<$<BOOL:${MSVC}>:_static> LINKER_LANGUAGE CXX)
+  target_link_libraries(skiff_vision_static INTERFACE skiff_static)
+  if(TARGET yaml-cpp_from_sources)
+    target_sources(skiff_vision_static PRIVATE $<TARGET_OBJECTS:yaml-cpp_from_sources>)
+  else()
+    target_link_libraries(skiff_vision_static INTERFACE yaml-cpp::parser)
+  endif()
 endif()
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/skiff)

@@ -23,7 +23,7 @@ LEVELS = [
     ["decoder"],
     ["c_api"],
     ["vision", "tools"],
-    ["hub"],
+    ["c_vision", "hub"],
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
 # These may include any layer.

@@ -19,4 +19,5 @@ write_test_models() {
   need_python requirements-dev.txt
   mkdir -p "$1"
   PYTHONPATH=tests/python "$venv/bin/python" tests/python/bindings/binding_models.py "$1"
+  PYTHONPATH=tests/python "$venv/bin/python" tests/python/bindings/picture_models.py "$1"
 }

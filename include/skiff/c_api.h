@@ -51,6 +51,8 @@ typedef struct skiff_tensor skiff_tensor;
 SKIFF_API const char* skiff_version(void);
 /// Why this thread's latest failed call failed. Valid until its next one; never NULL.
 SKIFF_API const char* skiff_last_error(void);
+/// For a library that extends this interface, as the picture tasks' does: notes why its call fails.
+SKIFF_API void skiff_set_last_error(const char* message);
 
 /// `name` is a value for the option "device". `description` is the hardware, or why it cannot be
 /// used. Both are valid during the call.

@@ -6,29 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "conversions.h"
 #include "skiff_Native.h"
 
 #define METHOD(type, name, ...) \
   JNIEXPORT type JNICALL Java_skiff_Native_##name(JNIEnv* env, jclass native, ##__VA_ARGS__)
-
-static void* pointer(jlong handle) { return (void*)(intptr_t)handle; }
-
-/// The bytes of a direct buffer, which stay put. Text in one ends with a zero.
-static void* address(JNIEnv* env, jobject buffer) {
-  return (*env)->GetDirectBufferAddress(env, buffer);
-}
-
-static size_t capacity(JNIEnv* env, jobject buffer) {
-  return (size_t)(*env)->GetDirectBufferCapacity(env, buffer);
-}
-
-static jbyteArray to_java(JNIEnv* env, const char* text) {
-  if (text == NULL) return NULL;
-  const jsize length = (jsize)strlen(text);
-  jbyteArray bytes = (*env)->NewByteArray(env, length);
-  if (bytes != NULL) (*env)->SetByteArrayRegion(env, bytes, 0, length, (const jbyte*)text);
-  return bytes;
-}
 
 /// The type, the rank, and then the sizes.
 static jlongArray type_to_java(JNIEnv* env, skiff_dtype dtype, int32_t rank, const int64_t* shape) {
@@ -38,12 +20,6 @@ static jlongArray type_to_java(JNIEnv* env, skiff_dtype dtype, int32_t rank, con
   (*env)->SetLongArrayRegion(env, type, 0, 2, head);
   if (rank > 0) (*env)->SetLongArrayRegion(env, type, 2, rank, (const jlong*)shape);
   return type;
-}
-
-static jint store(JNIEnv* env, skiff_status status, const void* made, jlongArray place) {
-  const jlong handle = (jlong)(intptr_t)made;
-  (*env)->SetLongArrayRegion(env, place, 0, 1, &handle);
-  return status;
 }
 
 METHOD(jbyteArray, version) { return to_java(env, skiff_version()); }
@@ -122,10 +98,8 @@ METHOD(jint, loadInPlace, jobject data, jlong limits, jlongArray place) {
 }
 
 METHOD(jint, pack, jlong model, jobject path, jobject weights, jobject metadata, jint count) {
-  const char** texts = calloc((size_t)count + 1, sizeof *texts);
+  const char** texts = list_texts(env, metadata, count);
   if (texts == NULL) return skiff_Native_NO_MEMORY;
-  const char* next = address(env, metadata);
-  for (jint i = 0; i < count; ++i, next += strlen(next) + 1) texts[i] = next;
   const skiff_status status =
       skiff_model_pack(pointer(model), address(env, path), address(env, weights), texts);
   free((void*)texts);

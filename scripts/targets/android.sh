@@ -25,12 +25,14 @@ need_ndk() {
   ndk_tools=$(echo "$ndk"/toolchains/llvm/prebuilt/*/bin)
 }
 
-# The C++ library is linked in and hidden, so that the app is free to choose its own.
+# The C++ library is linked in and hidden, so that the app is free to choose its own. The picture
+# tasks call the core in C++, so each library that has them has the core too.
 build_abi() {
   configure "android/$1" --toolchain "$ndk/build/cmake/android.toolchain.cmake" \
     "-DANDROID_ABI=$1" "-DANDROID_PLATFORM=android-$api" -DANDROID_STL=c++_static \
-    -DSKIFF_BUILD_JAVA=ON -DSKIFF_BUILD_TESTS=ON -DSKIFF_BUILD_CLI=OFF -DSKIFF_BUILD_VISION=OFF
-  compile "android/$1" skiff skiff_static skiff_jni
+    -DSKIFF_BUILD_JAVA=ON -DSKIFF_JNI_WITH_CORE=ON -DSKIFF_BUILD_TESTS=ON -DSKIFF_BUILD_CLI=OFF \
+    -DSKIFF_BUILD_VISION=ON
+  compile "android/$1" skiff skiff_static skiff_vision_static skiff_jni
 }
 
 # stage_common JAVAC_OPTION...: all that is the same for each ABI. The options find Android's classes.
@@ -40,7 +42,7 @@ build_abi() {
 stage_common() {
   local modules=$staging/prefab/modules classes=$staging.classes sources
   rm -rf "$staging" "$classes"
-  mkdir -p "$classes" "$modules"/{skiff,static}/include/skiff "$modules/paddle_lite/include"
+  mkdir -p "$classes" "$modules"/{skiff,static,vision_static}/include/skiff "$modules/paddle_lite/include"
   mapfile -t sources < <(find java/src java/android/src -name '*.java')
   compile_java "$classes" "$@" "${sources[@]}"
   jar --create --file "$staging/classes.jar" -C "$classes" .
@@ -51,25 +53,33 @@ stage_common() {
     >"$staging/prefab/prefab.json"
   echo '{"export_libraries": []}' >"$modules/skiff/module.json"
   echo '{"export_libraries": [], "library_name": "libskiff"}' >"$modules/static/module.json"
+  echo '{"export_libraries": [":static"], "library_name": "libskiff_vision"}' \
+    >"$modules/vision_static/module.json"
   echo '{"export_libraries": [":skiff"]}' >"$modules/paddle_lite/module.json"
   cp include/skiff/{c_api,export}.h "$modules/skiff/include/skiff"
   cp include/skiff/*.h "$modules/static/include/skiff"
-  rm "$modules/static/include/skiff/vision.h"
+  mv "$modules/static/include/skiff"/{c_vision,vision}.h "$modules/vision_static/include/skiff"
+  cp -R include/skiff/vision "$modules/vision_static/include/skiff"
   cp compat/*.h "$modules/paddle_lite/include"
 }
 
-# stage_abi ABI BUILD_FOLDER STRIP
+# stage_library MODULE ABI FILE STRIP: for Prefab.
+stage_library() {
+  local folder=$staging/prefab/modules/$1/libs/android.$2 kind='"stl": "none", "static": false'
+  local stripping=--strip-all
+  if [[ $3 == *.a ]]; then kind='"stl": "c++_static", "static": true' stripping=--strip-debug; fi
+  mkdir -p "$folder"
+  "$4" "$stripping" "$3" -o "$folder/${3##*/}"
+  echo "{\"abi\": \"$2\", \"api\": $api, \"ndk\": $ndk_release, $kind}" >"$folder/abi.json"
+}
+
+# stage_abi ABI BUILD_FOLDER JNI_LIBRARY STRIP
 stage_abi() {
-  local jni=$staging/jni/$1 facts="\"abi\": \"$1\", \"api\": $api, \"ndk\": $ndk_release"
-  local shared=$staging/prefab/modules/skiff/libs/android.$1
-  local static=$staging/prefab/modules/static/libs/android.$1
-  mkdir -p "$jni" "$shared" "$static"
-  "$3" "$2/libskiff.so" -o "$jni/libskiff.so"
-  "$3" "$2/java/libskiff_jni.so" -o "$jni/libskiff_jni.so"
-  "$3" --strip-debug "$2/libskiff.a" -o "$static/libskiff.a"
-  cp "$jni/libskiff.so" "$shared"
-  echo "{$facts, \"stl\": \"none\", \"static\": false}" >"$shared/abi.json"
-  echo "{$facts, \"stl\": \"c++_static\", \"static\": true}" >"$static/abi.json"
+  mkdir -p "$staging/jni/$1"
+  "$4" "$2/$3" -o "$staging/jni/$1/libskiff_jni.so"
+  stage_library skiff "$1" "$2/libskiff.so" "$4"
+  stage_library static "$1" "$2/libskiff.a" "$4"
+  stage_library vision_static "$1" "$2/libskiff_vision.a" "$4"
   cp -R "$2/licenses" "$staging"
 }
 
@@ -87,7 +97,7 @@ package_target() {
   stage_common -classpath "$android_jar"
   for abi in "${abis[@]}"; do
     build_abi "$abi"
-    stage_abi "$abi" "build/android/$abi" "$ndk_tools/llvm-strip"
+    stage_abi "$abi" "build/android/$abi" java/libskiff_jni.so "$ndk_tools/llvm-strip"
   done
   mkdir -p "$dist"
   write_aar "$dist"
@@ -98,10 +108,10 @@ package_stand_in() {
   local abi
   echo "Without ANDROID_NDK_HOME, the Linux libraries stand in for Android's." >&2
   need_test_tools
-  (unset SKIFF_SOURCES && build test skiff skiff_static skiff_jni)
+  (unset SKIFF_SOURCES && build test skiff skiff_static skiff_vision_static skiff_whole_jni)
   ndk_release=0 ndk_tools=
   stage_common -sourcepath tests/java -implicit:none
-  for abi in "${abis[@]}"; do stage_abi "$abi" build/release strip; done
+  for abi in "${abis[@]}"; do stage_abi "$abi" build/release java/whole/libskiff_jni.so strip; done
   write_aar "$1"
 }
 
@@ -126,7 +136,7 @@ test_on_device() {
   [[ -d $staging/jni/$abi ]] || die 1 "the device is $abi, which SKIFF_ANDROID_ABIS leaves out"
   compile "android/$abi" c_api_test conformance_test
   write_test_models "$files"
-  cp "$staging/jni/$abi"/*.so "$files"
+  cp "$staging/jni/$abi"/*.so "$staging/prefab/modules/skiff/libs/android.$abi"/*.so "$files"
   "$ndk_tools/llvm-strip" "build/android/$abi/bin/tests/c_api_test" -o "$files/c_api_test"
   "$ndk_tools/llvm-strip" "build/android/$abi/tests/conformance/conformance_test" \
     -o "$files/conformance_test"

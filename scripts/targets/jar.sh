@@ -16,7 +16,8 @@ build_linux_library() (
   need_conda "$compiler" "gxx_impl_$platform=14" "sysroot_$platform=$glibc"
   PATH=$compiler/bin:$PATH
   configure "$jni_build" --toolchain "$root/cmake/toolchains/manylinux.cmake" \
-    -DSKIFF_BUILD_JAVA=ON -DSKIFF_JNI_WITH_CORE=ON -DSKIFF_BUILD_CLI=OFF -DSKIFF_BUILD_VISION=OFF
+    -DSKIFF_BUILD_JAVA=ON -DSKIFF_JNI_WITH_CORE=ON -DSKIFF_BUILD_CLI=OFF \
+    -DSKIFF_BUILD_VISION=ON -DSKIFF_BUILD_CODECS=OFF
   compile "$jni_build" skiff_jar skiff_jni
   mkdir -p "$dist/jni/linux-$SKIFF_ARCH"
   "$SKIFF_ARCH-conda-linux-gnu-strip" "build/$jni_build/java/libskiff_jni.so" \
@@ -46,7 +47,7 @@ test_linux_library() {
   others=$(readelf --dynamic "$1" | grep NEEDED |
     grep -Ev '\[(ld-linux.*|lib(c|dl|gcc_s|m|pthread|rt)\.so.*)\]') &&
     die 1 "the jar's library needs more than the C library: $others"
-  others=$(nm --dynamic --defined-only "$1" | grep -v ' Java_skiff_Native_') &&
+  others=$(nm --dynamic --defined-only "$1" | grep -Ev ' Java_skiff_(vision_)?Native_') &&
     die 1 "the jar's library exports more than its native methods: $others"
   return 0
 }
@@ -71,7 +72,7 @@ test_target() (
   cd "$scratch" || exit
   # No OpenCL driver is loaded, as PoCL would replace the JVM's signal handlers.
   export SKIFF_CACHE_DIR=off SKIFF_OPENCL_LIBRARY=absent
-  for program in BindingTest PaddleLiteTest; do
+  for program in BindingTest PaddleLiteTest VisionTest; do
     java -ea -Djava.library.path= -Djava.io.tmpdir=temporary -cp "$jar_file" \
       "$root/tests/java/$program.java"
   done

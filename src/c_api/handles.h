@@ -1,7 +1,9 @@
-// What lies behind the C interface's handles, and how exceptions become statuses.
+// What lies behind the C interface's handles, and how exceptions become statuses. It is all
+// inline, since the library of the picture tasks uses it too.
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -34,7 +36,9 @@ class InvalidArgument : public Error {
 };
 
 /// Throws InvalidArgument. The pattern may have one field, for the name.
-[[noreturn]] void reject(const char* pattern, const char* name);
+[[noreturn]] inline void reject(const char* pattern, const char* name) {
+  throw InvalidArgument(skiff::format(pattern, name));
+}
 
 template <class T>
 T* given(T* pointer, const char* name) {
@@ -43,7 +47,25 @@ T* given(T* pointer, const char* name) {
 }
 
 /// Inside a catch block: keeps the message for skiff_last_error, and returns the status.
-skiff_status note_failure() noexcept;
+inline skiff_status note_failure() noexcept {
+  const auto note = [](skiff_status status, const char* message) {
+    skiff_set_last_error(message);
+    return status;
+  };
+  try {
+    throw;
+  } catch (const InvalidArgument& error) {
+    return note(SKIFF_INVALID_ARGUMENT, error.what());
+  } catch (const Unsupported& error) {
+    return note(SKIFF_UNSUPPORTED, error.what());
+  } catch (const std::bad_alloc&) {
+    return note(SKIFF_ERROR, "out of memory");
+  } catch (const std::exception& error) {
+    return note(SKIFF_ERROR, error.what());
+  } catch (...) {
+    return note(SKIFF_ERROR, "a driver or a callback threw an unknown exception");
+  }
+}
 
 template <class Call>
 skiff_status attempt(const Call& call) noexcept {
@@ -62,6 +84,30 @@ skiff_status create(Handle** handle, const Make& make) noexcept {
     *given(handle, "the place for the new handle") = nullptr;
     *handle = make();
   });
+}
+
+/// Keeps what `ask` returns in `kept`. Null if memory runs out.
+template <class Ask>
+const char* keep(std::string& kept, const Ask& ask) {
+  return attempt([&] { kept = ask(); }) == SKIFF_OK ? kept.c_str() : nullptr;
+}
+
+/// Null past the last of the source's warnings.
+template <class Source>
+const char* keep_warning(std::string& kept, const Source& source, size_t index) {
+  const char* text = keep(kept, [&] {
+    const std::vector<std::string> warnings = source.warnings();
+    return index < warnings.size() ? warnings[index] : "";
+  });
+  return kept.empty() ? nullptr : text;
+}
+
+/// From null, or from keys and values in turn and then a null.
+inline std::map<std::string, std::string> text_pairs(const char* const* texts, const char* value) {
+  std::map<std::string, std::string> pairs;
+  for (; texts != nullptr && texts[0] != nullptr; texts += 2)
+    pairs[texts[0]] = given(texts[1], value);
+  return pairs;
 }
 
 }  // namespace skiff::c_api

@@ -2,50 +2,20 @@
 #include "c_api/handles.h"
 #include "platform/threads.h"
 
-namespace skiff::c_api {
-namespace {
-
-std::string& last_error() { return platform::thread_text(); }
-
-skiff_status note(skiff_status status, const char* message) noexcept {
-  try {
-    last_error() = message;
-  } catch (const std::bad_alloc&) {
-    last_error() = "out of memory";  // short enough to need none
-  }
-  return status;
-}
-
-}  // namespace
-
-void reject(const char* pattern, const char* name) {
-  throw InvalidArgument(skiff::format(pattern, name));
-}
-
-skiff_status note_failure() noexcept {
-  try {
-    throw;
-  } catch (const InvalidArgument& error) {
-    return note(SKIFF_INVALID_ARGUMENT, error.what());
-  } catch (const Unsupported& error) {
-    return note(SKIFF_UNSUPPORTED, error.what());
-  } catch (const std::bad_alloc&) {
-    return note(SKIFF_ERROR, "out of memory");
-  } catch (const std::exception& error) {
-    return note(SKIFF_ERROR, error.what());
-  } catch (...) {
-    return note(SKIFF_ERROR, "a driver or a callback threw an unknown exception");
-  }
-}
-
-}  // namespace skiff::c_api
-
 using namespace skiff;
 using namespace skiff::c_api;
 
 const char* skiff_version() { return version(); }
 
-const char* skiff_last_error() { return last_error().c_str(); }
+const char* skiff_last_error() { return platform::thread_text().c_str(); }
+
+void skiff_set_last_error(const char* message) {
+  try {
+    platform::thread_text() = message != nullptr ? message : "";
+  } catch (const std::bad_alloc&) {
+    platform::thread_text() = "out of memory";  // short enough to need none
+  }
+}
 
 skiff_status skiff_list_devices(skiff_device_visitor* visit, void* context) {
   return attempt([&] {

@@ -10,9 +10,7 @@ skiff_status skiff_model_pack(const skiff_model* model, const char* path, const 
                               const char* const* metadata) {
   return attempt([&] {
     PackOptions options{.weights = weights != nullptr ? weights : ""};
-    for (; metadata != nullptr && metadata[0] != nullptr; metadata += 2) {
-      options.metadata[metadata[0]] = given(metadata[1], "a value of metadata");
-    }
+    options.metadata = text_pairs(metadata, "a value of metadata");
     pack(*given(model, "model"), given(path, "path"), options);
   });
 }

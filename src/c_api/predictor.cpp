@@ -59,12 +59,6 @@ void run(skiff_predictor& handle, skiff_tensor* const* inputs, size_t input_coun
   hand_over(results, outputs, model);
 }
 
-/// Keeps what `ask` returns in `kept`. Null if memory runs out.
-template <class Ask>
-const char* keep(std::string& kept, const Ask& ask) {
-  return attempt([&] { kept = ask(); }) == SKIFF_OK ? kept.c_str() : nullptr;
-}
-
 }  // namespace
 }  // namespace skiff::c_api
 
@@ -111,11 +105,7 @@ const char* skiff_predictor_precision(skiff_predictor* predictor) {
 
 const char* skiff_predictor_warning(skiff_predictor* predictor, size_t index) {
   if (predictor == nullptr) return nullptr;
-  const char* text = keep(predictor->warning, [&] {
-    const std::vector<std::string> warnings = predictor->predictor.warnings();
-    return index < warnings.size() ? warnings[index] : "";
-  });
-  return predictor->warning.empty() ? nullptr : text;
+  return keep_warning(predictor->warning, predictor->predictor, index);
 }
 
 skiff_status skiff_predictor_memory(const skiff_predictor* predictor, int64_t* weights,

@@ -6,15 +6,30 @@ if(SKIFF_BUILD_VISION)
   target_link_libraries(skiff_vision_dependencies INTERFACE yaml-cpp::parser)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  set(without_codecs ${sources})
+  list(FILTER without_codecs EXCLUDE REGEX "^(codecs/|draw/font)")
   if(SKIFF_BUILD_CODECS)
     list(REMOVE_ITEM sources files/no_codecs.cpp)
     target_link_libraries(skiff_vision_dependencies INTERFACE skiff_codecs)
   else()
-    list(FILTER sources EXCLUDE REGEX "^(codecs/|draw/font)")
+    set(sources ${without_codecs})
   endif()
   skiff_layer(vision USES base runtime SOURCES ${sources})
   target_link_libraries(skiff_vision PRIVATE
     skiff_vision_dependencies $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+  # For the libraries that must need no other: the jar's and Android's.
+  if(SKIFF_BUILD_CODECS)
+    skiff_layer(vision_without_codecs USES base runtime SOURCES ${without_codecs})
+    target_link_libraries(skiff_vision_without_codecs PRIVATE
+      yaml-cpp::parser nlohmann_json::nlohmann_json)
+    target_compile_options(skiff_vision_without_codecs PRIVATE -ffp-contract=off)
+    set_target_properties(skiff_vision_without_codecs PROPERTIES
+      EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+  else()
+    add_library(skiff_vision_without_codecs ALIAS skiff_vision)
+  endif()
+
   # Only this file needs the parsers' large headers.
   set_source_files_properties(config/toolkits/document.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

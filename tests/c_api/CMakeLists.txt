@@ -1,7 +1,14 @@
-# Plain C against the shared library. tests/python/bindings/test_c_api.py makes its models.
-add_executable(c_api_test c_api_test.c)
-set_target_properties(c_api_test PROPERTIES
-  C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/tests)
-target_compile_options(c_api_test PRIVATE
-  -O0 -Wall -Wextra -Wpedantic -Wstrict-prototypes $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
-target_link_libraries(c_api_test PRIVATE skiff::skiff Threads::Threads)
+# Plain C against the shared libraries. tests/python/bindings/test_c_api.py makes their models.
+function(skiff_c_test name)
+  add_executable(${name} ${name}.c)
+  set_target_properties(${name} PROPERTIES
+    C_STANDARD 99 C_EXTENSIONS OFF RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/tests)
+  target_compile_options(${name} PRIVATE
+    -O0 -Wall -Wextra -Wpedantic -Wstrict-prototypes $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+skiff_c_test(c_api_test skiff::skiff Threads::Threads)
+if(SKIFF_BUILD_CODECS)
+  skiff_c_test(c_vision_test skiff::vision)
+endif()

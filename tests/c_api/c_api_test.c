@@ -6,16 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void check(int passed, int line, const char* what) {
-  if (passed) return;
-  fprintf(stderr, "line %d: %s\nlast error: %s\n", line, what, skiff_last_error());
-  exit(1);
-}
-
-#define CHECK(condition) check(condition, __LINE__, #condition)
-#define OK(call) CHECK((call) == SKIFF_OK)
-#define SAME(a, b) CHECK(strcmp(a, b) == 0)
-#define FAILS(call, status, words) CHECK((call) == (status) && strstr(skiff_last_error(), words))
+#include "cases.h"
 
 static const int64_t kPair[] = {2};
 
@@ -343,13 +334,7 @@ static void lists_devices(void) {
   CHECK(cpus == 1 && strchr(skiff_version(), '.') != NULL);
 }
 
-#define CASE(name) \
-  { #name, name }
-
-static const struct {
-  const char* name;
-  void (*run)(void);
-} kCases[] = {
+static const Case kCases[] = {
     CASE(describes_a_model),
     CASE(runs_a_model_from_memory),
     CASE(packs_a_model),
@@ -367,14 +352,4 @@ static const struct {
     CASE(lists_devices),
 };
 
-int main(int argc, char** argv) {
-  for (size_t i = 0; i < sizeof kCases / sizeof *kCases; ++i) {
-    if (argc == 1) {
-      puts(kCases[i].name);
-    } else if (strcmp(argv[1], kCases[i].name) == 0) {
-      kCases[i].run();
-      return 0;
-    }
-  }
-  return argc == 1 ? 0 : 2;
-}
+int main(int argc, char** argv) { return run_case(argc, argv, kCases, COUNT(kCases)); }

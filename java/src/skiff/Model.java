@@ -96,6 +96,11 @@ public final class Model implements AutoCloseable {
     return Native.make(place -> Native.createPredictor(open(), options, place));
   }
 
+  /** Keeps the model open while `use` runs. */
+  synchronized long lend(LongUnaryOperator use) {
+    return use.applyAsLong(open());
+  }
+
   private long open() {
     if (handle == 0) throw new IllegalStateException("the model is closed");
     return handle;

@@ -22,13 +22,7 @@ public final class Predictor implements AutoCloseable {
   public Predictor(Model model, Options options) {
     inputs = model.inputs();
     outputs = model.outputs();
-    long settings = Native.make(Native::createOptions);
-    try {
-      options.copyTo(settings);
-      handle = model.makePredictor(settings);
-    } finally {
-      Native.destroyOptions(settings);
-    }
+    handle = Interop.lend(options, model::makePredictor);
   }
 
   public List<TensorInfo> inputs() {

@@ -7,9 +7,7 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
-from PIL import Image
 
 import skiff
 
@@ -25,13 +23,21 @@ def test_every_case_of_paddle_lites_interface(java, model_folder, tmp_path):
     assert java(ROOT / "tests/java/PaddleLiteTest.java", cwd=folder) == "passed\n"
 
 
-def compile_java(sources, build_folder, folder):
+def test_the_picture_tasks(java, picture_folder):
+    assert java(ROOT / "tests/java/VisionTest.java", picture_folder, words=["text"]) == "passed\n"
+
+
+@pytest.fixture(scope="module")
+def android_classes(build_folder, tmp_path_factory):
+    """What only the AAR holds, and the stand-ins for Android's own."""
+    folder = tmp_path_factory.mktemp("classes")
+    sources = [*ROOT.glob("tests/java/android/**/*.java"), *ROOT.glob("java/android/**/*.java")]
     flags = ["-J-XX:TieredStopAtLevel=1", "--release", "8", "-d", folder]
     subprocess.run(["javac", *flags, "-cp", build_folder / "java/skiff.jar", *sources], check=True)
     return folder
 
 
-def test_models_open_from_assets(java, model_folder, build_folder, tmp_path):
+def test_models_open_from_assets(java, model_folder, android_classes, tmp_path):
     skiff.pack(model_folder / "ramp.onnx", tmp_path / "ramp.skiff")
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:
         # After a header of 30 bytes, this name leaves the file where zipalign may: 4 past an 8.
@@ -39,19 +45,11 @@ def test_models_open_from_assets(java, model_folder, build_folder, tmp_path):
         apk.write(tmp_path / "ramp.skiff", "assets/deflated.skiff", zipfile.ZIP_DEFLATED)
         apk.write(model_folder / "ramp.onnx", "assets/ramp.onnx")
     assert (tmp_path / "app.apk").read_bytes().index(b"\x89SKIFF") % 8 == 4
-    sources = [*ROOT.glob("tests/java/android/**/*.java"), *ROOT.glob("java/android/**/*.java")]
-    classes = compile_java(sources, build_folder, tmp_path)
-    assert java(ROOT / "tests/java/AssetTest.java", tmp_path, [classes]) == "passed\n"
+    assert java(ROOT / "tests/java/AssetTest.java", tmp_path, [android_classes]) == "passed\n"
 
 
-def test_the_camera_apps_classifier(java, data, build_folder, tmp_path):
-    skiff.pack(data / "paddle/shufflenet_v2_imagenet", tmp_path / "model.skiff")
-    shutil.copy(data / "labels/imagenet1k.txt", tmp_path / "labels.txt")
-    frame = Image.open(data / "images/pelican.jpg").convert("RGBA").resize((341, 256))
-    np.asarray(frame)[..., [3, 0, 1, 2]].tofile(tmp_path / "frame.argb")
-    classes = compile_java(ROOT.glob("examples/android/**/Classifier.java"), build_folder, tmp_path)
-    found = java(ROOT / "tests/java/ClassifyFrame.java", tmp_path, [classes])
-    assert re.fullmatch(r"(0\.9\d|1\.00) .*pelican\n", found)
+def test_bitmaps_and_camera_frames(java, android_classes, tmp_path):
+    assert java(ROOT / "tests/java/FrameTest.java", tmp_path, [android_classes]) == "passed\n"
 
 
 def test_a_jar_loads_the_library_that_it_carries(java, build_folder, tmp_path, capfd):

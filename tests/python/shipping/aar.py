@@ -32,6 +32,7 @@ TARGETS = {
 PROGRAMS = {
     "skiff": ("c++11", "skiff/c_api.h", "skiff_version()"),
     "static": ("c++20", "skiff/skiff.h", 'skiff::Predictor(skiff::Model::load("model"))'),
+    "vision_static": ("c++20", "skiff/c_vision.h", "skiff_detector_create(0, 0, 0, 0)"),
     "paddle_lite": (
         "c++11",
         "paddle_image_preprocess.h",
@@ -67,8 +68,9 @@ def test_the_layout(aar):
     }
     assert names_in(aar / "jni") == set(ABIS)
     for abi in ABIS:
-        assert names_in(aar / "jni" / abi) == {"libskiff.so", "libskiff_jni.so"}
+        assert names_in(aar / "jni" / abi) == {"libskiff_jni.so"}
     assert names_in(aar / "licenses") >= {"LICENSE", "NOTICE", "cpuinfo"}
+    assert not NDK_TOOLS or "yaml-cpp" in names_in(aar / "licenses")
 
 
 def test_the_pom_names_the_package():
@@ -89,26 +91,30 @@ def test_the_classes_are_java_8_and_none_is_androids_own(aar):
     with zipfile.ZipFile(aar / "classes.jar") as jar:
         classes = {name: jar.read(name) for name in jar.namelist() if name.endswith(".class")}
     assert {"skiff/Android.class", "com/baidu/paddle/lite/PaddlePredictor.class"} <= set(classes)
-    assert {name.rpartition("/")[0] for name in classes} == {"skiff", "com/baidu/paddle/lite"}
+    packages = {name.rpartition("/")[0] for name in classes}
+    assert packages == {"skiff", "skiff/vision", "com/baidu/paddle/lite"}
+    assert "skiff/vision/AndroidImages.class" in classes
+    assert not [name for name, content in classes.items() if b"java/awt" in content]
     assert {content[7] for content in classes.values()} == {52}
 
 
 @pytest.mark.parametrize("abi", ABIS)
 def test_the_shrinker_keeps_each_native_method(aar, abi):
-    (kept,) = re.findall(r"^-keep\w* class ([\w.]+)", (aar / "proguard.txt").read_text(), re.M)
-    members = output_of("javap", "-p", "-cp", aar / "classes.jar", kept)
-    methods = re.findall(r" native \S+ (\w+)\(", members)
+    wanted = set()
+    for kept in re.findall(r"^-keep\w* class ([\w.]+)", (aar / "proguard.txt").read_text(), re.M):
+        members = output_of("javap", "-p", "-cp", aar / "classes.jar", kept)
+        methods = re.findall(r" native \S+ (\w+)\(", members)
+        assert methods
+        wanted |= {f"Java_{kept.replace('.', '_')}_{method}" for method in methods}
     symbols = output_of("readelf", "--dyn-syms", "--wide", aar / "jni" / abi / "libskiff_jni.so")
-    assert methods
-    assert set(re.findall(r"Java_\w+", symbols)) == {
-        f"Java_{kept.replace('.', '_')}_{method}" for method in methods
-    }
+    assert set(re.findall(r"Java_\w+", symbols)) == wanted
 
 
 @pytest.mark.parametrize("abi", ABIS)
 @pytest.mark.parametrize("name", ["libskiff.so", "libskiff_jni.so"])
 def test_a_library_is_stripped_and_has_16_kb_pages(aar, abi, name):
-    report = output_of("readelf", "--headers", "--dynamic", "--wide", aar / "jni" / abi / name)
+    (library,) = aar.glob(f"**/*{abi}/{name}")
+    report = output_of("readelf", "--headers", "--dynamic", "--wide", library)
     assert {int(size, 16) for size in re.findall(r"LOAD .* (0x\w+)", report)} == {16384}
     assert ".symtab" not in report
     assert "TEXTREL" not in report
@@ -116,7 +122,7 @@ def test_a_library_is_stripped_and_has_16_kb_pages(aar, abi, name):
         assert re.search(rf"Machine:.* {TARGETS[abi][1]}$", report, re.M)
         assert f"Library soname: [{name}]" in report
         needed = set(re.findall(r"NEEDED.*\[(.+)\]", report))
-        assert needed <= {"libc.so", "libdl.so", "libm.so", "libskiff.so"}
+        assert needed <= {"libc.so", "libdl.so", "libm.so"}
 
 
 def test_prefabs_package(aar):
@@ -160,4 +166,6 @@ def test_an_apps_library_links_a_module(aar, module, abi, tmp_path):
         "-o",
         tmp_path / "app.so",
     ]
-    output_of(*compiler, *flags, tmp_path / "app.cpp", *prefab_flags(aar, module, abi))
+    # What stands in may have been built with the system's parser, and not with its own.
+    parser = ["-lyaml-cpp"] if "yaml-cpp" not in names_in(aar / "licenses") else []
+    output_of(*compiler, *flags, tmp_path / "app.cpp", *prefab_flags(aar, module, abi), *parser)

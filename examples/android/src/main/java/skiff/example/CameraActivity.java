@@ -10,15 +10,16 @@ import android.os.Bundle;
 import android.view.TextureView;
 import android.widget.LinearLayout;
 import android.widget.TextView;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Collections;
+import java.util.Locale;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import skiff.Android;
 import skiff.Model;
+import skiff.vision.AndroidImages;
+import skiff.vision.Classification;
+import skiff.vision.Classifier;
 
 /** Names what the camera sees. Frames that come while the model is busy are only shown. */
 public final class CameraActivity extends Activity implements TextureView.SurfaceTextureListener {
@@ -83,9 +84,7 @@ public final class CameraActivity extends Activity implements TextureView.Surfac
   public void onSurfaceTextureUpdated(SurfaceTexture texture) {
     if (isBusy || preview == null) return;
     isBusy = true;
-    int width = preview.isTall ? Classifier.FRAME_SIDE : Classifier.FRAME_SIDE * 4 / 3;
-    int height = preview.isTall ? Classifier.FRAME_SIDE * 4 / 3 : Classifier.FRAME_SIDE;
-    Bitmap frame = view.getBitmap(width, height);
+    Bitmap frame = preview.isTall ? view.getBitmap(480, 640) : view.getBitmap(640, 480);
     worker.execute(() -> classify(frame));
   }
 
@@ -118,14 +117,12 @@ public final class CameraActivity extends Activity implements TextureView.Surfac
 
   /** After a failure it stays busy, so that the message stays too. */
   private void classify(Bitmap frame) {
-    int[] pixels = new int[frame.getWidth() * frame.getHeight()];
-    frame.getPixels(pixels, 0, frame.getWidth(), 0, 0, frame.getWidth(), frame.getHeight());
     try {
       if (classifier == null) classifier = loadClassifier();
-      String answer = classifier.classify(pixels, frame.getWidth(), frame.getHeight());
+      Classification best = classifier.classify(AndroidImages.of(frame), 1).get(0);
       runOnUiThread(
           () -> {
-            caption.setText(answer);
+            caption.setText(String.format(Locale.ROOT, "%.2f %s", best.score, best.label));
             isBusy = false;
           });
     } catch (IOException | RuntimeException failure) {
@@ -133,12 +130,10 @@ public final class CameraActivity extends Activity implements TextureView.Surfac
     }
   }
 
+  /** The packed model holds its labels and settings. */
   private Classifier loadClassifier() throws IOException {
-    try (Model model = Android.loadAsset(this, "model.skiff");
-        BufferedReader file = new BufferedReader(new InputStreamReader(getAssets().open("labels.txt")))) {
-      List<String> labels = new ArrayList<>();
-      for (String line; (line = file.readLine()) != null; ) labels.add(line);
-      return new Classifier(model, Android.options(this).device("auto"), labels);
+    try (Model model = Android.loadAsset(this, "model.skiff")) {
+      return new Classifier(model, Collections.emptyMap(), Android.options(this).device("auto"));
     }
   }
 }
