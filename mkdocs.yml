@@ -54,6 +54,7 @@ nav:
       - By task:
           - models.md
           - vision.md
+          - decoder.md
           - quantize.md
           - checking.md
           - deployment.md
