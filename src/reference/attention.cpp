@@ -101,10 +101,12 @@ void write_cache_rows(Tensor& cache, const Tensor& update, const Tensor& at) {
 Tensor compute(const op::UpdateCache& /*update*/, const Call& call) {
   const Shape& shape = call.output().shape;
   const Tensor& past = call.input(0);
-  Tensor cache = Tensor::zeros(call.output().dtype, shape);
-  if (past.elements() > 0) {
-    copy_rows(past, std::min(past.shape()[2], shape[2]), cache, std::vector<int64_t>(shape[0]));
-  }
+  Tensor cache(call.output().dtype, shape);
+  const int64_t kept = std::min(past.shape()[2], shape[2]);
+  if (kept > 0) copy_rows(past, kept, cache, std::vector<int64_t>(shape[0]));
+  const Tensor zeros =
+      Tensor::zeros(cache.dtype(), {shape[0], shape[1], shape[2] - kept, shape[3]});
+  if (kept < shape[2]) copy_rows(zeros, shape[2] - kept, cache, std::vector(shape[0], kept));
   write_cache_rows(cache, call.input(1), call.input(2));
   return cache;
 }
