@@ -113,4 +113,16 @@ final class Native {
   static native int memory(long predictor, long[] place);
   static native int trim(long predictor);
   static native void destroyPredictor(long predictor);
+
+  static native int loadDecoder(ByteBuffer path, long maxLength, long options, long[] place);
+  static native int createDecoder(
+      long model, long withPast, long encoder, long maxLength, long options, long[] place);
+  static native boolean hasEncoder(long decoder);
+  static native int runEncoder(long decoder, ByteBuffer names, long[] handles, Object[] alive);
+  static native int feed(long decoder, long[] tokens, boolean all, long[] place);
+  static native int rewind(long decoder, long length);
+  static native long[] tokens(long decoder);
+  static native long maxLength(long decoder);
+  static native void cancelDecoder(long decoder);
+  static native void destroyDecoder(long decoder);
 }

@@ -6,6 +6,7 @@ As a program, it writes them to the folder that it is given. It needs no build o
 import sys
 from pathlib import Path
 
+import decoder_models
 import numpy as np
 import small_models
 from onnx import helper
@@ -35,6 +36,10 @@ def write(folder):
     helper.set_model_props(models["convolution"], {"author": "图"})
     for name, model in models.items():
         small_models.save(model, folder / f"{name}.onnx")
+    for name in ("decoder", "translator"):
+        (folder / name).mkdir(exist_ok=True)
+    decoder_models.language_model(folder / "decoder")
+    decoder_models.translator(folder / "translator", merged=True)
     return folder
 
 

@@ -18,6 +18,10 @@ def test_every_case_in_java(java, model_folder):
     assert java(ROOT / "tests/java/BindingTest.java", cwd=model_folder) == "passed\n"
 
 
+def test_a_decoder_in_java(java, model_folder):
+    assert java(ROOT / "tests/java/DecoderTest.java", cwd=model_folder) == "passed\n"
+
+
 def test_every_case_of_paddle_lites_interface(java, model_folder, tmp_path):
     folder = shutil.copytree(model_folder, tmp_path / "models")
     assert java(ROOT / "tests/java/PaddleLiteTest.java", cwd=folder) == "passed\n"

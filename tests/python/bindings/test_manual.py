@@ -12,6 +12,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import decoder_models
 import numpy as np
 import pytest
 import small_models as models
@@ -167,6 +168,9 @@ def command_for(language, code, page, folder, build_folder):
 def test_the_examples_run(page, text, folder, build_folder, cli_path, java):
     path = [cli_path.parent, Path(sys.executable).parent, os.environ["PATH"]]
     environment = {**os.environ, "PATH": ":".join(map(str, path))}
+    if page == "decoder.md":
+        (folder / "smollm2").mkdir()
+        decoder_models.language_model(folder / "smollm2")
     for language, code, output in examples_in(text):
         models.save(classifier(None if "--shape" in code else 224), folder / "model.onnx")
         if language == "java":
