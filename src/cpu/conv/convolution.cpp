@@ -81,7 +81,8 @@ const char* refuses_convolution(const Graph& graph, const Node& node) {
 }
 
 void plan_f32_convolution(Planner& planner, const Node& node) {
-  plan_any_convolution(planner, node, {try_f32_depthwise, try_f32_stem, try_f32_winograd},
+  plan_any_convolution(planner, node,
+                       {try_f32_depthwise, try_f32_stem, try_f32_winograd, try_f32_winograd_1d},
                        plan_f32_gemm);
 }
 

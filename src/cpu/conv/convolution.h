@@ -14,7 +14,7 @@ WeightSource conv_weights(Planner& planner, const Node& node, const ConvSizes& s
 
 /// Plans the chain and returns true, if the algorithm suits it.
 using ConvAlgorithm = bool(Planner& planner, const GemmChain& chain, const ConvSizes& sizes);
-ConvAlgorithm try_f32_depthwise, try_f32_stem, try_f32_winograd;
+ConvAlgorithm try_f32_depthwise, try_f32_stem, try_f32_winograd, try_f32_winograd_1d;
 ConvAlgorithm try_int8_depthwise, try_int8_winograd;
 
 }  // namespace skiff::cpu
