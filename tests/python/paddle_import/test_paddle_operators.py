@@ -112,6 +112,39 @@ def test_json(case, tmp_path):
     assert_same(model.run_in_skiff(path), expected)
 
 
+SHARES = np.tile(f32(0.1, 0, 0.6, 0.3), (20_000, 1))
+RANDOM = [
+    Case("bernoulli", "Out", {"X": SHARES}, {}),
+    Case("gaussian_random", "Out", {}, {"shape": [20_000, 2], "mean": 1.0, "std": 3.0, "seed": 5}),
+    Case("multinomial", "Out", {"X": SHARES * 2}, {"num_samples": 3, "replacement": True}),
+    Case("multinomial", "Out", {"X": SHARES * 2}, {"num_samples": 2}),
+    Case("randint", "Out", {}, {"shape": [20_000, 2], "low": -2, "high": 3}),
+    Case("randperm", "Out", {}, {"n": 20_000}),
+    Case("uniform_random", "Out", {}, {"shape": [20_000, 2]}),
+    Case("uniform_random", "Out", {"ShapeTensor": i64(20_000, 2)}, {"min": 2.0, "max": 5.0}),
+    Case("uniform_random_batch_size_like", "Out", {"Input": SHARES}, {"shape": [-1, 3]}),
+]
+
+
+@pytest.mark.parametrize("encoding", ["pdmodel", "json"])
+@pytest.mark.parametrize("case", RANDOM, ids=lambda case: case.operator)
+def test_random_operators_have_paddle_s_distributions(case, encoding, tmp_path):
+    model = build(case)
+    path = tmp_path / f"model.{encoding}"
+    message, (theirs,) = model.as_protobuf()
+    if encoding == "json":
+        model.as_json(path)
+    else:
+        path.write_bytes(message.SerializeToString())
+    (ours,) = model.run_in_skiff(path)
+    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+    for found, wanted in zip(
+        *(np.sort(y.reshape(len(y), -1).T) for y in (ours, theirs)), strict=True
+    ):
+        below = [np.searchsorted(y, wanted, "right") / len(y) for y in (found, wanted)]
+        assert np.abs(below[0] - below[1]).max() < 0.035  # by chance, once in 10^10
+
+
 def run_unchecked(operator, inputs, **attributes):
     """Skiff's result for an operator that Paddle no longer knows."""
     model = Model()
@@ -210,7 +243,7 @@ def test_every_operator_has_a_case():
     lowered = {
         name for [table] in filter(None, tables) for name in re.findall(r'\n    {"(\w+)"', table)
     }
-    run_by_paddle = {case.operator for case in CASES if not case.retired}
+    run_by_paddle = {case.operator for case in [*CASES, *RANDOM] if not case.retired}
     otherwise = {case.retired for case in CASES} | {row[0] for row in BY_NUMPY}
     assert len(lowered) >= 200
     assert lowered == run_by_paddle | IN_PROGRAMS | RETIRED

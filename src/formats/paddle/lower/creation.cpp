@@ -32,10 +32,7 @@ Var fill_like(const Call& c) {
 }
 
 Var fill_like_batch(const Call& c) {
-  const Var shape = c.integers("shape");
-  const Var is_batch = equal(iota(dim(shape, 0)), c.scalar("output_dim_idx", 0, DType::kInt64));
-  const Var batch = dim(c.input("Input"), c.integer("input_dim_idx", 0));
-  return expand(fill_value(c, dtype_or_float(c)), select(is_batch, batch, shape));
+  return expand(fill_value(c, dtype_or_float(c)), shape_like_batch(c));
 }
 
 Var range(const Call& c) {
@@ -95,6 +92,13 @@ constexpr OperatorImporter kCreation[] = {
 };
 
 }  // namespace
+
+Var shape_like_batch(const Call& c) {
+  const Var shape = c.integers("shape");
+  const Var is_batch = equal(iota(dim(shape, 0)), c.scalar("output_dim_idx", 0, DType::kInt64));
+  const Var batch = dim(c.input("Input"), c.integer("input_dim_idx", 0));
+  return select(is_batch, batch, shape);
+}
 
 Var listed_values(const Call& c, DType dtype) {
   std::string_view name = "values";

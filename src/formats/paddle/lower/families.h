@@ -33,6 +33,7 @@ OperatorImporters matrix_importers();
 OperatorImporters movement_importers();
 OperatorImporters normalization_importers();
 OperatorImporters quantization_importers();
+OperatorImporters random_importers();
 OperatorImporters reduction_importers();
 OperatorImporters resampling_importers();
 OperatorImporters selection_importers();
@@ -41,11 +42,11 @@ OperatorImporters slicing_importers();
 OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    activation_importers,   arithmetic_importers,    array_importers,        box_importers,
-    control_flow_importers, creation_importers,      indexing_importers,     matrix_importers,
-    movement_importers,     normalization_importers, quantization_importers, reduction_importers,
-    resampling_importers,   selection_importers,     sequence_importers,     slicing_importers,
-    window_importers};
+    activation_importers,   arithmetic_importers, array_importers,         box_importers,
+    control_flow_importers, creation_importers,   random_importers,        indexing_importers,
+    matrix_importers,       movement_importers,   normalization_importers, quantization_importers,
+    reduction_importers,    resampling_importers, selection_importers,     sequence_importers,
+    slicing_importers,      window_importers};
 
 using ReduceKind = op::Reduce::Kind;
 
@@ -94,6 +95,8 @@ Var with_onednn_fusions(const Call& c, Var result);
 /// ignored_attributes.cpp says that it cannot matter.
 void refuse_unread(const Call& c);
 
+/// Its `shape`, with one size taken from the batch of its Input.
+Var shape_like_batch(const Call& c);
 /// The tensor that an operator spells out in its attributes.
 Var listed_values(const Call& c, DType dtype);
 
