@@ -16,6 +16,8 @@ constexpr double kReducedTolerance = 3e-2;
 /// Against this scale, flushing fp16's subnormal numbers to zero is within the tolerance.
 constexpr double kLeastHalfScale = 0x1p-8;
 constexpr double kSteps = 255;
+/// With one seed, and the samples in one order, both sides draw the same noise.
+constexpr int64_t kSeedOfChecks = 0;
 
 /// The Conv or MatMul that will take a Map as its epilogue, or null.
 const Node* host_of(const Graph& graph, const Uses& uses, const Node& map) {
@@ -116,7 +118,7 @@ Checker::Subject Checker::with_every_layer(Network network) const {
 
 Checker::Subject Checker::with_answers(Network network, std::vector<Measurement> tensors) const {
   Subject subject{make_model(std::move(network), Progress::kLowered), std::move(tensors), samples_};
-  Predictor reference(subject.model, {.device = "reference"});
+  Predictor reference(subject.model, {.device = "reference", .seed = kSeedOfChecks});
   for (const NamedTensors& sample : samples_) subject.expected.push_back(reference.run(sample));
   return subject;
 }
@@ -145,10 +147,11 @@ const Checker::Subjects& Checker::subjects_for(const Predictor& predictor,
 }
 
 std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& predictor,
-                                          double least_scale) {
+                                          double least_scale, const NamedTensors& first) {
   std::vector<Measurement> tensors = subject.tensors;
   for (size_t sample = 0; sample < subject.inputs.size(); ++sample) {
-    const NamedTensors found = predictor.run(subject.inputs[sample]);
+    const NamedTensors found =
+        sample == 0 && !first.empty() ? first : predictor.run(subject.inputs[sample]);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Tensor& expected = subject.expected[sample][i].tensor;
       const double largest = largest_magnitude(expected);
@@ -165,11 +168,12 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
   return tensors;
 }
 
-CheckReport Checker::check(const Options& options, double tolerance) const {
+CheckReport Checker::check(Options options, double tolerance) const {
+  options.seed = kSeedOfChecks;
   Predictor whole(model_, options);
-  if (options.device == "auto") whole.run(samples_[0]);
+  const NamedTensors first = options.device == "auto" ? whole.run(samples_[0]) : NamedTensors();
   const Subjects& subjects = subjects_for(whole, options);
-  CheckReport report{.outputs = measure(subjects.whole, whole, 0)};
+  CheckReport report{.outputs = measure(subjects.whole, whole, 0, first)};
   report.device = whole.device();
   report.precision = whole.precision();
   report.warnings = whole.warnings();

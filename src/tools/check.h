@@ -52,7 +52,7 @@ class Checker {
   Checker(Model model, std::vector<NamedTensors> samples);
 
   /// A `tolerance` of 0 takes the default for the precision in use.
-  CheckReport check(const Options& options, double tolerance) const;
+  CheckReport check(Options options, double tolerance) const;
 
   const Model& model() const { return model_; }
   /// The names of the nodes that run with these options, each once, in order.
@@ -75,8 +75,9 @@ class Checker {
   const Subjects& subjects_for(const Predictor& predictor, const Options& options) const;
   Subject with_answers(Network network, std::vector<Measurement> tensors) const;
   Subject with_every_layer(Network network) const;
+  /// `first` has the outputs for the first sample, if the predictor has run that already.
   static std::vector<Measurement> measure(const Subject& subject, Predictor& predictor,
-                                          double least_scale);
+                                          double least_scale, const NamedTensors& first = {});
 
   Model model_;
   std::vector<NamedTensors> samples_;

@@ -2,6 +2,8 @@
 #include "tools/onnx_writer/emit.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/error.h"
@@ -189,6 +191,17 @@ Names emit(const op::Expand& /*expand*/, const Site& site) { return site.as("Exp
 Names emit(const op::ShapeOf& /*shape*/, const Site& site) { return site.as("Shape"); }
 Names emit(const op::Range& /*range*/, const Site& site) { return site.as("Range"); }
 Names emit(const op::NonZero& /*non_zero*/, const Site& site) { return site.as("NonZero"); }
+
+/// ONNX's seed is a float, whose bits the importer takes.
+Names emit(const op::Random& random, const Site& site) {
+  Attributes attributes;
+  if (random.seed >= 0) {
+    const auto seed = std::bit_cast<float>(static_cast<uint32_t>(random.seed));
+    attributes.push_back({"seed", std::isfinite(seed) ? seed : static_cast<float>(random.seed)});
+  }
+  return {site.out.node(pick(random.distribution, {"RandomUniformLike", "RandomNormalLike"}),
+                        {site.out.node("ConstantOfShape", {site.in[0]})}, attributes)};
+}
 
 Names emit(const op::TopK& top, const Site& site) {
   return site.as("TopK", {{"axis", top.axis}, {"largest", int64_t{top.largest}}});

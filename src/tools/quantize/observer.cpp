@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "runtime/model_state.h"
+#include "tools/quantize/frozen_noise.h"
 
 namespace skiff::tools::quantizer {
 
@@ -21,6 +22,7 @@ std::vector<size_t> Observer::some_samples(size_t most) const {
 Predictor Observer::probe(const Graph& graph, std::span<const ValueId> values) const {
   Network network{.graph = graph, .inputs = model_.inputs()};
   network.graph.outputs.assign(values.begin(), values.end());
+  freeze_noise(network.graph);
   return Predictor(make_model(std::move(network)), {.threads = options_.threads});
 }
 
