@@ -1,5 +1,7 @@
 #include "builder/activations.h"
 
+#include <cmath>
+
 namespace skiff {
 
 Var relu(Var x) { return maximum(x, 0); }
@@ -19,6 +21,11 @@ Var hard_sigmoid(Var x, double slope, double offset) { return clamp(x * slope + 
 Var hard_swish(Var x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 
 Var swish(Var x, double beta) { return x * apply(Fn::kSigmoid, beta == 1 ? x : x * beta); }
+
+Var swiglu(Var gate, Var linear, double alpha, double beta, double limit) {
+  if (std::isinf(limit)) return swish(gate, alpha) * (linear + beta);
+  return swish(minimum(gate, limit), alpha) * (clamp(linear, -limit, limit) + beta);
+}
 
 Var mish(Var x) { return x * apply(Fn::kTanh, apply(Fn::kSoftplus, x)); }
 

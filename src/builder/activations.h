@@ -15,6 +15,8 @@ Var hard_sigmoid(Var x, double slope, double offset);
 Var hard_swish(Var x);
 /// x * sigmoid(beta * x)
 Var swish(Var x, double beta = 1);
+/// swish(gate, alpha) * (linear + beta), with the gate at most `limit` and the other within it.
+Var swiglu(Var gate, Var linear, double alpha, double beta, double limit);
 Var mish(Var x);
 Var softsign(Var x);
 Var gelu(Var x);

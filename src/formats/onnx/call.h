@@ -63,6 +63,8 @@ class Call {
   void refuse_unread() const;
   /// For an importer that adds far more nodes than it has inputs and outputs.
   void pay_for_nodes(size_t count) const;
+  /// For one that makes constants of its own.
+  void pay_for_bytes(size_t bytes) const { context_.budget.spend(bytes); }
 
   /// An input that must be there.
   Var operator[](size_t slot) const;

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/limits.h"
+#include "formats/onnx/advice.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/opsets.h"
 
@@ -93,10 +94,14 @@ void GraphImporter::check_operators(int64_t opset) const {
   survey(model_.graph, opset, 0, found);
   if (found.unknown.empty()) return;
   std::vector<std::string> entries;
+  std::string advice;
   for (const auto& [name, count] : found.unknown) {
     entries.push_back(count == 1 ? name : skiff::format("{} ({} nodes)", name, count));
+    const std::string_view text = advice_on(name);
+    if (advice.find(text) == std::string::npos)
+      advice += skiff::format(". As for {}, {}", name, text);
   }
-  unsupported("the model needs ONNX operators that Skiff lacks: {}", join(entries, ", "));
+  unsupported("the model needs ONNX operators that Skiff lacks: {}{}", join(entries, ", "), advice);
 }
 
 Items GraphImporter::lower(const GraphProto& graph, Scope& scope) {

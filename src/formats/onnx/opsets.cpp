@@ -25,9 +25,12 @@ constexpr std::string_view kUnsettled[] = {
     "Mod",                 // 28: the sign of a zero
     "RoiAlign",            // 16: the shift by half a pixel
     // Too young to tell: they came in opset 23 or later.
+    "CausalConvWithState",
     "CumProd",
+    "LinearAttention",
     "RMSNormalization",
     "RotaryEmbedding",
+    "SwiGLU",
     "Swish",
     "TensorScatter",
 };

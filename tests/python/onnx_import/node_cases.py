@@ -1,12 +1,13 @@
 """One node with its operands, run with them as weights, as inputs, and as inputs of free sizes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from onnx import TensorProto, helper
 from onnx_graphs import graph, model_of, run, run_peer
 
 FORMS = ["weights", "fixed", "free"]
+rng = np.random.default_rng(1)
 
 
 @dataclass
@@ -62,3 +63,22 @@ def standard(operator, *operands, outputs=1, opset=17, weights=(), **attributes)
 
 def contrib(operator, *operands, **attributes):
     return standard(f"com.microsoft.{operator}", *operands, **attributes)
+
+
+def changed(case, operands, without=(), **attributes):
+    """With the operands of some slots replaced."""
+    all_of = [*case.operands, *[None] * (max(operands, default=0) + 1 - len(case.operands))]
+    kept = {key: value for key, value in case.attributes.items() if key not in without}
+    return replace(
+        case,
+        operands=tuple(operands.get(slot, x) for slot, x in enumerate(all_of)),
+        attributes=kept | attributes,
+    )
+
+
+def maybe(value, chance=0.4):
+    return value if rng.random() < chance else None
+
+
+def some(**attributes):
+    return {name: value for name, value in attributes.items() if rng.random() < 0.4}

@@ -1,31 +1,22 @@
-"""The attention operators and rotary embeddings, against ONNX Runtime's CPU. A form that it has only
-on a GPU is held to another form that means the same."""
+"""The attention operators and rotary embeddings, against ONNX Runtime's CPU. A form that it has
+only on a GPU is held to another form that means the same."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from node_cases import FORMS, contrib, standard
+from node_cases import FORMS, changed, contrib, maybe, rng, some, standard
 from onnx import helper
 from onnx_graphs import assert_close, floats, graph, ints, levels, model_of, run, run_peer
 
 import skiff
 
 i32 = np.int32
-rng = np.random.default_rng(1)
 TOLERANCE = 2e-5
 
 
-def maybe(value, chance=0.4):
-    return value if rng.random() < chance else None
-
-
-def some(**attributes):
-    return {name: value for name, value in attributes.items() if rng.random() < 0.4}
-
-
 def group_query(past, tokens, *, buffer=None, lengths=None, batch=2, **given):
-    """Random but for what is given. `past` is the longest; with `buffer`, the cache has that size."""
+    """Random but for what is given. `past` is the longest, and `buffer` the cache's size."""
     heads, shared, size = *((4, 2), (3, 3), (3, 1))[rng.integers(3)], 16
     total = past + tokens
     lengths = i32([total] * batch if lengths is None else lengths)
@@ -36,9 +27,8 @@ def group_query(past, tokens, *, buffer=None, lengths=None, batch=2, **given):
         qkv = [np.concatenate(qkv, -1), None, None]
     cache = np.zeros((2, batch, shared, buffer or past, size), np.float32)
     for entry, length in enumerate(lengths):
-        cache[:, entry, :, : max(length - tokens, 0)] = floats(2, shared, 1, size) + floats(
-            cache[0, 0, 0, : max(length - tokens, 0)].shape[0], size
-        )
+        filled = cache[:, entry, :, : max(length - tokens, 0)]
+        filled[:] = floats(*filled.shape)
     tables = maybe(floats(2, 24, size // 2), 0.7)
     attributes = some(
         scale=0.3, softcap=1.5, local_window_size=3, smooth_softmax=1, rotary_interleaved=1
@@ -55,17 +45,6 @@ def group_query(past, tokens, *, buffer=None, lengths=None, batch=2, **given):
         maybe(floats(*((batch, 1), (1, heads))[rng.integers(2)], tokens, total)),
         maybe(floats(heads)),
         **{"outputs": 3, **attributes, **given},
-    )
-
-
-def changed(case, operands, without=(), **attributes):
-    """With the operands of some slots replaced."""
-    all_of = [*case.operands, *[None] * (max(operands, default=0) + 1 - len(case.operands))]
-    kept = {key: value for key, value in case.attributes.items() if key not in without}
-    return replace(
-        case,
-        operands=tuple(operands.get(slot, x) for slot, x in enumerate(all_of)),
-        attributes=kept | attributes,
     )
 
 
@@ -350,6 +329,25 @@ def masked_self_attention():
     return fused, plain, lambda outputs: [outputs[0], reordered(in_buffer(outputs[1]))]
 
 
+def block_sparse(past, tokens):
+    """Two layouts of blocks of 4, whose columns are padded to one length."""
+    layouts = np.array([np.tril(np.ones((3, 3))), [[1, 0, 0], [0, 1, 0], [1, 0, 1]]], bool)
+    starts = i32(np.pad(layouts.sum(2).cumsum(1), [(0, 0), (1, 0)]))
+    columns = i32([[0, 0, 1, 0, 1, 2], [0, 1, 0, 2, -1, -1]])
+    total = past + tokens
+    seen = layouts.repeat(4, 1).repeat(4, 2)[[0, 1, 0, 1], past:total, :total]
+    bias = np.float32(np.where(seen, 0, -1e9))[None]
+    cache, tables = in_buffer(floats(2, 1, 2, past, 16)), floats(2, 12, 8)
+    operands = (floats(1, tokens, 128), None, None, *cache)
+    attributes = {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1, "outputs": 3}
+    sparse = (starts, columns, i32(total), i32([total]), *tables)
+    dense = (i32([total - 1]), i32(total), *tables, None, bias)
+    return first_outputs(
+        contrib("SparseAttention", *operands, *sparse, sparse_block_size=4, **attributes),
+        contrib("GroupQueryAttention", *operands, *dense, **attributes),
+    )
+
+
 Q, K, V = floats(3, 2, 5, 12)
 BIAS, SQUARE = floats(36), bits(2, 1, 12, 12)
 COUNTS, OFFSETS, BOUNDS = i32([2, 5]), i32([[0, 1, 5, 6, 7], [8, 9, 2, 3, 4]]), i32([0, 2, 7])
@@ -398,6 +396,8 @@ EQUIVALENT = [
         lambda outputs: [outputs[0], *map(in_buffer, outputs[1:])],
     ),
     masked_self_attention(),
+    block_sparse(0, 11),
+    block_sparse(9, 1),
     (
         contrib("PackedAttention", packed(X), *WEIGHTS, OFFSETS, BOUNDS, SCORE_BIAS, num_heads=3),
         self_attention(COUNTS, None, SCORE_BIAS),
@@ -480,6 +480,7 @@ def test_layers_that_share_their_positions():
         multi_head(X, KEYS, VALUES, None, i32([1, 2, 3])),
         multi_head(X, KEYS, VALUES, None, None, floats(1, 1, 5, 6)),
         multi_head(X, KEYS, VALUES, unidirectional=1),
+        multi_head(Q, K, V, None, bits(2, 5), None, *PAST, outputs=3),
         multi_head(Q, K, V, None, None, None, *in_buffer(PAST), i32([8])),
         changed(group_query(4, 1), {5: i32([4, 5])}),
         group_query(0, 1, buffer=2, local_window_size=3, sliding_window_cache=1),

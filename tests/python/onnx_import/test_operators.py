@@ -430,6 +430,15 @@ def test_a_constant_bound_that_comes_first_hides_no_nan(operator, expected):
     np.testing.assert_array_equal(run(model, x)[0], expected)
 
 
+def test_the_lowest_bin_of_a_negative_signal_has_the_phase_pi():
+    """By the formula that PyTorch exports for atan2, which tests for a positive imaginary part."""
+    signal = -np.abs(floats(1, 60, 1))
+    model = one_node("STFT", signal, np.array(5), f32(np.hanning(20)))
+    real, imaginary = run(model, signal)[0][0, :, 0].T
+    assert (imaginary > 0).all()
+    assert (imaginary < -1e-10 * real).all()
+
+
 def test_empty_rows_are_all_alike():
     x = floats(3, 0)
     y, *numbers = run(one_node("Unique", x, axis=0, outputs=4), x)

@@ -11,6 +11,7 @@ import onnx
 import pytest
 import test_attention
 import test_backend
+import test_contrib
 import test_operators
 import test_random
 from onnx import AttributeProto, helper, numpy_helper
@@ -29,20 +30,24 @@ OPERATORS = sorted(name for table in TABLES for name in re.findall(r'^    {"(.+?
 
 # What the lowerings may leave unread, and where.
 NO_BEARING = {
-    "activation_beta": "FusedGemm",
-    "activation_gamma": "FusedGemm",
+    "activation_beta": "FusedGemm FusedMatMulActivation",
+    "activation_gamma": "FusedGemm FusedMatMulActivation",
     "axis": "Add And Div Equal Greater Less Mul Or Pow Sub Xor",  # without `broadcast`
     "broadcast": "Gemm",
+    "chunk_size": "GatedDeltaNet LinearAttention",
     "dtype": "SequenceEmpty",
+    "is_inner_broadcast": "BiasSoftmax",
     "is_packed_batching": "MRotaryEmbedding RotaryEmbedding",
     "mask_filter_value": "PackedMultiHeadAttention",
     "mask_index_type": "EmbedLayerNormalization",
     "ratio": "Dropout",
+    "round_activation": "SwiGLU",
     "round_mode": "Cast CastLike",
     "saturate": "Cast CastLike QuantizeLinear",
     "scale": "RotaryEmbedding",
     "seed": "Dropout",
     "spatial": "BatchNormalization",
+    "training_mode": "MatMulBnb4",
     "type": "Optional",
 }
 HINTS = {"consumed_inputs", "output_sequence"}
@@ -113,8 +118,9 @@ class Sample:
             nodes.append(helper.make_node("ConcatFromSequence", ["longer"], ["y"], axis=0))
             outputs = ["y"]
         opset = 17 if self.node.domain else schema.since_version
-        # A position in a sequence must be a constant.
-        fed, weights = ({}, self.arrays) if "Sequence" in schema.name else (self.arrays, {})
+        # A position in a sequence must be a constant, and so must some packed weights.
+        is_fixed = "Sequence" in schema.name or schema.name in ("MatMulBnb4", "QMoE")
+        fed, weights = ({}, self.arrays) if is_fixed else (self.arrays, {})
         source = model_of(graph(nodes, fed, outputs, weights), opset).SerializeToString()
         try:
             predictor = skiff.Predictor(source, "reference", threads=1, seed=0)
@@ -163,7 +169,7 @@ def samples():
         model = test_operators.model_of_case(operator, operands, attributes)
         weights = {w.name: numpy_helper.to_array(w) for w in model.graph.initializer}
         found.append(Sample(model.graph.node[0], {"x": np.asarray(operands[0]), **weights}))
-    for case in test_attention.SAMPLES + test_random.SAMPLES:
+    for case in (*test_attention.SAMPLES, *test_contrib.SAMPLES, *test_random.SAMPLES):
         found.append(Sample(case.node(), case.arrays()))
     for name in test_backend.SUPPORTED:
         case = test_backend.KINDS["node"].get(name)
@@ -232,8 +238,8 @@ def check_strangers_are_refused(schema, usable):
     if schema.max_input < 99:
         longer = sample.changed()
         longer.arrays = {**sample.arrays, "stranger": floats(1)}
-        longer.node.input.extend([""] * (20 - len(longer.node.input)) + ["stranger"])
-        assert "input 20 ('stranger')" in longer.outcome(schema)
+        longer.node.input.extend([""] * (24 - len(longer.node.input)) + ["stranger"])
+        assert "input 24 ('stranger')" in longer.outcome(schema)
 
 
 def test_the_tables_are_found():

@@ -48,15 +48,17 @@ Vars layer_normalization(const Call& node) {
   const Var y = node.add(norm, {node[0], node[1], node.optional(2)});
   node.ignore_precision("stash_type");
   if (node.output_count() == 1) return {y};
-  const Var x = cast(node[0], node.dtype("stash_type", DType::kFloat32));
-  const Moments layer = moments(x, axes_from(x, norm.axis));
-  return {y, layer.mean, 1 / apply(Fn::kSqrt, layer.variance + norm.epsilon)};
+  const Vars found =
+      norm_statistics(cast(node[0], node.dtype("stash_type", DType::kFloat32)), norm);
+  return {y, found[0], found[1]};
 }
 
-Var rms_normalization(const Call& node) {
+Vars rms_normalization(const Call& node) {
   node.ignore_precision("stash_type");
   const op::Norm norm{node.integer("axis", -1), epsilon_of(node), false};
-  return node.add(norm, {cast(node[0], node[1].dtype()), node[1]});
+  const Var y = node.add(norm, {cast(node[0], node[1].dtype()), node[1]});
+  if (!node.wants(1)) return {y};
+  return {y, norm_statistics(cast(node[0], node.dtype("stash_type", DType::kFloat32)), norm)[1]};
 }
 
 Var group_normalization(const Call& node) {
@@ -162,6 +164,16 @@ constexpr OperatorImporter kNormalization[] = {
 };
 
 }  // namespace
+
+Vars norm_statistics(Var x, const op::Norm& norm) {
+  const Var axes = axes_from(x, norm.axis);
+  const auto zero_mean = [&] {
+    const Var squares = reduce(Kind::kMean, x * x, axes, true);
+    return Moments{filled(x.builder(), shape_of(squares), 0, x.dtype()), squares};
+  };
+  const Moments found = norm.center ? moments(x, axes) : zero_mean();
+  return {found.mean, 1 / apply(Fn::kSqrt, found.variance + norm.epsilon)};
+}
 
 Var softmax(Var x, int64_t axis, int64_t opset, bool log) {
   return over_softmax_axis(x, axis, opset, [&](Var rows, int64_t along) {

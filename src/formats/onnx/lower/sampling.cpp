@@ -122,6 +122,7 @@ constexpr OperatorImporter kSampling[] = {
     {"Resize", resize},
     {"RoiAlign", roi_align},
     {"Upsample", scale_image},
+    {"com.microsoft.GridSample", grid_sample},
 };
 
 }  // namespace

@@ -145,6 +145,7 @@ constexpr OperatorImporter kShaping[] = {
     {"Trilu", trilu},
     {"Unsqueeze",
      [](const Call& n) { return unsqueeze(n[0], flatten(n.input_or_attribute(1, "axes"))); }},
+    {"com.microsoft.Trilu", trilu},
 };
 
 }  // namespace

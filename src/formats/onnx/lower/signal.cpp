@@ -62,6 +62,17 @@ Var dft(const Call& node) {
   return cast(reshape(y, concat({before, outputs, after, dim(y, -1)}, 0)), x.dtype());
 }
 
+/// The lowest bin of a real signal is real, and if it is negative its phase is pi. But exporters
+/// spell atan2 so that an imaginary part of exactly 0 gives -pi, and vocoders feed that phase to a
+/// layer. So the bin is turned by far less than any rounding, to the side that PyTorch and ONNX
+/// Runtime take.
+Var tilt_lowest_bin(Var matrix) {
+  constexpr double kTilt = 0x1p-40;
+  const Var real = slice(matrix, {0}, {1}, {3});
+  const Var tilt = select(unsqueeze(equal(iota(dim(matrix, 2)), 0), {1}), real * kTilt, 0);
+  return concat({real, slice(matrix, {1}, {2}, {3}) - tilt}, 3);
+}
+
 Var stft(const Call& node) {
   const Var signal = node[0].rank() == 2 ? unsqueeze(node[0], {2}) : node[0];
   const Var window = node.optional(2);
@@ -72,6 +83,7 @@ Var stft(const Call& node) {
   const Var frames = take(signal, unsqueeze(starts, {1}) + iota(length), 1);
   const Var outputs = node.flag("onesided", true) ? length / 2 + 1 : length;
   Var matrix = slice(fourier_matrix(length, outputs, length, false), {0}, dim(signal, 2), {1});
+  matrix = tilt_lowest_bin(matrix);
   if (window) matrix = matrix * unsqueeze(wide(window), {1, 2, 3});
   return einsum("bfjc,jckd->bfkd", {frames, cast(matrix, signal.dtype())});
 }

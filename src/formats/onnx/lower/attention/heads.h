@@ -27,6 +27,9 @@ inline Var swap_heads_and_tokens(Var x) { return transpose(x, {0, 2, 1, 3}); }
 Var split_heads(const Call& node, Var x, std::string_view attribute = "num_heads");
 inline Var join_heads(Var x) { return merge_axes(swap_heads_and_tokens(x), 2, 3); }
 
+/// [real tokens, features] -> [batch, tokens, features], with zeros as padding.
+Var restore_padding(const Call& node, Var x, Var offsets);
+
 struct Projections {
   Var queries;
   Var keys;

@@ -77,7 +77,7 @@ Var mask_as_bias(const Call& node, const MultiHead& given, Var keys) {
   const Var shared = node.once(what, {mask}, [&] {
     return Vars{bias(unsqueeze(less(0, mask), mask.rank() == 2 ? Shape{1, 2} : Shape{1}))};
   })[0];
-  return given.past_keys ? shared : covering(shared, keys);
+  return given.past_length ? shared : covering(shared, keys);
 }
 
 /// Each batch entry's rows, fetched from the beams that made them. The new ones are its own.
@@ -111,7 +111,7 @@ Vars attend_to(const Call& node, MultiHead given) {
   if (given.past_length && given.beams) {
     in.heads = {given.tokens.queries, follow_beams(given, keys), follow_beams(given, values)};
   }
-  in.bias = given.past_keys ? given.bias : covering(given.bias, keys);
+  in.bias = given.past_length ? given.bias : covering(given.bias, keys);
   if (const Var mask = mask_as_bias(node, given, keys)) {
     const bool is_longer = given.mask.rank() == 4 || (given.past_length && given.mask.rank() == 1);
     in.bias =

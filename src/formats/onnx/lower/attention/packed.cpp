@@ -6,17 +6,6 @@
 namespace skiff::onnx {
 namespace {
 
-/// [real tokens, features] -> [batch, tokens, features], with zeros as padding.
-Var restore_padding(const Call& node, Var x, Var offsets) {
-  const Var sources = node.once("padded places", {offsets}, [&] {
-    const Var places = cast(flatten(offsets), DType::kInt64);
-    const Var inverse = node.add(op::Scatter{}, {places, places, iota(dim(places, 0))});
-    return Vars{reshape(inverse, shape_of(offsets))};
-  })[0];
-  const Var with_zeros = node.add(op::Pad{}, {x, node.builder().integers({0, 0, 1, 0})});
-  return take(with_zeros, minimum(sources, dim(x, 0)), 0);
-}
-
 Vars remove_padding(const Call& node) {
   Builder& builder = node.builder();
   const Var x = node[0];
@@ -62,6 +51,16 @@ constexpr OperatorImporter kPacked[] = {
 };
 
 }  // namespace
+
+Var restore_padding(const Call& node, Var x, Var offsets) {
+  const Var sources = node.once("padded places", {offsets}, [&] {
+    const Var places = cast(flatten(offsets), DType::kInt64);
+    const Var inverse = node.add(op::Scatter{}, {places, places, iota(dim(places, 0))});
+    return Vars{reshape(inverse, shape_of(offsets))};
+  })[0];
+  const Var with_zeros = node.add(op::Pad{}, {x, node.builder().integers({0, 0, 1, 0})});
+  return take(with_zeros, minimum(sources, dim(x, 0)), 0);
+}
 
 OperatorImporters packed_importers() { return kPacked; }
 

@@ -30,7 +30,7 @@ void apply_attention_mask(const Call& node, AttentionOperands& in) {
     return Vars{mask.dtype() == DType::kBool ? select(mask, 0, hidden) : cast(mask, dtype)};
   })[0];
   if (node.opset() < 24) {
-    if (!node.optional(4)) in.bias = covering(in.bias, in.heads.keys);
+    in.bias = covering(in.bias, in.heads.keys);
   } else if (mask.rank() > 0 && (mask.size(-1) == 1 || mask.size(-1) == kFree)) {
     // From opset 24, a short mask hides the other keys, even if it has one column.
     in.lengths = in.lengths ? minimum(in.lengths, dim(mask, -1)) : dim(mask, -1);
