@@ -26,6 +26,20 @@ if(SKIFF_BUILD_CODECS)
   install(PROGRAMS ${skiff_codec_files} DESTINATION ${codecs})
 endif()
 
+# libheif has no run path, so Skiff loads libde265 first. auditwheel cannot know that, and finds
+# libde265 only through a library that needs both and says where they are.
+set(heif ${skiff_codec_files})
+list(FILTER heif INCLUDE REGEX "/lib(de265|heif)[^/]*\\.so")
+if(heif)
+  file(CONFIGURE OUTPUT heif_needs.c CONTENT "typedef int nothing;\n")
+  add_library(heif_needs MODULE ${CMAKE_CURRENT_BINARY_DIR}/heif_needs.c)
+  target_link_options(heif_needs PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(heif_needs PRIVATE ${heif})
+  set_target_properties(heif_needs PROPERTIES INSTALL_RPATH ${skiff_beside})
+  add_dependencies(skiff_wheel heif_needs)
+  install(TARGETS heif_needs DESTINATION ${codecs})
+endif()
+
 # A library with a private C++ runtime would keep its own count of the exceptions in flight, and
 # leave the application's std::uncaught_exceptions() too low. Linked against this stand-in, it takes
 # that count, and nothing else, from the system's runtime.

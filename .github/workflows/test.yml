@@ -152,6 +152,8 @@ jobs:
         run: |
           python -m pip install dist/skiff-*-abi3-win_amd64.whl
           python examples/classify.py "$MODEL" "$LABELS" "$PHOTO" | grep '^1.00 pelican'
+          python tests/pictures/check.py | grep '^14 pages'
+          skiff classify "$MODEL" tests/pictures/card.pdf
       - name: The jar, with the model where RunModel looks for it
         run: |
           mkdir '/c/模型 é 🛶'
@@ -171,15 +173,14 @@ jobs:
       - name: Build
         run: |
           cmake -B build/clang-cl -T ClangCL -DCMAKE_UNITY_BUILD=ON -DSKIFF_SYSTEM_LIBRARIES=OFF \
-            -DSKIFF_BUILD_TESTS=ON
+            -DSKIFF_BUILD_CODECS=OFF -DSKIFF_BUILD_TESTS=ON
           cmake --build build/clang-cl --config Release --parallel \
             --target vision skiff_cli conformance_test windows_test
       - name: Test
         run: |
           GTEST_FILTER='-opencl*' ctest --test-dir build/clang-cl --build-config Release \
             --output-on-failure --no-tests=error -R '^(conformance|windows)'
-          build/clang-cl/bin/Release/skiff.exe classify "$MODEL" "$PHOTO" --labels "$LABELS" --top 1 |
-            grep -w pelican
+          build/clang-cl/bin/Release/skiff.exe bench "$MODEL" --shape 1x3x224x224 --runs 1
 
   apple:
     needs: classifier

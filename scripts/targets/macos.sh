@@ -29,6 +29,7 @@ cross_compile() {
 
 package_target() {
   if is_mac; then
+    brew install --quiet freetype jpeg-turbo libpng libtiff pkgconf webp >&2
     configure macos -DCMAKE_OSX_DEPLOYMENT_TARGET=11.0 -DSKIFF_BUILD_TESTS=ON
     compile macos skiff skiff_static skiff_cli vision
     package_tree "$(uname -m)"

@@ -42,8 +42,9 @@ build_wheel() (
 package_target() {
   local python built=$tools/built
   export PIP_ROOT_USER_ACTION=ignore # these Pythons are our own
-  need_packages ccache cmake ninja-build
+  need_packages ccache cmake ninja-build python3-venv
   need_conda "$tools/gcc-$SKIFF_ARCH" "gxx_impl_$conda_platform=14" "sysroot_$conda_platform=$glibc"
+  need_archives "linux-$SKIFF_ARCH"
   rm -rf "$built"
   for python in "${pythons[@]}"; do build_wheel "$python" "$built"; done
 
@@ -78,6 +79,9 @@ test_python() {
   "$2/bin/python" -I examples/classify.py "$data/$model" "$data/$labels" "$data/$photo" |
     grep -x '1.00 pelican'
   "$2/bin/python" -I -c 'import skiff.paddlelite'
+  "$2/bin/python" -I tests/pictures/check.py | grep -x '14 pages'
+  HF_HOME=$2/hub python3 tests/wheel/with_hub.py "$data/$model" \
+    env PATH= "$2/bin/skiff" inspect hf://owner/name >/dev/null
 }
 
 # test_contents PLACE: with the system's compiler, which is not the one that built the wheel.
@@ -87,12 +91,15 @@ test_contents() {
     "-Dskiff_DIR=$("$1/bin/python" -I -m skiff --cmake-dir)" >/dev/null
   cmake --build "$1/app" >/dev/null
   "$1/app/classify" "$data/$model" "$data/$labels" "$data/$photo" | grep -x '1.00 pelican'
+  "$1/app/classify" "$data/$model" "$data/$labels" tests/pictures/turned.heic >/dev/null
   "$1/app/exceptions" || die 1 "an exception did not get from a library to the program intact"
 
   step "The wheel's licences and run paths"
-  local site=("$1"/lib/*/site-packages) dynamic
-  grep -q 'GNU LESSER' "${site[0]}"/skiff-*.dist-info/licenses/exif/COPYING
-  dynamic=$(readelf --dynamic "$1/bin/skiff" "${site[0]}"/skiff/{_native.*.so,lib/*.so.*})
+  local site=("$1"/lib/*/site-packages) dynamic library
+  for library in exif libde265; do
+    grep -q 'GNU LESSER' "${site[0]}"/skiff-*.dist-info/licenses/$library/COPYING
+  done
+  dynamic=$(readelf --dynamic "${site[0]}"/skiff/{_native.*.so,bin/*,lib/*.so.*,lib/skiff-codecs/*})
   if grep -E 'R(UN)?PATH.*(\[|:)/' <<<"$dynamic"; then die 1 "that folder is this machine's"; fi
 }
 
@@ -110,10 +117,13 @@ test_bare_debian() {
   install_wheel 3.11 "$1.pip" --target "$1/opt/skiff"
   mkdir "$1/data"
   (cd "$data" && cp -RL --parents "$model" "$labels" "$photo" "$1/data")
-  cp examples/classify.py "$1/data"
-  local inside=(chroot "$1" env -i -C /data PYTHONPATH=/opt/skiff)
-  "${inside[@]}" /opt/skiff/bin/skiff classify "$model" "$photo" --labels "$labels" --top 1 |
-    grep -w pelican
+  cp -R examples/classify.py tests/pictures "$1/data"
+  local inside=(chroot "$1" env -C /data PATH=/usr/bin PYTHONPATH=/opt/skiff TMPDIR=/tmp)
+  local classify=("${inside[@]}" python3 /opt/skiff/bin/skiff classify)
+  HF_HOME=/hub python3 tests/wheel/with_hub.py "$data/$model" \
+    "${classify[@]}" hf://owner/name "$photo" --labels "$labels" --top 1 | grep -w pelican
+  "${classify[@]}" "$model" pictures --json | grep -c '"classes"' | grep -x 14
+  "${inside[@]}" python3 pictures/check.py | grep -x '14 pages'
   "${inside[@]}" python3 classify.py "$model" "$labels" "$photo" | grep -x '1.00 pelican'
 }
 

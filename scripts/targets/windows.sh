@@ -5,10 +5,12 @@ toolchain=$root/cmake/toolchains/windows.cmake
 tools=$root/build/windows-tools
 package=skiff-$version-windows-x86_64
 pythons=(3.10 3.11 3.12) # the last one's wheel has the stable ABI, and serves all later ones
+python_for_hub=3.11      # in later ones, the module `platform` calls what Wine 8 lacks
 
 # prepare FOLDER: MinGW's runtime is linked in, so its licence joins the others of that build.
 prepare() {
-  need_packages ccache cmake g++-mingw-w64-x86-64-posix ninja-build
+  need_packages ccache cmake g++-mingw-w64-x86-64-posix ninja-build python3-venv
+  need_archives windows-x86_64
   install -D -m 644 /usr/share/doc/mingw-w64-common/copyright "build/$1/licenses/mingw-w64/COPYING"
 }
 
@@ -17,11 +19,11 @@ configure_windows() {
   configure windows --toolchain "$toolchain" -DSKIFF_BUILD_TESTS=ON -DSKIFF_BUILD_JAVA=OFF "$@"
 }
 
-# imports_only_windows FILE...
+# imports_only_windows FILE...: and each other.
 imports_only_windows() {
-  local imports
+  local imports system='(advapi32|api-ms-win-(core|crt)-[a-z0-9-]*|gdi32|kernel32|msvcrt|user32)\.dll'
   imports=$(x86_64-w64-mingw32-objdump -p "$@" | sed -n 's/.*DLL Name: //p')
-  if grep -vixE '(advapi32|api-ms-win-core-[a-z0-9-]*|kernel32|msvcrt|skiff)\.dll' <<<"$imports"; then
+  if grep -vixE "$system" <<<"$imports" | grep -vixFf <(basename -a "$@"); then
     die 1 "Windows does not come with those"
   fi
 }
@@ -87,20 +89,27 @@ start_wine() {
   export WINEPREFIX=$root/build/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
   unset SKIFF_CACHE_DIR
-  [[ -d $WINEPREFIX ]] || wineboot --init >&2
+  # Left to itself, Wine would start all its services again for each program.
+  mkdir -p "$WINEPREFIX"
+  wineserver -k || true
+  wineserver -w
+  wineserver -p
+  trap 'wineserver -k' EXIT
+  wineboot --init </dev/null >/dev/null 2>&1
   place="$WINEPREFIX/drive_c/模型 é 🛶" windows_place='C:\模型 é 🛶'
   rm -rf "$place"
-  mkdir "$place"
+  mkdir -p "$place/包"
   (cd "$place" && cmake -E tar xf "$dist/$package.zip" && mv "$package" skiff)
   cp -RL "$data/paddle/shufflenet_v2_imagenet" "$place/сеть"
   cp "$data/labels/imagenet1k.txt" "$place/ονόματα.txt"
   cp "$data/images/pelican.jpg" "$place/鹈鹕.jpg"
+  cp -R tests/pictures "$place/图片"
   model=$windows_place'\сеть' labels=$windows_place'\ονόματα.txt' photo=$windows_place'\鹈鹕.jpg'
 }
 
 test_command() {
   step "The command, in a folder whose name is not ASCII"
-  local skiff=(wine "$place/skiff/bin/skiff.exe") packed=$windows_place'\包.skiff'
+  local skiff=(wine "$place/skiff/bin/skiff.exe") packed=$windows_place'\包\包.skiff'
   # A kernel set that went unnoticed would leave the conformance suite fewer targets, and no failure.
   if grep -qw avx2 /proc/cpuinfo; then "${skiff[@]}" devices --json | grep -ow avx2; fi
   "${skiff[@]}" classify "$model" "$photo" --labels "$labels" --top 1 | grep ' pelican$'
@@ -108,6 +117,41 @@ test_command() {
   "${skiff[@]}" classify "$packed" "$photo" --json --draw "$windows_place"'\画.png' |
     grep -o '鹈鹕.jpg'
   [[ -s $place/画.png ]] || die 1 "the command drew nothing"
+
+  step "Every format of picture file, and standard input"
+  "${skiff[@]}" classify "$model" "$windows_place"'\图片' --json | grep -c '"classes"' | grep -x 14
+  "${skiff[@]}" classify "$model" - --labels "$labels" --draw "$windows_place"'\画.jpg' \
+    < <(cat "$place/鹈鹕.jpg") | grep ' pelican$'
+  if "${skiff[@]}" classify "$model" - < <(head -c 3000 "$place/鹈鹕.jpg") 2>"$place/message"; then
+    die 1 "the command read a JPEG that is cut short"
+  fi
+  grep -F 'the JPEG cannot be decoded' "$place/message"
+}
+
+# install_for_windows VERSION FOLDER REQUIREMENT...
+install_for_windows() {
+  need_conda "$tools/python-$1" --platform win-64 "python=$1"
+  need_conda "$tools/host-python-$1" "python=$1" pip
+  venv=$tools/host-python-$1 PIP_ROOT_USER_ACTION=ignore \
+    pip_install --platform win_amd64 --only-binary :all: --target "$2" colorama "${@:3}"
+}
+
+# from_hub COMMAND...: it classifies the photo with a model from a hub on the loopback interface.
+from_hub() {
+  rm -rf "$place/缓存"
+  # Python wants all three streams, and Wine gives it only pipes. Wine 8 only feigns to make links.
+  : | HF_HOME=$windows_place'\缓存' python3 tests/wheel/with_hub.py "$place/包" \
+    env HF_HUB_DISABLE_SYMLINKS=1 "$@" classify hf://owner/name "$photo" 2> >(cat >&2) |
+    grep ' pelican$'
+}
+
+test_hub() {
+  step "The command, with a model from the hub"
+  local skiff=(wine "$place/skiff/bin/skiff.exe") python=$python_for_hub
+  { from_hub "${skiff[@]}" || true; } 2>&1 | grep -o 'pip install huggingface_hub'
+  install_for_windows "$python" "$place/client" huggingface_hub
+  PYTHONPATH=$windows_place'\client' WINEPATH=$(winepath -w "$tools/python-$python") \
+    from_hub "${skiff[@]}"
 }
 
 test_applications() {
@@ -145,12 +189,14 @@ test_conformance() {
 test_wheel() {
   step "The wheel on Python $1"
   local site=$place/python-$1 python=(wine "$tools/python-$1/python.exe")
-  venv=$tools/host-python-$1 pip_install --platform win_amd64 --only-binary :all: --target "$site" \
-    "$dist/skiff-$version-cp${1/./}"-*-win_amd64.whl 'numpy<2' # NumPy 2 calls what Wine 8 lacks
-  # Python wants all three streams, and Wine gives it only pipes.
-  : | PYTHONPATH="$windows_place\\python-$1" "${python[@]}" examples/classify.py \
-    "$model" "$labels" "$photo" 2>&1 | tee /dev/stderr | grep -c '^1.00 pelican' >/dev/null
-  wine "$site/bin/skiff.exe" classify "$model" "$photo" --labels "$labels" | grep ' pelican$'
+  local -x PYTHONPATH="$windows_place\\python-$1"
+  # NumPy 2 calls what Wine 8 lacks.
+  PYTHONPATH='' install_for_windows "$1" "$site" "$dist/skiff-$version-cp${1/./}"-*-win_amd64.whl 'numpy<2'
+  : | "${python[@]}" examples/classify.py "$model" "$labels" "$photo" 2> >(cat >&2) | grep '^1.00 pelican'
+  : | "${python[@]}" tests/pictures/check.py 2> >(cat >&2) | grep '^14 pages'
+  : | "${python[@]}" "$site/bin/skiff" classify "$model" "$photo" --labels "$labels" 2> >(cat >&2) |
+    grep ' pelican$'
+  [[ $1 != "$python_for_hub" ]] || from_hub "${python[@]}" "$site/bin/skiff"
 }
 
 test_jni() {
@@ -167,6 +213,7 @@ test_target() (
   package_zip
   start_wine
   test_command
+  test_hub
   test_applications
   test_conformance
   [[ ${SKIFF_FULL-} == 1 ]] || return 0

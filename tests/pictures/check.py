@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+import skiff
 from skiff import vision
 
 QUARTERS = [[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [255, 255, 255]]]
@@ -24,4 +25,9 @@ with tempfile.TemporaryDirectory() as folder:
     for name in ("a.png", "a.jpg", "a.bmp"):
         vision.Image(here / "card.png").write(Path(folder, name))
         check(Path(folder, name))
-print(count, "pages")
+try:  # libjpeg only warns of this, by a number that differs between its versions
+    vision.Image((here / "card.jpg").read_bytes()[:-20])
+except skiff.Error:
+    print(count, "pages")
+else:
+    raise AssertionError("a JPEG that is cut short was read")

@@ -83,8 +83,7 @@ int exif_orientation(Bytes block) {
 }
 
 Image upright(const Image& image, int orientation) {
-  if (orientation == 1 && !image.storage().source) return image;
-  return rows_of(oriented(image, orientation)).image();
+  return orientation == 1 ? image : rows_of(oriented(image, orientation)).image();
 }
 
 LoadedCodec::LoadedCodec(std::span<const char* const> files, const char* format)

@@ -2,9 +2,11 @@
 #include <csetjmp>
 #include <cstdio>
 
-// clang-format off: the second needs the first, which needs <cstdio>.
-#include <jerror.h>
+// jpeglib.h needs <cstdio>. Without jpeglib.h before it, jerror.h numbers the warnings of another
+// version of the library.
+// clang-format off
 #include <jpeglib.h>
+#include <jerror.h>
 // clang-format on
 
 #include "vision/codecs/codecs.h"

@@ -67,13 +67,17 @@ struct PdfContents {
     return finest;
   }
 
-  /// A scan keeps its own pixels, whatever size the page claims. What is drawn over one, such as a
-  /// slide's text, may need more.
+  /// A scan keeps its own pixels, whatever size the page claims. What is drawn over a picture, such
+  /// as a slide's text, may need more of them, or fewer. A poster gets fewer, to stay in the limit.
   double fitting_scale(double page_area) const {
+    const auto scale_for = [&](double pixels) { return std::sqrt(pixels / page_area); };
+    const double finest = scale_for(0.99 * kMaxPixels);
     const PdfPicture* picture = scan(page_area);
-    if (picture == nullptr) return kUsualScale;
-    if (objects == 1) return picture->scale;
-    return std::max(picture->scale, std::min(kUsualScale, std::sqrt(kUsualPagePixels / page_area)));
+    if (picture == nullptr) return std::clamp(finest, kUsualScale / 2, kUsualScale);
+    if (objects == 1) return std::min(picture->scale, finest);
+    const double as_a4 = scale_for(kUsualPagePixels);
+    return std::clamp(picture->scale, std::min(as_a4, kUsualScale),
+                      std::min(std::max(as_a4, 1.5 * kUsualScale), finest));
   }
 
   const Pdfium& api = pdfium();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "vision/codecs/codecs.h"
+#include "vision/preprocess/resample.h"
 
 namespace skiff::vision {
 namespace {
@@ -151,6 +152,13 @@ Image grey_of(const PixelBuffer& rgba) {
   return grey.image();
 }
 
+Image stretched(const Image& image, Size size) {
+  const PixelBuffer levels(PixelFormat::kRgba, size.width, size.height);
+  write_levels(image, {size_of(image), size, size}, {}, levels.row(0));
+  const bool is_grey = image.storage().format == PixelFormat::kGrey;
+  return is_grey ? grey_of(levels) : own_image(levels.image().rgb());
+}
+
 /// As stored: neither turned nor stretched.
 Image tiff_pixels(TiffFile& tiff) {
   TIFFRGBAImage reader;
@@ -186,11 +194,7 @@ Image read_tiff_page(Bytes file, const TiffPage& page) {
   const Size size = size_with_square_pixels(tiff, tiff.tag(TIFFTAG_IMAGEWIDTH, 0U),
                                             tiff.tag(TIFFTAG_IMAGELENGTH, 0U));
   Image image = tiff_pixels(tiff);
-  if (size != size_of(image)) {
-    const auto right = static_cast<float>(image.width());
-    const auto bottom = static_cast<float>(image.height());
-    image = straightened(image, {{{0, 0}, {right, 0}, {right, bottom}, {0, bottom}}}, size);
-  }
+  if (size != size_of(image)) image = stretched(image, size);
   const int orientation = tiff.tag<uint16_t>(TIFFTAG_ORIENTATION, 1);
   return upright(image, std::clamp(orientation, 1, 8));
 }

@@ -32,7 +32,12 @@ double share_hidden_by(int ground, const InkByLevel& ink) {
 bool is_opaque(const Image::Storage& storage) {
   for (int y = 0; y < storage.size.height; ++y) {
     uint8_t least = kOpaque;
-    for (int x = 0; x < storage.size.width; ++x) least &= storage.pixels.at(x, y)[3];
+    const uint8_t* alpha = storage.pixels.at(0, y) + 3;
+    if (storage.is_packed()) {  // a stride that the compiler knows lets it vectorise
+      for (int64_t x = 0; x < storage.size.width; ++x) least &= alpha[x * 4];
+    } else {
+      for (int64_t x = 0; x < storage.size.width; ++x) least &= alpha[x * storage.pixels.x_stride];
+    }
     if (least != kOpaque) return false;
   }
   return true;

@@ -143,7 +143,7 @@ def test_bad_pages_of_a_pdf_are_named():
     pdf.pages.append("999 0 R")
     first, *bad, last = outcomes(pdf.page().bytes())
     assert (first, last) == (grey[0, 0], 255)
-    causes = ["at 200 dpi: a picture of 40000x40000", "JPEG", "damaged", "20000x20000", "damaged"]
+    causes = ["at 100 dpi: a picture of 20000x20000", "JPEG", "damaged", "20000x20000", "damaged"]
     for number, (message, cause) in enumerate(zip(bad, causes, strict=True), 2):
         assert f"page {number}" in message
         assert cause in message
@@ -162,6 +162,12 @@ def test_resolution():
     assert [page.width for page in vision.pages(file, dpi=90)] == [90] * 3
     with pytest.raises(skiff.Error, match="no resolution"):
         vision.pages(file, dpi=-1)
+
+
+def test_a_background_of_one_fine_stripe_does_not_enlarge_a_page():
+    stripe = np.zeros((30000, 1), np.uint8)
+    page = vision.Image(Pdf().scan(stripe, (595.2, 841.92), over="0 0 5 5 re f").bytes())
+    assert (page.width, page.height) == (2480, 3508)
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])

@@ -133,7 +133,7 @@ def test_a_tiff_is_turned_upright(orientation):
 )
 def test_a_fax_gets_square_pixels(dpi, size):
     grey = gradient().convert("L")
-    expected = grey.resize(size, PIL.Image.Resampling.BICUBIC).convert("RGB")
+    expected = grey.resize(size, PIL.Image.Resampling.BILINEAR).convert("RGB")
     assert_reads_as(saved(grey, "TIFF", dpi=dpi), expected, tolerance=2)
 
 
