@@ -242,13 +242,15 @@ TEST(LineReading, JoinsWithoutDoublingOrLosingALetter) {
 }
 
 TEST(LineReading, DoubtsOnlyWhatWouldChangeTheText) {
-  const auto doubts = [](const std::vector<float>& middle, int after) {
+  const auto doubts = [](const std::vector<float>& middle, int after, int space = -1) {
     const std::vector steps = {Timestep{0, 1, 1}, timestep_of(middle, 1), Timestep{2, after, 1}};
-    return LineReading::of(steps).doubts.size();
+    return LineReading::of(steps, space).doubts.size();
   };
-  EXPECT_EQ(doubts({0.6F, 0.4F, 0, 0}, 2), 0U);  // where the first letter ends
-  EXPECT_EQ(doubts({0.6F, 0.4F, 0, 0}, 1), 1U);  // whether it is doubled
-  EXPECT_EQ(doubts({0.8F, 0, 0, 0.2F}, 2), 1U);  // whether another lies between
+  EXPECT_EQ(doubts({0.6F, 0.4F, 0, 0}, 2), 0U);     // where the first letter ends
+  EXPECT_EQ(doubts({0.6F, 0.4F, 0, 0}, 1), 1U);     // whether it is doubled
+  EXPECT_EQ(doubts({0.8F, 0, 0, 0.2F}, 2), 1U);     // whether another lies between
+  EXPECT_EQ(doubts({0.8F, 0, 0, 0.2F}, 2, 3), 1U);  // whether a space does
+  EXPECT_EQ(doubts({0.8F, 0, 0, 0.2F}, 0, 3), 0U);  // whether one ends the line
   EXPECT_EQ(doubts({0.99F, 0, 0, 0.01F}, 2), 0U);
 }
 

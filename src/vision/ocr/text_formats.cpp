@@ -27,11 +27,18 @@ std::string xml_text(std::string_view text) {
   return result;
 }
 
-/// A string among the properties in a title.
-std::string hocr_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char byte : text) quoted.append(byte == '"' || byte == '\\' ? "\\" : "") += byte;
-  return xml_text(quoted + '"');
+/// hOCR wants a path with slashes, and has no escape for what would end a property. So those are
+/// written as in a URL.
+std::string hocr_path(std::string_view file) {
+  std::string path;
+  for (const char byte : file) {
+    if (byte == '"' || byte == ';') {
+      path += byte == '"' ? "%22" : "%3B";
+    } else {
+      path += byte == '\\' ? '/' : byte;
+    }
+  }
+  return xml_text('"' + path + '"');
 }
 
 std::string hocr_bbox(const Bounds& box) {
@@ -113,10 +120,10 @@ std::string hocr_start() {
 }
 
 std::string hocr_page(const HocrPage& page, std::span<const TextLine> lines) {
-  std::string html = skiff::format(
-      "  <div class=\"ocr_page\" id=\"page_{}\" title=\"{}{}; ppageno {}\">\n", page.index + 1,
-      page.file.empty() ? "" : "image " + hocr_string(page.file) + "; ",
-      hocr_bbox(Bounds::of(Size{page.width, page.height})), page.index);
+  std::string html =
+      skiff::format("  <div class=\"ocr_page\" id=\"page_{}\" title=\"{}{}; ppageno {}\">\n",
+                    page.index + 1, page.file.empty() ? "" : "image " + hocr_path(page.file) + "; ",
+                    hocr_bbox(Bounds::of(Size{page.width, page.height})), page.index);
   for (int number = 1; !lines.empty(); ++number) {
     size_t count = 1;
     while (count < lines.size() && lines[count].paragraph == lines[0].paragraph) ++count;

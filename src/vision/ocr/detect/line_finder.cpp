@@ -73,6 +73,32 @@ void align_with_page(std::vector<TextBox>& found) {
   }
 }
 
+/// Joins `other` to the line if it is more of it, and both boxes hold the letter where they meet.
+bool absorbs(LineBox& line, const LineBox& other) {
+  const Point apart = other.centre - line.centre;
+  const auto [low, high] = std::minmax(line.height, other.height);
+  const float ahead = dot(apart, line.along);
+  const float overlap = (line.width + other.width) / 2 - std::abs(ahead);
+  if (overlap < 0.4F * high || std::abs(cross(line.along, apart)) > 0.25F * low ||
+      high > 1.4F * low || dot(line.along, other.along) < 0.99F) {
+    return false;
+  }
+  const float from = std::min(-line.width / 2, ahead - other.width / 2);
+  const float to = std::max(line.width / 2, ahead + other.width / 2);
+  const Point aside = (apart - line.along * ahead) * (other.width / (line.width + other.width));
+  line = {line.centre + line.along * ((from + to) / 2) + aside, line.along, to - from, high};
+  return true;
+}
+
+void join_overlaps(std::vector<TextBox>& found) {
+  std::vector<TextBox> joined;
+  for (TextBox& next : found) {
+    std::erase_if(joined, [&](const TextBox& earlier) { return absorbs(next.box, earlier.box); });
+    joined.push_back(next);
+  }
+  found = std::move(joined);
+}
+
 /// A tile along one axis. The map is kept from `from` up to `to`; the rest is context.
 struct TileSpan {
   int start;
@@ -81,14 +107,19 @@ struct TileSpan {
   float to;
 };
 
+/// A narrow area has longer tiles, of as many pixels. Large print may break where tiles meet.
+int longest_tile(float breadth) {
+  constexpr float kSide = 800;
+  return static_cast<int>(kSide * kSide / std::clamp(breadth, 64.0F, kSide));
+}
+
 /// All of one length, so that they share a plan.
-std::vector<TileSpan> cut_into_tiles(float from, float to, int multiple) {
-  constexpr int kLongest = 800;
+std::vector<TileSpan> cut_into_tiles(float from, float to, int longest, int multiple) {
   constexpr int kContext = 32;
   const auto first = static_cast<int>(std::floor(from));
   const int whole = static_cast<int>(std::ceil(to)) - first;
   const auto count =
-      static_cast<int>(ceil_div(std::max(whole - 2 * kContext, 1), kLongest - 2 * kContext));
+      static_cast<int>(ceil_div(std::max(whole - 2 * kContext, 1), longest - 2 * kContext));
   const auto length =
       static_cast<int>(round_up(ceil_div(whole + (count - 1) * 2 * kContext, count), multiple));
   std::vector<TileSpan> tiles;
@@ -173,8 +204,9 @@ std::vector<TextBox> LineFinder::find_in_tiles(const Image& image, const Look& l
       ground_around(image, {look.area.centre(), {1, 0}, look.area.width(), look.area.height()});
 
   std::vector<PixelRun> runs;
-  for (const TileSpan& row : cut_into_tiles(from.y, to.y, multiple)) {
-    for (const TileSpan& column : cut_into_tiles(from.x, to.x, multiple)) {
+  for (const TileSpan& row : cut_into_tiles(from.y, to.y, longest_tile(to.x - from.x), multiple)) {
+    for (const TileSpan& column :
+         cut_into_tiles(from.x, to.x, longest_tile(to.y - from.y), multiple)) {
       const Size size = {column.length, row.length};
       const ResizeGeometry place = {picture, whole.resized, size, -column.start, -row.start};
       Bounds shown;
@@ -199,6 +231,7 @@ std::vector<TextBox> LineFinder::find(const Image& image) {
     return std::min(found.box.width, found.box.height) < kLeastPixels;
   });
   align_with_page(boxes);
+  join_overlaps(boxes);
   for (TextBox& found : boxes) {
     if (fits_to_ink_) found.box = fitted_to_ink(image, found.box);
   }

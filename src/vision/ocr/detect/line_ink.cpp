@@ -1,7 +1,7 @@
 #include "vision/ocr/detect/line_ink.h"
 
 #include <algorithm>
-#include <span>
+#include <array>
 #include <vector>
 
 #include "vision/image/storage.h"
@@ -42,39 +42,56 @@ int steepest_step(const std::vector<int>& row) {
   return steepest;
 }
 
+constexpr int kStepRows = 24;
+
 Image strip_of(const Image& image, const LineBox& box, float width, int rows) {
   return straightened(image, box.corners(), {std::max(static_cast<int>(width), 1), rows});
 }
 
-}  // namespace
+/// For each row of the box, from the top. A rule along the line has no steps along it. One across
+/// it may lie at either end, so those are left out.
+std::array<int, kStepRows> steps_by_row(const Image& image, const LineBox& box) {
+  const LineBox inner = box.grown(-std::min(0.2F, box.aspect() / 6), 0);
+  const Image strip = strip_of(image, inner, inner.aspect() * kStepRows, kStepRows);
+  std::array<int, kStepRows> steps{};
+  for (int y = 0; y < kStepRows; ++y) steps[y] = steepest_step(brightness_of_row(strip, y));
+  return steps;
+}
 
-bool holds_smaller_print(const Image& image, const LineBox& box) {
-  // Latin and Chinese print crosses about 3 strokes in each height of its box, and narrow
-  // print 4.5.
+bool is_mostly_paper(const Image& image, const LineBox& line) {
+  const std::array steps = steps_by_row(image, line);
+  const int contrast = std::ranges::max(steps);
+  const auto inked = std::ranges::count_if(steps, [&](int step) { return 4 * step >= contrast; });
+  return 3 * inked < kStepRows;
+}
+
+bool has_too_many_strokes(const Image& image, const LineBox& line) {
+  // Latin and Chinese print crosses about 3 in each height of its box, and narrow print 4.5.
   constexpr float kMostStrokes = 5.5F;
   constexpr int kRows = 5;
-  const LineBox line = box.lengthwise();
   const Image strip = strip_of(image, line.grown(0, -0.2F), line.width, kRows);
   int most = 0;
   for (int y = 0; y < kRows; ++y) most = std::max(most, count_strokes(brightness_of_row(strip, y)));
   return static_cast<float>(most) > kMostStrokes * line.aspect();
 }
 
+}  // namespace
+
+bool holds_smaller_print(const Image& image, const LineBox& box) {
+  const LineBox line = box.aspect() < 1 / kTallestLetter ? box.turned(1) : box;
+  return has_too_many_strokes(image, line) || is_mostly_paper(image, line);
+}
+
 LineBox fitted_to_ink(const Image& image, const LineBox& box) {
-  constexpr int kRows = 24;
+  constexpr int kRows = kStepRows;
   constexpr float kHeightOverInk = 1.3F;
-  // A rule along the line has no steps along it. One across it may lie at either end.
-  const LineBox inner = box.grown(-std::min(0.2F, box.aspect() / 6), 0);
-  const Image strip = strip_of(image, inner, inner.aspect() * kRows, kRows);
-  std::vector<int> steps(kRows, -1);  // measured on demand: most boxes need few of their rows
-  const auto step_in = [&](int y) {
-    return steps[y] >= 0 ? steps[y] : steps[y] = steepest_step(brightness_of_row(strip, y));
-  };
-  const int contrast = std::max({step_in(kRows / 3), step_in(kRows / 2), step_in(2 * kRows / 3)});
+  const std::array steps = steps_by_row(image, box);
+  // In the middle, away from the neighbouring lines, which may be bolder.
+  const int contrast = *std::max_element(&steps[kRows / 3], &steps[2 * kRows / 3]);
   int top = 0;
   int bottom = kRows;
-  while (4 * step_in(top) < contrast) ++top;
-  while (4 * step_in(bottom - 1) < contrast) --bottom;
+  while (4 * steps[top] < contrast) ++top;
+  while (4 * steps[bottom - 1] < contrast) --bottom;
 
   const float ink = static_cast<float>(bottom - top) / kRows;
   const float share = std::clamp(kHeightOverInk * ink, 0.5F, 1.0F);

@@ -5,8 +5,8 @@
 
 namespace skiff::vision {
 
-/// Whether its strokes are too fine for one line of its height. From afar, a paragraph of small
-/// print looks like that.
+/// Whether its ink is too fine for one line of its height. From afar, a paragraph of small print
+/// passes for one line, and a line of it for a large dash.
 bool holds_smaller_print(const Image& image, const LineBox& box);
 
 /// Without the spare paper above and below its letters. The detector takes a table's whole cell,

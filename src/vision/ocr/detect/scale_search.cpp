@@ -21,6 +21,7 @@ constexpr float kLargestScale = 2;
 constexpr float kLookMargin = 16;
 /// A fainter line may be a mistake, so its ink still gets a closer look.
 constexpr float kSureScore = 0.7F;
+constexpr float kFaintScore = 0.45F;
 
 struct Candidate : TextBox {
   bool is_settled = false;
@@ -56,7 +57,7 @@ bool replaces(const TextBox& closer, const TextBox& settled) {
 
 /// Where print would show clearly, a faint speck is not worth a closer look.
 bool is_stray(const TextBox& box, const Look& at) {
-  return at.scale > kLastInkScale && box.score < 0.4F;
+  return at.scale >= kLastInkScale && box.score < kFaintScore;
 }
 
 class ScaleSearch {
@@ -131,12 +132,13 @@ class ScaleSearch {
     float covered = 0;
     for (const size_t index : known) {
       const Candidate& line = found_[index];
-      covered += line.is_settled ? 0 : line.box.width * line.box.height;
-      if (!line.is_settled) cores.push_back(line.core);
+      if (line.is_settled) continue;
+      cores.push_back(line.core);
+      if (line.score >= kFaintScore) covered += line.box.width * line.box.height;
     }
     // A few specks in a photo's foliage must not have all of it enlarged.
     if (covered < marked / 8 && scale < 0.85F * kLastInkScale) {
-      return std::min(scale * kBlindStep, kLastInkScale);
+      return scale * kBlindStep > kLastInkScale / 2 ? kLastInkScale : scale * kBlindStep;
     }
     std::ranges::sort(cores);
     const float core = cores.empty() ? 0 : cores[cores.size() / 3];

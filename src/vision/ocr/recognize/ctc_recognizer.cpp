@@ -120,6 +120,8 @@ void CtcRecognizer::run_batch(ModelRunner& runner, const Image& page, const Batc
   require(shape.rank() == 3 && shape[0] >= std::ssize(batch) && shape[2] > 0,
           "expected [batch, steps, characters] from the recogniser, found {}", shape);
   std::span<const float> rest = output.values<float>();
+  const bool has_space = !characters_.empty() && characters_.back() == " ";
+  const int space = has_space ? static_cast<int>(characters_.size()) - 1 : -1;
   std::vector<float> activated;
   for (Window* window : batch) {
     const float step_length = (window->part.to - window->part.from) *
@@ -136,7 +138,7 @@ void CtcRecognizer::run_batch(ModelRunner& runner, const Image& page, const Batc
       const float place = window->part.from + (static_cast<float>(step) + 0.5F) * step_length;
       check_no_nan({&steps.emplace_back(timestep_of(scores, place)).probability, 1});
     }
-    window->reading = LineReading::of(steps);
+    window->reading = LineReading::of(steps, space);
     window->classes = shape[2];
   }
 }

@@ -146,7 +146,7 @@ std::vector<DraftLine> LineReader::skim(const Image& page, std::span<const LineB
 void LineReader::review(const Image& page, std::span<DraftLine> lines) {
   if (!skims_) return;
   const int height = recognizer_->line_height();
-  const LineScale careful = {height, static_cast<float>(height), height / 6};
+  const LineScale careful = {height, static_cast<float>(height), height};
   std::vector<Stretch> stretches;
   std::vector<DraftLine*> owners;
   for (DraftLine& line : lines) {

@@ -17,6 +17,33 @@ bool would_change_text(int before, const Timestep& step, int after) {
   return splits || adds(step.best) || adds(step.second);
 }
 
+/// Whether the step only hesitates over a space at an end of the line, or beside another.
+bool is_spare_space(std::span<const Timestep> steps, size_t i, int space) {
+  const auto [low, high] = std::minmax(steps[i].best, steps[i].second);
+  if (low != 0 || high != space) return false;
+  const auto is_marked = [](const Timestep& step) { return step.best != 0; };
+  const auto ends_in_space = [&](auto from, auto end) {
+    const auto next = std::find_if(from, end, is_marked);
+    return next == end || next->best == space;
+  };
+  const std::span<const Timestep> before = steps.first(i);
+  const std::span<const Timestep> after = steps.subspan(i + 1);
+  return ends_in_space(before.rbegin(), before.rend()) || ends_in_space(after.begin(), after.end());
+}
+
+/// Whether a character is only unsure of its step, as wide ones are: the steps beside it have the
+/// rest of its probability.
+bool is_sure_nearby(std::span<const Timestep> steps, size_t i) {
+  const Timestep& step = steps[i];
+  float sum = step.probability;
+  for (const size_t other : {i - 1, i + 1}) {
+    if (other < steps.size() && steps[other].second == step.best) {
+      sum += steps[other].second_probability;
+    }
+  }
+  return step.best != 0 && step.second == 0 && sum > 1 - kLeastDoubt;
+}
+
 /// The last place of the left reading, and the place after which the right one takes over.
 struct Seam {
   float left;
@@ -101,14 +128,15 @@ Timestep timestep_of(std::span<const float> probabilities, float place) {
   return step;
 }
 
-LineReading LineReading::of(std::span<const Timestep> steps) {
+LineReading LineReading::of(std::span<const Timestep> steps, int space) {
   LineReading reading;
   float run_start = 0;
   for (size_t i = 0; i < steps.size(); ++i) {
     const Timestep& step = steps[i];
     const int before = i > 0 ? steps[i - 1].best : 0;
     const int after = i + 1 < steps.size() ? steps[i + 1].best : 0;
-    if (step.second_probability >= kLeastDoubt && would_change_text(before, step, after)) {
+    if (step.second_probability >= kLeastDoubt && would_change_text(before, step, after) &&
+        !is_spare_space(steps, i, space) && !is_sure_nearby(steps, i)) {
       reading.doubts.push_back(step.place);
     }
     if (step.best == 0) continue;

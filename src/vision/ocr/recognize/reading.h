@@ -28,8 +28,9 @@ struct Glyph {
 };
 
 struct LineReading {
-  /// Greedy CTC: a run of one class is one character, and blanks only separate runs.
-  static LineReading of(std::span<const Timestep> steps);
+  /// Greedy CTC: a run of one class is one character, and blanks only separate runs. `space` is
+  /// the class of the space, if there is one.
+  static LineReading of(std::span<const Timestep> steps, int space = -1);
 
   /// The mean probability of its characters.
   float score() const;

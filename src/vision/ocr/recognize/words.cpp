@@ -38,7 +38,7 @@ struct LetterSpan {
 /// to a space, but no further than a letter is wide.
 LetterSpan span_of(const std::vector<Letter>& letters, size_t i, bool is_wide, float line_end) {
   const float place = std::clamp(letters[i].place, 0.0F, line_end);
-  const float most = is_wide ? 0.45F : 0.3F;
+  const float most = is_wide ? 0.45F : 0.38F;
   const auto reach = [&](size_t other) {
     if (other >= letters.size()) return most;
     const float share = letters[other].text == " " ? 0.75F : 0.5F;
