@@ -29,18 +29,21 @@ F32Weights pack_stem(Planner& planner, const Node& node, const ConvSizes& sizes)
       planner, source, {planner.kernels(round_up(sizes.outputs, 8)), depth, sizes.outputs, depth}};
 }
 
-/// Takes a pixel from each of `count` rows in turn. All but the last pixels move as kWidth floats,
-/// at most twice their own, and what spills over is overwritten by the next.
-template <int kWidth>
+/// Takes a pixel from each of `count` rows in turn. A copy of a fixed size is a move or two.
+template <int kChannels = kMaxChannels>
 void interleave_pixels(const float* const* rows, int64_t count, int64_t pixel_stride,
-                       int64_t channels, int64_t pixels, float* to) {
-  for (int64_t at = 0, last = (pixels - 1) * pixel_stride; at < last; at += pixel_stride) {
-    for (int64_t row = 0; row < count; ++row, to += channels) {
-      std::memcpy(to, rows[row] + at, kWidth * sizeof(float));
-    }
+                       int64_t channels, int64_t pixels, float* out) {
+  if constexpr (kChannels > 2) {
+    if (channels < kChannels)
+      return interleave_pixels<kChannels - 1>(rows, count, pixel_stride, channels, pixels, out);
   }
-  for (int64_t row = 0; row < count && pixels > 0; ++row, to += channels) {
-    std::copy_n(rows[row] + (pixels - 1) * pixel_stride, channels, to);
+  for (int64_t row = 0; row < count; ++row) {
+    const float* from = rows[row];
+    float* to = out + row * kChannels;
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < pixels; ++i) {
+      std::memcpy(to + i * count * kChannels, from + i * pixel_stride, kChannels * sizeof(float));
+    }
   }
 }
 
@@ -97,8 +100,8 @@ struct F32Stem {
     }
     std::fill_n(out, before * height, 0.0F);
     if (in_pixels) {
-      const auto spread = sizes.inputs <= 4 ? interleave_pixels<4> : interleave_pixels<8>;
-      spread(rows, sizes.y.kernel, input.row_stride, sizes.inputs, inside, out + before * height);
+      interleave_pixels(rows, sizes.y.kernel, input.row_stride, sizes.inputs, inside,
+                        out + before * height);
     } else {
       interleave(rows, height, inside, out + before * height, height);
     }

@@ -18,11 +18,18 @@ inline GemmLhs point_at_windows(const ConvSizes& sizes, Range pixels, const floa
       const int64_t row = sizes.y.source(y, tap_y);
       const auto width = static_cast<uint64_t>(sizes.y.holds(row) ? x.input : 0);
       for (int64_t tap_x = 0; tap_x < x.kernel; ++tap_x, entry += pixels.count) {
-        int64_t column = x.source(first, tap_x);
-        for (int64_t i = 0; i < count; ++i, column += x.stride) {
-          const bool inside = static_cast<uint64_t>(column) < width;
-          entry[i] = inside ? image + (row * x.input + column) * stride : zeros;
-        }
+        const int64_t column = x.source(first, tap_x);
+        const auto is_outside = [&](int64_t i) {
+          return static_cast<uint64_t>(column + i * x.stride) >= width;
+        };
+        int64_t begin = 0;
+        int64_t end = count;
+        while (begin < end && is_outside(begin)) entry[begin++] = zeros;
+        while (begin < end && is_outside(end - 1)) entry[--end] = zeros;
+        const int64_t step = x.stride * stride;
+        int64_t at = (row * x.input + column) * stride + begin * step;
+#pragma GCC unroll 4
+        for (; begin < end; ++begin, at += step) entry[begin] = image + at;
       }
     }
     done += count;
