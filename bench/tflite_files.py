@@ -138,8 +138,11 @@ def _with_dense_floats(path: Path) -> bytes:
         graph.tensors[op.outputs[0]].buffer = len(model.buffers)
         model.buffers.append(buffer)
     for op in expansions:
-        model.operatorCodes[op.opcodeIndex].version = 1  # the only one that it knows
         graph.tensors[op.inputs[0]].buffer, graph.tensors[op.inputs[0]].sparsity = 0, None
+    used = sorted({op.opcodeIndex for op in graph.operators})  # it refuses a code that no one uses
+    model.operatorCodes = [model.operatorCodes[index] for index in used]
+    for op in graph.operators:
+        op.opcodeIndex = used.index(op.opcodeIndex)
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
