@@ -2,6 +2,7 @@
 // detectors and segmenters.
 #include "formats/tflite/metadata.h"
 
+#include "formats/tflite/custom_options.h"
 #include "formats/tflite/zip.h"
 
 namespace skiff::tflite {
@@ -31,6 +32,14 @@ class MetadataReader {
       if (!tensor.is_quantized()) continue;
       set(skiff::format("{}.{}.scale", role, i), with_commas(tensor.quantization.scales));
       set(skiff::format("{}.{}.zero_point", role, i), with_commas(tensor.quantization.zero_points));
+      if (size_of(tensor.dtype()) > 1 || tensor.quantization.scales.size() != 1) continue;
+      const int64_t lowest =
+          (tensor.dtype() == DType::kInt8 ? INT8_MIN : 0) - tensor.quantization.zero_points[0];
+      const auto real = [&](int64_t level) {
+        return static_cast<float>(level) * tensor.quantization.scales[0];
+      };
+      set(skiff::format("{}.{}.range", role, i),
+          with_commas(std::array{real(lowest), real(lowest + UINT8_MAX)}));
     }
   }
 
@@ -38,9 +47,12 @@ class MetadataReader {
   void add_detections(const Subgraph& graph) {
     std::map<int64_t, int64_t> roles;
     for (const OperatorDef& op : graph.operators) {
+      const bool detects = op.name == "TFLite_Detection_PostProcess" && op.outputs.size() == 4;
+      if (detects)
+        set("detections.classes",
+            skiff::format("{}", CustomOptions(op.custom_options).count("num_classes")));
       for (size_t i = 0; i < op.outputs.size(); ++i) {
-        if (op.name == "TFLite_Detection_PostProcess")
-          roles[op.outputs[i]] = static_cast<int64_t>(i);
+        if (detects) roles[op.outputs[i]] = static_cast<int64_t>(i);
         if (op.name.ends_with("QUANTIZE") && !op.inputs.empty() && roles.contains(op.inputs[0])) {
           roles[op.outputs[i]] = roles[op.inputs[0]];
         }
@@ -89,16 +101,11 @@ class MetadataReader {
     if (!value.empty()) metadata.try_emplace("tflite." + key, std::move(value));
   }
 
-  /// TensorMetadata: 0 name, 3 content {0 kind, 1 properties}, 4 process units {0 kind, 1 options},
-  /// 6 files {0 name, 2 type}.
+  /// TensorMetadata: 0 name, 4 process units {0 kind, 1 options}, 6 files {0 name, 2 type}.
   void add_tensor(const std::string& prefix, const FlatTable& tensor) {
-    enum : uint8_t { kNormalization = 1, kCalibration, kThreshold };
-    enum : uint8_t { kAxisLabels = 2, kValueLabels, kCalibrationFile };
-    constexpr uint8_t kBoxProperties = 3;
+    enum : uint8_t { kNormalization = 1, kThreshold = 3 };
+    enum : uint8_t { kAxisLabels = 2, kValueLabels = 3 };
     set(prefix + "name", tensor.string(0));
-    if (const FlatTable content = tensor.record(3); content.number<uint8_t>(0) == kBoxProperties) {
-      set(prefix + "box_order", with_commas(content.record(1).numbers<Ints, uint32_t>(0)));
-    }
     for (const FlatTable& unit : tensor.records(4)) {
       const FlatTable options = unit.record(1);
       const auto kind = unit.number<uint8_t>(0);

@@ -217,9 +217,7 @@ def test_commands(cli, network, tmp_path):
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 def test_the_fpga_gives_the_bits_of_the_cpu(dtype):
     net = cases.quantized_layer("CONV_2D", dtype)
-    nodes = net.ask("inspect", device="fpga:sim").nodes
-    assert [node.device for node in nodes if node.macs] == ["fpga:sim"]
-    assert_close(
-        run(net.content(), net.feeds, device="fpga:sim"),
-        run(net.content(), net.feeds, precision="int8"),
-    )
+    small = {"device": "fpga:sim", "fpga_configuration": "small"}
+    assert [node.device for node in net.ask("inspect", **small).nodes if node.macs] == ["fpga:sim"]
+    expected = run(net.content(), net.feeds, precision="int8")
+    assert_close(run(net.content(), net.feeds, **small), expected)

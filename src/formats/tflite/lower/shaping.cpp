@@ -36,8 +36,15 @@ std::optional<Shape> match_axes(const Item& x, Shape wanted) {
 Item reshape_tensor(const Call& call) {
   auto listed = call.op.options.numbers<Ints, int32_t>(0);
   if (listed == Ints{0}) listed.clear();
-  const Var shape =
+  Var shape =
       call.has(1) && call.item(1).rank() == 1 ? call.integers(1) : call.builder().integers(listed);
+  // With a free batch the shape is computed, but the converter has noted the other sizes.
+  const Ints& declared = call.output().signature;
+  if (!shape.constant() && shape.size(0) == std::ssize(declared) &&
+      std::count(declared.begin(), declared.end(), kFree) == 1 &&
+      std::count(declared.begin(), declared.end(), 0) == 0) {
+    shape = call.builder().integers(declared);
+  }
   const Item& x = call.item(0);
   if (const Tensor known = shape.constant(); known && x.var.ranked()) {
     if (const auto sources = match_axes(x, Shape(known.values<int64_t>())))
@@ -144,50 +151,62 @@ Item rearrange_blocks(const Call& call) {
   return as_image(kRearrange(call.image(0), call.integer(0), BlockOrder::kBlockFirst));
 }
 
-/// The blocks of SPACE_TO_BATCH_ND and its inverse: [block..., batch, size..., rest...] in the
-/// batch, and [batch, (size, block)..., rest...] in space.
+/// The blocks of SPACE_TO_BATCH_ND and its inverse. With `first` axes before the spatial ones, they
+/// are [block..., first..., size..., rest...] in the batch, and [first..., (size, block)...,
+/// rest...] in space.
 struct BatchBlocks {
   explicit BatchBlocks(const Call& call)
       : blocks(call.integers(1)),
         count(std::ssize(call.known(1))),
-        margins(reshape(call.integers(2), {count, 2})) {
-    const int rank = call.item(0).rank();
-    require(count < rank, "{} block sizes do not suit {}", count, call.item(0).var.type());
-    for (int axis = 1; axis <= count; ++axis) spatial.push_back(axis);
-    for (const int64_t axis : spatial) to_batch.push_back(2 * axis);
-    to_batch.push_back(0);
-    for (const int64_t axis : spatial) to_batch.push_back(2 * axis - 1);
-    for (int64_t axis = 2 * count + 1; axis < rank + count; ++axis) to_batch.push_back(axis);
+        margins(reshape(call.integers(2), {count, 2})),
+        x(call.item(0)) {
+    const int rank = x.rank();
+    require(count < rank, "{} block sizes do not suit {}", count, x.var.type());
+    if (count == rank - 2 && x.order == channels_first(rank)) {
+      first = 2;
+    } else {
+      x = {call[0]};
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      spatial.push_back(first + i);
+      to_batch.push_back(first + 2 * i + 1);
+    }
+    for (int64_t axis = 0; axis < rank + count; ++axis) {
+      if (std::count(to_batch.begin(), to_batch.end(), axis) == 0) to_batch.push_back(axis);
+    }
   }
 
   Var margin(int side) const { return flatten(part_of(margins, 1, side)); }
+  Var spatial_sizes(Var y) const { return dims(y, first, first + count); }
 
   Var blocks;
   int64_t count;
   Var margins;
+  Item x;
+  int64_t first = 1;
   Shape spatial;
   Shape to_batch;
 };
 
-Var space_to_batch(const Call& call) {
+Item space_to_batch(const Call& call) {
   const BatchBlocks how(call);
   const Var pads = concat({how.margin(0), how.margin(1)}, 0);
   const Var x = call.builder().add(
-      op::Pad{}, {call[0], pads, Var(), Integers(how.spatial).in(call.builder())});
-  const Var sizes = dims(x, 1, how.count + 1) / how.blocks;
+      op::Pad{}, {how.x.var, pads, Var(), Integers(how.spatial).in(call.builder())});
+  const Var sizes = how.spatial_sizes(x) / how.blocks;
   const Var pairs = flatten(concat({unsqueeze(sizes, {1}), unsqueeze(how.blocks, {1})}, 1));
-  const Var split = reshape(x, concat({dim(x, 0), pairs, dims(x, how.count + 1)}, 0));
-  return merge_axes(transpose(split, how.to_batch), 0, how.count);
+  const Var split =
+      reshape(x, concat({dims(x, 0, how.first), pairs, dims(x, how.first + how.count)}, 0));
+  return how.x.with(merge_axes(transpose(split, how.to_batch), 0, how.count));
 }
 
-Var batch_to_space(const Call& call) {
+Item batch_to_space(const Call& call) {
   const BatchBlocks how(call);
-  const Var x = call[0];
-  const Item split{reshape(x, concat({how.blocks, call.builder().integers({-1}), dims(x, 1)}, 0)),
-                   how.to_batch};
-  Var whole = split.in_file_order();
+  const Var shape = concat({how.blocks, call.builder().integers({-1}), dims(how.x.var, 1)}, 0);
+  Var whole = Item{reshape(how.x.var, shape), how.to_batch}.in_file_order();
   for (const int64_t axis : how.spatial) whole = merge_axes(whole, axis, axis + 1);
-  return slice(whole, how.margin(0), dims(whole, 1, how.count + 1) - how.margin(1), how.spatial);
+  return how.x.with(
+      slice(whole, how.margin(0), how.spatial_sizes(whole) - how.margin(1), how.spatial));
 }
 
 Var shape_tensor(const Call& call) {
@@ -219,7 +238,7 @@ Var draw_classes(const Call& call) {
 }
 
 constexpr OperatorImporter kShapingImporters[] = {
-    {"BATCH_TO_SPACE_ND", batch_to_space, kCopies},
+    {"BATCH_TO_SPACE_ND", batch_to_space, kAnyOrder | kCopies},
     {"BROADCAST_ARGS", broadcast_shapes},
     {"BROADCAST_TO", [](const Call& n) { return expand(n[0], n.integers(1)); }, kCopies},
     {"CONCATENATION", concatenate, kAnyOrder | kJoins},
@@ -243,7 +262,7 @@ constexpr OperatorImporter kShapingImporters[] = {
     {"RANK", [](const Call& n) { return cast(as_scalar(rank_of(n.item(0).var)), DType::kInt32); }},
     {"RESHAPE", reshape_tensor, kCopies},
     {"SHAPE", shape_tensor, kComplex},
-    {"SPACE_TO_BATCH_ND", space_to_batch, kCopies},
+    {"SPACE_TO_BATCH_ND", space_to_batch, kAnyOrder | kCopies},
     {"SPACE_TO_DEPTH", rearrange_blocks<space_to_depth>, kImages | kCopies},
     {"SQUEEZE", squeeze_tensor, kCopies},
     {"TILE", tile_tensor, kAnyOrder | kCopies},
