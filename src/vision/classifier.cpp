@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "vision/config/toolkits/tflite.h"
 #include "vision/scores.h"
 #include "vision/task.h"
 
@@ -33,7 +34,7 @@ struct ClassifierState : Task::State {
 }  // namespace
 
 Classifier::Classifier(const Model& model, const Settings& settings, const Options& options)
-    : Task(std::make_unique<ClassifierState>(model, settings, options)) {}
+    : Task(std::make_unique<ClassifierState>(in_real_values(model), settings, options)) {}
 
 std::vector<Class> Classifier::classify(const Image& image, int top) {
   require(top > 0, "top must be at least 1, not {}", top);

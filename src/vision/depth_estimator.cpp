@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "vision/config/toolkits/tflite.h"
 #include "vision/scores.h"
 #include "vision/task.h"
 
@@ -54,8 +55,8 @@ Tensor depth_in_picture(std::span<const float> map, int64_t height, int64_t widt
 
 DepthEstimator::DepthEstimator(const Model& model, const Settings& settings, const Options& options)
     : Task(std::make_unique<State>()) {
-  const LayeredConfig config =
-      state().add_model(model, {.preset = "plain", .task = "estimate depth"}, settings, options);
+  const LayeredConfig config = state().add_model(
+      in_real_values(model), {.preset = "plain", .task = "estimate depth"}, settings, options);
   if (is_cropped(state().runners.front().resize_config().fit)) {
     config.reject("fit", "one that shows the model the whole picture");
   }

@@ -9,6 +9,7 @@
 
 #include "base/convert.h"
 #include "skiff/model_analysis.h"
+#include "vision/config/toolkits/tflite.h"
 #include "vision/scores.h"
 #include "vision/task.h"
 
@@ -195,7 +196,7 @@ Tensor enlarge(const ClassMap& map, const ResizeGeometry& geometry) {
 }  // namespace
 
 Segmenter::Segmenter(const Model& model, const Settings& settings, const Options& options)
-    : Task(std::make_unique<SegmenterState>(model, settings, options)) {}
+    : Task(std::make_unique<SegmenterState>(in_real_values(model), settings, options)) {}
 
 Segmentation Segmenter::segment(const Image& image) {
   auto& self = static_cast<SegmenterState&>(state());

@@ -3,6 +3,7 @@
 #include "skiff/model_analysis.h"
 #include "vision/config/metadata.h"
 #include "vision/config/settings_files.h"
+#include "vision/config/toolkits/tflite.h"
 
 namespace skiff::vision {
 namespace {
@@ -70,6 +71,7 @@ LayeredConfig load_config(const Model& model, const ModelRole& role, const Setti
   config.apply_preset(role.preset, "default preset");
   config.set_source("default", LayeredConfig::Origin::kDefault);
   if (!role.defaults.empty()) config.set_all(role.defaults);
+  read_tflite(config, model);
   read_metadata(config, model.metadata());
   const std::string named = config.is_given("config") ? config.text("config") : "";
   if (!named.empty() || !has_stored_files(model.metadata())) {

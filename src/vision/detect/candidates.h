@@ -32,6 +32,19 @@ struct Candidates {
   int64_t classes = 0;  ///< 0 where the outputs do not tell
 };
 
+/// What a TFLite file's metadata says about its head.
+struct TfliteHints {
+  /// The post-process operator's boxes, classes, scores and count, among the outputs; or else
+  /// empty.
+  std::vector<size_t> outputs;
+  int64_t classes = 0;
+  /// Without that operator: x, y, width and height of each anchor, and what divides those four.
+  std::vector<double> anchors;
+  std::vector<double> scales;
+  bool has_exponential_sizes = false;
+  bool needs_sigmoid = false;
+};
+
 /// What a model's names, metadata and graph say about its outputs.
 struct HeadHints {
   struct Pair {
@@ -43,8 +56,9 @@ struct HeadHints {
   bool has_logits = true;  ///< the pair's scores are not yet probabilities
   int64_t classes = 0;     ///< that the model itself names
   Extra extra = Extra::kNone;
-  int keypoint_size = 0;        ///< 2 for x and y, or 3 with a score
-  bool masks_padding = false;   ///< the model sees only the picture, so fractions are of that
+  int keypoint_size = 0;       ///< 2 for x and y, or 3 with a score
+  bool masks_padding = false;  ///< the model sees only the picture, so fractions are of that
+  std::optional<TfliteHints> tflite;
   bool is_unconfirmed = false;  ///< nothing but the outputs' names speaks for DETR's softmax
 };
 

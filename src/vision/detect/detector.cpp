@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "vision/config/toolkits/tflite.h"
 #include "vision/detect/head_choice.h"
 #include "vision/detect/placement.h"
 #include "vision/detect/suppression.h"
@@ -107,7 +108,7 @@ bool covers_nothing(const Detection& detection, const DetectorState& state) {
 }  // namespace
 
 Detector::Detector(const Model& model, const Settings& settings, const Options& options)
-    : Task(std::make_unique<DetectorState>(model, settings, options)) {}
+    : Task(std::make_unique<DetectorState>(in_real_values(model), settings, options)) {}
 
 std::vector<Detection> Detector::detect(const Image& image, const DetectionFilter& filter) {
   auto& self = static_cast<DetectorState&>(state());

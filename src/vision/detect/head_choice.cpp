@@ -2,6 +2,7 @@
 
 #include "skiff/model_analysis.h"
 #include "vision/config/model_config.h"
+#include "vision/detect/tflite_heads.h"
 #include "vision/scores.h"
 
 namespace skiff::vision {
@@ -121,6 +122,7 @@ Extra find_extra(const Model& model, const ModelFacts& facts) {
 }
 
 HeadNames fitting_heads(const Model& model, const ModelFacts& facts, HeadHints& hints) {
+  if (hints.tflite) return {hints.tflite->outputs.empty() ? "mediapipe" : "tflite"};
   if (facts.ultralytics_task && facts.task == "detect") return ultralytics_heads(model, hints);
   if (hints.extra == Extra::kMaskWeights) {
     return heads_of_table(model, model.outputs()[0].shape.value_or(Shape()), hints);
@@ -155,6 +157,7 @@ HeadChoice choose_head(const Model& model, const Settings& given) {
   hints.classes = config.facts.classes;
   hints.extra = find_extra(model, config.facts);
   hints.keypoint_size = config.facts.keypoint_size;
+  hints.tflite = find_tflite_head(model);
   hints.masks_padding = std::ranges::any_of(model.inputs(), is_pixel_mask);
   if (!config.has("head")) {
     const HeadNames found = fitting_heads(model, config.facts, hints);

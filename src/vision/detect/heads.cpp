@@ -4,6 +4,7 @@
 
 #include "vision/detect/decoding.h"
 #include "vision/detect/grid_heads.h"
+#include "vision/detect/tflite_heads.h"
 #include "vision/scores.h"
 
 namespace skiff::vision {
@@ -204,6 +205,8 @@ constexpr DetectionHead kHeads[] = {
      [](const DecodeArgs& args) { return decode_queries(args, Activation::kSigmoid); }},
     {"yunet", "yunet", true, decode_yunet, "threshold=0.9 iou=0.3"},
     {"fastestdet", "fastestdet", true, decode_fastestdet, "threshold=0.65 iou=0.45"},
+    {"tflite", "ssd", false, decode_post_processed},
+    {"mediapipe", "ssd", true, decode_anchored, "threshold=0.4 iou=0.3"},
 };
 
 }  // namespace
