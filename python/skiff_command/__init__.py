@@ -19,4 +19,7 @@ def main() -> int:
         return subprocess.call([os.path.join(package, "skiff.exe"), *sys.argv[1:]])
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execv(os.path.join(package, "bin", "skiff"), sys.argv)
+    folder = os.path.join(package, "bin")
+    if not os.path.exists("/proc/self/exe"):  # by which the loader finds the program's libraries
+        os.environ["LD_ORIGIN_PATH"] = folder
+    os.execv(os.path.join(folder, "skiff"), sys.argv)

@@ -118,7 +118,10 @@ test_bare_debian() {
   mkdir "$1/data"
   (cd "$data" && cp -RL --parents "$model" "$labels" "$photo" "$1/data")
   cp -R examples/classify.py tests/pictures "$1/data"
-  local inside=(chroot "$1" env -C /data PATH=/usr/bin PYTHONPATH=/opt/skiff TMPDIR=/tmp)
+  # Of this machine's environment, only where the hub is goes in.
+  # shellcheck disable=SC2016
+  local inside=(chroot "$1" sh -c 'exec env -i -C /data HF_ENDPOINT="${HF_ENDPOINT-}" "$@"' sh
+    DO_NOT_TRACK=1 HF_HOME=/hub PATH=/usr/bin PYTHONPATH=/opt/skiff)
   local classify=("${inside[@]}" python3 /opt/skiff/bin/skiff classify)
   HF_HOME=/hub python3 tests/wheel/with_hub.py "$data/$model" \
     "${classify[@]}" hf://owner/name "$photo" --labels "$labels" --top 1 | grep -w pelican

@@ -13,6 +13,9 @@ with Hub() as hub:
     hub.publish({path.name: path.read_bytes() for path in Path(sys.argv[1]).iterdir()})
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": os.environ["HF_HOME"], "DO_NOT_TRACK": "1"}
-    subprocess.run(sys.argv[2:], env=environment, check=True)
+    # The command names each of a model's files, which may be hundreds.
+    result = subprocess.run(sys.argv[2:], env=environment, stderr=subprocess.PIPE)
+    if result.returncode:
+        sys.exit(result.stderr.decode(errors="replace"))
     if not hub.downloaded():
         sys.exit("the command downloaded nothing")
