@@ -112,6 +112,37 @@ ValueId successor_of(const Step& step, size_t input) {
   fail("the model has no output that follows its input '{}'", step.inputs[input]);
 }
 
+/// A windowed cache takes the new rows, and then a Gather drops its oldest. But a Decoder can be
+/// rewound, so it keeps them all: it skips the Gather, and claims a capacity that is never reached.
+void keep_windowed_caches_whole(Step& step) {
+  Graph& graph = step.graph;
+  const Uses uses(graph);
+  const auto maker = [&](ValueId id) {
+    return uses.producer[id] < 0 ? nullptr : &graph.nodes[uses.producer[id]];
+  };
+  std::set<std::pair<std::string, ValueId>> windowed;  // each layer, with its cache
+  ValueId length = kNone;
+  for (ValueId& present : graph.outputs) {
+    const Node* drop = maker(present);
+    Node* append = drop != nullptr && drop->is<op::Gather>() ? maker(drop->inputs[0]) : nullptr;
+    if (append == nullptr || !append->is<op::UpdateCache>()) continue;
+    if (length == kNone) length = step.add_input(Role::kLength, "rows", {1});
+    windowed.emplace(append->name, append->inputs[0]);
+    append->inputs[3] = length;
+    present = append->output();
+  }
+  // The importer has the capacity as a Reshape of one of the cache's sizes, which checks it.
+  for (Node& node : graph.nodes) {
+    const Node* size = node.is<op::Reshape>() ? maker(node.inputs[0]) : nullptr;
+    const Node* shape =
+        size != nullptr && size->is<op::Gather>() ? maker(size->inputs[0]) : nullptr;
+    if (shape == nullptr || !windowed.contains({node.name, shape->inputs[0]})) continue;
+    node.op = op::Concat{0};
+    node.inputs = {graph.add_constant(Tensor::copy_of({1}, std::array{int64_t{INT32_MAX}}))};
+  }
+  remove_dead_code(graph);
+}
+
 /// Fixes all sizes of each cache but its length, and checks that it grows with the tokens.
 void settle_caches(Step& step, const Probes& probes, int64_t tokens) {
   for (size_t i = 0; i < step.inputs.size(); ++i) {
@@ -280,6 +311,7 @@ StepGraph first_step(const Model& model, LoweringOptions::Quantized form) {
 StepGraph later_step(const Model& model, LoweringOptions::Quantized form, bool follows_first) {
   const LimitScope scope(model.state().limits);
   Step step = trimmed_step(model, form, true);
+  keep_windowed_caches_whole(step);
   const bool several = has_free_token_count(step) && !follows_first;
   const int64_t tokens = several ? 2 : 1;
   const auto inputs = [&] { return probe_inputs(step.graph, step.roles, 1, tokens); };

@@ -131,7 +131,7 @@ def embedded(s, start):
 
 def language_model(folder, style="plain", dtype=np.float32, limit=None):
     s = Sketch(dtype=dtype)
-    grouped = style in ("plain", "dealt", "tiled", "fused")
+    grouped = style in ("plain", "dealt", "tiled", "fused", "windowed")
     key_heads = HEADS // 2 if grouped else HEADS
     pasts = [
         [cache(s, f"{layer}.{kind}", key_heads) for kind in ("key", "value")] for layer in "01"
@@ -141,13 +141,15 @@ def language_model(folder, style="plain", dtype=np.float32, limit=None):
     visible = s.And(visible, s.Unsqueeze(s.Cast(mask, to=TensorProto.BOOL), [1, 2]))
     for layer, past in enumerate(pasts):
         counts = {"q": HEADS, "k": key_heads, "v": key_heads}
-        if style == "fused":
+        if style in ("fused", "windowed"):
             flat = [
                 s.MatMul(x, s.weights(f"{layer}{n}", WIDTH, c * DEPTH)) for n, c in counts.items()
             ]
             last = s.Cast(s.Sub(s.ReduceSum(mask, [1], keepdims=0), 1), to=TensorProto.INT32)
             total = s.Cast(s.Squeeze(s.size(mask, 1)), to=TensorProto.INT32)
             attributes = {"domain": "com.microsoft", "num_heads": HEADS, "kv_num_heads": key_heads}
+            if style == "windowed":
+                attributes |= {"local_window_size": 7, "sliding_window_cache": int(layer == 0)}
             y, k, v = s.GroupQueryAttention(*flat, *past, last, total, results=3, **attributes)
             x = s.Tanh(s.Add(x, s.MatMul(y, s.weights(f"{layer}o", WIDTH, WIDTH))))
         else:

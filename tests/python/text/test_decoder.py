@@ -42,6 +42,20 @@ def test_any_cut_of_the_tokens_gives_the_logits_of_one_run(tmp_path, style):
     assert decoder.tokens == TOKENS
 
 
+def test_a_windowed_cache_is_kept_whole(tmp_path):
+    model = onnx.load(models.language_model(tmp_path, "windowed"))
+    for attribute in (one for node in model.graph.node for one in node.attribute):
+        if attribute.name == "sliding_window_cache":
+            attribute.i = 0
+    onnx.save(model, whole := tmp_path / "whole.data")
+    wanted = models.logits_at_once(whole, TOKENS[:40])
+    decoder = skiff.Decoder(tmp_path)
+    assert_close(decoder.feed(TOKENS[:30], True), wanted[:30])
+    decoder.rewind(12)
+    for position in range(12, 40):
+        assert_close(decoder.feed([TOKENS[position]]), wanted[position])
+
+
 @pytest.mark.parametrize("style", ["plain", "fused", "tiled"])
 @pytest.mark.parametrize("kept", [0, 1, 19, 20])
 def test_a_rewound_context_forgets_the_rest(tmp_path, style, kept):
