@@ -54,7 +54,12 @@ nav:
       - By task:
           - models.md
           - vision.md
+          - picture-files.md
+          - ocr.md
+          - detection.md
+          - language.md
           - decoder.md
+          - custom-operators.md
           - quantize.md
           - checking.md
           - deployment.md
@@ -83,6 +88,7 @@ nav:
           - operators.md
           - onnx.md
           - paddle.md
+          - tflite.md
           - native-format.md
           - int8.md
       - Limits: limits.md

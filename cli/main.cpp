@@ -114,7 +114,7 @@ int run_in_ledger(const Command& command, bool json) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Runs Paddle and ONNX models on a CPU, an OpenCL GPU or an FPGA.", "skiff");
+  CLI::App app("Runs Paddle, ONNX and TFLite models on a CPU, an OpenCL GPU or an FPGA.", "skiff");
   app.set_version_flag("--version", skiff::format("skiff {}", version()));
   app.require_subcommand(0, 1);
   app.allow_windows_style_options(false);  // /name is a path
