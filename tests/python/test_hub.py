@@ -50,6 +50,12 @@ def hub(tmp_path, monkeypatch):
         yield hub
 
 
+def test_a_part_of_a_tflite_file_stays_in_its_path(hub):
+    hub.publish({"hands#2.task": b"bundle", "other.tflite": b"model"})
+    assert _hub.fetch("hf://owner/name/hands#2.task#palm").endswith("hands#2.task#palm")
+    assert set(hub.downloaded()) == {"hands#2.task"}
+
+
 @pytest.mark.parametrize(
     ("suffix", "wanted", "unwanted"),
     [
