@@ -19,8 +19,8 @@ struct Row {
   RefusesNode* refuses;  ///< a row without one takes all
   PlansNode* make;
   MatchesFusion* absorbs = nullptr;
-  /// Another operator, such as one that it absorbs, without which a trimmed build drops the row.
-  const char* needs = nullptr;
+  /// An operator among those that it absorbs, without which a trimmed build needs no such fusion.
+  const char* absorbed = nullptr;
 };
 
 using enum Precision;
@@ -39,8 +39,6 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Conv>, kInt8, refuses_convolution, plan_int8_convolution},
     {kOpIndex<op::ConvTranspose>, kFloat32, refuses_conv_transpose, plan_f32_conv_transpose},
     {kOpIndex<op::ConvTranspose>, kInt8, refuses_conv_transpose, plan_int8_conv_transpose},
-    {kOpIndex<op::MatMul>, kFloat32, refuses_matmul_in_place, plan_matmul_in_place, nullptr,
-     "PackedMatMul"},
     {kOpIndex<op::MatMul>, kFloat32, refuses_epilogue, plan_f32_matmul},
     {kOpIndex<op::MatMul>, kInt8, refuses_epilogue, plan_int8_matmul},
     {kOpIndex<op::PackedMatMul>, kFloat32, refuses_packed_matmul, plan_f32_packed_matmul},
@@ -88,7 +86,7 @@ constexpr auto kComposites = rows_where<kAllComposites, [](const CompositeRow& r
 
 constexpr bool is_built_row(const Row& row) {
   return has_operator(kOps[row.op].name) && (row.precision != kInt8 || has_component("int8")) &&
-         (row.needs == nullptr || has_operator(row.needs));
+         (row.absorbed == nullptr || has_operator(row.absorbed));
 }
 constexpr auto kTable = rows_where<kAllRows, is_built_row>();
 

@@ -33,8 +33,8 @@ RefusesNode refuses_attention;
 PlansNode plan_attention, plan_attention_composite;
 
 // packed/
-RefusesNode refuses_matmul_in_place, refuses_packed_matmul;
-PlansNode plan_f32_packed_matmul, plan_int8_packed_matmul, plan_matmul_in_place;
+RefusesNode refuses_packed_matmul;
+PlansNode plan_f32_packed_matmul, plan_int8_packed_matmul;
 
 // resample/
 RefusesNode refuses_pool, refuses_resize;

@@ -102,6 +102,11 @@ struct PanelWriter {
     const auto [row_stride, column_stride] = source.elements.strides;
     const uint8_t* from = first_byte(source.elements.values);
     for (int64_t k = 0; k < layout.depth; ++k) {
+      if (column_stride == 1 && count == kPanelColumns) {
+        std::memcpy(panel + k * kPanelColumns * sizeof(Bits),
+                    from + (k * row_stride + first) * sizeof(Bits), kPanelColumns * sizeof(Bits));
+        continue;
+      }
       for (int64_t j = 0; j < count; ++j) {
         const auto bits = read_at<Bits>(from, k * row_stride + (first + j) * column_stride);
         write_at(panel, k * kPanelColumns + j, bits);
@@ -295,8 +300,15 @@ Tensor unpack_weights(const op::PackedMatMul& product, const Tensor& packed) {
   if (product.window.rank() == 0) {
     Tensor weights(DType::kFloat32, {layout.depth, layout.columns});
     float* first = weights.values<float>().data();
-    for (int64_t column = 0; column < layout.columns; ++column) {
-      unpack_column(layout, packed.data(), column, first + column, layout.columns);
+    // Through a panel of floats, as a column of the result would touch a line for each element.
+    std::vector<float> panel(layout.depth * kPanelColumns);
+    for (int64_t column = 0; column < layout.columns; column += kPanelColumns) {
+      const int64_t count = std::min<int64_t>(kPanelColumns, layout.columns - column);
+      for (int64_t j = 0; j < count; ++j)
+        unpack_column(layout, packed.data(), column + j, &panel[j], kPanelColumns);
+      for (int64_t k = 0; k < layout.depth; ++k) {
+        std::copy_n(&panel[k * kPanelColumns], count, first + k * layout.columns + column);
+      }
     }
     return weights;
   }

@@ -95,6 +95,7 @@ Graph optimize(Graph graph, const PassObserver& observer) {
   passes::fold_unpacked_weights(graph);
   after_pass("widen_halves", graph, observer);
   if (!is_quantized(graph)) optimize_float_graphs(graph, observer);
+  run_passes(graph, {{"pack_large_matrices", passes::pack_large_matrices}}, observer);
   return graph;
 }
 

@@ -40,11 +40,6 @@ std::vector<std::string> quantized_layers_in_floats(const Graph& neutral, const 
   return names;
 }
 
-Graph with_kernel_hints(Graph graph) {
-  if constexpr (has_operator("PackedMatMul")) passes::read_matrices_in_place(graph);
-  return graph;
-}
-
 }  // namespace
 
 Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver& observer) {
@@ -79,6 +74,6 @@ LoweredModel::LoweredModel(const Graph& neutral, Graph graph)
       float_layers(is_quantized(neutral) ? quantized_layers_in_floats(neutral, graph)
                                          : std::vector<std::string>()),
       has_integers(skiff::has_integers(graph)),
-      staged(with_kernel_hints(std::move(graph))) {}
+      staged(std::move(graph)) {}
 
 }  // namespace skiff

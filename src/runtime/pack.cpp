@@ -30,8 +30,9 @@ std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
     network.fp32_layers = planned_fp32_layers(state, options.precision_plan);
     std::sort(network.fp32_layers.begin(), network.fp32_layers.end());
     for (const auto& [key, value] : options.metadata) network.metadata[key] = value;
-    if (options.weights == "int8") passes::unpack_float_weights(network.graph);
-    return native::write(network, narrow_type(options.weights));
+    const std::optional<DType> narrow = narrow_type(options.weights);
+    if (narrow) passes::narrow_packed_weights(network.graph, *narrow, network.fp32_layers);
+    return native::write(network, narrow);
   });
 }
 

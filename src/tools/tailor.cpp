@@ -53,8 +53,6 @@ void Tailoring::add(const Model& model) {
   operators.insert("Reshape");  // which specialising adds to any graph
   const Graph& graph = state.network.graph;
   add_lowered_needs(graph, *this);
-  // Its kernels include those that read float matrices in place.
-  if (passes::has_large_matrices(graph)) operators.insert("PackedMatMul");
   if (devices.size() > 1 && (has_attention(graph) || passes::has_packed_weights(graph))) {
     Graph parts = graph;
     prepare_for_accelerator(parts);

@@ -1,8 +1,10 @@
-// Products with weights that are read where they lie. No plan holds a copy of them, so one serves
-// every length, and planning takes no time.
+// PackedMatMul. Its weights are read where they lie, and no plan holds a copy of them, so one
+// serves every length, and planning takes no time.
 #include "cpu/gemm/f32_output.h"
+#include "cpu/gemm/f32_weights.h"
 #include "cpu/packed/rows.h"
 #include "cpu/plan_functions.h"
+#include "ir/packing.h"
 
 namespace skiff::cpu {
 namespace {
@@ -20,10 +22,11 @@ void add_product(Planner& planner, const Node& node, const Folding& folding, con
   const F32Output output(planner, node, folding);
   const int64_t block_floats = planner.caches.l2 / 4 / kFloatBytes;
   const int64_t block = output.epilogue.has_rest()
-                            ? round_up(block_floats / tiling.rows.most() + 1, kPackedColumnUnit)
+                            ? round_up(block_floats / tiling.rows.most() + 1, tiling.columns.unit)
                             : kUnblocked;
   const auto body = [=](const Task& task) {
     const Area part = tiling.area(task.index);
+    if (part.rows.count == 0) return;
     const auto rows = ready(task, part);
     for_blocks(part.columns, block, [&](Range columns) {
       const Area area{part.batch, part.rows, columns};
@@ -45,6 +48,39 @@ struct PackedOperand {
   PanelLayout layout;
   Address bytes;
 };
+
+/// The 16-bit kernels that `precision` may ask for have a form of their own, and so need a copy.
+void plan_in_halves(Planner& planner, const Node& node, const PanelShape& shape) {
+  const PanelLayout layout(node.as<op::PackedMatMul>()->matrix);
+  const auto pack = [=](const uint8_t* weights, std::byte* packed, int64_t panel) {
+    const int64_t first = panel * shape.width;
+    const int64_t count = std::min(shape.width, shape.columns - first);
+    const int64_t width = shape.padded(count);
+    std::vector<float> floats(shape.depth * width);
+    for (int64_t j = 0; j < count; ++j)
+      unpack_column(layout, weights, first + j, &floats[j], width);
+    shape.halves->pack(floats.data(), shape.depth, width,
+                       reinterpret_cast<float*>(packed + first * shape.column_bytes));
+  };
+  const std::string form =
+      format("cpu packed {}x{} of {} by {} in {}", shape.depth, shape.columns,
+             static_cast<int>(layout.element), shape.width, shape.halves->precision);
+  const Address weights =
+      planner.pack<uint8_t, std::byte>(node.inputs[1], form, shape.bytes(), shape.panels(), pack);
+  planner.note_precision(shape.halves->precision);
+  const Folding folding = product_folding(planner, node);
+  const Grid input = planner.read(node.inputs[0], folding.of(planner.graph.shape(node.inputs[0])));
+  add_product(
+      planner, node, folding, tile_gemm(planner, shape, folding.batches(), folding.rows()),
+      "matmul",
+      [=](const Task& task, const Area& part) {
+        return GemmLhs{input.at(task, part.batch, part.rows.first), input.row_stride, shape.depth};
+      },
+      [=](const Task& task, const GemmLhs& rows, const Area& area, const Destination& to) {
+        shape.gemm->multiply(rows, shape.columns_of(task.at<std::byte>(weights), area.columns), to,
+                             area.rows.count, area.columns.count);
+      });
+}
 
 /// What both kinds of rounding share: the tasks, and the room for their rows as bytes.
 struct ByteProduct {
@@ -183,6 +219,13 @@ const char* refuses_packed_matmul(const Graph& graph, const Node& node) {
 }
 
 void plan_f32_packed_matmul(Planner& planner, const Node& node) {
+  const op::PackedMatMul& product = *node.as<op::PackedMatMul>();
+  const PackedMatrix& matrix = product.matrix;
+  const PanelShape narrow =
+      PanelShape(planner.kernels(), matrix.depth, matrix.columns, matrix.depth).narrowed(planner);
+  if (narrow.halves != nullptr && !matrix.has_codes() && product.window.rank() == 0) {
+    return plan_in_halves(planner, node, narrow);
+  }
   const PackedFloatKernels* kernels = &planner.packed_floats();
   const PackedOperand weights(planner, node);
   const PanelLayout& layout = weights.layout;
@@ -205,35 +248,6 @@ void plan_int8_packed_matmul(Planner& planner, const Node& node) {
   const bool by_blocks =
       node.as<op::PackedMatMul>()->rounding == op::PackedMatMul::Rounding::kBlocks;
   by_blocks ? plan_rounding_blocks(planner, node) : plan_rounding_tensor(planner, node);
-}
-
-const char* refuses_matmul_in_place(const Graph& graph, const Node& node) {
-  const bool suits = node.as<op::MatMul>()->reads_in_place && graph.is_constant(node.inputs[1]) &&
-                     graph.shape(node.inputs[1]).rank() == 2;
-  return suits ? refuses_epilogue(graph, node) : "its weights are to be packed";
-}
-
-void plan_matmul_in_place(Planner& planner, const Node& node) {
-  if (planner.half_kernels() != nullptr) return plan_f32_matmul(planner, node);
-  const PackedFloatKernels* kernels = &planner.packed_floats();
-  const int64_t depth = planner.graph.shape(node.inputs[1])[0];
-  const Folding folding = product_folding(planner, node);
-  const int64_t columns = folding.columns();
-  const Tiling tiling =
-      tile_product(planner, folding, kernels->tile_rows, kFloatTaskRows,
-                   depth * columns / kernels->lanes, depth * columns * kFloatBytes);
-  const Grid input = planner.read(node.inputs[0], folding.of(planner.graph.shape(node.inputs[0])));
-  const Address weights = planner.read_dense(node.inputs[1]);
-  const auto scratch = planner.scratch<float>(PackedFloatKernels::kScratch);
-  add_product(
-      planner, node, folding, tiling, "matmul_in_place",
-      [=](const Task& task, const Area& part) {
-        return GemmLhs{input.at(task, part.batch, part.rows.first), input.row_stride, depth};
-      },
-      [=](const Task& task, const GemmLhs& rows, const Area& area, const Destination& to) {
-        kernels->multiply_plain(rows, {task.at(weights) + area.columns.first, columns}, to,
-                                area.rows.count, area.columns.count, task.at(scratch));
-      });
 }
 
 }  // namespace skiff::cpu

@@ -8,10 +8,7 @@
 namespace skiff::cpu {
 namespace {
 
-bool has_window(const Node& node) {
-  const auto* product = node.as<op::PackedMatMul>();
-  return product != nullptr && product->window.rank() > 0;
-}
+bool has_window(const Node& node) { return node.as<op::PackedMatMul>()->window.rank() > 0; }
 
 ConvSizes window_sizes(const Graph& graph, const Node& node, const Folding& result) {
   const op::PackedMatMul& product = *node.as<op::PackedMatMul>();

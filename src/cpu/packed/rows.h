@@ -1,4 +1,4 @@
-// The left operand of a product with weights that are read in place, and that product's tasks.
+// The left operand of a PackedMatMul, and its tasks.
 #pragma once
 
 #include "cpu/conv/geometry.h"

@@ -40,6 +40,16 @@ SKIFF_INLINE Vec load_halves(const void* from) {
 #endif
 }
 
+/// sum += a[kIndex] * b. Left to itself, GCC moves AVX2's sums about until a tile spills.
+template <int kIndex>
+SKIFF_INLINE void add_quad_product(Vec& sum, Quad a, Vec b) {
+#if defined(SKIFF_ISA_avx2)
+  asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(splat(a[kIndex])), "x"(b));
+#else
+  sum = fma_quad<kIndex>(a, b, sum);
+#endif
+}
+
 /// Four signed bytes in each lane. The address is a multiple of 4.
 SKIFF_INLINE Bytes splat_quad(const int8_t* from) {
   return as<Bytes>(load_as<int32_t>(__builtin_assume_aligned(from, 4)) + Ints{});

@@ -77,6 +77,19 @@ void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
   }
 }
 
+/// A large model's matrices get pages of their own, which go back to the system as soon as each has
+/// been packed. The heap would keep them.
+Tensor new_tensor(DType dtype, const Shape& shape, const MappedFile& source) {
+  constexpr size_t kLargeFile = size_t{8} << 20;
+  constexpr int64_t kSeveralPages = int64_t{32} << 10;
+  const int64_t bytes = bytes_of(dtype, shape);
+  if (source.bytes().size() < kLargeFile || bytes < kSeveralPages || shape.rank() > 3)
+    return {dtype, shape};
+  check_tensor_bytes(static_cast<double>(bytes));
+  const std::shared_ptr<std::byte> pages = platform::map_pages(static_cast<size_t>(bytes));
+  return pages ? Tensor::view(dtype, shape, pages.get(), pages) : Tensor(dtype, shape);
+}
+
 /// The integer fields hold the bits of a 16-bit float, not its value.
 Tensor from_integer_field(const std::vector<int64_t>& values, DType dtype, const Shape& shape) {
   require(std::ssize(values) == shape.elements(), "shape {} needs {} values, but it has {}", shape,
@@ -185,17 +198,6 @@ const TensorProto* TensorReader::first_alike(const TensorProto& proto) try {
   return claims_.try_emplace({start, proto.type, proto.dims}, &proto).first->second;
 } catch (const Error&) {
   rethrow_within(skiff::format("tensor '{}'", proto.name));
-}
-
-Tensor TensorReader::new_tensor(DType dtype, const Shape& shape, const MappedFile& source) {
-  constexpr size_t kLargeFile = size_t{16} << 20;
-  constexpr int64_t kSeveralPages = int64_t{16} << 10;
-  const int64_t bytes = bytes_of(dtype, shape);
-  if (source.bytes().size() < kLargeFile || bytes < kSeveralPages || shape.rank() > 3) {
-    return {dtype, shape};
-  }
-  const std::shared_ptr<std::byte> block = slabs_.allocate(bytes);
-  return Tensor::view(dtype, shape, block.get(), block);
 }
 
 Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {

@@ -5,7 +5,6 @@
 #include <string>
 #include <tuple>
 
-#include "base/pages.h"
 #include "formats/onnx/budget.h"
 #include "formats/onnx/proto.h"
 #include "ir/type.h"
@@ -40,9 +39,6 @@ class TensorReader {
     Bytes bytes;
   };
 
-  /// A large model's matrices get huge pages, as they are read in place on every run; or else they
-  /// are packed, and then their pages go back to the system at once.
-  Tensor new_tensor(DType dtype, const Shape& shape, const MappedFile& source);
   Tensor read_elements(const TensorProto& proto, DType dtype, const Shape& shape);
   Place find_external(const TensorProto& proto);
   const MappedFile& open_external(std::string_view location);
@@ -50,7 +46,6 @@ class TensorReader {
   std::string model_path_;
   const MappedFile* file_;
   Budget& budget_;
-  Slabs slabs_;
   /// By device and inode, as one file has any number of names.
   std::map<std::pair<uint64_t, uint64_t>, MappedFile> external_files_;
   std::map<std::string_view, const MappedFile*> locations_;

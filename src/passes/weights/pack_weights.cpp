@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/convert.h"
@@ -24,27 +25,35 @@ constexpr int64_t kLeastBlock = 8;
 constexpr int64_t kLeastSide = kPanelColumns;
 /// A convolution with fewer filters spends longer on rounding its windows than floats would take.
 constexpr int64_t kLeastFilters = 32;
-/// A smaller float table is not worth tying to its transpose.
-constexpr int64_t kLeastTiedElements = 1 << 20;
+/// Below this, a plan's copy of all the float matrices is small beside the process.
+constexpr int64_t kLargeModelBytes = int64_t{16} << 20;
 
 /// The matrices of all of a model's graphs. Equal ones share their bytes.
 class MatrixStore {
  public:
   PackedWeights pack(const MatrixSource& source) {
-    PackedWeights packed = pack_matrix(source, slabs_);
-    const Bytes bytes = std::as_bytes(packed.bytes.values<uint8_t>());
-    const auto [entry, is_new] = by_hash_.try_emplace(hash_bytes(bytes), packed.bytes);
-    const Tensor& known = entry->second;
-    if (!is_new && known.bytes() == bytes.size() &&
-        std::memcmp(known.data(), bytes.data(), bytes.size()) == 0) {
+    Tensor& known = by_first_panel_[first_panel_hash(source)];
+    // A likely twin gets pages of its own. A hole among huge pages would be filled in again.
+    Slabs own;
+    PackedWeights packed = pack_matrix(source, known ? own : slabs_);
+    const size_t bytes = packed.bytes.bytes();
+    if (known && known.bytes() == bytes &&
+        std::memcmp(known.data(), packed.bytes.data(), bytes) == 0) {
       packed.bytes = known;
     }
+    known = packed.bytes;
     return packed;
   }
 
  private:
+  static uint64_t first_panel_hash(MatrixSource source) {
+    const auto columns = static_cast<uint64_t>(std::exchange(source.sizes[1], kPanelColumns));
+    Slabs own;
+    return hash_bytes(std::as_bytes(pack_matrix(source, own).bytes.values<uint8_t>()), columns);
+  }
+
   Slabs slabs_;
-  std::map<uint64_t, Tensor> by_hash_;
+  std::map<uint64_t, Tensor> by_first_panel_;
 };
 
 bool fills_panels(const MatrixSource& matrix) {
@@ -66,7 +75,7 @@ bool suits_dynamic_kernel(const WeightsFound& weights) {
 bool are_transposes(const Tensor& table, const Tensor& head) {
   const int64_t rows = table.shape()[0];
   const int64_t length = table.shape()[1];
-  if (head.dtype() != DType::kFloat32 || head.shape() != Shape{length, rows}) return false;
+  if (head.shape() != Shape{length, rows}) return false;
   const float* a = table.values<float>().data();
   const float* b = head.values<float>().data();
   for (int64_t first = 0; first < rows; first += kPanelColumns) {
@@ -91,11 +100,21 @@ bool has_fixed_scales(const Graph& graph) {
   });
 }
 
+/// Whether the node is a MatMul by float32 weights that are worth packing.
+bool has_float_matrix(const Graph& graph, const Node& node) {
+  const auto* product = node.as<op::MatMul>();
+  if (product == nullptr || !product->epilogue.empty() || !graph.is_constant(node.inputs[1]))
+    return false;
+  const Tensor& weights = graph.constant(node.inputs[1]);
+  return weights.dtype() == DType::kFloat32 && weights.shape().rank() == 2 &&
+         weights.elements() >= kLeastPackedElements && fills_panels(dense_matrix(weights));
+}
+
 class WeightPacker {
  public:
   WeightPacker(Graph& graph, MatrixStore& store) : graph_(graph), store_(store) {}
 
-  void run() {
+  void pack_small_weights() {
     for (Node& node : graph_.nodes) {
       if (node.is<op::MatMul>() || node.is<op::Conv>()) {
         pack_layer(node);
@@ -104,7 +123,19 @@ class WeightPacker {
       } else if (gathers_rows(graph_, node)) {
         pack_table(node);
       }
-      change_subgraphs(node, [this](Graph& inner) { WeightPacker(inner, store_).run(); });
+      change_subgraphs(node,
+                       [this](Graph& inner) { WeightPacker(inner, store_).pack_small_weights(); });
+    }
+    remove_dead_code(graph_);
+  }
+
+  void pack_floats() {
+    for (Node& node : graph_.nodes) {
+      if (gathers_rows(graph_, node)) tie_table(node);
+    }
+    for (Node& node : graph_.nodes) {
+      if (has_float_matrix(graph_, node)) pack_float_layer(node);
+      change_subgraphs(node, [this](Graph& inner) { WeightPacker(inner, store_).pack_floats(); });
     }
     remove_dead_code(graph_);
   }
@@ -180,7 +211,6 @@ class WeightPacker {
   void pack_table(Node& gather) {
     const ValueId table = gather.inputs[0];
     if (graph_.dtype(table) == DType::kFloat64 || !is_float(graph_.dtype(table))) return;
-    if (Node* head = tied_layer(table)) return tie(gather, *head);
     replace_by_gather(gather, find_.weights(table), gather.inputs[1]);
   }
 
@@ -199,29 +229,27 @@ class WeightPacker {
     replace(node, op::PackedGather{packed.matrix}, {constant(packed), indices});
   }
 
-  /// The MatMul whose weights are the transpose of a large float table; else null.
-  Node* tied_layer(ValueId table) {
-    if (!graph_.is_constant(table) || graph_.dtype(table) != DType::kFloat32 ||
-        uses_.count[table] != 1 || graph_.shape(table).elements() < kLeastTiedElements ||
-        !fills_panels(dense_matrix(graph_.constant(table)))) {
-      return nullptr;
-    }
-    for (Node& node : graph_.nodes) {
-      const auto* product = node.as<op::MatMul>();
-      if (product != nullptr && product->epilogue.empty() && graph_.is_constant(node.inputs[1]) &&
-          are_transposes(graph_.constant(table), graph_.constant(node.inputs[1]))) {
-        return &node;
-      }
-    }
-    return nullptr;
+  PackedWeights pack_float_layer(Node& layer) {
+    PackedWeights packed = store_.pack(dense_matrix(graph_.constant(layer.inputs[1])));
+    replace(layer, op::PackedMatMul{packed.matrix},
+            {layer.inputs[0], constant(packed), layer.inputs[op::kBiasSlot]});
+    return packed;
   }
 
-  void tie(Node& gather, Node& head) {
-    graph_.values[gather.inputs[0]].constant = {};  // before a third copy is made
-    const PackedWeights packed = store_.pack(dense_matrix(graph_.constant(head.inputs[1])));
+  /// If some layer's weights are the transpose of a float table, the Gather reads those instead.
+  void tie_table(Node& gather) {
+    const ValueId table = gather.inputs[0];
+    if (!graph_.is_constant(table) || graph_.dtype(table) != DType::kFloat32 ||
+        uses_.count[table] != 1)
+      return;
+    const auto head = std::find_if(graph_.nodes.begin(), graph_.nodes.end(), [&](const Node& node) {
+      return has_float_matrix(graph_, node) &&
+             are_transposes(graph_.constant(table), graph_.constant(node.inputs[1]));
+    });
+    if (head == graph_.nodes.end()) return;
+    graph_.values[table].constant = {};  // before a third copy is made
+    const PackedWeights packed = pack_float_layer(*head);
     replace(gather, op::PackedGather{packed.matrix}, {constant(packed), gather.inputs[1]});
-    replace(head, op::PackedMatMul{packed.matrix},
-            {head.inputs[0], constant(packed), head.inputs[op::kBiasSlot]});
   }
 
   ValueId constant(const PackedWeights& packed) {
@@ -268,7 +296,24 @@ bool was_left_unpacked(const Node& node, const Tensor& first_operand) {
 
 void pack_weights(Graph& graph) {
   MatrixStore store;
-  WeightPacker(graph, store).run();
+  WeightPacker(graph, store).pack_small_weights();
+}
+
+void pack_large_matrices(Graph& graph) {
+  std::set<const void*> seen;
+  int64_t bytes = 0;
+  bool is_for_int8 = false;
+  for_each_graph(graph, [&](const Graph& inner) {
+    is_for_int8 = is_for_int8 || has_fixed_scales(inner);
+    for (const Node& node : inner.nodes) {
+      if (!has_float_matrix(inner, node)) continue;
+      const Value& weights = inner.value(node.inputs[1]);
+      if (seen.insert(weights.constant.data()).second) bytes += weights.type.bytes();
+    }
+  });
+  if (bytes < kLargeModelBytes || is_for_int8) return;
+  MatrixStore store;
+  WeightPacker(graph, store).pack_floats();
 }
 
 void fold_unpacked_weights(Graph& graph) {

@@ -1,4 +1,5 @@
-// Packed weights as plain ones, for the devices and the tools that know only those.
+// Packed layers as plainer ones: for the devices and the tools that know only those, and for a
+// caller who asks for floats.
 #include <map>
 
 #include "base/error.h"
@@ -6,6 +7,7 @@
 #include "builder/shaping.h"
 #include "ir/nested.h"
 #include "ir/packing.h"
+#include "passes/passes.h"
 #include "passes/weights/weights.h"
 
 namespace skiff::passes {
@@ -59,29 +61,33 @@ class WeightUnpacker {
   std::map<std::pair<const void*, bool>, Entry> known_;
 };
 
-void unpack_where(Graph& graph, bool (*test)(const PackedMatrix&)) {
-  if (!has_matrix(graph, test)) return;
+}  // namespace
+
+void unpack_weights(Graph& graph) {
+  if (!has_packed_weights(graph)) return;
   Builder b;
   Vars inputs;
   for (const ValueId id : graph.inputs) inputs.push_back(b.input(graph.type(id)));
   WeightUnpacker unpack;
   graph = b.finish(b.replay(graph, inputs, [&](const Node& node, const Vars& in) {
-    const PackedMatrix* matrix = packed_matrix_of(node.op);
-    return matrix != nullptr && test(*matrix) ? std::optional(unpack(node, in)) : std::nullopt;
+    return packed_matrix_of(node.op) != nullptr ? std::optional(unpack(node, in)) : std::nullopt;
   }));
 }
 
-bool is_any_matrix(const PackedMatrix& /*matrix*/) { return true; }
-
-}  // namespace
-
-void unpack_weights(Graph& graph) { unpack_where(graph, is_any_matrix); }
-
-void unpack_float_weights(Graph& graph) {
-  unpack_where(graph, [](const PackedMatrix& matrix) { return !matrix.has_codes(); });
+void keep_inputs_exact(Graph& graph) {
+  using ProductRounding = op::PackedMatMul::Rounding;
+  for (Node& node : graph.nodes) {
+    auto* product = std::get_if<op::PackedMatMul>(&node.op);
+    if (product != nullptr && product->rounding == ProductRounding::kBlocks) {
+      product->rounding = ProductRounding::kNone;
+    }
+    change_subgraphs(node, keep_inputs_exact);
+  }
 }
 
-bool has_packed_weights(const Graph& graph) { return has_matrix(graph, is_any_matrix); }
+bool has_packed_weights(const Graph& graph) {
+  return has_matrix(graph, [](const PackedMatrix& /*matrix*/) { return true; });
+}
 
 bool has_packed_codes(const Graph& graph) {
   return has_matrix(graph, [](const PackedMatrix& matrix) { return matrix.has_codes(); });

@@ -1,4 +1,4 @@
-// Weights that are read in place: packed matrices in every form, and plain ones of floats.
+// Packed matrices in every form.
 #include <cmath>
 
 #include "base/math.h"
@@ -168,22 +168,29 @@ Vars packed_gather(CaseBuilder& m) {
   return {m.add(op::PackedGather{table.matrix}, {m.builder().constant(table.bytes), indices})};
 }
 
-Vars matmul_in_place(CaseBuilder& m) {
-  const auto [depth, columns] =
-      m.in_turn<std::pair<int64_t, int64_t>>({{m.channels(100), m.channels(100)},
-                                              {m.integer(193, 420), m.channels(40)},
-                                              {m.channels(20), m.integer(257, 560)}});
-  const Var x = m.input(left_shape(m, depth));
-  const Var weights = m.constant({depth, columns});
-  const Var bias = m.chance() ? m.constant({columns}) : Var();
-  return finished(m, m.add(op::MatMul{.reads_in_place = true}, {x, weights, bias}));
+/// Several slices deep, or several blocks of columns wide.
+Vars packed_large(CaseBuilder& m) {
+  const bool is_deep = m.in_turn({true, false});
+  const int64_t depth = is_deep ? m.integer(400, 900) : m.channels(40);
+  const int64_t columns = is_deep ? m.channels(40) : m.integer(260, 600);
+  const MatrixSource matrix = m.chance() ? float_matrix(m, depth, columns, DType::kFloat32)
+                                         : code_matrix(m, depth, columns, 4, m.pick({32, 256}));
+  return any_product(m, matrix, InputRounding::kNone);
+}
+
+/// The CPU's 16-bit kernels take packed floats too.
+Vars half_packed(CaseBuilder& m) {
+  const DType dtype = m.in_turn({DType::kFloat16, DType::kFloat32});
+  const int64_t depth = 31 + m.channels(200);
+  return any_product(m, float_matrix(m, depth, 31 + m.channels(150), dtype), InputRounding::kNone);
 }
 
 constexpr Family kPackedFamilies[] = {
     {"packed_floats", packed_floats},
     {"packed_blocks", packed_blocks<InputRounding::kNone>},
     {"packed_gather", packed_gather},
-    {"matmul_in_place", matmul_in_place},
+    {"packed_large", packed_large},
+    {"half_packed", half_packed, kOnCpu},
     {"int8_packed_blocks", packed_blocks<InputRounding::kBlocks>, kOnCpu},
     {"int8_packed_dynamic", packed_dynamic, kOnCpu},
     {"int8_packed_dynamic_windows", packed_dynamic_windows, kOnCpu},

@@ -203,7 +203,7 @@ def tied(table):
     return model_of(graph(nodes, inputs, constants={"table": table})), inputs
 
 
-@pytest.mark.parametrize(("dtype", "rows"), [(np.float16, 256), (np.float32, 4100)])
+@pytest.mark.parametrize(("dtype", "rows"), [(np.float16, 256), (np.float32, 16400)])
 def test_a_tied_table_of_floats_is_one_copy(dtype, rows):
     model, inputs = tied(floats(rows, 256).astype(dtype))
     assert_stays_small(model, inputs, ["gather_packed", "matmul_packed"], 2e-3)
@@ -291,10 +291,15 @@ def test_integer_sums_that_are_scaled_otherwise_keep_their_meaning():
     assert_agrees(model_of(graph(nodes, inputs, constants=constants)), inputs)
 
 
-def test_large_float_matrices_are_not_copied():
-    x = floats(3, 1030)
-    model = one_node("MatMul", x, floats(1030, 4100))
-    assert_stays_small(model, {"x": x}, ["matmul_in_place"])
+def test_large_float_matrices_are_one_copy_and_stay_narrow_when_packed_so():
+    x, weights = floats(3, 1030), floats(1030, 4100) * np.logspace(-3, 3, 4100, dtype=np.float32)
+    model = one_node("MatMul", x, weights)
+    assert_stays_small(model, {"x": x}, ["matmul_packed"])
+    loaded, sizes = skiff.load(source_of(model)), np.abs(weights).max(0) * np.linalg.norm(x[0])
+    for kind, share, error in (("fp16", 0.5, 1e-3), ("int8", 0.25, 2e-2)):
+        predictor = skiff.Predictor(skiff.pack(loaded, weights=kind))
+        assert np.abs((predictor.run(x)["y"] - x @ weights) / sizes).max() < error
+        assert predictor.memory().weights < 1.1 * share * weights.nbytes
 
 
 def test_the_reference_and_the_gpu_agree_too():

@@ -14,9 +14,14 @@ struct BytePass {
   ByteColumns tile;
   Destination c;
   int64_t columns;
-  Prefetcher next;
+  Prefetcher<ByteColumns::kPanels> next;
   float scale;  ///< of a whole tensor
 };
+
+/// What a run prefetches. Whole tiles mostly have others to share that with.
+template <int kLength, int kBits, int kRows>
+constexpr int kStepLines = kRows > 1 ? (kRunLines<kLength, kBits> + 1) / 3
+                                     : kRunLines<kLength, kBits>;
 
 template <int kBits>
 SKIFF_INLINE Bytes step_codes(const uint8_t* first_line, int step) {
@@ -60,6 +65,7 @@ template <int kBits, int kLength, int kRows>
   constexpr float kCentre = kBits == 8 ? ByteSums::kCentre : 0;
   const PanelLayout& layout = pass.layout;
   const ByteColumns tile = pass.tile;
+  auto next = pass.next;
   Vec totals[kRows * kByteVectors];
   SKIFF_UNROLL for (Vec& total : totals) total = Vec{};
   auto offset = Index(layout.elements_at);
@@ -72,7 +78,7 @@ template <int kBits, int kLength, int kRows>
       offsets[v] = kCentre - tile.zeros(layout, block, v);
     }
     for (Index left = block_runs; left > 0; --left, offset += kLength * kPanelColumns * kBits / 8) {
-      pass.next.step();
+      next.step<kStepLines<kLength, kBits, kRows>>();
       for (int digit = 0; digit < kBlockDigits<kBits>; ++digit, runs += kRows) {
         TileSums<kRows> products;
         products.template start<kBits>(runs);
@@ -86,6 +92,7 @@ template <int kBits, int kLength, int kRows>
       }
     }
   }
+  pass.next = next;
   finish_tile<kRows, kByteVectors>(totals, pass.c, row, pass.columns);
 }
 
@@ -94,6 +101,7 @@ template <int kRows>
 SKIFF_INLINE void add_tensor_runs(Bits (&totals)[kRows * kByteVectors], BytePass& pass,
                                   const ByteRun* runs, Index count) {
   const ByteColumns tile = pass.tile;
+  auto next = pass.next;
   const auto first = Index(pass.layout.elements_at);
   TileSums<kRows> products;
   const auto flush = [&]() SKIFF_LAMBDA {
@@ -102,13 +110,14 @@ SKIFF_INLINE void add_tensor_runs(Bits (&totals)[kRows * kByteVectors], BytePass
   };
   if (ByteSums::kIsWide) products.template start<8>(runs);
   for (; count > 0; --count, runs += kRows) {
-    pass.next.step();
+    next.step<kStepLines<ByteRun::kLength, 8, kRows>>();
     if (!ByteSums::kIsWide) products.template start<8>(runs);
     products.template add<8, ByteRun::kLength>(
         runs, tile, first + runs->place * (ByteRun::kLength * kPanelColumns));
     if (!ByteSums::kIsWide) flush();
   }
   if (ByteSums::kIsWide) flush();
+  pass.next = next;
 }
 
 template <int kRows>
@@ -147,13 +156,14 @@ void multiply_by_tiles(ByteTiles tiles, const ByteLhs& a, float scale, const Pac
   const PanelLayout& layout = *b.layout;
   const int64_t steps =
       (rows / kByteRows + rows % kByteRows) * (layout.padded_depth / run_length(layout));
+  const int64_t step = parts_of(layout.panel_bytes, steps);
   for (int64_t column = 0; column < columns; column += ByteColumns::kWidth) {
     const ByteColumns tile(b, column, columns);
     BytePass pass{layout,
                   tile,
                   destination_of_part(c, 0, column, true, true),
                   columns - column,
-                  Prefetcher::after(tile, layout, steps),
+                  {b, column + ByteColumns::kWidth, 0, step},
                   scale};
     for (int64_t row = 0; row < rows; row += tile_height(row, rows)) {
       const auto multiply = tile_height(row, rows) > 1 ? tiles.whole : tiles.single;

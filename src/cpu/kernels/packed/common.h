@@ -56,48 +56,37 @@ struct TileColumns {
   Index first;
 };
 
-/// Brings the weights that come next into L2, a few lines at each step of the arithmetic.
+/// The lines that so many rows of a panel take, with one for their scales.
+template <int kRows, int kBits>
+inline constexpr int kRunLines = kRows* kPanelColumns* kBits / 8 / kLineBytes +
+                                 (kBits <= 8 ? 1 : 0);
+
+/// Brings the same part of kPanels neighbouring panels into L2, some bytes at each step of the
+/// arithmetic. They may lie past the matrix, where the next layer's mostly follows.
+template <int kPanels>
 class Prefetcher {
  public:
-  Prefetcher() = default;
-  /// For `runs` runs of bytes, `stride` apart, in about so many steps.
-  SKIFF_INLINE Prefetcher(const void* start, int64_t bytes, int64_t runs, int64_t stride,
-                          int64_t steps)
-      : at_(reinterpret_cast<uintptr_t>(start) / kLineBytes * kLineBytes),
-        end_(reinterpret_cast<uintptr_t>(start) + bytes),
-        bytes_(bytes),
-        stride_(stride),
-        runs_(runs),
-        lines_(parts_of(runs * parts_of(int64_t(end_ - at_), kLineBytes), steps)) {}
+  SKIFF_INLINE Prefetcher(const PackedRhs& b, int64_t column, int64_t offset, int64_t step_bytes)
+      : at_(reinterpret_cast<uintptr_t>(b.panels) +
+            static_cast<uintptr_t>(parts_of(column, kPanelColumns) * b.layout->panel_bytes +
+                                   offset)),
+        stride_(static_cast<uintptr_t>(b.layout->panel_bytes)),
+        step_(static_cast<uintptr_t>(step_bytes)) {}
 
-  /// For the panels of the tile after this one. After the last, another matrix mostly follows.
-  template <int kVectors>
-  SKIFF_INLINE static Prefetcher after(const TileColumns<kVectors>& tile, const PanelLayout& layout,
-                                       int64_t steps) {
-    constexpr int kPanels = TileColumns<kVectors>::kPanels;
-    return {tile.panels[kPanels - 1] + layout.panel_bytes, kPanels * layout.panel_bytes, 1, 0,
-            steps};
-  }
-
+  /// Steps of more than kLines leave gaps, for the hardware to fill.
+  template <int kLines>
   SKIFF_INLINE void step() {
-    for (Index line = lines_; line > 0; --line) {
-      __builtin_prefetch(reinterpret_cast<const void*>(at_), 0,
-                         2);  // NOLINT(performance-no-int-to-ptr)
-      at_ += kLineBytes;
-      if (__builtin_expect(at_ < end_, 1)) continue;
-      end_ += stride_;
-      at_ = (end_ - bytes_) / kLineBytes * kLineBytes;
-      if (--runs_ == 0) line = lines_ = 0;
+    SKIFF_UNROLL for (int i = 0; i < kPanels * kLines; ++i) {
+      const uintptr_t line = at_ + i / kLines * stride_ + i % kLines * kLineBytes;
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);  // NOLINT(*-int-to-ptr)
     }
+    at_ += step_;
   }
 
  private:
-  uintptr_t at_ = 0;
-  uintptr_t end_ = 0;
-  uintptr_t bytes_ = 0;
-  uintptr_t stride_ = 0;
-  Index runs_ = 0;
-  Index lines_ = 0;
+  uintptr_t at_;
+  uintptr_t stride_;
+  uintptr_t step_;
 };
 
 /// Finishes the first `columns` of some rows of sums, which lie `vectors` apart.

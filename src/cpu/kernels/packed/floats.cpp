@@ -1,7 +1,8 @@
-// Products in floats with weights that are read where they lie.
+// Products in floats with a packed matrix.
 //
-// One row converts each weight as it uses it. Several rows share that work: a slice of a tile's
-// columns becomes floats in L1, and then serves all the rows, while the next is prefetched.
+// One row converts each weight as it uses it. Several rows share that work: a slice of a panel
+// becomes floats in L1, unless it is floats already, and serves all the rows. Meanwhile the next
+// panel is prefetched.
 #include "cpu/kernels/packed/common.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -12,37 +13,39 @@ using Element = PackedMatrix::Element;
 
 constexpr int kFloatVectors = kLanes == kPanelColumns ? 4 : sizeof(kTileRows) > sizeof(int) ? 2 : 1;
 constexpr int kFloatRows = kTileRows[kFloatVectors - 1];
-constexpr int64_t kFloatWidth = kFloatVectors * kLanes;
-/// The depth of a slice: whole runs of 16, which fill half of L1.
-constexpr int64_t kSliceDepth = kFloatWidth > 16 ? 96 : 192;
-/// A plain matrix is walked in blocks of a slice's depth and so many columns: rows of 1 KiB stream
-/// nearly as fast as whole ones, and two blocks stay in L2.
-constexpr int64_t kPlainColumns = 256;
+using FloatColumns = TileColumns<kFloatVectors>;
+constexpr int kSlicePanels = FloatColumns::kPanels;
+/// The most rows of a slice, which then stays in L1. On a Zen 3, 192 took a tenth longer than 384.
+constexpr int64_t kSliceDepth = kSlicePanels > 1 ? 128 : 384;
+static_assert(kSlicePanels * kSliceDepth * kPanelColumns <= PackedFloatKernels::kScratch);
+/// The columns that go through one slice's depth before the next.
+constexpr int64_t kSliceBlock = 256;
 /// For one row. A whole panel, so that each line is read once.
 constexpr int kRowVectors = kLanes == kPanelColumns ? 2 : kPanelColumns / kLanes;
 /// Up to so many rows take less time one by one than by slices.
 constexpr int64_t kMostSingleRows = 2;
-static_assert(kSliceDepth * kFloatWidth <= PackedFloatKernels::kScratch);
 
-/// One slice against all the rows.
+/// A tile's columns of one slice against all the rows.
 struct SlicePass {
   const float* a;
   int64_t stride;
   int64_t depth;
-  const float* slice;
+  const float* panels[kSlicePanels];  ///< each [depth][kPanelColumns], from the tile's first column
+  Prefetcher<kSlicePanels> next;
   Destination c;
   int64_t columns;
-  Prefetcher next;
 };
 
 template <int kIndex, int kRows>
 SKIFF_INLINE void add_step(Vec (&sums)[kRows * kFloatVectors], const Quad (&a)[kRows],
-                           const float* slice) {
+                           const float* const (&panels)[kSlicePanels]) {
   Vec b[kFloatVectors];
-  SKIFF_UNROLL for (int v = 0; v < kFloatVectors; ++v) b[v] =
-      load(slice + kIndex * kFloatWidth + v * kLanes);
+  SKIFF_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
+    const float* row = panels[v * kLanes / kPanelColumns] + kIndex * kPanelColumns;
+    b[v] = load(row + v * kLanes % kPanelColumns);
+  }
   SKIFF_UNROLL for (int i = 0; i < kRows * kFloatVectors; ++i) {
-    sums[i] = fma_quad<kIndex>(a[i / kFloatVectors], b[i % kFloatVectors], sums[i]);
+    add_quad_product<kIndex>(sums[i], a[i / kFloatVectors], b[i % kFloatVectors]);
   }
 }
 
@@ -52,23 +55,21 @@ template <int kRows>
   SKIFF_UNROLL for (Vec& sum : sums) sum = Vec{};
   const float* a[kRows];
   SKIFF_UNROLL for (int r = 0; r < kRows; ++r) a[r] = opaque(pass.a + (row + r) * pass.stride);
-  const float* b = pass.slice;
+  const float* panels[kSlicePanels];
+  SKIFF_UNROLL for (int p = 0; p < kSlicePanels; ++p) panels[p] = pass.panels[p];
+  auto next = pass.next;
   const auto depth = Index(pass.depth);
-  Index k = 0;
-  for (; k + 4 <= depth; k += 4, b += 4 * kFloatWidth) {
-    pass.next.step();
+  for (Index k = 0; k < depth; k += 4) {
+    next.step<2>();
     Quad quads[kRows];
     SKIFF_UNROLL for (int r = 0; r < kRows; ++r) quads[r] = load_quad(a[r] + k);
-    add_step<0, kRows>(sums, quads, b);
-    add_step<1, kRows>(sums, quads, b);
-    add_step<2, kRows>(sums, quads, b);
-    add_step<3, kRows>(sums, quads, b);
+    add_step<0, kRows>(sums, quads, panels);
+    add_step<1, kRows>(sums, quads, panels);
+    add_step<2, kRows>(sums, quads, panels);
+    add_step<3, kRows>(sums, quads, panels);
+    SKIFF_UNROLL for (const float*& panel : panels) panel += 4 * kPanelColumns;
   }
-  for (; k < depth; ++k, b += kFloatWidth) {
-    SKIFF_UNROLL for (int i = 0; i < kRows * kFloatVectors; ++i) {
-      sums[i] = fma(splat(a[i / kFloatVectors][k]), load(b + i % kFloatVectors * kLanes), sums[i]);
-    }
-  }
+  pass.next = next;
   finish_tile<kRows, kFloatVectors>(sums, pass.c, row, pass.columns);
 }
 
@@ -78,110 +79,6 @@ SKIFF_INLINE void multiply_tile_of(int64_t height, SlicePass& pass, int64_t row)
     if (height < kRows) return multiply_tile_of<kRows - 1>(height, pass, row);
   }
   multiply_slice_tile<kRows>(pass, row);
-}
-
-/// Walks the matrix in blocks of `width` columns and a slice's depth. A Source has:
-///
-///   fill(column, k, depth, slice)          a tile's columns as floats, [depth][kFloatWidth]
-///   prefetcher(column, width, k, steps)    for what follows that block
-template <class Source>
-void multiply_by_slices(const GemmLhs& a, const Source& source, int64_t width, const Destination& c,
-                        int64_t rows, int64_t columns, float* slice) {
-  const int64_t tiles = parts_of(rows, kFloatRows);
-  const int64_t height = rows / tiles;
-  const int64_t taller = rows % tiles;
-  for (int64_t first = 0; first < columns; first += width) {
-    const int64_t end = lesser(first + width, columns);
-    for (int64_t k = 0; k < a.depth; k += source.slice_depth) {
-      const int64_t depth = lesser(source.slice_depth, a.depth - k);
-      const int64_t steps = parts_of(end - first, kFloatWidth) * tiles * parts_of(depth, 4);
-      SlicePass pass{
-          a.data + k, a.stride, depth, slice, c, 0, source.prefetcher(first, end, k, steps)};
-      for (int64_t column = first; column < end; column += kFloatWidth) {
-        source.fill(column, k, depth, slice);
-        pass.c = destination_of_part(c, 0, column, k == 0, k + depth == a.depth);
-        pass.columns = columns - column;
-        for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
-          const int64_t own = height + (tile < taller ? 1 : 0);
-          multiply_tile_of(own, pass, row);
-          row += own;
-        }
-      }
-    }
-  }
-}
-
-/// Slices of nearly equal depth.
-SKIFF_INLINE int64_t slice_depth_for(int64_t depth) {
-  return parts_of(parts_of(depth, parts_of(depth, kSliceDepth)), 16) * 16;
-}
-
-struct PlainSlices {
-  PlainRhs b;
-  int64_t depth;
-  int64_t columns;
-  int64_t slice_depth = slice_depth_for(depth);
-
-  void fill(int64_t column, int64_t k, int64_t count, float* slice) const {
-    const float* from = b.data + k * b.stride + column;
-    const int64_t stride = b.stride;
-    const auto copy = [&](int64_t length) SKIFF_LAMBDA {
-      for (; count > 0; --count, from += stride, slice += kFloatWidth) {
-        SKIFF_UNROLL for (int j = 0; j < kFloatWidth; j += kLanes) {
-          store(slice + j, j < length ? load(from + j, length - j) : Vec{});
-        }
-      }
-    };
-    columns - column >= kFloatWidth ? copy(kFloatWidth) : copy(columns - column);
-  }
-
-  Prefetcher prefetcher(int64_t first, int64_t end, int64_t k, int64_t steps) const {
-    k += slice_depth;
-    if (k >= depth && end == columns) return {};
-    if (k >= depth) first = end, k = 0;
-    return {b.data + k * b.stride + first, lesser(kPlainColumns, columns - first) * kFloatBytes,
-            lesser(slice_depth, depth - k), b.stride * kFloatBytes, steps};
-  }
-};
-
-/// Adds up whole rows of the matrix, several at a time, in sums that stay in L1.
-void multiply_plain_row(const float* a, int64_t depth, const PlainRhs& b, const Destination& c,
-                        int64_t columns, float* sums) {
-  constexpr int kStep = 4;
-  const int64_t stride = b.stride;
-  for (int64_t j = 0; j < columns; j += kLanes) store(sums + j, Vec{});
-  const auto add = [&]<int kCount>(int64_t k) SKIFF_LAMBDA {
-    const float* from = b.data + k * stride;
-    const float* ahead = b.data + lesser(k + kCount, depth - kCount) * stride;
-    Vec factors[kCount];
-    SKIFF_UNROLL for (int i = 0; i < kCount; ++i) factors[i] = splat(a[k + i]);
-    for_vectors(columns, [&](int64_t j, int64_t length) SKIFF_LAMBDA {
-      Vec sum = load(sums + j);
-      SKIFF_UNROLL for (int i = 0; i < kCount; ++i) {
-        __builtin_prefetch(ahead + i * stride + j, 0, 2);
-        sum = fma(factors[i], load(from + i * stride + j, length), sum);
-      }
-      store(sums + j, sum);
-    });
-  };
-  int64_t k = 0;
-  for (; k + kStep <= depth; k += kStep) add.template operator()<kStep>(k);
-  for (; k < depth; ++k) add.template operator()<1>(k);
-  finish_rows(reinterpret_cast<const Vec*>(sums), 1, 0, c, 0, columns);
-}
-
-void multiply_plain(const GemmLhs& a, const PlainRhs& b, const Destination& c, int64_t rows,
-                    int64_t columns, float* scratch) {
-  if (rows > 1) {
-    return multiply_by_slices(a, PlainSlices{b, a.depth, columns}, kPlainColumns, c, rows, columns,
-                              scratch);
-  }
-  constexpr int64_t kMostSums = PackedFloatKernels::kScratch / 2;
-  for (int64_t column = 0; column < columns; column += kMostSums) {
-    multiply_plain_row(a.data, a.depth, {b.data + column, b.stride},
-                       destination_of_part(c, 0, column, true, true),
-                       lesser(kMostSums, columns - column), scratch);
-  }
 }
 
 /// Reads a panel 16 rows at a time.
@@ -207,21 +104,27 @@ struct Elements {
   }
 };
 
+/// Whole panels.
+using SliceColumns = TileColumns<kSlicePanels * kPanelColumns / kLanes>;
+
+/// Writes `count` rows from `k` on, as [panel][kSliceDepth][kPanelColumns].
 template <Element kElement>
-void fill_slice(const PanelLayout& layout, const TileColumns<kFloatVectors>& tile, int64_t k,
-                int64_t count, float* slice) {
+void fill_slice(const PanelLayout& layout, const SliceColumns& columns, int64_t k, int64_t count,
+                float* slice) {
   using Panel = Elements<kElement>;
-  Index run = Index(layout.elements_at + k / 16 * Panel::kRunBytes);
+  auto run = Index(layout.elements_at + k / 16 * Panel::kRunBytes);
   auto block = Index(k / layout.padded_block);
   for (const int64_t end = k + count; k < end;
-       k += 16, run += Panel::kRunBytes, slice += 16 * kFloatWidth) {
+       k += 16, run += Panel::kRunBytes, slice += 16 * kPanelColumns) {
     if (k >= (block + 1) * layout.padded_block) ++block;
-    for (int v = 0; v < kFloatVectors; ++v) {
-      const Vec scale = Panel::kAreCodes ? tile.scales(layout, block, v) : Vec{};
-      const Vec zero = Panel::kAreCodes ? tile.zeros(layout, block, v) : Vec{};
+    for (int v = 0; v < SliceColumns::kWidth / kLanes; ++v) {
+      const Vec scale = Panel::kAreCodes ? columns.scales(layout, block, v) : Vec{};
+      const Vec zero = Panel::kAreCodes ? columns.zeros(layout, block, v) : Vec{};
+      float* to = slice + v * kLanes / kPanelColumns * kSliceDepth * kPanelColumns +
+                  v * kLanes % kPanelColumns;
       SKIFF_UNROLL for (int i = 0; i < 16; ++i) {
-        const Vec x = Panel::row(tile, run, i, v);
-        store(slice + i * kFloatWidth + v * kLanes, Panel::kAreCodes ? (x - zero) * scale : x);
+        const Vec x = Panel::row(columns, run, i, v);
+        store(to + i * kPanelColumns, Panel::kAreCodes ? (x - zero) * scale : x);
       }
     }
   }
@@ -234,16 +137,18 @@ void multiply_packed_row(const float* a, const float* block_sums, const PackedRh
   using Panel = Elements<kElement>;
   constexpr int kChains = kRowVectors > 2 ? 1 : 2;  // an FMA takes four cycles
   const PanelLayout& layout = *b.layout;
+  constexpr int kPanels = TileColumns<kRowVectors>::kPanels;
+  const int64_t step = parts_of(layout.panel_bytes, layout.padded_depth / 16);
   for (int64_t column = 0; column < columns; column += kRowVectors * kLanes) {
     const TileColumns<kRowVectors> tile(b, column, columns);
-    Prefetcher next = Prefetcher::after(tile, layout, layout.padded_depth / 16);
+    Prefetcher<kPanels> next(b, column + kRowVectors * kLanes, 0, step);
     Vec totals[kRowVectors] = {};
     auto run = Index(layout.elements_at);
     const float* x = a;
     for (Index block = 0; block < layout.blocks; ++block) {
       Vec sums[kChains][kRowVectors] = {};
       for (const float* end = x + layout.padded_block; x < end; x += 16, run += Panel::kRunBytes) {
-        next.step();
+        next.template step<kRunLines<16, Panel::kBits>>();
         SKIFF_UNROLL for (int i = 0; i < 16; ++i) {
           SKIFF_UNROLL for (int v = 0; v < kRowVectors; ++v) {
             Vec& sum = sums[i % kChains][v];
@@ -264,32 +169,84 @@ void multiply_packed_row(const float* a, const float* block_sums, const PackedRh
 }
 
 struct ElementKernels {
-  decltype(&fill_slice<Element::kFloat32>) fill;
+  decltype(&fill_slice<Element::kFloat16>) fill;  ///< null for floats
   decltype(&multiply_packed_row<Element::kFloat32>) multiply_row;
 };
 template <Element kElement>
 constexpr ElementKernels kKernelsOf{fill_slice<kElement>, multiply_packed_row<kElement>};
 /// In the order of Element.
-constexpr ElementKernels kElementKernels[] = {
-    kKernelsOf<Element::kFloat32>, kKernelsOf<Element::kFloat16>, kKernelsOf<Element::kBFloat16>,
-    kKernelsOf<Element::kUInt8>,   kKernelsOf<Element::kUInt4>,   kKernelsOf<Element::kUInt2>};
+constexpr ElementKernels kElementKernels[] = {{nullptr, multiply_packed_row<Element::kFloat32>},
+                                              kKernelsOf<Element::kFloat16>,
+                                              kKernelsOf<Element::kBFloat16>,
+                                              kKernelsOf<Element::kUInt8>,
+                                              kKernelsOf<Element::kUInt4>,
+                                              kKernelsOf<Element::kUInt2>};
 
-struct PackedSlices {
-  PackedRhs b;
+/// In tiles of nearly equal height.
+void multiply_rows(SlicePass& pass, int64_t rows, int64_t tiles) {
+  const int64_t height = rows / tiles;
+  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+    const int64_t own = height + (tile < rows - height * tiles ? 1 : 0);
+    multiply_tile_of(own, pass, row);
+    row += own;
+  }
+}
+
+/// A product of several rows.
+struct SliceWalk {
+  const GemmLhs& a;
+  const PackedRhs& b;
+  const Destination& c;
+  int64_t rows;
   int64_t columns;
-  int64_t slice_depth = slice_depth_for(b.layout->padded_depth);
+  float* scratch;
+  const PanelLayout& layout = *b.layout;
+  int64_t tiles = parts_of(rows, kFloatRows);
+  int64_t slice_depth = parts_of(parts_of(a.depth, parts_of(a.depth, kSliceDepth)), 16) * 16;
 
-  void fill(int64_t column, int64_t k, int64_t count, float* slice) const {
-    kElementKernels[int(b.layout->element)].fill(*b.layout, {b, column, columns}, k, count, slice);
+  /// Where in a panel the slice from row `k` on starts. The first has the scales too.
+  int64_t offset_of(int64_t k) const {
+    return k == 0 ? 0 : layout.elements_at + lesser(k, a.depth) * kPanelColumns * layout.bits / 8;
   }
 
-  /// Each slice of a panel fetches its share of the next.
-  Prefetcher prefetcher(int64_t first, int64_t end, int64_t k, int64_t steps) const {
-    const PanelLayout& layout = *b.layout;
-    const int64_t share = parts_of(layout.panel_bytes, parts_of(layout.padded_depth, slice_depth));
-    const uint8_t* next = b.panels + parts_of(end, kPanelColumns) * layout.panel_bytes;
-    return {next + k / slice_depth * share, share, parts_of(end - first, kPanelColumns),
-            layout.panel_bytes, steps};
+  /// The slice at this column and row, while the one at `next_column` and `next_k` is fetched.
+  void multiply(int64_t column, int64_t k, int64_t next_column, int64_t next_k) const {
+    const auto fill = kElementKernels[int(layout.element)].fill;
+    const SliceColumns panels(b, column, columns);
+    const int64_t depth = lesser(slice_depth, a.depth - k);
+    const int64_t steps = SliceColumns::kWidth / FloatColumns::kWidth * tiles * (depth / 4);
+    const int64_t step = parts_of(offset_of(next_k + slice_depth) - offset_of(next_k), steps);
+    SlicePass pass{a.data + k, a.stride, depth, {}, {b, next_column, offset_of(next_k), step}};
+    if (fill != nullptr) fill(layout, panels, k, depth, scratch);
+    for (int64_t j = 0; j < lesser(SliceColumns::kWidth, columns - column);
+         j += FloatColumns::kWidth) {
+      for (int p = 0; p < kSlicePanels; ++p) {
+        const auto* own = reinterpret_cast<const float*>(panels.panels[p]);
+        pass.panels[p] = j + (fill != nullptr ? scratch + p * kSliceDepth * kPanelColumns
+                                              : own + k * kPanelColumns);
+      }
+      pass.c = destination_of_part(c, 0, column + j, k == 0, k + depth == a.depth);
+      pass.columns = columns - column - j;
+      multiply_rows(pass, rows, tiles);
+    }
+  }
+
+  /// A block of the result, and a slice's depth of the rows, stay in L2.
+  void multiply_all() const {
+    for (int64_t first = 0; first < columns; first += kSliceBlock) {
+      const int64_t end = lesser(first + kSliceBlock, columns);
+      for (int64_t k = 0; k < a.depth; k += slice_depth) {
+        for (int64_t column = first; column < end; column += SliceColumns::kWidth) {
+          if (column + SliceColumns::kWidth < end) {
+            multiply(column, k, column + SliceColumns::kWidth, k);
+          } else if (k + slice_depth < a.depth) {
+            multiply(column, k, first, k + slice_depth);
+          } else {
+            multiply(column, k, end, 0);
+          }
+        }
+      }
+    }
   }
 };
 
@@ -305,10 +262,7 @@ void multiply_packed(const GemmLhs& a, const PackedRhs& b, const Destination& c,
                      int64_t columns, float* scratch) {
   const PanelLayout& layout = *b.layout;
   assert(a.depth == layout.padded_depth);
-  if (rows > kMostSingleRows) {
-    constexpr int64_t kWidth = kFloatWidth > kPanelColumns ? kFloatWidth : kPanelColumns;
-    return multiply_by_slices(a, PackedSlices{b, columns}, kWidth, c, rows, columns, scratch);
-  }
+  if (rows > kMostSingleRows) return SliceWalk{a, b, c, rows, columns, scratch}.multiply_all();
   for (int64_t row = 0; row < rows; ++row) {
     const float* x = a.data + row * a.stride;
     sum_blocks(x, layout, scratch);
@@ -322,6 +276,6 @@ void multiply_packed(const GemmLhs& a, const PackedRhs& b, const Destination& c,
 
 extern const PackedFloatKernels kPackedFloats;
 constinit const PackedFloatKernels kPackedFloats{kLanes, packed::kFloatRows,
-                                                 packed::multiply_packed, packed::multiply_plain};
+                                                 packed::multiply_packed};
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -1,5 +1,5 @@
-// The micro-kernels that read weights where they lie: a matrix of ir/packed_matrix.h, or a plain
-// one of floats. The rules of cpu/kernels/f32/kernels.h hold here too.
+// The micro-kernels that read a matrix of ir/packed_matrix.h where it lies. The rules of
+// cpu/kernels/f32/kernels.h hold here too.
 #pragma once
 
 #include "cpu/kernels/f32/kernels.h"
@@ -16,23 +16,15 @@ struct PackedRhs {
   const uint8_t* panels;
 };
 
-/// A row-major matrix from one of its columns on.
-struct PlainRhs {
-  const float* data;
-  int64_t stride;
-};
-
-/// Against a packed matrix, each block of a row is filled with zeros as the matrix's are.
+/// Here and below, each block of a row of floats is filled with zeros as the matrix's are.
 struct PackedFloatKernels {
-  /// The floats of scratch that each kernel needs, besides one for each block.
+  /// The floats of scratch that it needs, besides one for each block.
   static constexpr int64_t kScratch = 8192;
 
   int lanes;
   int tile_rows;
   void (*multiply)(const GemmLhs& a, const PackedRhs& b, const Destination& c, int64_t rows,
                    int64_t columns, float* scratch);
-  void (*multiply_plain)(const GemmLhs& a, const PlainRhs& b, const Destination& c, int64_t rows,
-                         int64_t columns, float* scratch);
 };
 
 /// 32 rounded values of one row, or 16 where blocks are that short.

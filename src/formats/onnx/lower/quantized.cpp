@@ -127,16 +127,18 @@ Var quantized_gemm(const Call& node) {
   return node.optional(7) ? requantize(node, y, 7, node[0]) : y;
 }
 
-/// The input in `slot` less its zero point, which is two slots on.
+/// The input in `slot` less its zero point, which is two slots on. It is in float32, with weights
+/// that stay bytes until the model is lowered.
+Var centred_floats(const Call& node, size_t slot, int64_t axis) {
+  return dequantize(node[slot], node.builder().scalar(1), node.optional(slot + 2), axis);
+}
+
+/// The same in another type. Weights are not folded either, as mostly nothing reads this form.
 Var centred(const Call& node, size_t slot, int64_t axis, DType dtype) {
+  if (slot == 1 && node[slot].constant()) return cast(centred_floats(node, slot, axis), dtype);
   const Var x = cast(node[slot], dtype);
   const Var zero_point = spread(node.optional(slot + 2), x, axis);
   return zero_point ? x - cast(zero_point, dtype) : x;
-}
-
-/// The same in float32, with weights that stay bytes until the model is lowered.
-Var centred_floats(const Call& node, size_t slot, int64_t axis) {
-  return dequantize(node[slot], node.builder().scalar(1), node.optional(slot + 2), axis);
 }
 
 // These two promise exact int32 sums, which float32 cannot hold. But dynamic quantisation casts
