@@ -130,8 +130,8 @@ Tensor read_npy(const std::string& path) {
 }
 
 void write_npy(const std::string& path, const Tensor& tensor) {
-  const Tensor data =
-      tensor.dtype() == DType::kBFloat16 ? convert(tensor, DType::kFloat32) : tensor;
+  const bool numpy_lacks_type = tensor.dtype() == DType::kBFloat16 || is_narrow(tensor.dtype());
+  const Tensor data = numpy_lacks_type ? convert(tensor, DType::kFloat32) : tensor;
   std::string sizes;
   for (const int64_t size : data.shape()) sizes += skiff::format("{},", size);
   std::string header = skiff::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}",

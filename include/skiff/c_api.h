@@ -39,6 +39,17 @@ enum {
   SKIFF_UINT32 = 10,
   SKIFF_UINT64 = 11,
   SKIFF_BOOL = 12,  ///< a byte that is 0 or 1
+  // An element of these takes a byte, and lies in its lowest bits.
+  SKIFF_FLOAT8_E4M3FN = 13,
+  SKIFF_FLOAT8_E4M3FNUZ = 14,
+  SKIFF_FLOAT8_E5M2 = 15,
+  SKIFF_FLOAT8_E5M2FNUZ = 16,
+  SKIFF_FLOAT8_E8M0 = 17,
+  SKIFF_FLOAT4_E2M1 = 18,
+  SKIFF_INT4 = 19,
+  SKIFF_UINT4 = 20,
+  SKIFF_INT2 = 21,
+  SKIFF_UINT2 = 22,
 };
 
 typedef struct skiff_limits skiff_limits;

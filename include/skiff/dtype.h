@@ -25,14 +25,29 @@ enum class DType : uint8_t {
   kUInt32,
   kUInt64,
   kBool,
+  // The narrow types. An element takes a byte, and lies in its lowest bits.
+  kFloat8E4M3FN,
+  kFloat8E4M3FNUZ,
+  kFloat8E5M2,
+  kFloat8E5M2FNUZ,
+  kFloat8E8M0,
+  kFloat4E2M1,
+  kInt4,
+  kUInt4,
+  kInt2,
+  kUInt2,
 };
+inline constexpr DType kLastDType = DType::kUInt2;
 
 /// Bytes in one element.
 SKIFF_API size_t size_of(DType dtype);
 
-/// NumPy's name for the type, such as "float32".
+/// The name that NumPy or ml_dtypes has for the type, such as "float32".
 SKIFF_API std::string_view to_string(DType dtype);
 
+/// Models store, take and give these types, and compute in wider ones. So the next two functions
+/// are false for them.
+constexpr bool is_narrow(DType dtype) { return dtype > DType::kBool; }
 constexpr bool is_float(DType dtype) { return dtype <= DType::kFloat64; }
 constexpr bool is_signed_integer(DType dtype) {
   return dtype >= DType::kInt8 && dtype <= DType::kInt64;

@@ -14,6 +14,8 @@
 
 namespace skiff {
 
+struct CustomOperator;
+
 /// A model's input or output.
 struct TensorInfo {
   std::string name;
@@ -34,6 +36,11 @@ class SKIFF_API Model {
   static Model load(const std::string& path, const Limits& limits);
   static Model load(std::span<const std::byte> model, std::span<const std::byte> parameters,
                     const Limits& limits);
+  /// The same two with operators of the caller's own (custom_operator.h), which the model keeps.
+  static Model load(const std::string& path, const Limits& limits,
+                    const std::vector<CustomOperator>& operators);
+  static Model load(std::span<const std::byte> model, std::span<const std::byte> parameters,
+                    const Limits& limits, const std::vector<CustomOperator>& operators);
 
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;

@@ -6,6 +6,7 @@
 //   for (float score : outputs[0].tensor.values<float>()) ...
 #pragma once
 
+#include "skiff/custom_operator.h"
 #include "skiff/decoder.h"
 #include "skiff/error.h"
 #include "skiff/model.h"

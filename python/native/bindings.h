@@ -14,6 +14,7 @@
 #include "backend/cancellation.h"
 #include "base/error.h"
 #include "platform/process.h"
+#include "skiff/custom_operator.h"
 #include "skiff/predictor.h"
 
 namespace skiff::python {
@@ -45,14 +46,35 @@ class Signals {
   bool may_be_main_thread_ = true;
 };
 
+/// Carries the exception of a custom operator's function past the library, which knows only Error.
+class OperatorFailure {
+ public:
+  OperatorFailure();
+  OperatorFailure(const OperatorFailure&) = delete;
+  OperatorFailure& operator=(const OperatorFailure&) = delete;
+  ~OperatorFailure();
+
+  /// Inside a catch block: keeps the exception for the innermost call on this thread.
+  static void keep();
+  /// Call it with the GIL. It raises `error` from the exception that was kept, if any; or that
+  /// itself, if it is no Exception, as KeyboardInterrupt is not.
+  void raise_as_cause_of(const Error& error) const;
+
+ private:
+  OperatorFailure* outer_;
+  std::exception_ptr raised_;
+};
+
 template <class Work>
 auto without_gil(const Work& work) {
   Signals signals;
+  OperatorFailure failure;
   try {
     const nb::gil_scoped_release released;
     return work();
-  } catch (const Error&) {
+  } catch (const Error& error) {
     signals.raise_if_interrupted();
+    failure.raise_as_cause_of(error);
     throw;
   }
 }
@@ -62,6 +84,11 @@ nb::object to_numpy(const Tensor& tensor);
 
 /// Copies a list of (name, dtype's name, contiguous array).
 NamedTensors copy_inputs(const nb::list& items);
+
+DType dtype_named(std::string_view name);
+
+/// From a list of (name, shape function, kernel), as python/skiff/_custom.py makes them.
+std::vector<CustomOperator> custom_operators(const nb::list& items);
 
 /// Makes the Python threads that share an object take turns.
 class Turns {

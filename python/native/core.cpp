@@ -36,13 +36,6 @@ class Buffer {
   Py_buffer view_{};
 };
 
-DType dtype_named(std::string_view name) {
-  for (int code = 0; code <= static_cast<int>(DType::kBool); ++code) {
-    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
-  }
-  fail("there is no element type '{}'", name);
-}
-
 /// Views of a list of (name, dtype's name, contiguous array).
 struct Inputs {
   explicit Inputs(const nb::list& items) {
@@ -120,20 +113,23 @@ void bind_model(nb::module_& module) {
       .def("format", &Model::format)
       .def("path", [](const Model& model) { return to_python(model.path()); })
       .def("metadata", [](const Model& model) { return text_dict(model.metadata()); });
-  module.def("load_path", [](const nb::str& path, const Limits& limits) {
+  module.def("load_path", [](const nb::str& path, const Limits& limits, const nb::list& operators) {
     const std::string text = from_python(path);
-    return without_gil([&] { return Model::load(text, limits); });
+    const std::vector<CustomOperator> own = custom_operators(operators);
+    return without_gil([&] { return Model::load(text, limits, own); });
   });
   module.def("load_files", [](const nb::str& graph, const nb::str& parameters) {
     const std::string graph_path = from_python(graph);
     const std::string parameter_path = from_python(parameters);
     return without_gil([&] { return load_model_files(graph_path, parameter_path); });
   });
-  module.def("load_bytes", [](nb::handle model, nb::handle parameters, const Limits& limits) {
+  module.def("load_bytes", [](nb::handle model, nb::handle parameters, const Limits& limits,
+                              const nb::list& operators) {
     const Buffer model_buffer(model);
     const Buffer parameter_buffer(parameters);
+    const std::vector<CustomOperator> own = custom_operators(operators);
     return without_gil(
-        [&] { return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits); });
+        [&] { return Model::load(model_buffer.bytes(), parameter_buffer.bytes(), limits, own); });
   });
 }
 
@@ -186,6 +182,13 @@ void bind_predictor(nb::module_& module) {
 }
 
 }  // namespace
+
+DType dtype_named(std::string_view name) {
+  for (int code = 0; code <= static_cast<int>(kLastDType); ++code) {
+    if (to_string(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  fail("there is no element type '{}'", name);
+}
 
 NamedTensors copy_inputs(const nb::list& items) {
   const Inputs inputs(items);

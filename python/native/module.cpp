@@ -31,15 +31,15 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  Code code = Code::UInt;  // bfloat16 too: NumPy itself has no such type
+  Code code = Code::UInt;  // also for the types that NumPy itself lacks
   if (is_float(dtype) && dtype != DType::kBFloat16) code = Code::Float;
   if (is_signed_integer(dtype)) code = Code::Int;
   if (dtype == DType::kBool) code = Code::Bool;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
-nb::object as_bfloat16(const nb::object& array) {
-  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
+nb::object as_ml_dtype(const nb::object& array, DType dtype) {
+  return array.attr("view")(nb::module_::import_("ml_dtypes").attr(to_python(to_string(dtype))));
 }
 
 /// Unlike numpy.from_dlpack, this takes bfloat16 too.
@@ -52,7 +52,7 @@ nb::object view_dlpack(const nb::ndarray<nb::ro, nb::device::cpu>& tensor) {
   const nb::object array = nb::cast(nb::ndarray<nb::numpy, nb::ro>(
       tensor.data() != nullptr ? tensor.data() : kept, sizes.size(), sizes.data(), owner,
       tensor.stride_ptr(), bfloat16 ? to_dlpack(DType::kBFloat16) : tensor.dtype()));
-  return bfloat16 ? as_bfloat16(array) : array;
+  return bfloat16 ? as_ml_dtype(array, DType::kBFloat16) : array;
 }
 
 }  // namespace
@@ -98,7 +98,8 @@ nb::object to_numpy(const Tensor& tensor) {
   void* data = kept->data() != nullptr ? kept->data() : kept;
   nb::object array = nb::cast(nb::ndarray<nb::numpy>(data, tensor.shape().rank(), sizes.data(),
                                                      owner, nullptr, to_dlpack(tensor.dtype())));
-  return tensor.dtype() == DType::kBFloat16 ? as_bfloat16(array) : array;
+  const bool numpy_lacks_type = tensor.dtype() == DType::kBFloat16 || is_narrow(tensor.dtype());
+  return numpy_lacks_type ? as_ml_dtype(array, tensor.dtype()) : array;
 }
 
 }  // namespace skiff::python

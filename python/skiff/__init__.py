@@ -5,6 +5,7 @@ outputs = predictor.run({"image": image})
 """
 
 from skiff import _native, text, vision
+from skiff._custom import CustomOperator, TensorType
 from skiff._decoder import Decoder
 from skiff._errors import Error, Unsupported
 from skiff._model import Limits, Model, load
@@ -32,6 +33,7 @@ from skiff._report import (
 __version__: str = _native.version
 
 __all__ = [
+    "CustomOperator",
     "Decoder",
     "DeviceInfo",
     "Error",
@@ -48,6 +50,7 @@ __all__ = [
     "RoundedLayer",
     "StepProfile",
     "TensorInfo",
+    "TensorType",
     "Unsupported",
     "devices",
     "load",

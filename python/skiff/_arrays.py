@@ -18,12 +18,19 @@ class SupportsDLPack(Protocol):
 Array: TypeAlias = ArrayLike | SupportsDLPack
 
 
+# The types that NumPy itself lacks.
+_ML_DTYPES = {
+    *("bfloat16", "float4_e2m1fn", "int2", "int4", "uint2", "uint4"),
+    *("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"),
+}
+
+
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
+    if name in _ML_DTYPES:
         import ml_dtypes  # Few models need it, so it stays out of `import skiff`.
 
-        bfloat16: type[np.generic] = ml_dtypes.bfloat16
-        return np.dtype(bfloat16)
+        scalar: type[np.generic] = getattr(ml_dtypes, name)
+        return np.dtype(scalar)
     return np.dtype(name)
 
 
@@ -31,26 +38,26 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 def _skiff_dtype(dtype: np.dtype[Any]) -> str | None:
     """Cached, because NumPy takes microseconds to spell a name."""
     is_real = dtype.kind in "biuf" and dtype.itemsize <= 8 and not dtype.name.startswith("float8")
-    return dtype.name if is_real or dtype.name == "bfloat16" else None
+    return dtype.name if is_real or dtype.name in _ML_DTYPES else None
 
 
-def _as_numpy(name: str, value: Array) -> NDArray[Any]:
+def _as_numpy(name: str, value: Array, role: str) -> NDArray[Any]:
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
         try:
             return _native.view_dlpack(value)
         except TypeError:
             if not hasattr(value, "__array__"):
-                message = f"input '{name}' gives no DLPack tensor of numbers in the host's memory"
+                message = f"{role} '{name}' gives no DLPack tensor of numbers in the host's memory"
                 raise Error(message) from None
     return np.asarray(value)
 
 
-def native_input(name: str, value: Array) -> "_native.Input":
+def native_input(name: str, value: Array, role: str = "input") -> "_native.Input":
     """Copies only an array that is strided, misaligned or byte-swapped."""
-    array = _as_numpy(name, value)
+    array = _as_numpy(name, value, role)
     dtype = _skiff_dtype(array.dtype)
     if dtype is None:
-        raise Error(f"input '{name}' holds {array.dtype}, which is not a type that models take")
+        raise Error(f"{role} '{name}' holds {array.dtype}, which is not a type that models take")
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     return name, dtype, array

@@ -2,9 +2,11 @@
 
 import dataclasses
 import os
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from skiff import _hub, _native
+from skiff._custom import CustomOperator, native_operators
 from skiff._errors import Error
 from skiff._paths import path_text
 from skiff._report import TensorInfo, tensor_infos
@@ -46,18 +48,25 @@ def _native_limits(limits: Limits | None) -> _native.Limits:
 class Model:
     """A network from `skiff.load`. It is immutable, and its predictors share its weights.
 
-    A pickle holds it packed, so it needs no file at the other end.
+    A pickle holds it packed, so it needs no file at the other end. It names the functions of
+    custom operators, which must be importable there.
     """
 
-    def __init__(self, native: _native.Model, limits: Limits | None = None) -> None:
+    def __init__(
+        self,
+        native: _native.Model,
+        limits: Limits | None = None,
+        operators: tuple[CustomOperator, ...] = (),
+    ) -> None:
         if not isinstance(native, _native.Model):
             raise TypeError("open a model with skiff.load")
         self._native = native
         self._limits = limits
+        self._operators = operators
 
     def __reduce__(self) -> tuple[Any, ...]:
         packed = _native.pack(self._native, None, "", "", {}, {})
-        return load, (packed, None, self._limits)
+        return load, (packed, None, self._limits, self._operators)
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
@@ -89,7 +98,12 @@ class Model:
         return f"<skiff.Model {self.format} from {self.path or 'memory'}>"
 
 
-def load(source: Source, parameters: Bytes | None = None, limits: Limits | None = None) -> Model:
+def load(
+    source: Source,
+    parameters: Bytes | None = None,
+    limits: Limits | None = None,
+    operators: Iterable[CustomOperator] = (),
+) -> Model:
     """Opens an ONNX, Paddle, Paddle-Lite or packed model. Its content decides the format.
 
     Args:
@@ -97,21 +111,24 @@ def load(source: Source, parameters: Bytes | None = None, limits: Limits | None 
             `hf://owner/name[@revision][/path]` on the Hugging Face hub, or the model's bytes.
         parameters: With a Paddle model's bytes, those of its weights file.
         limits: Other limits than the defaults. They hold for the model's predictors too.
+        operators: Those that the model needs and Skiff lacks. A packed model needs them again.
 
     Raises:
         Unsupported: The model has operators that Skiff lacks; the message lists them all.
         Error: The model is missing or damaged.
     """
     within = _native_limits(limits)
+    operators = tuple(operators)
+    own = native_operators(operators)
     if isinstance(source, Bytes):
         weights = b"" if parameters is None else parameters
-        return Model(_native.load_bytes(source, weights, within), limits)
+        return Model(_native.load_bytes(source, weights, within, own), limits, operators)
     if parameters is not None:
         raise Error("`parameters` goes with a model's bytes; a path finds its own weights")
     path = path_text(source)
     if path.startswith(_hub.SCHEME):
         path = _hub.fetch(path)
-    return Model(_native.load_path(path, within), limits)
+    return Model(_native.load_path(path, within, own), limits, operators)
 
 
 def as_model(model: Model | Source) -> Model:

@@ -24,7 +24,18 @@ constexpr auto kDTypes = std::to_array<DTypeRow>({
     {"uint32", 4},
     {"uint64", 8},
     {"bool", 1},
+    {"float8_e4m3fn", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e5m2", 1},
+    {"float8_e5m2fnuz", 1},
+    {"float8_e8m0fnu", 1},
+    {"float4_e2m1fn", 1},
+    {"int4", 1},
+    {"uint4", 1},
+    {"int2", 1},
+    {"uint2", 1},
 });
+static_assert(kDTypes.size() == static_cast<size_t>(kLastDType) + 1);
 
 }  // namespace
 

@@ -15,7 +15,7 @@ enum class Half : uint16_t {};
 enum class BFloat16 : uint16_t {};
 enum class Flag : uint8_t {};
 
-/// Calls visit(T{}) with the type that holds one element of `dtype`.
+/// Calls visit(T{}) with the type that holds one element of `dtype`. A narrow one is a bare byte.
 template <class Visitor>
 void with_type(DType dtype, const Visitor& visit) {
   switch (dtype) {
@@ -27,11 +27,11 @@ void with_type(DType dtype, const Visitor& visit) {
     case DType::kInt16: return visit(int16_t{});
     case DType::kInt32: return visit(int32_t{});
     case DType::kInt64: return visit(int64_t{});
-    case DType::kUInt8: return visit(uint8_t{});
     case DType::kUInt16: return visit(uint16_t{});
     case DType::kUInt32: return visit(uint32_t{});
     case DType::kUInt64: return visit(uint64_t{});
     case DType::kBool: return visit(Flag{});
+    default: return visit(uint8_t{});
   }
 }
 

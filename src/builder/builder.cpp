@@ -113,7 +113,9 @@ Var Builder::integers(std::initializer_list<int64_t> values) {
 
 std::optional<Vars> Builder::fold(const Node& node, std::span<const Type> types) {
   const Graph& graph = scopes_.back().graph;
-  if (node.is<op::If>() || node.is<op::Loop>() || node.is<op::Random>()) return std::nullopt;
+  if (node.is<op::If>() || node.is<op::Loop>() || node.is<op::Random>() || node.is<op::Custom>()) {
+    return std::nullopt;
+  }
   if (node.is<op::ShapeOf>() && graph.type(node.inputs[0]).is_fixed()) {
     const Shape shape = graph.shape(node.inputs[0]);
     return Vars{integers(std::span(shape.begin(), shape.end()))};
@@ -208,7 +210,7 @@ Vars Builder::branch(Var condition, const std::function<Vars()>& then_branch,
 }
 
 Vars Builder::loop(Var max_trips, Var condition, const Vars& carried,
-                   const std::function<Vars(const Vars&)>& body) {
+                   const std::function<Vars(const Vars&)>& body, size_t joined) {
   std::vector<Type> types{{DType::kInt64, {}}, {DType::kBool, {}}};
   for (const Var var : carried) types.push_back(with_free_sizes(var.type()));
   const auto build = [&] {
@@ -230,7 +232,8 @@ Vars Builder::loop(Var max_trips, Var condition, const Vars& carried,
     Vars operands{max_trips, condition};
     operands.insert(operands.end(), carried.begin(), carried.end());
     operands.insert(operands.end(), captured.begin(), captured.end());
-    return add_multi(op::Loop{std::make_shared<Graph>(std::move(graph)), carried.size()}, operands);
+    return add_multi(op::Loop{std::make_shared<Graph>(std::move(graph)), carried.size(), joined},
+                     operands);
   }
 }
 
@@ -247,10 +250,11 @@ Vars Builder::replay_node(const Node& node, const Vars& operands, const Rewrite&
   if (const auto* repeat = node.as<op::Loop>()) {
     const size_t first_read = 2 + repeat->carried;
     const Vars read = slice_of(operands, first_read, operands.size());
-    return loop(operands[0], operands[1], slice_of(operands, 2, first_read), [&](Vars arguments) {
+    const auto body = [&](Vars arguments) {
       arguments.insert(arguments.end(), read.begin(), read.end());
       return replay(*repeat->body, arguments, rewrite);
-    });
+    };
+    return loop(operands[0], operands[1], slice_of(operands, 2, first_read), body, repeat->joined);
   }
   return add_multi(node.op, operands);
 }

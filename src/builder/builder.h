@@ -86,9 +86,9 @@ class Builder {
 
   /// `body` gets (trip, condition, carried...) and returns (condition, carried..., scanned...).
   /// It sees the carried values with their ranks but with free sizes, and is built a second time,
-  /// without the rank, if it changes one. Returns (carried..., scanned...).
+  /// without the rank, if it changes one. Returns (carried..., scanned...). `joined` is op::Loop's.
   Vars loop(Var max_trips, Var condition, const Vars& carried,
-            const std::function<Vars(const Vars&)>& body);
+            const std::function<Vars(const Vars&)>& body, size_t joined = 0);
 
   /// Adds the nodes of `graph` on these inputs, and returns its outputs. `rewrite` may replace a
   /// node: it gets the new operands, and returns the results, or nothing to keep the node.

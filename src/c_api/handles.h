@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "skiff/c_api.h"
+#include "skiff/c_custom_operator.h"
 #include "skiff/skiff.h"
 
 struct skiff_limits : skiff::Limits {};
 struct skiff_model : skiff::Model {};
+struct skiff_operators : std::vector<skiff::CustomOperator> {};
 struct skiff_options : skiff::Options {};
 
 struct skiff_tensor {
@@ -45,6 +46,14 @@ T* given(T* pointer, const char* name) {
   if (pointer == nullptr) reject("{} is NULL", name);
   return pointer;
 }
+
+/// These two throw InvalidArgument. A size may be as small as `least`.
+DType to_dtype(skiff_dtype code);
+Shape to_shape(const int64_t* sizes, int32_t rank, int64_t least = 0);
+
+/// Calls `release`, if it is not null, when the last copy goes; or at once, if it cannot be made,
+/// and is then null.
+std::shared_ptr<const void> release_later(skiff_release* release, void* context) noexcept;
 
 /// Inside a catch block: keeps the message for skiff_last_error, and returns the status.
 inline skiff_status note_failure() noexcept {

@@ -10,6 +10,10 @@ Limits or_default(const skiff_limits* limits) {
   return limits != nullptr ? *limits : skiff_limits();
 }
 
+std::vector<CustomOperator> or_none(const skiff_operators* operators) {
+  return operators != nullptr ? *operators : skiff_operators();
+}
+
 std::span<const std::byte> bytes_at(const void* data, size_t bytes, const char* name) {
   if (bytes == 0) return {};
   return {static_cast<const std::byte*>(given(data, name)), bytes};
@@ -23,14 +27,33 @@ void describe(const std::vector<TensorInfo>& tensors, size_t index, skiff_tensor
 }
 
 }  // namespace
+
+std::shared_ptr<const void> release_later(skiff_release* release, void* context) noexcept {
+  static constexpr char kNotNull = 0;
+  std::shared_ptr<const void> owner;
+  attempt([&] {
+    owner.reset(&kNotNull, [=](const void*) {
+      if (release != nullptr) release(context);
+    });
+  });
+  return owner;
+}
+
 }  // namespace skiff::c_api
 
 using namespace skiff;
 using namespace skiff::c_api;
 
 skiff_status skiff_model_load(const char* path, const skiff_limits* limits, skiff_model** model) {
-  return create(
-      model, [&] { return new skiff_model{Model::load(given(path, "path"), or_default(limits))}; });
+  return skiff_model_load_with(path, limits, nullptr, model);
+}
+
+skiff_status skiff_model_load_with(const char* path, const skiff_limits* limits,
+                                   const skiff_operators* operators, skiff_model** model) {
+  return create(model, [&] {
+    return new skiff_model{
+        Model::load(given(path, "path"), or_default(limits), or_none(operators))};
+  });
 }
 
 skiff_status skiff_model_load_files(const char* graph, const char* parameters,
@@ -44,27 +67,35 @@ skiff_status skiff_model_load_files(const char* graph, const char* parameters,
 skiff_status skiff_model_load_memory(const void* data, size_t bytes, const void* parameters,
                                      size_t parameter_bytes, const skiff_limits* limits,
                                      skiff_model** model) {
+  return skiff_model_load_memory_with(data, bytes, parameters, parameter_bytes, limits, nullptr,
+                                      model);
+}
+
+skiff_status skiff_model_load_memory_with(const void* data, size_t bytes, const void* parameters,
+                                          size_t parameter_bytes, const skiff_limits* limits,
+                                          const skiff_operators* operators, skiff_model** model) {
   return create(model, [&] {
     return new skiff_model{Model::load(bytes_at(data, bytes, "data"),
                                        bytes_at(parameters, parameter_bytes, "parameters"),
-                                       or_default(limits))};
+                                       or_default(limits), or_none(operators))};
   });
 }
 
 skiff_status skiff_model_load_in_place(const void* data, size_t bytes, skiff_release* release,
                                        void* context, const skiff_limits* limits,
                                        skiff_model** model) {
+  return skiff_model_load_in_place_with(data, bytes, release, context, limits, nullptr, model);
+}
+
+skiff_status skiff_model_load_in_place_with(const void* data, size_t bytes, skiff_release* release,
+                                            void* context, const skiff_limits* limits,
+                                            const skiff_operators* operators, skiff_model** model) {
   // Made first, so that every failure gives the memory back.
-  std::shared_ptr<const void> loan;
-  const skiff_status lent = attempt([&] {
-    loan.reset(data, [=](const void*) {
-      if (release != nullptr) release(context);
-    });
-  });
+  const std::shared_ptr<const void> loan = release_later(release, context);
   return create(model, [&] {
-    require(lent == SKIFF_OK, "out of memory");
-    return new skiff_model{
-        load_model_in_place(bytes_at(data, bytes, "data"), loan, or_default(limits))};
+    require(loan != nullptr, "out of memory");
+    return new skiff_model{load_model_in_place(bytes_at(data, bytes, "data"), loan,
+                                               or_default(limits), or_none(operators))};
   });
 }
 

@@ -2,29 +2,28 @@
 #include "c_api/handles.h"
 
 namespace skiff::c_api {
-namespace {
 
 // The codes are part of the ABI, so DType may grow only at its end.
 static_assert(DType{SKIFF_BFLOAT16} == DType::kBFloat16 && DType{SKIFF_INT8} == DType::kInt8 &&
-              DType{SKIFF_UINT8} == DType::kUInt8 && DType{SKIFF_BOOL} == DType::kBool);
+              DType{SKIFF_UINT8} == DType::kUInt8 && DType{SKIFF_BOOL} == DType::kBool &&
+              DType{SKIFF_FLOAT4_E2M1} == DType::kFloat4E2M1 && DType{SKIFF_UINT2} == kLastDType);
 
 DType to_dtype(skiff_dtype code) {
-  if (code < SKIFF_FLOAT32 || code > SKIFF_BOOL) reject("{} is not an element type", "dtype");
+  if (code < SKIFF_FLOAT32 || code > SKIFF_UINT2) reject("{} is not an element type", "dtype");
   return static_cast<DType>(code);
 }
 
-Shape to_shape(const int64_t* sizes, int32_t rank) {
+Shape to_shape(const int64_t* sizes, int32_t rank, int64_t least) {
   if (rank < 0) reject("{} is negative", "rank");
   if (rank == 0) return {};
   const std::span all(given(sizes, "shape"), static_cast<size_t>(rank));
   const Shape shape(all);
   for (const int64_t size : shape) {
-    if (size < 0) reject("{} has a negative size", "shape");
+    if (size < least) reject("{} has a negative size", "shape");
   }
   return shape;
 }
 
-}  // namespace
 }  // namespace skiff::c_api
 
 using namespace skiff;

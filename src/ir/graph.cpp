@@ -2,6 +2,7 @@
 
 #include "base/builtins.h"
 #include "base/error.h"
+#include "ir/custom.h"
 
 namespace skiff {
 namespace {
@@ -22,8 +23,9 @@ namespace {
 }  // namespace
 
 std::string describe(const Node& node) {
-  const auto* composite = node.as<op::Composite>();
-  const std::string_view op = composite != nullptr ? composite->name : info(node.op).name;
+  std::string_view op = info(node.op).name;
+  if (const auto* composite = node.as<op::Composite>()) op = composite->name;
+  if (const auto* custom = node.as<op::Custom>()) op = custom->node->definition->name;
   return node.name.empty() ? std::string(op) : skiff::format("{} '{}'", op, node.name);
 }
 

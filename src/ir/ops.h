@@ -21,6 +21,7 @@
 
 namespace skiff {
 
+struct CustomNode;
 struct Graph;
 struct Node;
 
@@ -403,6 +404,17 @@ struct Random {
   int64_t seed = -1;  ///< the model's own, if it is not negative; see Options::seed
 };
 
+/// x -> the same bytes as another type of the same size. Neither is bool or a 16-bit float. Past
+/// the importer, only this operator meets the narrow types, at the model's inputs and outputs.
+struct BitCast {
+  DType dtype = DType::kFloat32;
+};
+
+/// Any operands, of which any may be absent: an operator of the application's (ir/custom.h).
+struct Custom {
+  std::shared_ptr<const CustomNode> node;
+};
+
 /// condition, then the inputs of both branches.
 struct If {
   std::shared_ptr<const Graph> then_branch;
@@ -416,6 +428,9 @@ struct If {
 struct Loop {
   std::shared_ptr<const Graph> body;
   size_t carried = 0;
+  /// So many of the last scanned values are joined along their own first axis instead, whose size
+  /// may differ from trip to trip.
+  size_t joined = 0;
 };
 
 /// Several nodes that a back end computes as one, such as attention. Its operands are those of its
@@ -437,7 +452,7 @@ using Op =
                  op::Expand, op::Gather, op::Scatter, op::ShapeOf, op::Range, op::TopK, op::NonZero,
                  op::Nms, op::RoiAlign, op::Rnn, op::If, op::Loop, op::QuantizedBinary,
                  op::LookupTable, op::Composite, op::Attention, op::UpdateCache, op::Random,
-                 op::PackedMatMul, op::PackedGather, op::DequantizeBlocks>;
+                 op::PackedMatMul, op::PackedGather, op::DequantizeBlocks, op::BitCast, op::Custom>;
 
 /// The position of an operator in Op, which kernel tables use as their key.
 template <class T>
@@ -506,6 +521,8 @@ inline constexpr auto kOps = [] {
       {"PackedMatMul", kCompute, 2, 3, 0},
       {"PackedGather", kCompute, 2, 2, 0},
       {"DequantizeBlocks", kCompute, 2, 3, 0},
+      {"BitCast", kCompute, 1, 1, 0},
+      {"Custom", kDynamic, 0, 1, 0},
   });
 }();
 static_assert(kOps.size() == std::variant_size_v<Op>);

@@ -16,6 +16,13 @@ constexpr bool may_meet_operator() {
          has_component("paddle") || has_component("nb");
 }
 
+/// Nothing computes in a narrow type.
+void check_wide_enough(const Node& node, DType dtype) {
+  if (!is_narrow(dtype) || info(node.op).kind == OpInfo::kMovement) return;
+  if (node.is<op::BitCast>() || node.is<op::If>() || node.is<op::Loop>()) return;
+  unsupported("it cannot compute in {}: cast that to a wider type", dtype);
+}
+
 }  // namespace
 
 std::vector<Type> infer_types(const Graph& graph, const Node& node) {
@@ -25,13 +32,19 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
   for (size_t slot = 0; slot < row.required; ++slot) {
     require(node.has(slot), "operand {} is missing", slot + 1);
   }
+  for (const ValueId id : node.inputs) {
+    if (id != kNone) check_wide_enough(node, graph.dtype(id));
+  }
   const rules::Operands in{graph, node};
   std::vector<Type> types;
   const auto infer = [&]<class T>(const T& op) {
     if constexpr (may_meet_operator<T>()) types = rules::infer(op, in);
   };
   std::visit(infer, node.op);
-  for (const Type& type : types) check_size(type);
+  for (const Type& type : types) {
+    check_size(type);
+    check_wide_enough(node, type.dtype);
+  }
   return types;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/convert.h"
 #include "base/error.h"
+#include "ir/custom.h"
 
 namespace skiff {
 namespace {
@@ -122,7 +123,10 @@ std::string attributes(const op::If& branch) {
   return indented(to_string(*branch.then_branch)) + " else" +
          indented(to_string(*branch.else_branch));
 }
-std::string attributes(const op::Loop& loop) { return indented(to_string(*loop.body)); }
+std::string attributes(const op::Loop& loop) {
+  return flag(loop.joined > 0, format("joined={}", loop.joined)) + indented(to_string(*loop.body));
+}
+std::string attributes(const op::Custom& custom) { return " " + custom.node->definition->name; }
 
 std::string attributes(const QuantizedBounds& bounds) {
   return flag(bounds.zero != 0, format("zero={}", int{bounds.zero})) +

@@ -31,6 +31,10 @@ constexpr bool has_reference_kernel() {
   unsupported("a Loop needs the runtime");
 }
 
+[[maybe_unused]] Tensor compute(const op::Custom& /*custom*/, const Call& /*call*/) {
+  unsupported("a custom operator needs the runtime");
+}
+
 [[maybe_unused]] Tensor compute(const op::Composite& /*composite*/, const Call& /*call*/) {
   unsupported("a Composite needs its graph");
 }

@@ -11,9 +11,9 @@
 
 namespace skiff::reference {
 
-/// Computes any operator but If and Loop, which belong to the runtime. `inputs` has an entry for
-/// each slot, false where the operand is absent. The shape rule checks the operands first.
-/// A result may share its elements with an input.
+/// Computes any operator but If, Loop and Custom, which belong to the runtime. `inputs` has an
+/// entry for each slot, false where the operand is absent. The shape rule checks the operands
+/// first. A result may share its elements with an input.
 std::vector<Tensor> evaluate(const Op& op, std::span<const Tensor> inputs);
 
 /// What that would give, by the shape rule alone.

@@ -64,6 +64,7 @@ Tensor compute(const op::Slice& slice, const Call& call);
 Tensor compute(const op::Concat& concat, const Call& call);
 Tensor compute(const op::Pad& pad, const Call& call);
 Tensor compute(const op::Expand& expand, const Call& call);
+Tensor compute(const op::BitCast& cast, const Call& call);
 
 // indexing.cpp
 Tensor compute(const op::Gather& gather, const Call& call);

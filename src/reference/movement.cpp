@@ -92,6 +92,11 @@ Tensor compute(const op::Pad& pad, const Call& call) {
   return y;
 }
 
+Tensor compute(const op::BitCast& cast, const Call& call) {
+  const Tensor& x = call.input(0);
+  return Tensor::view(cast.dtype, x.shape(), x.data()).clone();
+}
+
 Tensor compute(const op::Expand& /*expand*/, const Call& call) {
   return expanded(call.input(0), call.output().shape);
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "ir/custom.h"
 #include "reference/evaluate.h"
 #include "runtime/eager.h"
 #include "runtime/reporter.h"
@@ -81,6 +82,12 @@ Tensor stacked(std::vector<Tensor> trips, const Type& type) {
     trip = trip.reshaped(shape);
   }
   return reference::evaluate(op::Concat{0}, trips)[0];
+}
+
+/// The same for values that are joined along their first axis.
+Tensor joined_trips(const std::vector<Tensor>& trips, const Type& type) {
+  if (!trips.empty()) return reference::evaluate(op::Concat{0}, trips)[0];
+  return stacked({}, {type.dtype, type.ranked ? type.shape.slice(1, type.shape.rank()) : Shape()});
 }
 
 }  // namespace
@@ -221,9 +228,15 @@ std::vector<Tensor> Executor::run_on_host(const Node& node, std::span<Tensor> op
   }
   if (const auto* random = node.as<op::Random>()) operands[1] = next_key(*random, execution_);
   const double start = trace.profile != nullptr ? now_seconds() : 0;
-  const std::optional<EagerKernel> eager = run_eagerly(node, operands, destination, execution_);
-  std::vector<Tensor> results =
-      eager ? std::vector{destination} : reference::evaluate(node.op, operands);
+  std::optional<EagerKernel> eager;
+  std::vector<Tensor> results;
+  if (const auto* custom = node.as<op::Custom>()) {
+    eager = EagerKernel{"custom", "cpu"};
+    results = custom->node->run(operands);
+  } else {
+    eager = run_eagerly(node, operands, destination, execution_);
+    results = eager ? std::vector{destination} : reference::evaluate(node.op, operands);
+  }
   if (trace.profile != nullptr) {
     trace.profile->push_back({node.name, eager ? eager->kernel : std::string(info(node.op).name),
                               eager ? eager->device : "reference", "fp32", start,
@@ -260,7 +273,8 @@ std::vector<Tensor> Executor::loop(const op::Loop& loop, std::vector<Tensor> ope
                               operands.begin() + 2 + static_cast<ptrdiff_t>(loop.carried));
   for (std::vector<Tensor>& values : scanned) {
     const Type& type = loop.body->type(loop.body->outputs[1 + results.size()]);
-    results.push_back(stacked(std::move(values), type));
+    const bool is_joined = results.size() + loop.joined >= loop.carried + scanned.size();
+    results.push_back(is_joined ? joined_trips(values, type) : stacked(std::move(values), type));
   }
   return results;
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "formats/open.h"
+#include "ir/custom.h"
 #include "ir/nested.h"
 #include "passes/decoder/eager.h"
 #include "passes/optimize.h"
@@ -49,9 +50,16 @@ Network optimized(Network network, Progress progress) {
   return network;
 }
 
-Model opened(Network network) {
-  const Progress progress = network.format == "skiff" ? Progress::kOptimized : Progress::kImported;
-  return make_model(std::move(network), progress);
+Model opened(const Limits& limits, std::span<const CustomOperator> operators,
+             const std::function<Network()>& open) {
+  const LimitScope scope(limits);
+  return guarded([&] {
+    const CustomOperatorScope offer(operators);
+    Network network = open();
+    const Progress progress =
+        network.format == "skiff" ? Progress::kOptimized : Progress::kImported;
+    return make_model(std::move(network), progress);
+  });
 }
 
 }  // namespace
@@ -97,9 +105,11 @@ Model make_model(Network network, Progress progress) {
 
 Model Model::load(const std::string& path) { return load(path, Limits()); }
 
-Model Model::load(const std::string& path, const Limits& limits) {
-  const LimitScope scope(limits);
-  return guarded([&] { return opened(open_model(path)); });
+Model Model::load(const std::string& path, const Limits& limits) { return load(path, limits, {}); }
+
+Model Model::load(const std::string& path, const Limits& limits,
+                  const std::vector<CustomOperator>& operators) {
+  return opened(limits, operators, [&] { return open_model(path); });
 }
 
 Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters) {
@@ -108,14 +118,18 @@ Model Model::load(std::span<const std::byte> model, std::span<const std::byte> p
 
 Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters,
                   const Limits& limits) {
-  const LimitScope scope(limits);
-  return guarded([&] { return opened(open_model(model, parameters)); });
+  return load(model, parameters, limits, {});
+}
+
+Model Model::load(std::span<const std::byte> model, std::span<const std::byte> parameters,
+                  const Limits& limits, const std::vector<CustomOperator>& operators) {
+  return opened(limits, operators, [&] { return open_model(model, parameters); });
 }
 
 Model load_model_in_place(std::span<const std::byte> model,
-                          const std::shared_ptr<const void>& owner, const Limits& limits) {
-  const LimitScope scope(limits);
-  return guarded([&] { return opened(open_model_in_place(model, owner)); });
+                          const std::shared_ptr<const void>& owner, const Limits& limits,
+                          const std::vector<CustomOperator>& operators) {
+  return opened(limits, operators, [&] { return open_model_in_place(model, owner); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return state_->network.inputs; }

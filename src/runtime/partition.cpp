@@ -21,11 +21,17 @@ bool has_only_constants(const Graph& graph, const Node& node) {
                      [&](ValueId id) { return id == kNone || graph.is_constant(id); });
 }
 
+bool has_narrow_type(const Graph& graph, const Node& node) {
+  const auto is_so = [&](ValueId id) { return id != kNone && is_narrow(graph.dtype(id)); };
+  return std::any_of(node.inputs.begin(), node.inputs.end(), is_so) || is_so(node.output());
+}
+
 /// The first device from `first` on that takes the node, and its time there.
 std::pair<DeviceChoice, double> place(const Graph& graph, const Node& node,
                                       std::span<const Device> devices, size_t first) {
   if (has_only_constants(graph, node))
     return {{devices.size() - 1, "a constant too large to keep"}, 0};
+  if (has_narrow_type(graph, node)) return {{devices.size() - 1, "it has a narrow type"}, 0};
   for (DeviceChoice placement{first};; ++placement.device) {
     Support support = devices[placement.device].backend->supports(graph, node);
     if (support) return {std::move(placement), support.seconds};

@@ -66,7 +66,7 @@ void Reporter::add_dynamic(const Node& node, std::span<const Tensor> operands,
   NodeReport& entry = report_.nodes.emplace_back(
       NodeReport{.name = node.name,
                  .op = std::string(info(node.op).name),
-                 .device = node.is<op::Attention>() ? "cpu" : "reference",
+                 .device = node.is<op::Attention>() || node.is<op::Custom>() ? "cpu" : "reference",
                  .reason = why_on_host(node),
                  .precision = "fp32"});
   for (const auto& tensors : {operands, results}) {

@@ -103,6 +103,7 @@ void note_lifetimes(StagedGraph& staged) {
 const char* why_on_host(const Node& node) {
   if (node.is<op::If>() || node.is<op::Loop>()) return "the host steers control flow";
   if (node.is<op::Random>()) return "the host draws random numbers";
+  if (node.is<op::Custom>()) return "a custom operator runs on the host";
   return node.eager ? "its size follows the context" : "its size depends on the data";
 }
 

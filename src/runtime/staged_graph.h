@@ -1,9 +1,9 @@
 // Cuts a graph where sizes depend on data. This is done once for a model, for any input shapes.
 //
 // A *static* stage can be planned from its inputs' shapes, and from the values of those few inputs
-// that shape operands depend on. A *dynamic* stage is one Nms, NonZero, Random, If or Loop. Most
-// models are one static stage. A detector is static, then Nms, then static again, planned for each
-// box count. A node that is marked eager is a dynamic stage too.
+// that shape operands depend on. A *dynamic* stage is one Nms, NonZero, Random, Custom, If or Loop.
+// Most models are one static stage. A detector is static, then Nms, then static again, planned for
+// each box count. A node that is marked eager is a dynamic stage too.
 #pragma once
 
 #include <vector>

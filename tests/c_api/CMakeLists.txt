@@ -9,6 +9,7 @@ function(skiff_c_test name)
 endfunction()
 
 skiff_c_test(c_api_test skiff::skiff Threads::Threads)
+skiff_c_test(custom_operator_test skiff::skiff)
 if(SKIFF_BUILD_CODECS)
   skiff_c_test(c_vision_test skiff::vision)
 endif()

@@ -183,6 +183,9 @@ class Lister final : public Attributes {
   void graph(const char* name, std::shared_ptr<const Graph>& /*value*/) override {
     names.emplace_back(name);
   }
+  void custom(const char* name, std::shared_ptr<const CustomNode>& /*value*/) override {
+    names.emplace_back(name);
+  }
   void enumerator(const char* name, uint8_t& /*value*/, Choices choices) override {
     std::vector<std::string> texts;
     for (const Choice& choice : choices) texts.emplace_back(choice.name);
@@ -210,7 +213,7 @@ TEST(Native, NamesAreThoseOfTheSpecification) {
   }
   expect_on_page("The functions are " + join(names, ", ") + ".");
   names.clear();
-  for (int code = 0; code <= static_cast<int>(DType::kBool); ++code) {
+  for (int code = 0; code <= static_cast<int>(kLastDType); ++code) {
     names.emplace_back(to_string(static_cast<DType>(code)));
   }
   expect_on_page("The element types are " + join(names, ", ") + ".");

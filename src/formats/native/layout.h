@@ -34,7 +34,9 @@ struct TensorField { enum { kDType = 1, kShape, kOffset, kChecksum, kScaleAxis }
 struct PairField { enum { kKey = 1, kValue }; };
 struct GraphField { enum { kInput = 1, kConstants, kNode, kOutputs }; };
 struct NodeField { enum { kOperator = 1, kName, kInputs, kOutputCount, kAttribute }; };
-struct AttributeField { enum { kName = 1, kIntegers, kReal, kText, kExpression, kGraph }; };
+struct AttributeField { enum { kName = 1, kIntegers, kReal, kText, kExpression, kGraph, kCustom }; };
+struct CustomField { enum { kOperator = 1, kInput, kOutput, kSetting }; };
+struct SettingField { enum { kName = 1, kTensor, kText, kTexts }; };
 struct ExpressionField { enum { kTerm = 1 }; };
 struct TermField { enum { kFunction = 1, kDType, kArguments, kValue }; };
 // clang-format on

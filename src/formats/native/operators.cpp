@@ -268,6 +268,10 @@ void of(op::Random& random, Attributes& a) {
   a.integer("seed", random.seed);
 }
 
+void of(op::BitCast& cast, Attributes& a) { a.dtype("dtype", cast.dtype); }
+
+void of(op::Custom& custom, Attributes& a) { a.custom("node", custom.node); }
+
 void of(op::If& branch, Attributes& a) {
   a.graph("then", branch.then_branch);
   a.graph("else", branch.else_branch);
@@ -278,6 +282,9 @@ void of(op::Loop& loop, Attributes& a) {
   a.graph("body", loop.body);
   a.integer("carried", carried);
   loop.carried = static_cast<size_t>(carried);
+  auto joined = static_cast<int64_t>(loop.joined);
+  a.integer("joined", joined);
+  loop.joined = static_cast<size_t>(joined);
 }
 
 }  // namespace attributes
@@ -328,6 +335,8 @@ constexpr StoredOperator kAllStored[] = {
     stored<op::Attention>("Attention-1"),
     stored<op::UpdateCache>("UpdateCache-1"),
     stored<op::Random>("Random-1"),
+    stored<op::BitCast>("BitCast-1"),
+    stored<op::Custom>("Custom-1"),
     stored<op::If>("If-1"),
     stored<op::Loop>("Loop-1"),
 };

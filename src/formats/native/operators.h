@@ -30,6 +30,7 @@ class Attributes {
   virtual void dtype(const char* name, DType& value) = 0;
   virtual void expressions(const char* name, std::vector<Expr>& value) = 0;
   virtual void graph(const char* name, std::shared_ptr<const Graph>& value) = 0;
+  virtual void custom(const char* name, std::shared_ptr<const CustomNode>& value) = 0;
 
   void flag(const char* name, bool& value);
   template <class Enum>

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "formats/native/layout.h"
 #include "formats/native/operators.h"
+#include "ir/custom.h"
 #include "ir/shape_rules.h"
 
 namespace skiff::native {
@@ -28,6 +29,7 @@ Fn function_named(std::string_view name) {
 uint8_t add_term(Expr& expr, const Record& term, std::span<const uint8_t> earlier) {
   const Fn fn = function_named(term.text(TermField::kFunction));
   const DType dtype = term.dtype(TermField::kDType);
+  require(!is_narrow(dtype), "an expression cannot compute in {}", dtype);
   if (fn == Fn::kConstant) return expr.constant(term.real(TermField::kValue), dtype);
   const std::vector<int64_t> stored = term.integers(TermField::kArguments);
   require(std::ssize(stored) == std::max(info(fn).arity, 1), "{} has {} arguments", info(fn).name,
@@ -54,6 +56,39 @@ Expr read_expression(const Record& stored) {
   }
   expr.finish(positions[terms.size() - 1]);
   return expr;
+}
+
+NodeAttributes::Value read_setting(const Record& setting, std::span<const Tensor> tensors) {
+  if (setting.has(SettingField::kTensor)) {
+    const auto index = static_cast<int64_t>(setting.number(SettingField::kTensor));
+    return tensors[checked_index(index, tensors.size(), "tensor")];
+  }
+  if (setting.has(SettingField::kText)) return std::string(setting.text(SettingField::kText));
+  const std::vector<std::string_view> texts = setting.all(SettingField::kTexts);
+  return std::vector<std::string>(texts.begin(), texts.end());
+}
+
+CustomNode read_custom(const Record& stored, std::span<const Tensor> tensors) {
+  const std::string_view name = stored.text(CustomField::kOperator);
+  CustomNode node{CustomOperatorScope::find(name)};
+  if (!node.definition) {
+    unsupported(
+        "a packed file holds no code, so `load` needs the custom operator '{}' again: see "
+        "docs/custom-operators.md",
+        name);
+  }
+  for (const std::string_view port : stored.all(CustomField::kInput)) {
+    node.input_types.push_back(read_type(Record(port)).dtype);
+  }
+  for (const std::string_view port : stored.all(CustomField::kOutput)) {
+    node.output_types.push_back(read_type(Record(port)));
+  }
+  for (const std::string_view message : stored.all(CustomField::kSetting)) {
+    const Record setting(message);
+    node.attributes.values.emplace(setting.text(SettingField::kName),
+                                   read_setting(setting, tensors));
+  }
+  return node;
 }
 
 Graph read_checked_graph(const Record& stored, std::span<const Tensor> tensors);
@@ -105,6 +140,12 @@ class AttributeReader final : public Attributes {
         read_checked_graph(Record(taken_.text(AttributeField::kGraph)), tensors_));
   }
 
+  void custom(const char* name, std::shared_ptr<const CustomNode>& value) override {
+    require(take(name), "the custom operator's '{}' is missing", name);
+    value = std::make_shared<CustomNode>(
+        read_custom(Record(taken_.text(AttributeField::kCustom)), tensors_));
+  }
+
  private:
   void enumerator(const char* name, uint8_t& value, Choices choices) override {
     if (!take(name)) return;
@@ -134,6 +175,7 @@ class AttributeReader final : public Attributes {
 size_t most_operands(const Op& op) {
   if (std::holds_alternative<op::Map>(op)) return Expr::kMaxOperands;
   const bool takes_any = std::holds_alternative<op::Concat>(op) ||
+                         std::holds_alternative<op::Custom>(op) ||
                          std::holds_alternative<op::If>(op) || std::holds_alternative<op::Loop>(op);
   return takes_any ? SIZE_MAX : info(op).slots;
 }

@@ -70,7 +70,7 @@ std::vector<int64_t> Record::integers(uint32_t field) const try {
 }
 
 DType Record::dtype(uint32_t field) const {
-  for (int code = 0; code <= static_cast<int>(DType::kBool); ++code) {
+  for (int code = 0; code <= static_cast<int>(kLastDType); ++code) {
     if (to_string(static_cast<DType>(code)) == text(field)) return static_cast<DType>(code);
   }
   unsupported("this release has no element type '{}'", text(field));

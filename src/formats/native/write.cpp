@@ -9,6 +9,7 @@
 #include "formats/native/narrow_weights.h"
 #include "formats/native/native.h"
 #include "formats/native/operators.h"
+#include "ir/custom.h"
 
 namespace skiff::native {
 namespace {
@@ -146,6 +147,30 @@ class TensorTable {
   std::multimap<const void*, int64_t> by_address_;
 };
 
+Message custom_message(const CustomNode& node, TensorTable& tensors) {
+  Message stored;
+  stored.text(CustomField::kOperator, node.definition->name);
+  for (const DType dtype : node.input_types) {
+    stored.message(CustomField::kInput, type_message(Type::unranked(dtype)));
+  }
+  for (const Type& type : node.output_types) {
+    stored.message(CustomField::kOutput, type_message(type));
+  }
+  for (const auto& [name, value] : node.attributes.values) {
+    Message setting = Message().text(SettingField::kName, name);
+    if (const auto* tensor = std::get_if<Tensor>(&value)) {
+      setting.number(SettingField::kTensor, tensors.add(*tensor, kKeepWide));
+    } else {
+      const bool is_single = std::holds_alternative<std::string>(value);
+      for (const std::string& text : node.attributes.texts(name)) {
+        setting.text(is_single ? SettingField::kText : SettingField::kTexts, text);
+      }
+    }
+    stored.message(CustomField::kSetting, setting);
+  }
+  return stored;
+}
+
 struct GraphWriter {
   const std::vector<std::string>& fp32_layers;
   TensorTable tensors;
@@ -180,6 +205,9 @@ class AttributeWriter final : public Attributes {
   }
   void graph(const char* name, std::shared_ptr<const Graph>& value) override {
     add(named(name).message(AttributeField::kGraph, graphs_.write(*value)));
+  }
+  void custom(const char* name, std::shared_ptr<const CustomNode>& value) override {
+    add(named(name).message(AttributeField::kCustom, custom_message(*value, graphs_.tensors)));
   }
 
  private:

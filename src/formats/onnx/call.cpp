@@ -217,6 +217,33 @@ Item Call::tensor(std::string_view attribute) const {
                       : constants.of(*found.sparse_tensor);
 }
 
+NodeAttributes::Value Call::any_value(std::string_view attribute) const {
+  const AttributeProto& found = get(attribute);
+  if (found.kind == Kind::kTensor) return tensor(attribute).var().constant();
+  if (found.kind == Kind::kGraph || found.kind == Kind::kOther) {
+    unsupported("attribute '{}' is not numbers, text or a tensor", attribute);
+  }
+  context_.budget.spend(found.encoded.size());
+  const auto count =
+      std::ssize(found.integers) + std::ssize(found.floats) + std::ssize(found.strings);
+  const bool is_single = count == 1 && !found.is_list;
+  if (found.kind == Kind::kStrings) {
+    if (is_single) return std::string(found.strings[0]);
+    return std::vector<std::string>(found.strings.begin(), found.strings.end());
+  }
+  const Shape shape = is_single ? Shape() : Shape{count};
+  if (found.kind != Kind::kFloats) return Tensor::copy_of(shape, found.integers);
+  return convert(Tensor::copy_of(shape, found.floats), DType::kFloat64);
+}
+
+NodeAttributes Call::attributes() const {
+  NodeAttributes all;
+  for (const AttributeProto& written : node_.attributes) {
+    if (has(written.name)) all.values.emplace(written.name, any_value(written.name));
+  }
+  return all;
+}
+
 DType Call::dtype(std::string_view attribute, DType fallback) const {
   const int64_t code = integer(attribute, 0);
   return code == 0 ? fallback : element_type(code);

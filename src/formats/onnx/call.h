@@ -10,6 +10,7 @@
 
 #include "formats/onnx/constants.h"
 #include "formats/onnx/name_table.h"
+#include "skiff/custom_operator.h"
 
 namespace skiff::onnx {
 
@@ -100,6 +101,8 @@ class Call {
   std::vector<float> numbers(std::string_view attribute) const;
   std::vector<std::string_view> texts(std::string_view attribute) const;
   Item tensor(std::string_view attribute) const;
+  /// All of them, for a custom operator.
+  NodeAttributes attributes() const;
   /// An attribute that names an element type.
   DType dtype(std::string_view attribute, DType fallback) const;
   /// One that names the type of intermediate sums, which the predictor's precision decides.
@@ -136,6 +139,7 @@ class Call {
   template <class T>
   std::vector<T> list(std::string_view attribute, Kind kind, std::vector<T> AttributeProto::*field,
                       const char* noun) const;
+  NodeAttributes::Value any_value(std::string_view attribute) const;
   size_t position_among(std::string_view attribute,
                         std::initializer_list<std::string_view> options) const;
 

@@ -7,6 +7,11 @@
 
 namespace skiff::onnx {
 
+const Tensor& PackedCodes::unpacked() const {
+  if (!cache) cache = unpack_elements(bytes, type);
+  return cache;
+}
+
 bool Constants::is_in_reach(int64_t graph) const {
   return std::binary_search(open_graphs_.begin(), open_graphs_.end(), graph);
 }
@@ -30,14 +35,12 @@ Var Constants::shared(const Proto& proto) {
 Item Constants::of(const TensorProto& proto, bool may_recur) {
   const Var value = may_recur || proto.is_external ? shared(*reader_.first_alike(proto))
                                                    : builder_.constant(reader_.read(proto));
-  if (!is_four_bits(proto.type)) return {value};
-  const Type widened{storage_type(proto.type), Shape(proto.dims)};
-  return {.tensor = value, .four_bits = true, .packed = std::make_shared<const Type>(widened)};
+  if (!shares_bytes(proto.type)) return {value};
+  const PackedCodes codes{{element_type(proto.type), Shape(proto.dims)}, value.constant()};
+  return {.tensor = value, .packed = std::make_shared<const PackedCodes>(codes)};
 }
 
-Item Constants::of(const SparseTensorProto& proto) {
-  return {.tensor = shared(proto), .four_bits = is_four_bits(proto.values.type)};
-}
+Item Constants::of(const SparseTensorProto& proto) { return {shared(proto)}; }
 
 Var Constants::transposed(Var matrix) {
   const Tensor weights = matrix.constant();

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/limits.h"
+#include "builder/custom.h"
 #include "formats/onnx/advice.h"
 #include "formats/onnx/lower/families.h"
 #include "formats/onnx/opsets.h"
@@ -25,13 +26,28 @@ size_t sequence_bytes(const NodeProto& node, const Scope& scope) {
   size_t bytes = 0;
   for (const std::string_view output : node.outputs) {
     const Item* item = scope.names.find(output);
-    if (item != nullptr && item->sequence) bytes += item->sequence->size() * sizeof(Var);
+    if (item != nullptr && item->sequence && item->sequence->list) {
+      bytes += item->sequence->list->size() * sizeof(Var);
+    }
   }
   return bytes;
 }
 
 std::string qualified(std::string_view domain, std::string_view name) {
   return domain.empty() ? std::string(name) : skiff::format("{}.{}", domain, name);
+}
+
+std::shared_ptr<const CustomOperator> find_custom(const NodeProto& node) {
+  return CustomOperatorScope::find(qualified(node.domain, node.type));
+}
+
+Items lower_custom(const Call& call, std::shared_ptr<const CustomOperator> definition) {
+  Vars inputs;
+  for (size_t slot = 0; slot < call.input_count(); ++slot) inputs.push_back(call.optional(slot));
+  size_t outputs = call.output_count();
+  while (outputs > 0 && !call.wants(outputs - 1)) --outputs;
+  return to_items(add_custom(call.builder(), std::move(definition), call.attributes(),
+                             std::move(inputs), outputs));
 }
 
 std::string function_key(std::string_view domain, std::string_view name,
@@ -73,6 +89,7 @@ struct GraphImporter::Survey {
 void GraphImporter::survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const {
   check_nesting(depth);
   for (const NodeProto& node : graph.nodes) {
+    if (find_custom(node)) continue;
     if (const FunctionProto* function = find_function(node)) {
       if (found.visited.insert(function).second) {
         survey(function->body, default_opset(function->opsets, opset), depth + 1, found);
@@ -101,7 +118,8 @@ void GraphImporter::check_operators(int64_t opset) const {
     if (advice.find(text) == std::string::npos)
       advice += skiff::format(". As for {}, {}", name, text);
   }
-  unsupported("the model needs ONNX operators that Skiff lacks: {}{}", join(entries, ", "), advice);
+  unsupported("the model needs ONNX operators that Skiff lacks: {}{}{}", join(entries, ", "),
+              advice, kCustomOperatorAdvice);
 }
 
 Items GraphImporter::lower(const GraphProto& graph, Scope& scope) {
@@ -153,14 +171,8 @@ void GraphImporter::lower_node(const NodeProto& node, Scope& scope) {
             "the model is cut short or damaged: it names no opset for ONNX's own operators");
     builder_.set_name(name);
     const Call call(context_, scope, node, name);
-    const FunctionProto* function = find_function(node);
-    const OperatorImporter* importer = find_importer(node);
-    if (function == nullptr && importer == nullptr) unsupported("Skiff lacks this operator");
     call.pay_for_nodes(1 + node.inputs.size() + node.outputs.size());
-    const Items results =
-        function != nullptr ? lower_function(*function, call, scope) : (*importer)(call);
-    // A function's body says all that the function means, so what it leaves unread does not matter.
-    if (function == nullptr) call.refuse_unread();
+    const Items results = lower_call(node, call, scope);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!call.wants(i)) continue;
       if (i >= results.size()) unsupported("output {} is not supported", i);
@@ -169,6 +181,19 @@ void GraphImporter::lower_node(const NodeProto& node, Scope& scope) {
   } catch (const Error&) {
     rethrow_within(skiff::format("{} '{}'", node.type, name));
   }
+}
+
+Items GraphImporter::lower_call(const NodeProto& node, const Call& call, const Scope& scope) {
+  if (auto own = find_custom(node)) return lower_custom(call, std::move(own));
+  // A function's body says all that the function means, so what it leaves unread does not matter.
+  if (const FunctionProto* function = find_function(node)) {
+    return lower_function(*function, call, scope);
+  }
+  const OperatorImporter* importer = find_importer(node);
+  if (importer == nullptr) unsupported("Skiff lacks this operator");
+  Items results = (*importer)(call);
+  call.refuse_unread();
+  return results;
 }
 
 Items GraphImporter::lower_function(const FunctionProto& function, const Call& call,

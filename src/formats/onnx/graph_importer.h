@@ -29,6 +29,7 @@ class GraphImporter {
   void survey(const GraphProto& graph, int64_t opset, int depth, Survey& found) const;
   std::string unique_name(const NodeProto& node, const Scope& scope);
   void lower_node(const NodeProto& node, Scope& scope);
+  Items lower_call(const NodeProto& node, const Call& call, const Scope& scope);
   Items lower_function(const FunctionProto& function, const Call& call, const Scope& outer);
 
   const ModelProto& model_;

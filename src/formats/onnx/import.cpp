@@ -5,8 +5,10 @@
 #include <unordered_set>
 
 #include "formats/onnx/graph_importer.h"
-#include "formats/onnx/node_order.h"
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/narrow/carriers.h"
+#include "formats/onnx/narrow/conversions.h"
+#include "formats/onnx/node_order.h"
 #include "formats/onnx/opsets.h"
 
 namespace skiff::onnx {
@@ -35,7 +37,7 @@ void add_inputs(const GraphProto& graph, Builder& builder, Scope& scope, Network
     if (weights.contains(input.name)) continue;
     const TensorInfo& info = network.inputs.emplace_back(declared("input", input));
     const Type type = info.shape ? Type{info.dtype, *info.shape} : Type::unranked(info.dtype);
-    const bool is_new = scope.names.add(input.name, Item{builder.input(type)});
+    const bool is_new = scope.names.add(input.name, Item{from_model_input(builder.input(type))});
     require(is_new, "the model has two inputs named '{}'", input.name);
   }
 }
@@ -61,17 +63,21 @@ Network import_model(Bytes model, const std::string& path, const MappedFile* fil
 
   Network network{.format = "onnx"};
   for (const auto& [key, value] : proto.metadata) network.metadata[std::string(key)] = value;
+  graph_importer.builder().set_name("input");
   add_inputs(proto.graph, graph_importer.builder(), scope, network);
   for (const ValueInfoProto& output : proto.graph.outputs) {
     network.outputs.push_back(declared("output", output));
   }
-  const Vars outputs = to_vars(graph_importer.lower(proto.graph, scope));
+  Vars outputs = to_vars(graph_importer.lower(proto.graph, scope));
+  graph_importer.builder().set_name("output");
   for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] = to_model_output(outputs[i]);
     TensorInfo& info = network.outputs[i];
     info.dtype = outputs[i].dtype();
     if (!info.shape && outputs[i].ranked()) info.shape = outputs[i].type().shape;
   }
   network.graph = graph_importer.builder().finish(outputs);
+  carry_narrow_types(network.graph);
   return network;
 }
 

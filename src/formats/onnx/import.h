@@ -7,6 +7,8 @@
 //   opsets.h          which versions of the operators are read
 //   graph_importer.h  names, scopes and functions; it hands each node to its importer
 //   call.h            a node as its importer sees it; what that leaves unread is refused
+//   narrow/           element types of 8 bits and fewer, which the graph carries as bytes
+//   sequences/        lists of tensors, which it carries as a few tensors
 //   lower/            the operator importers: tables from an operator's name to a few builder calls
 #pragma once
 

@@ -208,6 +208,7 @@ AttributeProto parse_attribute(Reader in, int depth) {
     if (type == 2) attribute.integers.resize(1);
     if (type == 3) attribute.strings.resize(1);
   }
+  attribute.is_list = type >= 6 && type <= 8;
   attribute.kind = kind_of(attribute, type);
   return attribute;
 }

@@ -48,7 +48,8 @@ struct AttributeProto {
   Kind kind = Kind::kEmpty;
   /// In a function: the caller's attribute that this one stands for.
   std::string_view reference;
-  /// A single value is a list of one.
+  /// Whether the file declares a list. A single value is held as a list of one too.
+  bool is_list = false;
   std::vector<int64_t> integers;
   std::vector<float> floats;
   std::vector<std::string_view> strings;

@@ -7,6 +7,7 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "base/memory.h"
+#include "base/narrow_types.h"
 #include "base/parse.h"
 #include "ir/packing.h"
 #include "platform/pages.h"
@@ -38,19 +39,17 @@ constexpr ElementType kElementTypes[] = {
     {"complex64"},
     {"complex128"},
     {"bfloat16", DType::kBFloat16},
-    {"float8e4m3fn"},
-    {"float8e4m3fnuz"},
-    {"float8e5m2"},
-    {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
-    {"float4e2m1"},
-    {"float8e8m0"},
-    {"uint2"},
-    {"int2"},
+    {"float8e4m3fn", DType::kFloat8E4M3FN},
+    {"float8e4m3fnuz", DType::kFloat8E4M3FNUZ},
+    {"float8e5m2", DType::kFloat8E5M2},
+    {"float8e5m2fnuz", DType::kFloat8E5M2FNUZ},
+    {"uint4", DType::kUInt4},
+    {"int4", DType::kInt4},
+    {"float4e2m1", DType::kFloat4E2M1},
+    {"float8e8m0", DType::kFloat8E8M0},
+    {"uint2", DType::kUInt2},
+    {"int2", DType::kInt2},
 };
-constexpr int64_t kUInt4 = 21;
-constexpr int64_t kInt4 = 22;
 
 Shape checked_shape(const std::vector<int64_t>& dims) {
   for (const int64_t size : dims) require(size >= 0, "it has the negative size {}", size);
@@ -61,9 +60,16 @@ int64_t bytes_of(DType dtype, const Shape& shape) {
   return checked_mul(shape.elements(), static_cast<int64_t>(size_of(dtype)));
 }
 
+int64_t elements_in_a_byte(int64_t code) { return std::max(8 / bit_width(element_type(code)), 1); }
+
 int64_t stored_bytes(const TensorProto& proto) {
-  const int64_t unpacked = bytes_of(storage_type(proto.type), checked_shape(proto.dims));
-  return is_four_bits(proto.type) ? ceil_div(unpacked, 2) : unpacked;
+  return ceil_div(bytes_of(element_type(proto.type), checked_shape(proto.dims)),
+                  elements_in_a_byte(proto.type));
+}
+
+/// The same elements, under another type of their size.
+Tensor relabelled(const Tensor& tensor, DType dtype) {
+  return Tensor::view(dtype, tensor.shape(), tensor.data(), tensor.owner());
 }
 
 /// Gives the pages back piece by piece, so that even a huge weight is never in memory twice.
@@ -96,8 +102,7 @@ Tensor from_integer_field(const std::vector<int64_t>& values, DType dtype, const
           shape.elements(), values.size());
   if (!is_float(dtype)) return from_integers(dtype, shape, values);
   require(size_of(dtype) == 2, "it is {}, but holds integers", dtype);
-  const Tensor bits = from_integers(DType::kUInt16, shape, values);
-  return Tensor::view(dtype, shape, bits.data(), bits.owner());
+  return relabelled(from_integers(DType::kUInt16, shape, values), dtype);
 }
 
 uint64_t parse_count(std::string_view key, std::string_view text) {
@@ -134,24 +139,19 @@ DType element_type(int64_t code) {
   return *type.dtype;
 }
 
-bool is_four_bits(int64_t code) { return code == kUInt4 || code == kInt4; }
+bool shares_bytes(int64_t code) { return elements_in_a_byte(code) > 1; }
 
-DType storage_type(int64_t code) {
-  if (!is_four_bits(code)) return element_type(code);
-  return code == kInt4 ? DType::kInt8 : DType::kUInt8;
-}
-
-Tensor widen_nibbles(const Tensor& packed, const Type& type) {
+Tensor unpack_elements(const Tensor& bytes, const Type& type) {
   const int64_t count = type.shape.elements();
-  return unpack_codes(packed, {4, type.dtype == DType::kInt8}, {count}, count).reshaped(type.shape);
+  const CodeFormat codes{bit_width(type.dtype), carrier_of(type.dtype) == DType::kInt8};
+  return unpack_codes(bytes, codes, {count}, count).reshaped(type.shape);
 }
 
 Tensor TensorReader::read(const TensorProto& proto) try {
-  const DType dtype = storage_type(proto.type);
+  const DType dtype = element_type(proto.type);
   const Shape shape = checked_shape(proto.dims);
-  if (is_four_bits(proto.type)) {
-    return read_elements(proto, DType::kUInt8, {ceil_div(shape.elements(), 2)});
-  }
+  if (shares_bytes(proto.type)) return read_elements(proto, DType::kUInt8, {stored_bytes(proto)});
+  if (is_narrow(dtype)) return relabelled(read_elements(proto, DType::kUInt8, shape), dtype);
   // Kernels rely on a bool being 0 or 1, which a byte from a file need not be.
   if (dtype == DType::kBool) return convert(read_elements(proto, DType::kUInt8, shape), dtype);
   return read_elements(proto, dtype, shape);
@@ -161,8 +161,9 @@ Tensor TensorReader::read(const TensorProto& proto) try {
 
 Tensor TensorReader::read(const SparseTensorProto& proto) {
   Tensor values = read(proto.values);
-  if (is_four_bits(proto.values.type)) {
-    values = widen_nibbles(values, {storage_type(proto.values.type), Shape(proto.values.dims)});
+  if (shares_bytes(proto.values.type)) {
+    const DType dtype = element_type(proto.values.type);
+    values = relabelled(unpack_elements(values, {dtype, Shape(proto.values.dims)}), dtype);
   }
   const std::vector<int64_t> indices = to_integers(read(proto.indices));
   const Shape shape = checked_shape(proto.dims);
@@ -203,7 +204,7 @@ const TensorProto* TensorReader::first_alike(const TensorProto& proto) try {
 Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const Shape& shape) {
   if (proto.is_external) {
     const Place place = find_external(proto);
-    budget_.spend(place.bytes.size(), is_four_bits(proto.type) ? 2 : 1);
+    budget_.spend(place.bytes.size(), static_cast<size_t>(elements_in_a_byte(proto.type)));
     Tensor tensor = new_tensor(dtype, shape, *place.file);
     copy_and_evict(place.bytes, static_cast<std::byte*>(tensor.data()), place.file);
     return tensor;

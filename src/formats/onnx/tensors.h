@@ -14,11 +14,10 @@ namespace skiff::onnx {
 /// For a TensorProto.DataType. Throws Unsupported, with the type's name, if Skiff lacks it.
 DType element_type(int64_t code);
 
-/// int4 and uint4, which are read only as quantised values.
-bool is_four_bits(int64_t code);
-/// As element_type(), but four bits are a byte.
-DType storage_type(int64_t code);
-Tensor widen_nibbles(const Tensor& packed, const Type& type);
+/// Whether a file holds several elements of that type in a byte.
+bool shares_bytes(int64_t code);
+/// Gives each such element a byte, of the type that carries it.
+Tensor unpack_elements(const Tensor& bytes, const Type& type);
 
 class TensorReader {
  public:
@@ -26,7 +25,7 @@ class TensorReader {
   TensorReader(std::string model_path, const MappedFile* file, Budget& budget)
       : model_path_(std::move(model_path)), file_(file), budget_(budget) {}
 
-  /// Four-bit elements stay two to a byte, in a list of uint8.
+  /// Elements that share bytes stay so, in a list of uint8.
   Tensor read(const TensorProto& proto);
   Tensor read(const SparseTensorProto& proto);
 

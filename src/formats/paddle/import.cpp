@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "formats/paddle/lower/custom.h"
 #include "formats/paddle/lower/families.h"
+#include "ir/custom.h"
 
 namespace skiff::paddle {
 namespace {
@@ -49,6 +51,7 @@ void check_operators(const ProgramDesc& program) {
       "export it for inference with paddle.jit.save or paddle.static.save_inference_model";
   Strings unknown;
   for (const std::string& type : types) {
+    if (CustomOperatorScope::find(type)) continue;
     require(!is_for_training(type), "this is a training program: it has the operator {}; {}", type,
             kAdvice);
     if (find_importer(type) == nullptr) unknown.push_back(type);
@@ -58,7 +61,8 @@ void check_operators(const ProgramDesc& program) {
                       [](const Operator& op) { return op.type == "fetch"; }),
           "the program names no outputs, as one saved during training does; {}", kAdvice);
   if (!unknown.empty()) {
-    unsupported("the model uses Paddle operators that Skiff lacks: {}", join(unknown, ", "));
+    unsupported("the model uses Paddle operators that Skiff lacks: {}{}", join(unknown, ", "),
+                kCustomOperatorAdvice);
   }
 }
 
@@ -134,8 +138,9 @@ void mark_omitted_outputs(const Call& call) {
 }
 
 void import_operator(Interpreter& interpreter, const Operator& op, const std::string& name) {
-  const OperatorImporter& importer = *find_importer(op.type);
   const Call call(interpreter, op, name);
+  if (auto own = CustomOperatorScope::find(op.type)) return import_custom(call, std::move(own));
+  const OperatorImporter& importer = *find_importer(op.type);
   const Var result = importer.lower(call);
   if (result) call.set(importer.output, with_onednn_fusions(call, result));
   refuse_unread(call);

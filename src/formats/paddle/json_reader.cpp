@@ -13,6 +13,7 @@
 #include "formats/paddle/json_signatures.h"
 #include "formats/paddle/name_list.h"
 #include "formats/paddle/readers.h"
+#include "ir/custom.h"
 
 namespace skiff::paddle {
 namespace {
@@ -337,6 +338,19 @@ class JsonReader {
     emit(std::move(result));
   }
 
+  /// Its operands and results keep their order, in one slot each.
+  void read_custom(const Json& op, std::string_view type) {
+    Strings operands;
+    for (const Json& operand : items(op.at("I"))) {
+      const Strings& names = names_of(operand);
+      if (names.empty()) operands.emplace_back();
+      operands.insert(operands.end(), names.begin(), names.end());
+    }
+    Operator result{std::string(type), {}, {{"Out", define_all(op)}}, read_attributes(op)};
+    if (!operands.empty()) result.inputs["X"] = std::move(operands);
+    emit(std::move(result));
+  }
+
   /// Returns what the block yields.
   Strings read_operators(const Json& block) {
     for (const Json& op : items(block.at("ops"))) {
@@ -358,6 +372,8 @@ class JsonReader {
         read_if(op);
       } else if (name == "1.while") {
         read_while(op);
+      } else if (const auto own = CustomOperatorScope::find(name.substr(name.find('.') + 1))) {
+        read_custom(op, own->name);  // which is without the number of its dialect
       } else {
         read_ordinary(op, name.starts_with("1.") ? name.substr(2) : name);
       }

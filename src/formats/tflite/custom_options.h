@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/file.h"
+#include "skiff/custom_operator.h"
 
 namespace skiff::tflite {
 
@@ -22,5 +23,9 @@ class CustomOptions {
  private:
   std::map<std::string, std::vector<double>> values_;
 };
+
+/// For an operator of the application's own: the bytes as "custom_options", and, if they are such
+/// a map, those of its entries that are numbers, texts or lists of either.
+NodeAttributes options_as_attributes(Bytes options);
 
 }  // namespace skiff::tflite

@@ -1,6 +1,8 @@
 #include "formats/tflite/graph_importer.h"
 
 #include "base/convert.h"
+#include "builder/custom.h"
+#include "formats/tflite/custom_options.h"
 #include "formats/tflite/lower/families.h"
 #include "formats/tflite/quantization.h"
 
@@ -73,6 +75,23 @@ Item settled(const OperatorImporter& importer, const Call& call, Item result,
   return tensor.is_quantized() ? result.with(to_reals(result.var, tensor)) : result;
 }
 
+/// An operator of the application's own. It sees quantised tensors as the numbers they stand for.
+Items lower_own(const Call& call) {
+  Vars inputs;
+  for (size_t slot = 0; slot < call.op.inputs.size(); ++slot) {
+    inputs.push_back(call.has(slot) ? call[slot] : Var());
+  }
+  Items results;
+  for (const Var result : add_custom(call.builder(), CustomOperatorScope::find(call.op.name),
+                                     options_as_attributes(call.op.custom_options),
+                                     std::move(inputs), call.op.outputs.size())) {
+    results.push_back({result});
+  }
+  return results;
+}
+
+constexpr OperatorImporter kOwnImporter{"", lower_own};
+
 }  // namespace
 
 GraphImporter::GraphImporter(const ModelDef& parsed, int64_t entry, Budget& budget)
@@ -99,6 +118,7 @@ GraphImporter::GraphImporter(const ModelDef& parsed, int64_t entry, Budget& budg
 }
 
 const OperatorImporter* GraphImporter::find_importer(const OperatorDef& op) const {
+  if (op.is_custom && CustomOperatorScope::find(op.name)) return &kOwnImporter;
   const auto found = importers_.find({op.is_custom, op.name});
   return found != importers_.end() ? found->second : nullptr;
 }
@@ -120,8 +140,9 @@ void GraphImporter::check_operators(const std::set<int64_t>& subgraphs) const {
       : has("Flex")
           ? "; those named Flex are TensorFlow's own, so convert the model without SELECT_TF_OPS"
           : "";
-  unsupported("the model needs TFLite operators that Skiff lacks: {}{}",
-              join(std::vector<std::string>(missing.begin(), missing.end()), ", "), advice);
+  unsupported("the model needs TFLite operators that Skiff lacks: {}{}{}",
+              join(std::vector<std::string>(missing.begin(), missing.end()), ", "), advice,
+              kCustomOperatorAdvice);
 }
 
 /// The tensors that reach a layer for images through operators that work in any order. Turning them

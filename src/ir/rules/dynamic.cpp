@@ -1,4 +1,5 @@
 // Shape rules of the operators that the runtime runs itself.
+#include "ir/custom.h"
 #include "ir/rules/rules.h"
 
 namespace skiff::rules {
@@ -49,6 +50,20 @@ Types infer(const op::Random& /*random*/, const Operands& in) {
   return {{DType::kFloat32, shape}};
 }
 
+Types infer(const op::Custom& custom, const Operands& in) {
+  const std::vector<DType>& inputs = custom.node->input_types;
+  require(in.count() == std::max<size_t>(inputs.size(), 1), "expected {} operands, found {}",
+          inputs.size(), in.count());
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    if (!in.has(slot)) continue;
+    require(in[slot].dtype == type_in_graph(inputs[slot]), "expected {}, found {}", inputs[slot],
+            in[slot]);
+  }
+  Types outputs = custom.node->output_types;
+  for (Type& type : outputs) type.dtype = type_in_graph(type.dtype);
+  return outputs;
+}
+
 Types infer(const op::If& branch, const Operands& in) {
   const Graph& a = *branch.then_branch;
   const Graph& b = *branch.else_branch;
@@ -71,6 +86,8 @@ Types infer(const op::Loop& loop, const Operands& in) {
   check_arguments(in, 2, body, 2);
   require(body.outputs.size() > loop.carried && in.count() >= 2 + loop.carried,
           "the body does not give its condition and {} carried values", loop.carried);
+  require(loop.joined < body.outputs.size() - loop.carried, "the body has not {} values to join",
+          loop.joined);
   Types outputs;
   for (size_t i = 1; i < body.outputs.size(); ++i) {
     const Type& type = body.type(body.outputs[i]);
@@ -79,7 +96,10 @@ Types infer(const op::Loop& loop, const Operands& in) {
       continue;
     }
     Type stacked = type;
-    if (type.ranked) {
+    if (type.ranked && i + loop.joined >= body.outputs.size()) {
+      require(type.shape.rank() > 0, "values of rank 0 cannot be joined");
+      stacked.shape[0] = kFree;
+    } else if (type.ranked) {
       stacked.shape = {kFree};
       for (const int64_t size : type.shape) stacked.shape.push_back(size);
     }

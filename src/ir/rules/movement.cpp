@@ -183,6 +183,16 @@ Types infer(const op::Reshape& reshape, const Operands& in) {
   }
 }
 
+Types infer(const op::BitCast& cast, const Operands& in) {
+  const auto suits = [&](DType dtype) {
+    return size_of(dtype) == size_of(cast.dtype) && dtype != DType::kBool &&
+           (!is_float(dtype) || size_of(dtype) > 2);
+  };
+  require(suits(in[0].dtype) && suits(cast.dtype), "cannot take the bits of {} as {}", in[0],
+          cast.dtype);
+  return {{cast.dtype, in[0].shape, in[0].ranked}};
+}
+
 Types infer(const op::Transpose& transpose, const Operands& in) {
   const int rank = transpose.permutation.rank();
   Type output = in[0];

@@ -51,8 +51,8 @@ void Operands::expect_float(size_t slot) const {
 void Operands::expect_integer(size_t slot, std::string_view what) const {
   if (!has(slot)) return;
   const Type& type = (*this)[slot];
-  require(!is_float(type.dtype) && type.dtype != DType::kBool, "expected integer {}, found {}",
-          what, type);
+  require(!is_float(type.dtype) && type.dtype < DType::kBool, "expected integer {}, found {}", what,
+          type);
 }
 
 bool Operands::decided() const {

@@ -94,11 +94,13 @@ Types infer(const op::Gather& gather, const Operands& in);
 Types infer(const op::Scatter& scatter, const Operands& in);
 Types infer(const op::ShapeOf& shape, const Operands& in);
 Types infer(const op::Range& range, const Operands& in);
+Types infer(const op::BitCast& cast, const Operands& in);
 
 // dynamic.cpp
 Types infer(const op::NonZero& non_zero, const Operands& in);
 Types infer(const op::Nms& nms, const Operands& in);
 Types infer(const op::Random& random, const Operands& in);
+Types infer(const op::Custom& custom, const Operands& in);
 Types infer(const op::If& branch, const Operands& in);
 Types infer(const op::Loop& loop, const Operands& in);
 

@@ -87,7 +87,9 @@ std::string File::unique(std::set<std::string>& taken, const std::string& wanted
 }
 
 int64_t type_code(DType dtype) {
-  constexpr int64_t kCodes[] = {1, 10, 16, 11, 3, 5, 6, 7, 2, 4, 12, 13, 9};  // in DType's order
+  // In DType's order.
+  constexpr int64_t kCodes[] = {1, 10, 16, 11, 3, 5, 6, 7, 2, 4, 12, 13, 9};
+  if (is_narrow(dtype)) unsupported("tensors of {} cannot be written", dtype);
   return kCodes[static_cast<size_t>(dtype)];
 }
 

@@ -320,6 +320,7 @@ Vars respell(const op::If& choice, const Vars& in) {
 }
 
 Vars respell(const op::Loop& loop, const Vars& in) {
+  if (loop.joined > 0) unsupported("a sequence whose length only a run tells cannot be written");
   Builder& b = (in[0] ? in[0] : in[1]).builder();
   const auto first_read = in.begin() + 2 + static_cast<ptrdiff_t>(loop.carried);
   const Var trips = in[0] ? as_scalar(int64s(in[0])) : Var();

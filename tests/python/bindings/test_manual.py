@@ -183,7 +183,7 @@ def test_the_examples_run(page, text, folder, build_folder, cli_path, java):
         )
         assert result.returncode == 0, f"{code}\n{result.stderr}"
         # Other pages show excerpts, from models of their own.
-        if page == "tutorial.md" and output:
+        if page in ("tutorial.md", "custom-operators.md") and output:
             assert words_of(result.stdout) == pytest.approx(words_of(output), abs=0.002)
 
 

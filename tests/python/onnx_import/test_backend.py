@@ -123,9 +123,31 @@ def test_random_outputs_have_the_stored_types_and_shapes(name):
     ]
 
 
-def test_enough_cases_pass():
-    assert len(KINDS["node"].keys() & SUPPORTED) >= 1270
-    assert not UNSUPPORTED & (KINDS["pytorch-converted"].keys() | KINDS["pytorch-operator"].keys())
+def reason_to_leave_out(model):
+    """One of the headings of unsupported.txt, or None."""
+    ports = [value.type for value in (*model.graph.input, *model.graph.output)]
+    operators = {node.op_type for node in model.graph.node}
+    domains = {node.domain for node in model.graph.node}
+    reasons = {
+        "ai.onnx.ml": "ai.onnx.ml" in domains,
+        "Training": any("training" in domain for domain in domains),
+        "Image decoding": "ImageDecoder" in operators,
+        "Strings and n-grams": "TfIdfVectorizer" in operators
+        or any(port.tensor_type.elem_type == onnx.TensorProto.STRING for port in ports),
+        "Sequences and optionals as a model's inputs or outputs": any(
+            not port.HasField("tensor_type") for port in ports
+        ),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def test_cases_are_left_out_only_for_the_reasons_in_the_manual():
+    heading = None
+    for line in filter(None, LINES):
+        if line.startswith("#"):
+            heading = line.removeprefix("# ")
+        else:
+            assert reason_to_leave_out(load(CASES[line])) == heading, line
 
 
 def with_constant_operands(model, inputs):
@@ -146,8 +168,7 @@ def without_ranks(model, inputs):
 
 # The cases that each change makes Skiff refuse, as patterns for what follows "test_".
 REFUSED = {
-    # SplitToSequence must know the number of its parts.
-    with_constant_operands: ["sequence_model[67]"],
+    with_constant_operands: [],
     # These operators lower differently for each rank.
     without_ranks: [
         "PReLU_.*",
@@ -162,7 +183,7 @@ REFUSED = {
         "matmulinteger",
         "qlinear(conv|matmul_.*)",
         "rotary_embedding.*",
-        "sequence_model[678]",
+        "sequence_model8",
         "stft.*",
         "tile.*",
         "unique_sorted_with_.*",
@@ -178,7 +199,7 @@ def test_case_passes_with_less_known_at_import(name, change):
     model = load(case)
     inputs = change(model, tensors(case, "input"))
     if any(re.fullmatch(f"test_{pattern}", name) for pattern in REFUSED[change]):
-        with pytest.raises(skiff.Unsupported, match=r"rank|number of parts"):
+        with pytest.raises(skiff.Unsupported, match="rank"):
             onnx_backend.prepare(model)
     else:
         check(case, model, inputs)

@@ -113,9 +113,9 @@ def test_a_loop_may_append_to_a_sequence():
     assert_agrees(parsed(APPENDING.format("three")), {"x": X, "given": np.array(0)})
 
 
-def test_a_sequence_of_unknown_length_is_refused():
-    with pytest.raises(skiff.Unsupported, match=r"Loop 'full'.*trip count"):
-        skiff.load(parsed(APPENDING.format("given")).SerializeToString())
+@pytest.mark.parametrize("trips", [1, 3])
+def test_a_loop_may_append_as_often_as_an_input_says(trips):
+    assert_agrees(parsed(APPENDING.format("given")), {"x": X, "given": np.array(trips)})
 
 
 def test_sequence_map():
@@ -173,5 +173,7 @@ def test_unknown_operators_are_listed_at_once_wherever_they_are():
         call("F", x="b"),
     ]
     functions = [function("F", [call("Zog")]), function("Unused", [call("Harmless")])]
-    with pytest.raises(skiff.Unsupported, match=r": Zig \(2 nodes\), com.example.Zag, local.Zog$"):
+    with pytest.raises(
+        skiff.Unsupported, match=r": Zig \(2 nodes\), com.example.Zag, local.Zog\. To add"
+    ):
         run(model_of(graph(nodes, {"x": X}), functions=functions), X)

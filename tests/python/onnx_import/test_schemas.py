@@ -12,6 +12,7 @@ import pytest
 import test_attention
 import test_backend
 import test_contrib
+import test_experimental
 import test_operators
 import test_random
 from onnx import AttributeProto, helper, numpy_helper
@@ -35,15 +36,12 @@ NO_BEARING = {
     "axis": "Add And Div Equal Greater Less Mul Or Pow Sub Xor",  # without `broadcast`
     "broadcast": "Gemm",
     "chunk_size": "GatedDeltaNet LinearAttention",
-    "dtype": "SequenceEmpty",
     "is_inner_broadcast": "BiasSoftmax",
     "is_packed_batching": "MRotaryEmbedding RotaryEmbedding",
     "mask_filter_value": "PackedMultiHeadAttention",
     "mask_index_type": "EmbedLayerNormalization",
     "ratio": "Dropout",
     "round_activation": "SwiGLU",
-    "round_mode": "Cast CastLike",
-    "saturate": "Cast CastLike QuantizeLinear",
     "scale": "RotaryEmbedding",
     "seed": "Dropout",
     "spatial": "BatchNormalization",
@@ -51,7 +49,7 @@ NO_BEARING = {
     "type": "Optional",
 }
 HINTS = {"consumed_inputs", "output_sequence"}
-NOT_CHOICES = {"equation", "round_mode", "value_string"}
+NOT_CHOICES = {"equation", "value_string"}
 # The forms of these before opset 6, which are refused.
 TOO_OLD = {("Cast", 1), ("Pad", 1), ("Tile", 1)}
 
@@ -164,6 +162,7 @@ def own_samples():
 @functools.cache
 def samples():
     found = list(own_samples())
+    found += [Sample(*case) for case in test_experimental.lone_nodes()]
     for case in test_operators.CASES:
         operator, operands, attributes = case.values
         model = test_operators.model_of_case(operator, operands, attributes)
@@ -246,7 +245,8 @@ def test_the_tables_are_found():
     assert len(OPERATORS) > 200
 
 
-@pytest.mark.parametrize("operator", OPERATORS)
+# No runtime has a schema of ConstantFill any more.
+@pytest.mark.parametrize("operator", sorted(set(OPERATORS) - {"ConstantFill"}))
 def test_nothing_is_passed_over(operator):
     assert schemas()[operator]
     for schema, usable in versions(operator):

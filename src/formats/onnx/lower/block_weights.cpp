@@ -7,6 +7,7 @@
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/narrow/conversions.h"
 #include "ir/packing.h"
 
 namespace skiff::onnx {
@@ -177,18 +178,18 @@ Var matmul_n_bits(const Call& node) {
   return product(x, weights.floats());
 }
 
-/// The codes of a tensor with a byte or four bits for each.
+/// The codes of a tensor with a byte, four bits or two for each.
 BlockWeights blocks_of(const Item& codes, Var scales, Var zeros, int64_t axis, int64_t block) {
-  const Type type = codes.packed ? *codes.packed : codes.tensor.type();
+  const Type type = codes.packed ? codes.packed->type : codes.tensor.type();
   if (!type.is_fixed()) unsupported("quantised data must have a fixed shape");
   const int along = normalize_axis(axis, type.shape.rank());
   return {{.shape = type.shape,
            .stride = type.shape.back(),
            .axis = along,
            .block = block,
-           .bits = codes.packed ? 4 : 8,
-           .is_signed = type.dtype == DType::kInt8},
-          codes.tensor,
+           .bits = codes.packed ? bit_width(type.dtype) : 8,
+           .is_signed = carrier_of(type.dtype) == DType::kInt8},
+          widened(codes.tensor),
           scales,
           zeros};
 }
@@ -200,9 +201,11 @@ Var gather_block_quantized(const Call& node) {
   require(static_cast<bool>(data.tensor), "input 0 is missing");
   require(block > 0, "block_size must be positive");
   const Var zeros = quantized_values(node.item(3));
-  if (!are_constant({node[2], zeros})) data = {quantized_values(data), {}, data.four_bits};
+  const bool has_own_width = is_narrow(data.dtype());
+  require(!is_narrow_float(data.dtype()), "expected integer data, found {}", data.dtype());
+  if (!are_constant({node[2], zeros})) data = {quantized_values(data)};
   BlockWeights weights = blocks_of(data, node[2], zeros, node.integer("quantize_axis", 1), block);
-  if (!data.four_bits) {
+  if (!has_own_width) {
     op::DequantizeBlocks& how = weights.how;
     how.bits = bits;
     how.shape[how.shape.rank() - 1] = how.stride = checked_mul(how.stride, 8 / bits);
@@ -221,12 +224,14 @@ constexpr OperatorImporter kBlockWeights[] = {
 }  // namespace
 
 Var quantized_values(const Item& item) {
-  if (!item.packed) return item.tensor;
-  return item.tensor.builder().constant(widen_nibbles(item.tensor.constant(), *item.packed));
+  if (item.is_absent()) return {};
+  if (is_narrow_float(item.dtype())) return item.var();
+  return item.packed ? item.tensor.builder().constant(item.packed->unpacked())
+                     : widened(item.var());
 }
 
 bool are_block_weights(const Item& codes, Var scales, Var zero_points) {
-  return codes.tensor && size_of(codes.tensor.dtype()) == 1 &&
+  return codes.tensor && size_of(codes.dtype()) == 1 && !is_narrow_float(codes.dtype()) &&
          are_constant({codes.tensor, scales, zero_points});
 }
 

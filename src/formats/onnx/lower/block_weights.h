@@ -6,7 +6,7 @@
 
 namespace skiff::onnx {
 
-/// The item's integers, with a byte for each if they have 4 bits. An absent item gives none.
+/// The item's elements, with narrow integers as bytes. An absent item gives none.
 Var quantized_values(const Item& item);
 
 /// Whether these operands are constants that dequantize_blocks() can leave as they are.

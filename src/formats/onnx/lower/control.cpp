@@ -5,11 +5,12 @@
 #include "builder/arithmetic.h"
 #include "builder/axes.h"
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/sequences/crossing.h"
 
 namespace skiff::onnx {
 namespace {
 
-/// A loop that carries a sequence is unrolled, up to this many trips.
+/// A loop that carries a sequence is unrolled, if the file fixes its trips and they are so few.
 constexpr int64_t kMaxUnrolledTrips = 4096;
 
 Vars tail(const Vars& all, size_t first) {
@@ -17,15 +18,19 @@ Vars tail(const Vars& all, size_t first) {
 }
 
 Items if_node(const Call& node) {
-  // Deciding here lets the branch give sequences too.
+  // Deciding here lets the branch give lists and optionals.
   if (node[0].constant()) {
     const bool holds = node.known_integer(0) != 0;
     node.ignore(holds ? "else_branch" : "then_branch");
     return node.inline_graph(holds ? "then_branch" : "else_branch", {});
   }
-  return to_items(node.builder().branch(
-      node[0], [&] { return to_vars(node.lower_graph("then_branch", {})); },
-      [&] { return to_vars(node.lower_graph("else_branch", {})); }));
+  Crossing crossing;
+  const auto lower = [&](std::string_view branch) {
+    return crossing.flatten(node.builder(), node.lower_graph(branch, {}));
+  };
+  const Vars results = node.builder().branch(
+      node[0], [&] { return lower("then_branch"); }, [&] { return lower("else_branch"); });
+  return crossing.restore(results);
 }
 
 /// Lowers a Loop's body once. `inputs` are the trip, the condition and the carried values.
@@ -45,22 +50,20 @@ Items lower_trip(const Call& node, Items inputs, bool unrolled) {
   return outputs;
 }
 
-Items unrolled_loop(const Call& node, Items carried) {
-  const auto known = [](Var value) {
-    if (!value.constant()) {
-      unsupported("a loop that carries a sequence needs a trip count that the file fixes");
-    }
-    return to_integers(as_scalar(value).constant())[0];
-  };
+/// Nothing if the file does not fix the trips, or they are none or too many.
+std::optional<Items> unrolled_loop(const Call& node, Items carried) {
+  const auto known = [](Var value) { return to_integers(as_scalar(value).constant())[0]; };
   Builder& builder = node.builder();
+  if (node.optional(0) && !node[0].constant()) return std::nullopt;
   const int64_t trips = node.optional(0) ? known(node[0]) : INT64_MAX;
+  if (node.optional(0) && trips > kMaxUnrolledTrips) return std::nullopt;
   Var condition = node.optional(1) ? node[1] : builder.scalar(1, DType::kBool);
-  node.ignore("body");  // if there is no trip
   std::vector<Vars> scanned;
-  for (int64_t trip = 0; trip < trips && known(condition) != 0; ++trip) {
-    if (trip == kMaxUnrolledTrips) {
-      unsupported("a loop that carries a sequence may have at most {} trips", kMaxUnrolledTrips);
-    }
+  int64_t trip = 0;
+  for (; trip < trips; ++trip) {
+    if (!condition.constant()) return std::nullopt;
+    if (known(condition) == 0) break;
+    if (trip == kMaxUnrolledTrips) return std::nullopt;
     Items inputs = to_items({builder.integers({trip}), condition});
     inputs.insert(inputs.end(), carried.begin(), carried.end());
     const Items outputs = lower_trip(node, inputs, true);
@@ -72,19 +75,94 @@ Items unrolled_loop(const Call& node, Items carried) {
       scanned[i].push_back(unsqueeze(outputs[1 + carried.size() + i].var(), {0}));
     }
   }
+  if (trip == 0) return std::nullopt;
   for (const Vars& parts : scanned) carried.push_back({concat(parts, 0)});
   return carried;
 }
+
+/// A Loop that stays one. A sequence that it only appends to is not carried, which would copy it on
+/// every trip: its new tensors are collected instead.
+class RolledLoop {
+ public:
+  RolledLoop(const Call& node, const Items& carried) : node_(node), carried_(carried) {
+    for (size_t i = 0; i < carried.size(); ++i) {
+      (carried[i].sequence && only_appends(node.graph("body"), i) ? growing_ : passed_)
+          .push_back(i);
+    }
+  }
+
+  Items lower() {
+    Builder& builder = node_.builder();
+    const Vars initial = found_.flatten(builder, passed_among(carried_, 0));
+    Vars results;
+    // The body may put tensors of another rank into a sequence than it was lowered for.
+    do {
+      assumed_ = found_;
+      results = builder.loop(
+          node_.optional(0), node_.optional(1), initial, [&](const Vars& in) { return body(in); },
+          SequenceCollector::kValues * growing_.size());
+    } while (found_ != assumed_);
+    const std::vector<PackedSequence> added = collector_.take(results);
+    Items outputs = with_gaps(found_.restore(results));
+    for (size_t i = 0; i < growing_.size(); ++i) {
+      const PackedSequence before = carried_[growing_[i]].sequence->pack(builder);
+      outputs[growing_[i]] = Item::of({.packed = before.inserted(added[i])});
+    }
+    return outputs;
+  }
+
+ private:
+  Items passed_among(const Items& items, size_t first) const {
+    Items chosen;
+    for (const size_t i : passed_) chosen.push_back(items[first + i]);
+    return chosen;
+  }
+
+  /// Puts an empty list in the place of each growing sequence.
+  Items with_gaps(Items items) const {
+    for (const size_t i : growing_) {
+      items.insert(items.begin() + static_cast<std::ptrdiff_t>(i), Item::of({Vars()}));
+    }
+    return items;
+  }
+
+  Vars body(const Vars& in) {
+    Items inputs = with_gaps(assumed_.restore(tail(in, 2)));
+    inputs.insert(inputs.begin(), {Item{in[0]}, Item{in[1]}});
+    const Items outputs = lower_trip(node_, inputs, false);
+    Vars results = found_.flatten(node_.builder(), passed_among(outputs, 1));
+    results.insert(results.begin(), outputs[0].tensor);
+    for (size_t i = 1 + carried_.size(); i < outputs.size(); ++i)
+      results.push_back(outputs[i].var());
+    Vars appended;
+    for (const size_t i : growing_) {
+      const Sequence* grown = outputs[1 + i].sequence.get();
+      require(grown != nullptr && grown->list && grown->list->size() == 1,
+              "its SequenceInsert does not add one tensor");
+      appended.push_back(grown->list->front());
+    }
+    collector_.give(appended, results);
+    return results;
+  }
+
+  const Call& node_;
+  const Items& carried_;
+  std::vector<size_t> passed_;  ///< these two are positions among the carried values
+  std::vector<size_t> growing_;
+  Crossing assumed_;
+  Crossing found_;
+  SequenceCollector collector_;
+};
 
 Items loop(const Call& node) {
   const Items& all = node.items();
   const Items carried(all.begin() + std::min<std::ptrdiff_t>(2, std::ssize(all)), all.end());
   require(node.optional(0) || node.optional(1), "it has neither a trip count nor a condition");
   const auto is_tensor = [](const Item& item) { return static_cast<bool>(item.tensor); };
-  if (!std::all_of(carried.begin(), carried.end(), is_tensor)) return unrolled_loop(node, carried);
-  return to_items(node.builder().loop(
-      node.optional(0), node.optional(1), to_vars(carried),
-      [&](const Vars& in) { return to_vars(lower_trip(node, to_items(in), false)); }));
+  if (!std::all_of(carried.begin(), carried.end(), is_tensor)) {
+    if (std::optional<Items> results = unrolled_loop(node, carried)) return *std::move(results);
+  }
+  return RolledLoop(node, carried).lower();
 }
 
 /// One for each of `count` tensors. They are zeros if the attribute is absent.

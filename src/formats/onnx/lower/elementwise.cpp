@@ -7,6 +7,7 @@
 #include "builder/axes.h"
 #include "formats/onnx/lower/block_weights.h"
 #include "formats/onnx/lower/families.h"
+#include "formats/onnx/narrow/conversions.h"
 #include "formats/onnx/tensors.h"
 
 namespace skiff::onnx {
@@ -107,8 +108,9 @@ Var shrink(const Call& node) {
 Var is_infinite(const Call& node) {
   // Nothing equals NaN, so it stands for a side that is not looked for.
   constexpr double kNever = std::numeric_limits<double>::quiet_NaN();
-  return apply(Fn::kOr, equal(node[0], node.flag("detect_positive", true) ? kInfinity : kNever),
-               equal(node[0], node.flag("detect_negative", true) ? -kInfinity : kNever));
+  const Var x = widened(node[0]);
+  return apply(Fn::kOr, equal(x, node.flag("detect_positive", true) ? kInfinity : kNever),
+               equal(x, node.flag("detect_negative", true) ? -kInfinity : kNever));
 }
 
 constexpr NamedActivation kActivations[] = {
@@ -134,23 +136,17 @@ constexpr NamedActivation kActivations[] = {
      [](Var x, float alpha, float) { return thresholded_relu(x, alpha); }},
 };
 
-/// These apply only to 8-bit floats, which are refused.
-void ignore_float8_options(const Call& node) {
-  node.ignore("saturate");
-  node.ignore("round_mode");
-}
-
-Var cast_like(const Call& node) {
-  ignore_float8_options(node);
-  return cast(node[0], node[1].dtype());
+Narrowing narrowing_of(const Call& node) {
+  return {node.flag("saturate", true),
+          node.choice<Narrowing::Rounding>("round_mode", {"up", "down", "nearest"})};
 }
 
 Var cast_to(const Call& node) {
-  ignore_float8_options(node);
+  const Narrowing how = narrowing_of(node);
   const DType dtype = element_type(node.integer("to"));
-  if (dtype != DType::kFloat32) return cast(node[0], dtype);
+  if (dtype != DType::kFloat32) return converted(node[0], dtype, how);
   const Var in_floats = node.item(0).in_floats;
-  return in_floats ? in_floats : cast_to_float(node[0]);
+  return in_floats ? in_floats : cast_to_float(widened(node[0]));
 }
 
 constexpr OperatorImporter kElementwise[] = {
@@ -163,13 +159,14 @@ constexpr OperatorImporter kElementwise[] = {
     {"Asinh", unary<Fn::kAsinh>},
     {"Atan", unary<Fn::kAtan>},
     {"Atanh", unary<Fn::kAtanh>},
+    {"BitCast", [](const Call& n) { return reinterpreted(n[0], element_type(n.integer("to"))); }},
     {"BitShift", bit_shift},
     {"BitwiseAnd", binary<Fn::kAnd>},
     {"BitwiseNot", unary<Fn::kNot>},
     {"BitwiseOr", binary<Fn::kOr>},
     {"BitwiseXor", binary<Fn::kXor>},
     {"Cast", cast_to},
-    {"CastLike", cast_like},
+    {"CastLike", [](const Call& n) { return converted(n[0], n[1].dtype(), narrowing_of(n)); }},
     {"Ceil", unary<Fn::kCeil>},
     {"Celu", [](const Call& n) { return celu(n[0], n.number("alpha", 1)); }},
     {"Clip", clip},
@@ -193,7 +190,7 @@ constexpr OperatorImporter kElementwise[] = {
      }},
     {"HardSwish", [](const Call& n) { return hard_swish(n[0]); }},
     {"IsInf", is_infinite},
-    {"IsNaN", unary<Fn::kIsNan>},
+    {"IsNaN", [](const Call& n) { return apply(Fn::kIsNan, widened(n[0])); }},
     {"LeakyRelu", [](const Call& n) { return leaky_relu(n[0], n.number("alpha", 0.01F)); }},
     {"Less", binary<Fn::kLess>},
     {"LessOrEqual", binary<Fn::kLessEqual>},

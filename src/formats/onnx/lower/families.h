@@ -16,6 +16,7 @@ OperatorImporters codebook_importers();
 OperatorImporters control_importers();
 OperatorImporters diffusion_importers();
 OperatorImporters elementwise_importers();
+OperatorImporters experimental_importers();
 OperatorImporters expert_importers();
 OperatorImporters fused_importers();
 OperatorImporters group_query_importers();
@@ -39,15 +40,20 @@ OperatorImporters sparse_attention_importers();
 OperatorImporters window_importers();
 
 inline constexpr OperatorImporters (*kFamilies[])() = {
-    alignment_importers,   attention_importers,     block_weight_importers,
-    codebook_importers,    control_importers,       diffusion_importers,
-    elementwise_importers, expert_importers,        fused_importers,
-    group_query_importers, indexing_importers,      linear_attention_importers,
-    matrix_importers,      multi_head_importers,    normalization_importers,
-    packed_importers,      position_bias_importers, quantized_importers,
-    random_importers,      recurrent_importers,     reduction_importers,
-    rotary_importers,      sampling_importers,      sequence_importers,
-    shaping_importers,     signal_importers,        sparse_attention_importers,
+    alignment_importers,        attention_importers,
+    block_weight_importers,     codebook_importers,
+    control_importers,          diffusion_importers,
+    elementwise_importers,      experimental_importers,
+    expert_importers,           fused_importers,
+    group_query_importers,      indexing_importers,
+    linear_attention_importers, matrix_importers,
+    multi_head_importers,       normalization_importers,
+    packed_importers,           position_bias_importers,
+    quantized_importers,        random_importers,
+    recurrent_importers,        reduction_importers,
+    rotary_importers,           sampling_importers,
+    sequence_importers,         shaping_importers,
+    signal_importers,           sparse_attention_importers,
     window_importers,
 };
 

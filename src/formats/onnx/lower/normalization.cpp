@@ -83,12 +83,16 @@ Var lp_normalization(const Call& node) {
 }
 
 Var mean_variance_normalization(const Call& node) {
-  const std::vector<int64_t> axes =
+  std::vector<int64_t> axes =
       node.has("axes") ? node.integers("axes") : std::vector<int64_t>{0, 2, 3};
+  // These two switches are those of its experimental form, before opset 9.
+  if (node.flag("across_channels")) axes = {0, 1, 2, 3};
+  const bool only_centres = !node.flag("normalize_variance", true);
   // Half precision would lose the epsilon.
   const DType dtype = node[0].dtype();
   const Var x = cast(node[0], dtype == DType::kFloat64 ? dtype : DType::kFloat32);
   const Moments all = moments(x, axes.empty() ? Integers(Var()) : Integers(axes));
+  if (only_centres) return cast(x - all.mean, dtype);
   return cast((x - all.mean) / (apply(Fn::kSqrt, all.variance) + node.number("epsilon", 1e-9F)),
               dtype);
 }

@@ -6,7 +6,7 @@
 #include "builder/quantization.h"
 #include "formats/onnx/lower/block_weights.h"
 #include "formats/onnx/lower/families.h"
-#include "formats/onnx/tensors.h"
+#include "formats/onnx/narrow/conversions.h"
 
 namespace skiff::onnx {
 namespace {
@@ -27,46 +27,56 @@ Var spread_blocks(const Call& node, Var values, Var x) {
   return take(values, iota(dim(x, axis)) / node.builder().integers({block}), axis);
 }
 
-op::Quantize whole_range(DType dtype, bool four_bits = false) {
+op::Quantize whole_range(DType dtype) {
   if (is_float(dtype) || dtype == DType::kBool || size_of(dtype) > 4) {
     unsupported("quantising to {} is not supported", dtype);
   }
-  const int64_t count = int64_t{1} << (four_bits ? 4 : 8 * size_of(dtype));
-  const int64_t least = is_signed_integer(dtype) ? -count / 2 : 0;
-  return {dtype, least, least + count - 1};
+  const int64_t count = int64_t{1} << bit_width(dtype);
+  const int64_t least = is_signed_integer(carrier_of(dtype)) ? -count / 2 : 0;
+  return {carrier_of(dtype), least, least + count - 1};
 }
 
-Items quantize_linear(const Call& node) {
-  const Item zero_point = node.item(2);
-  const Var zeros = quantized_values(zero_point);
-  const int64_t code = node.integer("output_dtype", 0);
-  DType dtype = code != 0 ? storage_type(code) : DType::kUInt8;
-  if (zeros) {
-    require(code == 0 || (dtype == zeros.dtype() && is_four_bits(code) == zero_point.four_bits),
-            "output_dtype {} is not the type of the zero point", code);
-    dtype = zeros.dtype();
+/// `scale` and `zeros?` broadcast to x.
+Var to_quantized(Var x, Var scale, Var zeros, DType dtype, bool saturate = true) {
+  if (!is_narrow_float(dtype)) {
+    return relabelled(x.builder().add(whole_range(dtype), {x, scale, widened(zeros)}), dtype);
   }
-  node.ignore("saturate");  // only for 8-bit floats
-  const bool four_bits = zero_point.four_bits || is_four_bits(code);
+  const Var steps = x / scale;
+  return converted(zeros ? steps + converted(zeros, x.dtype()) : steps, dtype, {saturate});
+}
+
+/// The reverse, to the scale's type.
+Var from_quantized(Var x, Var scale, Var zeros) {
+  if (!is_narrow_float(x.dtype())) {
+    return x.builder().add(op::Dequantize{}, {widened(x), scale, widened(zeros)});
+  }
+  const Var steps = zeros ? widened(x) - converted(zeros, DType::kFloat32) : widened(x);
+  return cast(steps * cast(scale, DType::kFloat32), scale.dtype());
+}
+
+Var quantize_linear(const Call& node) {
+  const Var zeros = node.optional(2);
+  const DType dtype = node.dtype("output_dtype", zeros ? zeros.dtype() : DType::kUInt8);
+  require(!zeros || dtype == zeros.dtype(), "output_dtype {} is not the type of the zero point",
+          node.integer("output_dtype", 0));
+  const Var scale = widened(node[1]);
   const DType precision =
-      node.dtype("precision", is_float(node[1].dtype()) ? node[1].dtype() : DType::kFloat32);
+      node.dtype("precision", is_float(scale.dtype()) ? scale.dtype() : DType::kFloat32);
   const Var x = cast(node[0], precision);
-  const Var y = node.add(
-      whole_range(dtype, four_bits),
-      {x, spread_blocks(node, cast(node[1], precision), x), spread_blocks(node, zeros, x)});
-  return {{.tensor = y, .four_bits = four_bits}};
+  return to_quantized(x, spread_blocks(node, cast(scale, precision), x),
+                      spread_blocks(node, zeros, x), dtype, node.flag("saturate", true));
 }
 
 Var dequantize_linear(const Call& node) {
-  const Var scale = cast(node[1], node.dtype("output_dtype", node[1].dtype()));
+  Var scale = widened(node[1]);
+  scale = cast(scale, node.dtype("output_dtype", scale.dtype()));
   const Var zeros = quantized_values(node.item(2));
   const int64_t block = node.integer("block_size", 0);
   if (block > 0 && are_block_weights(node.item(0), scale, zeros)) {
     return dequantize_blocks(node.item(0), scale, zeros, node.integer("axis", 1), block);
   }
   const Var x = quantized_values(node.item(0));
-  return node.add(op::Dequantize{},
-                  {x, spread_blocks(node, scale, x), spread_blocks(node, zeros, x)});
+  return from_quantized(x, spread_blocks(node, scale, x), spread_blocks(node, zeros, x));
 }
 
 /// The input in `slot`, with the scale and the zero point that follow it.
@@ -77,8 +87,8 @@ Var real(const Call& node, size_t slot, int64_t axis = 1) {
 /// y with the scale in `slot` and the zero point that follows it; without one, of `like`'s type.
 Var requantize(const Call& node, Var y, size_t slot, Var like) {
   const Var zero_point = node.optional(slot + 1);
-  return node.add(whole_range((zero_point ? zero_point : like).dtype()),
-                  {y, spread(node[slot], y, -2), spread(zero_point, y, -2)});
+  return to_quantized(y, spread(node[slot], y, -2), spread(zero_point, y, -2),
+                      (zero_point ? zero_point : like).dtype());
 }
 
 /// The scale of an int32 bias is the product of the two operands' scales.
@@ -208,8 +218,7 @@ constexpr OperatorImporter kQuantized[] = {
 }  // namespace
 
 Var dequantize(Var x, Var scale, Var zero_point, int64_t axis) {
-  return x.builder().add(op::Dequantize{},
-                         {x, spread(scale, x, axis), spread(zero_point, x, axis)});
+  return from_quantized(x, spread(scale, x, axis), spread(zero_point, x, axis));
 }
 
 OperatorImporters quantized_importers() { return kQuantized; }
