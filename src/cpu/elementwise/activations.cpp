@@ -168,4 +168,15 @@ std::optional<FoundActivation> find_activation(const Expr& expr, uint8_t term) {
   return std::nullopt;
 }
 
+std::optional<uint8_t> find_leaky_slope(const Expr& expr, const Term& term) {
+  if (term.fn != Fn::kSelect || term.dtype != DType::kFloat32) return std::nullopt;
+  const uint8_t x = term.args[2];
+  const Term& test = expr.terms[term.args[0]];
+  const Term& bound = expr.terms[test.args[1]];
+  const Term& product = expr.terms[term.args[1]];
+  const bool matches = test.fn == Fn::kLess && test.args[0] == x && bound.fn == Fn::kConstant &&
+                       bound.value == 0 && product.fn == Fn::kMul && product.args[0] == x;
+  return matches ? std::optional(product.args[1]) : std::nullopt;
+}
+
 }  // namespace skiff::cpu

@@ -18,4 +18,7 @@ struct FoundActivation {
 /// The one instruction that gives a float32 term from an earlier one, if there is such.
 std::optional<FoundActivation> find_activation(const Expr& expr, uint8_t term);
 
+/// The term `slope`, if this one is select(x < 0, x * slope, x).
+std::optional<uint8_t> find_leaky_slope(const Expr& expr, const Term& term);
+
 }  // namespace skiff::cpu

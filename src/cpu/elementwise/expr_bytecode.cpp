@@ -151,6 +151,9 @@ class ExprBytecode::Compiler {
       const Argument x = value_of(term.args[0]);
       return term.dtype == DType::kBool ? emit(Opcode::kIsNonZero, {x}) : x;
     }
+    if (const auto slope = find_leaky_slope(expr_, term)) {
+      return emit(Opcode::kLeaky, {value_of(term.args[2]), value_of(*slope)});
+    }
     for (int side = 0; side < 2 && term.fn == Fn::kAdd; ++side) {
       const uint8_t index = term.args[side];
       const Term& product = expr_.terms[index];
@@ -228,10 +231,14 @@ size_t ExprBytecode::leading_addend() const {
   return first.index == 0 ? second.index : second.index == 0 ? first.index : 0;
 }
 
-Activation ExprBytecode::leading_activation() const {
-  const bool on_sum = leading_is_separable() && instructions_[0].arguments[0] == Argument{};
-  return on_sum && instructions_[0].constants.kind != Activation::kNone ? instructions_[0].constants
-                                                                        : Activation{};
+ExprBytecode::Leading ExprBytecode::leading_activation() const {
+  if (!leading_is_separable() || instructions_[0].arguments[0] != Argument{}) return {};
+  const Instruction& first = instructions_[0];
+  if (first.opcode != Opcode::kLeaky) return {first.constants};
+  const auto [kind, index] = first.arguments[1];
+  if (kind == Argument::kConstant)
+    return {{.kind = Activation::kLeaky, .scale = constants_[index][0]}};
+  return index != 0 ? Leading{{Activation::kLeaky}, index} : Leading{};
 }
 
 void ExprBytecode::drop_leading() {

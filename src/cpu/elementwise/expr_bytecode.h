@@ -37,8 +37,12 @@ class ExprBytecode {
   /// For an epilogue, these hand the first instruction over to the kernel that makes operand 0.
   /// If it adds another operand to operand 0, this gives that operand's number; else 0.
   size_t leading_addend() const;
-  /// If it is a clamp or a hard-swish of operand 0, this gives it; else kNone.
-  Activation leading_activation() const;
+  struct Leading {
+    Activation activation;
+    size_t slopes = 0;  ///< the operand that holds a PReLU's, if it is not 0
+  };
+  /// If it is an Activation of operand 0, this gives it; else kNone.
+  Leading leading_activation() const;
   void drop_leading();
 
   /// Computes an area into `out`, whose elements have the expression's type. An operand with no

@@ -39,8 +39,16 @@ Epilogue::Epilogue(Planner& planner, const Expr& expr, std::span<const ValueId> 
     rest_.drop_leading();
     if (fused == Fused::kResidualInPlace && !rest_.reads(addend)) spent_ = operands[addend];
   }
-  if (fused != Fused::kNothing) activation_ = rest_.leading_activation();
-  if (activation_.kind != Activation::kNone) rest_.drop_leading();
+  const auto [activation, slopes] = rest_.leading_activation();
+  const Grid& along = operands_[slopes];
+  const bool is_per_column =
+      along.row_stride == 0 && along.column_stride == 1 && along.dtype == DType::kFloat32;
+  if (fused == Fused::kNothing || activation.kind == Activation::kNone ||
+      (slopes != 0 && !is_per_column))
+    return;
+  activation_ = activation;
+  slopes_ = along;
+  rest_.drop_leading();
 }
 
 Destination Epilogue::destination(const Task& task, const Area& area, float* out,
@@ -50,7 +58,8 @@ Destination Epilogue::destination(const Task& task, const Area& area, float* out
           bias_ ? task.at(bias_) + area.columns.first : nullptr,
           residual_.origin ? residual_.at(task, area) : nullptr,
           residual_.row_stride,
-          activation_};
+          activation_,
+          slopes_.origin ? slopes_.at(task, area) : nullptr};
 }
 
 }  // namespace skiff::cpu

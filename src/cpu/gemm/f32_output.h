@@ -1,6 +1,6 @@
 // What follows the sums of a Conv or MatMul. The kernel itself adds the bias and a residual, and
-// applies a clamp or a hard-swish. Whatever is left runs on the area that it has just written,
-// while that is still in cache.
+// applies a clamp, a hard-swish or a PReLU. Whatever is left runs on the area that it has just
+// written, while that is still in cache.
 #pragma once
 
 #include "cpu/elementwise/expr_bytecode.h"
@@ -41,6 +41,7 @@ class Epilogue {
   Address bias_;
   Grid residual_;
   Activation activation_;
+  Grid slopes_;
   ExprBytecode rest_;
   std::vector<Grid> operands_;
 };

@@ -249,3 +249,34 @@ def test_the_cpu_reads_and_writes_nhwc_in_place():
     options = table("Conv2DOptions", strideW=2, strideH=2)
     net.op("CONV_2D", [net.input(real(1, 32, 32, 3)), real(16, 3, 3, 3), real(16)], options)
     assert len(net.ask("profile")) == 1
+
+
+# Input channels, output channels and the window, for each of the CPU's ways to convolve.
+CONVOLUTIONS = [(c, 11, 3) for c in range(1, 8)] + [
+    (16, 29, 1),
+    (40, 2, 1),
+    (600, 9, 1),
+    (64, 100, 1),
+    (32, 36, 3),
+    (9, 9, 2),
+]
+
+
+@pytest.mark.parametrize(("inputs", "outputs", "side"), CONVOLUTIONS)
+@pytest.mark.parametrize("slopes", ["channel", "pixel", "one"])
+def test_a_leaky_activation_after_a_convolution(inputs, outputs, side, slopes):
+    net = Net()
+
+    def activated(x):
+        if slopes == "one":
+            return net.op("LEAKY_RELU", [x], table("LeakyReluOptions", alpha=-1.5))
+        return net.op("PRELU", [x, real(outputs) if slopes == "channel" else real(16, 16, 1)])
+
+    steps = {"strideW": 1, "strideH": 1}
+    x = net.input(real(2, 16, 16, inputs))
+    x = net.op("RELU", [x]) if inputs == 64 else x  # whose zeros are then skipped
+    weights = [real(outputs, side, side, inputs), real(outputs)]
+    y = activated(net.op("CONV_2D", [x, *weights], table("Conv2DOptions", **steps)))
+    options = table("DepthwiseConv2DOptions", depthMultiplier=1, **steps)
+    z = net.op("DEPTHWISE_CONV_2D", [y, real(1, side, side, outputs), real(outputs)], options)
+    assert_agrees(net.gives(y, activated(z)))

@@ -22,10 +22,11 @@ int64_t multiply_sparse(const GemmLhs& a, const GemmRhs& b, const Destination& c
 /// residual, the others add to the output, and the last one activates.
 SKIFF_INLINE Destination destination_of_part(Destination c, int64_t row, int64_t column,
                                              bool is_first, bool is_last) {
-  if (!is_first) c = {c.out, c.stride, nullptr, c.out, c.stride, c.activation};
+  if (!is_first) c = {c.out, c.stride, nullptr, c.out, c.stride, c.activation, c.slopes};
   if (!is_last) c.activation.kind = Activation::kNone;
   c.out += row * c.stride + column;
   if (c.bias != nullptr) c.bias += column;
+  if (c.slopes != nullptr) c.slopes += column;
   if (c.residual != nullptr) c.residual += row * c.residual_stride + column;
   return c;
 }
@@ -34,13 +35,25 @@ SKIFF_INLINE Vec hard_sigmoid(Vec x, const Activation& a) {
   return clamp(fma(x, splat(a.scale), splat(a.offset)), splat(a.low), splat(a.high));
 }
 
-/// One branch for a whole tile, so no kernel is instantiated for each activation.
-template <int kCount>
-SKIFF_INLINE void activate(Vec (&sums)[kCount], const Activation& a) {
+SKIFF_INLINE Vec leaky(Vec x, Vec slope) { return x < 0 ? x * slope : x; }
+
+/// One branch for a whole tile, so no kernel is instantiated for each activation. The tile's rows
+/// are kVectors wide. They start at `column`, and their last vector has `last_lanes`.
+template <int kVectors = 1, int kCount>
+SKIFF_INLINE void activate(Vec (&sums)[kCount], const Destination& c, int64_t column,
+                           int64_t last_lanes = kLanes) {
+  const Activation& a = c.activation;
   if (a.kind == Activation::kClamp) {
     SKIFF_UNROLL for (Vec& x : sums) x = clamp(x, splat(a.low), splat(a.high));
   } else if (a.kind == Activation::kHardSwish) {
     SKIFF_UNROLL for (Vec& x : sums) x *= hard_sigmoid(x, a);
+  } else if (a.kind == Activation::kLeaky) {
+    SKIFF_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vec slope = c.slopes == nullptr ? splat(a.scale)
+                                            : load(c.slopes + column + v * kLanes,
+                                                   v + 1 < kVectors ? kLanes : last_lanes);
+      SKIFF_UNROLL for (int i = v; i < kCount; i += kVectors) sums[i] = leaky(sums[i], slope);
+    }
   }
 }
 

@@ -8,9 +8,10 @@ namespace {
 /// with a kernel row of 7 weights and one input they fill 16 registers.
 constexpr int kStrip = 8;
 
-SKIFF_INLINE void store_strip(Vec (&sums)[kStrip], const Destination& to, float* out,
-                              int64_t count) {
-  activate(sums, to.activation);
+SKIFF_INLINE void store_strip(Vec (&sums)[kStrip], const Destination& to, int64_t x,
+                              int64_t channel, int64_t count) {
+  activate(sums, to, channel);
+  float* out = to.out + x * to.stride + channel;
   SKIFF_UNROLL for (int i = 0; i < kStrip; ++i, out += to.stride) {
     if (i < count) store(out, sums[i]);
   }
@@ -47,7 +48,7 @@ void sliding_strip(const DepthwiseRow& row, const Destination& to, int64_t x, ui
         input = opaque(input + pixel_stride);
       }
     }
-    store_strip(sums, to, to.out + x * to.stride + channel, count);
+    store_strip(sums, to, x, channel, count);
   });
 }
 
@@ -83,7 +84,7 @@ void general_row(const DepthwiseRow& row, const Destination& to) {
           }
         }
       }
-      store_strip(sums, to, to.out + x * to.stride + channel, row.output_width - x);
+      store_strip(sums, to, x, channel, row.output_width - x);
     });
   }
 }
@@ -96,8 +97,9 @@ void depthwise_row(const DepthwiseRow& row, const Destination& to) {
     int width;
     int stride;
     void (*run)(const DepthwiseRow&, const Destination&);
-  } kSliding[] = {{3, 1, sliding_row<3, 1>}, {3, 2, sliding_row<3, 2>}, {5, 1, sliding_row<5, 1>},
-                  {5, 2, sliding_row<5, 2>}, {7, 1, sliding_row<7, 1>}, {7, 2, sliding_row<7, 2>}};
+  } kSliding[] = {{1, 1, sliding_row<1, 1>}, {3, 1, sliding_row<3, 1>}, {3, 2, sliding_row<3, 2>},
+                  {5, 1, sliding_row<5, 1>}, {5, 2, sliding_row<5, 2>}, {7, 1, sliding_row<7, 1>},
+                  {7, 2, sliding_row<7, 2>}};
   for (const auto& kernel : kSliding) {
     if (row.dilation != 1) continue;
     if (kernel.width == row.kernel_width && kernel.stride == row.stride) {

@@ -36,6 +36,7 @@ SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
     case kNotEqual: return truth(x != y);
     case kLess: return truth(x < y);
     case kLessEqual: return truth(x <= y);
+    case kLeaky: return leaky(x, y);
     case kSelect: return x != 0 ? y : z;
     case kMulAdd: return fma(x, y, z);
     case kClamp: return clamp(x, splat(constants.low), splat(constants.high));
@@ -49,7 +50,7 @@ SKIFF_INLINE Vec evaluate(Vec x, Vec y, Vec z, const Activation& constants) {
 
 constexpr int arity(Opcode code) {
   if (code == Opcode::kSelect || code == Opcode::kMulAdd) return 3;
-  return code >= Opcode::kAdd && code <= Opcode::kLessEqual ? 2 : 1;
+  return code >= Opcode::kAdd && code <= Opcode::kLeaky ? 2 : 1;
 }
 
 template <Opcode kCode>

@@ -66,7 +66,7 @@ SKIFF_INLINE void finish_tile(Vec (&sums)[kRows * kVectors], const Pass& pass, i
     for_each_sum(c.residual + row * c.residual_stride, c.residual_stride,
                  [](Vec& sum, const float* at, int lanes) SKIFF_LAMBDA { sum += load(at, lanes); });
   }
-  activate(sums, c.activation);
+  activate<kVectors>(sums, c, 0, pass.last_lanes);
   for_each_sum(c.out + row * c.stride, c.stride,
                [](Vec& sum, float* at, int lanes) SKIFF_LAMBDA { store(at, sum, lanes); });
 }
@@ -249,7 +249,9 @@ void multiply_dots(const GemmLhs& a, const GemmRhs& b, const Destination& c, int
         }
         totals[0] += load(residual);
       }
-      activate(totals, c.activation);
+      Destination own{.activation = c.activation};  // here the lanes are rows, of one slope
+      if (c.slopes != nullptr) own.activation.scale = c.slopes[column];
+      activate(totals, own, 0);
       float* out = c.out + row * c.stride + column;
       SKIFF_UNROLL for (int r = 0; r < kRows; ++r, out += c.stride) {
         if (r < count) *out = totals[0][r];

@@ -25,6 +25,7 @@ struct Activation {
     kNone,
     kClamp,      ///< clamp(x, low, high)
     kHardSwish,  ///< x * clamp(x * scale + offset, low, high)
+    kLeaky,      ///< x < 0 ? x * slope : x, where the slope is `scale` or the column's own
   };
   Kind kind = kNone;
   float low = 0;
@@ -41,6 +42,7 @@ struct Destination {
   const float* residual = nullptr;  ///< optional
   int64_t residual_stride = 0;
   Activation activation;
+  const float* slopes = nullptr;  ///< optional, one for each column
 };
 
 /// The left operand of a GEMM. A row is `taps` runs of `depth` floats. Without a table there is one
@@ -170,6 +172,7 @@ enum class Opcode : uint8_t {
   kNotEqual,
   kLess,
   kLessEqual,
+  kLeaky,  ///< x < 0 ? x * y : x
   kSelect,
   kMulAdd,
   // These stand for several terms, and take their constants from an Activation.

@@ -126,7 +126,7 @@ template <int kPanels>
         sums[v] = fma(x, load(b + v % kSparseVectors * kLanes), sums[v]);
       }
     }
-    activate(sums, c.activation);
+    activate<kSums>(sums, c, 0, sweep.last_lanes);
     SKIFF_UNROLL for (int v = 0; v < kSums; ++v) store(out + v * kLanes, sums[v], lanes(v));
   }
 }

@@ -149,7 +149,7 @@ void transform_output(const float* sums, int64_t plane, int64_t channels, const 
           if (x < width) row[x] += load(residual + x * to.residual_stride);
         }
       }
-      activate(row, to.activation);
+      activate(row, to, channel);
       float* out = to.out + y * image_width * to.stride + channel;
       SKIFF_UNROLL for (int x = 0; x < F::kTile; ++x) {
         if (x < width) store(out + x * to.stride, row[x]);

@@ -199,7 +199,7 @@ SKIFF_INLINE void store_tile(const TileSums& totals, const Target& to, int64_t r
         from = opaque(from + c.residual_stride);
       });
     }
-    activate(x, c.activation);
+    activate(x, c, column, lanes);
     float* out = c.out + row * c.stride + column;
     for_rows([&](Vec& sum, int /*r*/) SKIFF_LAMBDA {
       store(out, sum, lanes);

@@ -98,7 +98,7 @@ class Prefetcher {
       if (c.bias != nullptr) x[0] += load(c.bias + j, columns - j);
       if (c.residual != nullptr)
         x[0] += load(c.residual + row * c.residual_stride + j, columns - j);
-      activate(x, c.activation);
+      activate(x, c, j, columns - j);
       store(c.out + row * c.stride + j, x[0], columns - j);
     }
   }
@@ -121,7 +121,7 @@ SKIFF_INLINE void finish_tile(Vec (&sums)[kRows * kVectors], const Destination& 
   };
   if (c.bias != nullptr) add(c.bias, 0);
   if (c.residual != nullptr) add(c.residual + row * c.residual_stride, c.residual_stride);
-  activate(sums, c.activation);
+  activate<kVectors>(sums, c, 0);
   const int64_t stride = c.stride;
   float* out = c.out + row * stride;
   SKIFF_UNROLL for (int r = 0; r < kRows; ++r, out += stride) {
