@@ -78,8 +78,6 @@ struct ConvTranspose {
 struct MatMul {
   Expr epilogue;
   MaybeIntegerMath integers;
-  /// A hint: b is a weight of a model so large that a packed copy had better not be kept.
-  bool reads_in_place = false;
 };
 
 /// x [...,depth], weights, bias? [columns] -> [...,columns], where x is float32 and the weights are
