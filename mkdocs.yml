@@ -91,6 +91,7 @@ nav:
           - tflite.md
           - native-format.md
           - int8.md
+          - weights.md
       - Limits: limits.md
       - performance.md
   - Internals:

@@ -27,7 +27,7 @@ package_swift() {
   local sdk slices=() headers=$apple/headers
   rm -rf "$swift_package" "$headers"
   mkdir -p "$dist" "$headers/skiff" "$headers/CSkiff"
-  cp include/skiff/{c_api,export}.h "$headers/skiff"
+  cp include/skiff/{c_api,c_custom_operator,c_decoder,export}.h "$headers/skiff"
   # In a folder of its own, as Xcode copies the headers of all an app's XCFrameworks into one.
   cp swift/module.modulemap "$headers/CSkiff"
   for sdk in "${@:2}"; do

@@ -56,7 +56,7 @@ stage_common() {
   echo '{"export_libraries": [":static"], "library_name": "libskiff_vision"}' \
     >"$modules/vision_static/module.json"
   echo '{"export_libraries": [":skiff"]}' >"$modules/paddle_lite/module.json"
-  cp include/skiff/{c_api,export}.h "$modules/skiff/include/skiff"
+  cp include/skiff/{c_api,c_custom_operator,c_decoder,export}.h "$modules/skiff/include/skiff"
   cp include/skiff/*.h "$modules/static/include/skiff"
   mv "$modules/static/include/skiff"/{c_vision,vision}.h "$modules/vision_static/include/skiff"
   cp -R include/skiff/vision "$modules/vision_static/include/skiff"

@@ -44,7 +44,8 @@ package_target() {
 check_exports() {
   step "The library exports the whole C interface"
   need_packages llvm
-  diff <(sed -n 's/^SKIFF_API .*[ *]\(skiff_[a-z_]*\)(.*/_\1/p' include/skiff/c_api.h | sort) \
+  diff <(sed -n 's/^SKIFF_API .*[ *]\(skiff_[a-z_]*\)(.*/_\1/p' \
+    include/skiff/{c_api,c_custom_operator,c_decoder}.h | sort) \
     <(llvm-nm --arch=arm64 --extern-only --defined-only -j build/macos/libskiff.dylib |
       grep '^_skiff_' | sort)
 }
