@@ -52,7 +52,3 @@ set_source_files_properties(codecs/codecs.cpp image/flatten.cpp image/storage.cp
 set_source_files_properties(detect/masks.cpp draw/draw.cpp ocr/detect/ink_map.cpp
   ocr/detect/line_ink.cpp ocr/detect/text_boxes.cpp ocr/recognize/reading.cpp segmenter.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
-set_source_files_properties(
-  ocr/detect/ink_map.cpp ocr/detect/line_ink.cpp ocr/detect/text_boxes.cpp ocr/recognize/reading.cpp
->>>>>>> b7f55ef (wip)
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)

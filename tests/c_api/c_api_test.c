@@ -336,41 +336,36 @@ static void lists_devices(void) {
   CHECK(cpus == 1 && strchr(skiff_version(), '.') != NULL);
 }
 
+static void decodes_token_by_token(void) {
+  const int64_t tokens[] = {3, 1, 4};
+  skiff_decoder* decoder;
+  skiff_tensor *all, *last;
+  FAILS(skiff_decoder_load("ramp.onnx", 0, NULL, &decoder), SKIFF_ERROR, "no key-value cache");
+  OK(skiff_decoder_load("decoder", 4, NULL, &decoder));
+  CHECK(!skiff_decoder_has_encoder(decoder) && skiff_decoder_max_length(decoder) == 4);
+  FAILS(skiff_decoder_encode(decoder, NULL, NULL, 0), SKIFF_ERROR, "no encoder");
+  OK(skiff_decoder_feed(decoder, tokens, 3, 1, &all));
+  FAILS(skiff_decoder_feed(decoder, tokens, 2, 0, &last), SKIFF_ERROR, "limit of 4");
+  FAILS(skiff_decoder_feed(decoder, NULL, 1, 0, &last), SKIFF_INVALID_ARGUMENT, "tokens");
+  CHECK(last == NULL && skiff_decoder_length(decoder) == 3 &&
+        skiff_decoder_tokens(decoder)[2] == 4);
+
+  OK(skiff_decoder_rewind(decoder, 2));
+  skiff_decoder_cancel(decoder);  // between calls, it does nothing
+  OK(skiff_decoder_feed(decoder, tokens + 2, 1, 0, &last));
+  const int64_t vocabulary = skiff_tensor_shape(last)[0];
+  CHECK(skiff_tensor_shape(all)[0] == 3 && skiff_tensor_shape(all)[1] == vocabulary);
+  const float* at_once = (const float*)skiff_tensor_data(all) + 2 * vocabulary;
+  for (int64_t i = 0; i < vocabulary; ++i) {
+    const float error = ((const float*)skiff_tensor_data(last))[i] - at_once[i];
+    CHECK(error > -1e-4F && error < 1e-4F);
+  }
+  skiff_tensor_destroy(all);
+  skiff_tensor_destroy(last);
+  skiff_decoder_destroy(decoder);
+}
+
 static const Case kCases[] = {
-    static void decodes_token_by_token(void){const int64_t tokens[] = {3, 1, 4};
-skiff_decoder* decoder;
-skiff_tensor *all, *last;
-FAILS(skiff_decoder_load("ramp.onnx", 0, NULL, &decoder), SKIFF_ERROR, "no key-value cache");
-OK(skiff_decoder_load("decoder", 4, NULL, &decoder));
-CHECK(!skiff_decoder_has_encoder(decoder) && skiff_decoder_max_length(decoder) == 4);
-FAILS(skiff_decoder_encode(decoder, NULL, NULL, 0), SKIFF_ERROR, "no encoder");
-OK(skiff_decoder_feed(decoder, tokens, 3, 1, &all));
-FAILS(skiff_decoder_feed(decoder, tokens, 2, 0, &last), SKIFF_ERROR, "limit of 4");
-FAILS(skiff_decoder_feed(decoder, NULL, 1, 0, &last), SKIFF_INVALID_ARGUMENT, "tokens");
-CHECK(last == NULL && skiff_decoder_length(decoder) == 3 && skiff_decoder_tokens(decoder)[2] == 4);
-
-OK(skiff_decoder_rewind(decoder, 2));
-skiff_decoder_cancel(decoder);  // between calls, it does nothing
-OK(skiff_decoder_feed(decoder, tokens + 2, 1, 0, &last));
-const int64_t vocabulary = skiff_tensor_shape(last)[0];
-CHECK(skiff_tensor_shape(all)[0] == 3 && skiff_tensor_shape(all)[1] == vocabulary);
-const float* at_once = (const float*)skiff_tensor_data(all) + 2 * vocabulary;
-for (int64_t i = 0; i < vocabulary; ++i) {
-  const float error = ((const float*)skiff_tensor_data(last))[i] - at_once[i];
-  CHECK(error > -1e-4F && error < 1e-4F);
-}
-skiff_tensor_destroy(all);
-skiff_tensor_destroy(last);
-skiff_decoder_destroy(decoder);
-}
-
-#define CASE(name) \
-  { #name, name }
-
-static const struct {
-  const char* name;
-  void (*run)(void);
-} kCases[] = {
     CASE(describes_a_model),
     CASE(runs_a_model_from_memory),
     CASE(packs_a_model),
