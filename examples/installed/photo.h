@@ -16,6 +16,7 @@ static int read_photo(const char* path, float* planes) {
   long width = 0;
   long height = 0;
   int white = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): four digits cannot overflow
   int is_read = fscanf(file, "P6 %4ld %4ld %3d", &width, &height, &white) == 3 && white == 255;
   const long first_row = ftell(file) + 1;
   const long crop = (width < height ? width : height) * 7 / 8;

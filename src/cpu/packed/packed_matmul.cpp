@@ -18,7 +18,7 @@ constexpr int64_t kByteTaskRows = 64;
 /// epilogue then finds the block in cache.
 template <class Ready, class Multiply>
 void add_product(Planner& planner, const Node& node, const Folding& folding, const Tiling& tiling,
-                 const char* kernel, Ready ready, Multiply multiply) {
+                 const char* kernel, const Ready& ready, const Multiply& multiply) {
   const F32Output output(planner, node, folding);
   const int64_t block_floats = planner.caches.l2 / 4 / kFloatBytes;
   const int64_t block = output.epilogue.has_rest()

@@ -96,9 +96,9 @@ class MetadataReader {
   Metadata metadata;
 
  private:
-  void set(const std::string& key, std::string value) {
+  void set(const std::string& key, std::string_view value) {
     budget_.spend(std::ssize(value));
-    if (!value.empty()) metadata.try_emplace("tflite." + key, std::move(value));
+    if (!value.empty()) metadata.try_emplace("tflite." + key, value);
   }
 
   /// TensorMetadata: 0 name, 4 process units {0 kind, 1 options}, 6 files {0 name, 2 type}.

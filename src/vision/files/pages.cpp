@@ -116,7 +116,7 @@ class [[gnu::visibility("hidden")]] Pages::File {
   }
 
   std::string describe(int index) const {
-    const std::string file = path_.empty() ? "" : "'" + path_ + "'";
+    std::string file = path_.empty() ? "" : "'" + path_ + "'";
     if (count() == 1) return file;
     return skiff::format("page {}{}{}", index + 1, file.empty() ? "" : " of ", file);
   }

@@ -158,14 +158,13 @@ void mix_values(const Source& weights, const Source& values, int64_t keys, const
   }
 }
 
-constexpr AttentionKernels kAllAttention{mask_scores, weigh_scores, normalize_sums, score_queries,
-                                         mix_values};
+constexpr AttentionKernels kAttentionKernels =
+    has_operator("Attention") || (has_operator("MatMul") && has_operator("Softmax"))
+        ? AttentionKernels{mask_scores, weigh_scores, normalize_sums, score_queries, mix_values}
+        : AttentionKernels{};
 
 }  // namespace
 
-constinit const AttentionKernels kAttention =
-    has_operator("Attention") || (has_operator("MatMul") && has_operator("Softmax"))
-        ? kAllAttention
-        : AttentionKernels{};
+constinit const AttentionKernels kAttention = kAttentionKernels;
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -214,6 +214,7 @@ struct SliceWalk {
     const auto fill = kElementKernels[int(layout.element)].fill;
     const SliceColumns panels(b, column, columns);
     const int64_t depth = lesser(slice_depth, a.depth - k);
+    // NOLINTNEXTLINE(misc-redundant-expression): the widths are equal only on some sets
     const int64_t steps = SliceColumns::kWidth / FloatColumns::kWidth * tiles * (depth / 4);
     const int64_t step = parts_of(offset_of(next_k + slice_depth) - offset_of(next_k), steps);
     SlicePass pass{a.data + k, a.stride, depth, {}, {b, next_column, offset_of(next_k), step}};

@@ -131,7 +131,7 @@ void round_row_by_blocks(const float* x, const PanelLayout& layout, ByteRun* run
   for (int64_t block = 0; block < layout.blocks; ++block) {
     const float largest = largest_magnitude(x, layout.padded_block);
     const float inverse = largest < kLeastRoundedBlock ? 0 : INT8_MAX / largest;
-    const float scale = largest / INT8_MAX + (largest - largest);  // NaN for an infinity too
+    const float scale = largest / INT8_MAX + largest * 0;  // NaN for an infinity too
     for (const float* end = x + layout.padded_block; x < end; x += length) {
       RunValues values;
       SKIFF_UNROLL for (int i = 0; i < kRunVectors; ++i) {

@@ -22,7 +22,7 @@ bool is_spare_space(std::span<const Timestep> steps, size_t i, int space) {
   const auto [low, high] = std::minmax(steps[i].best, steps[i].second);
   if (low != 0 || high != space) return false;
   const auto is_marked = [](const Timestep& step) { return step.best != 0; };
-  const auto ends_in_space = [&](auto from, auto end) {
+  const auto ends_in_space = [&](const auto& from, const auto& end) {
     const auto next = std::find_if(from, end, is_marked);
     return next == end || next->best == space;
   };
