@@ -12,7 +12,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-import decoder_models
+import manual_files
 import numpy as np
 import pytest
 import small_models as models
@@ -45,7 +45,10 @@ FILES = {
 # What Python's examples take for granted. The test data stands in for the hub.
 PYTHON_PRELUDE = """
 import numpy as np, skiff
+from skiff import vision
 x = images = np.load("x.npy")
+picture = vision.Image("street.jpg").rgb()
+chunks = np.zeros((3, 1, 4), np.float32)
 camera_frame = np.zeros((96, 64), np.uint8)
 skiff._hub.fetch = lambda url: url.rpartition("/")[2]
 """
@@ -70,7 +73,16 @@ net = paddle.nn.Conv2D(3, 2, 1)
 # test or measure it, as CI does.
 PROGRAMS = ("skiff ", "dot ", "python examples/export_resnet.py resnet50.onnx")
 # C++ that quotes Skiff's source, or that needs the application's own OpenCL objects.
-CPP_EXCERPTS = ("class Backend", "const Call&", "view_opencl", "Planner& planner", "Pattern ")
+CPP_EXCERPTS = (
+    "class Backend",
+    "const Call&",
+    "view_opencl",
+    "Planner& planner",
+    "Pattern ",
+    "(Var x)",
+)
+# Java that needs Android's own classes.
+JAVA_EXCERPTS = ("ImageProxy",)
 # Python that is a line of a test file.
 PYTHON_EXCERPTS = ("case(", "BackendTest(")
 # Pages whose examples compile many OpenCL programs, simulate hardware, import Paddle or download.
@@ -85,7 +97,9 @@ def examples_in(text):
         if language == "sh":
             lines = code.replace("\\\n", " ").splitlines()
             code = "\n".join(line for line in lines if line.startswith(PROGRAMS))
-        excerpts = {"cpp": CPP_EXCERPTS, "python": PYTHON_EXCERPTS}.get(language, ())
+        excerpts = {"cpp": CPP_EXCERPTS, "java": JAVA_EXCERPTS, "python": PYTHON_EXCERPTS}.get(
+            language, ()
+        )
         runs = language in ("sh", "python", "c", "cpp", "java")
         if runs and code and not any(excerpt in code for excerpt in excerpts):
             yield language, code, output
@@ -138,12 +152,22 @@ def folder(data, tmp_path):
     return tmp_path
 
 
+def with_local_ocr_models(code):
+    """The test data stands in for the default models, so that no page downloads them."""
+    code = code.replace("TextReader()", 'TextReader("det", "rec", dict="characters.txt")')
+    code = code.replace('load("rec/")});', 'load("rec/")}, {{"dict", "characters.txt"}});')
+    return re.sub(
+        r"skiff ocr (?!.*--det)", "skiff ocr --det det --rec rec --dict characters.txt ", code
+    )
+
+
 def as_program(code):
     """C++ statements, inside a main."""
     if "main(" in code:
         return code
     includes = re.findall(r"^#include.*\n", code, re.MULTILINE)
     body = re.sub(r"^#include.*\n", "", code, flags=re.MULTILINE)
+    includes += ["#include <skiff/vision.h>\n"] * ("skiff::vision" in code)
     return f"#include <skiff/skiff.h>\n{''.join(includes)}int main() {{\n{body}}}\n"
 
 
@@ -168,10 +192,10 @@ def command_for(language, code, page, folder, build_folder):
 def test_the_examples_run(page, text, folder, build_folder, cli_path, java):
     path = [cli_path.parent, Path(sys.executable).parent, os.environ["PATH"]]
     environment = {**os.environ, "PATH": ":".join(map(str, path))}
-    if page == "decoder.md":
-        (folder / "smollm2").mkdir()
-        decoder_models.language_model(folder / "smollm2")
-    for language, code, output in examples_in(text):
+    if page in manual_files.WRITERS:
+        manual_files.WRITERS[page](folder)
+    for language, written, output in examples_in(text):
+        code = with_local_ocr_models(written)
         models.save(classifier(None if "--shape" in code else 224), folder / "model.onnx")
         if language == "java":
             (folder / "Example.java").write_text(code)

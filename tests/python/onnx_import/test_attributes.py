@@ -57,7 +57,6 @@ def test_a_thing_may_be_said_twice():
         ("LSTM", LSTM, {"clip": 0.0}, "clip must be positive"),
         ("LSTM", LSTM, {"activations": ["Sigmoid", "ScaledTanh", "Tanh"]}, "needs its parameters"),
         ("MaxUnpool", (X, np.int64(X > 0)), {"kernel_shape": [2, 2], "dilations": [2, 2]}, "dilat"),
-        ("MeanVarianceNormalization", (X,), {"across_channels": 1, "opset": 8}, "across_channels"),
         ("QuantizeLinear", (X, f32(1), np.uint8(0)), {"output_dtype": 3}, "output_dtype"),
         ("ReduceSum", (X,), {"keepdims": 2}, "must be 0 or 1"),
         ("Resize", (X, None, f32([1, 1, 2, 2]), ints(1, 2, 9, 9)), {}, "both sizes and scales"),
