@@ -90,6 +90,7 @@ void passes::change_subgraphs(Node& node, const std::function<void(Graph&)>& cha
 
 Graph optimize(Graph graph, const PassObserver& observer) {
   remove_dead_code(graph);
+  passes::sink_into_branches(graph);
   passes::pack_weights(graph);
   passes::widen_halves(graph);
   passes::fold_unpacked_weights(graph);

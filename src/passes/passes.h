@@ -29,6 +29,9 @@ enum class Keep : uint8_t {
 /// Turns Quantize and Dequantize into float arithmetic, and folds quantised weights.
 void lower_quantization(Graph& graph, Keep keep);
 
+/// Moves the rounding of a value that only the branches of the last If read into those branches.
+void sink_into_branches(Graph& graph);
+
 /// Puts Quantize and Dequantize in the standard form, next to the layers that they belong to.
 void standardize_quantization(Graph& graph);
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from decoder_models import DEPTH, POSITIONS, VOCABULARY
+from onnxruntime.quantization import quantize_dynamic
 
 import skiff
 
@@ -127,6 +128,30 @@ def test_an_encoder_and_its_decoder(tmp_path, merged):
         for kept in (2, 0):
             decoder.rewind(kept)
             assert_close(decoder.feed(TOKENS[kept:4]), wanted[3])
+
+
+def test_a_merged_export_in_dynamic_int8_multiplies_only_integers(tmp_path):
+    path = models.translator(tmp_path, merged=True)
+    quantize_dynamic(
+        path, path, op_types_to_quantize=["MatMul"], extra_options={"EnableSubgraph": True}
+    )
+    assert any(node.op_type == "DynamicQuantizeLinear" for node in onnx.load(path).graph.node)
+    predictor = skiff.Predictor(path)
+    feed = {one.name: np.zeros((1, models.HEADS, 0, DEPTH), np.float32) for one in predictor.inputs}
+    feed |= {
+        "input_ids": np.int64([[3, 1]]),
+        "encoder_hidden_states": np.random.default_rng(0)
+        .normal(size=(1, 5, models.WIDTH))
+        .astype("f"),
+        "encoder_attention_mask": np.ones((1, 5), np.int64),
+        "use_cache_branch": np.array([False]),
+    }
+    kernels = [step.kernel for step in predictor.profile(feed)]
+    assert kernels.count("matmul_dynamic") == 9
+    name = "present.0.encoder.key"
+    np.testing.assert_allclose(
+        predictor.run(feed)[name], models.peer(path).run([name], feed)[0], atol=5e-5
+    )
 
 
 @pytest.mark.parametrize(
