@@ -41,7 +41,7 @@ PORTABLE = re.compile(
 TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
     r"|ir/shape_rules\.cpp|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
-    r"|cpu/kernels/f32/(attention|reduce)\.cpp"
+    r"|cpu/kernels/f32/(attention|reduce)\.cpp|passes/optimize\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
 # The benchmark is an application with buffers of its own.

@@ -135,7 +135,8 @@ PlansNode* find_composite_kernel(const Graph& graph, const Node& node) {
 
 bool attend_if_built(Resources& resources, const op::Attention& attention,
                      std::span<const Tensor> operands, Tensor& result) {
-  return has_operator("Attention") && attend(resources, attention, operands, result);
+  constexpr bool kIsBuilt = has_operator("Attention");
+  return kIsBuilt && attend(resources, attention, operands, result);
 }
 
 std::vector<KernelChoice> choose_kernels(const Planner& planner) {

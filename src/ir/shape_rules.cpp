@@ -13,7 +13,7 @@ constexpr bool may_meet_operator() {
   if (std::is_same_v<T, op::DequantizeBlocks>) return has_component("onnx");
   const bool is_packed = std::is_same_v<T, op::PackedMatMul> || std::is_same_v<T, op::PackedGather>;
   return !is_packed || has_operator("PackedMatMul") || has_component("onnx") ||
-         has_component("paddle") || has_component("nb");
+         has_component("paddle") || has_component("nb") || has_component("tflite");
 }
 
 /// Nothing computes in a narrow type.

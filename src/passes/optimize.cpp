@@ -1,5 +1,6 @@
 #include "passes/optimize.h"
 
+#include "base/components.h"
 #include "ir/nested.h"
 #include "passes/passes.h"
 #include "passes/weights/weights.h"
@@ -8,6 +9,10 @@ namespace skiff {
 namespace {
 
 using passes::Keep;
+
+/// A build that opens only packed files meets no graph as an exporter wrote it.
+constexpr bool kImports = has_component("onnx") || has_component("paddle") || has_component("nb") ||
+                          has_component("tflite");
 
 constexpr GraphPass kSimplify{"simplify", passes::simplify};
 
@@ -29,10 +34,14 @@ void optimize_floats(Graph& graph, const PassObserver& observer) {
              {kSimplify,
               {"recognize_norms", passes::recognize_norms},
               {"fold_affine", passes::fold_affine},
-              {"fuse_maps", passes::fuse_maps},
-              {"keep_own_sizes", passes::keep_own_sizes},
-              {"share_shape_arithmetic", passes::share_shape_arithmetic}},
+              {"fuse_maps", passes::fuse_maps}},
              observer);
+  if constexpr (kImports) {
+    run_passes(graph,
+               {{"keep_own_sizes", passes::keep_own_sizes},
+                {"share_shape_arithmetic", passes::share_shape_arithmetic}},
+               observer);
+  }
 }
 
 void optimize_float_graphs(Graph& graph, const PassObserver& observer) {
@@ -90,13 +99,17 @@ void passes::change_subgraphs(Node& node, const std::function<void(Graph&)>& cha
 
 Graph optimize(Graph graph, const PassObserver& observer) {
   remove_dead_code(graph);
-  passes::sink_into_branches(graph);
-  passes::pack_weights(graph);
+  if constexpr (kImports) {
+    passes::sink_into_branches(graph);
+    passes::pack_weights(graph);
+  }
   passes::widen_halves(graph);
-  passes::fold_unpacked_weights(graph);
+  if constexpr (kImports) passes::fold_unpacked_weights(graph);
   after_pass("widen_halves", graph, observer);
   if (!is_quantized(graph)) optimize_float_graphs(graph, observer);
-  run_passes(graph, {{"pack_large_matrices", passes::pack_large_matrices}}, observer);
+  if constexpr (kImports) {
+    run_passes(graph, {{"pack_large_matrices", passes::pack_large_matrices}}, observer);
+  }
   return graph;
 }
 

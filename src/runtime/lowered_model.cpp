@@ -57,15 +57,14 @@ Graph lowered(Graph neutral, LoweringOptions::Quantized form, const PassObserver
 }
 
 void prepare_for_accelerator(Graph& graph) {
-  const bool may_have = has_operator("Attention") || has_operator("UpdateCache");
-  if (may_have && has_attention(graph)) passes::spell_out_attention(graph);
-  const bool has_device = has_component("opencl") || has_component("fpga");
-  if (has_device && has_operator("PackedMatMul")) passes::unpack_weights(graph);
+  if constexpr (has_operator("Attention") || has_operator("UpdateCache")) {
+    if (has_attention(graph)) passes::spell_out_attention(graph);
+  }
 }
 
 void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs) {
-  if (has_component("decoder") && decoding::takes_cache(inputs)) {
-    decoding::prepare_for_steps(graph, inputs);
+  if constexpr (has_component("decoder")) {
+    if (decoding::takes_cache(inputs)) decoding::prepare_for_steps(graph, inputs);
   }
 }
 

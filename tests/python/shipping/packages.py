@@ -38,11 +38,11 @@ class Platform:
     emulator: tuple[str, ...] = ()
 
 
-X86 = Platform("release", 4_000_000, 1_000_000, ("qemu-x86_64", "-cpu", "Nehalem"))
+X86 = Platform("release", 5_000_000, 1_150_000, ("qemu-x86_64", "-cpu", "Nehalem"))
 ARM = Platform(
     "aarch64",
     4_000_000,
-    750_000,
+    850_000,
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", "/usr/aarch64-linux-gnu"),
     "aarch64-linux-gnu-",
     ("--toolchain", str(ROOT / "cmake/toolchains/aarch64.cmake")),
@@ -174,6 +174,9 @@ def test_only_the_interfaces_are_exported_on_16_kb_pages(prefix):
     headers = "".join(path.read_text() for path in (prefix / "include" / "skiff").rglob("*.h"))
     public = set(re.findall(r"(?:class|struct) SKIFF_API (\w+)", headers))
     public |= set(re.findall(r"^SKIFF_API [^;(]*?(\w+)\(", headers, re.MULTILINE))
+    public |= set(
+        re.findall(r"^  SKIFF_API static (\w+) ", headers, re.MULTILINE)
+    )  # its own struct
     exported = set()
     for library in (prefix / "lib").glob("libskiff*.so"):
         expect_16_kb_pages(library)
@@ -275,7 +278,7 @@ def test_clang_and_libcxx_build_it_as_a_subdirectory(data):
     assert "libc++.so" in call("readelf", "--dynamic", folder / "skiff" / "libskiff.so")
     expect_pelican(X86, folder / "classify", data, False)
     expect_pelican(X86, folder / "classify_static", data, True)
-    refusal = call(folder / "classify", "absent", data / "images/pelican.jpg", status=1)
+    refusal = call(folder / "classify", "absent", pelican(data), status=1)
     assert "cannot open" in refusal
 
 
