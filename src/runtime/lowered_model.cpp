@@ -60,6 +60,8 @@ void prepare_for_accelerator(Graph& graph) {
   if constexpr (has_operator("Attention") || has_operator("UpdateCache")) {
     if (has_attention(graph)) passes::spell_out_attention(graph);
   }
+  constexpr bool kHasDevice = has_component("opencl") || has_component("fpga");
+  if constexpr (kHasDevice && has_operator("PackedMatMul")) passes::unpack_weights(graph);
 }
 
 void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs) {
