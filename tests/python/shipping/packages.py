@@ -170,8 +170,11 @@ def test_the_whole_library_is_small_and_needs_only_the_runtimes(platform, prefix
     }
 
 
-def test_only_the_interfaces_are_exported_on_16_kb_pages(prefix):
-    headers = "".join(path.read_text() for path in (prefix / "include" / "skiff").rglob("*.h"))
+def test_only_the_interfaces_are_exported_on_16_kb_pages(platform, prefix):
+    paths = set((prefix / "include" / "skiff").rglob("*.h"))
+    if platform is ARM:  # its preset builds no picture library
+        paths.remove(prefix / "include" / "skiff" / "c_vision.h")
+    headers = "".join(path.read_text() for path in paths)
     public = set(re.findall(r"(?:class|struct) SKIFF_API (\w+)", headers))
     public |= set(re.findall(r"^SKIFF_API [^;(]*?(\w+)\(", headers, re.MULTILINE))
     public |= set(
