@@ -1,12 +1,19 @@
 # The micro-kernels are compiled once for each instruction set. All else is baseline code,
 # so the library starts on any CPU of its architecture.
+include(CheckCXXCompilerFlag)
+include(CheckCXXSourceCompiles)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 file(GLOB floats CONFIGURE_DEPENDS kernels/f32/*.cpp kernels/packed/floats.cpp)
 file(GLOB integers CONFIGURE_DEPENDS kernels/int8/*.cpp kernels/packed/bytes.cpp
   kernels/packed/round_rows.cpp)
+file(GLOB amx_integers CONFIGURE_DEPENDS kernels/matrix/amx_*.cpp)
+file(GLOB i8mm_integers CONFIGURE_DEPENDS kernels/matrix/i8mm_*.cpp)
 file(GLOB halves CONFIGURE_DEPENDS kernels/half/*.cpp)
 if(NOT SKIFF_BUILD_INT8)
   set(integers "")
+  set(amx_integers "")
+  set(i8mm_integers "")
 endif()
 if(NOT SKIFF_BUILD_HALF)
   set(halves "")
@@ -55,6 +62,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     FLAGS ${flags_avx512} -mavx512vnni)
   skiff_instruction_set(avx512_bf16 EXTENDS avx512 SOURCES ${halves}
     FLAGS ${flags_avx512} -mavx512bf16)
+  check_cxx_source_compiles([[int main() { asm("tilerelease"); }]] SKIFF_COMPILER_HAS_AMX)
+  if(SKIFF_COMPILER_HAS_AMX AND skiff_cpuinfo_is_recent)
+    skiff_instruction_set(amx_int8 EXTENDS avx512 SOURCES ${amx_integers}
+      FLAGS ${flags_avx512} -mavx512vnni -mavx512vbmi -mbmi)
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC's first scheduling pass hoists loads until the tile spills.
   set(flags_neon $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
@@ -63,6 +75,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     FLAGS ${flags_neon} -march=armv8.2-a+dotprod)
   skiff_instruction_set(neon_fp16 EXTENDS neon SOURCES ${halves}
     FLAGS ${flags_neon} -march=armv8.2-a+fp16)
+  check_cxx_compiler_flag(-march=armv8.2-a+i8mm+bf16 SKIFF_COMPILER_HAS_MMLA)
+  if(SKIFF_COMPILER_HAS_MMLA AND skiff_cpuinfo_is_recent)
+    skiff_instruction_set(neon_i8mm EXTENDS neon SOURCES ${i8mm_integers}
+      FLAGS ${flags_neon} -march=armv8.2-a+dotprod+i8mm)
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # GCC gives float vectors to this NEON only with unsafe arithmetic, which would undo the rounding.
   skiff_instruction_set(neon_v7 SOURCES ${floats} ${integers} FLAGS -march=armv7-a -mfpu=neon)

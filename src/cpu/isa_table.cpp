@@ -4,6 +4,7 @@
 
 #include "base/components.h"
 #include "base/error.h"
+#include "platform/tiles.h"
 
 namespace skiff::cpu {
 
@@ -22,9 +23,13 @@ SKIFF_DECLARE_TABLES(avx_vnni)
 SKIFF_DECLARE_TABLES(avx512)
 SKIFF_DECLARE_TABLES(avx512_vnni)
 SKIFF_DECLARE_TABLES(avx512_bf16)
+SKIFF_DECLARE_TABLES(amx_int8)
+SKIFF_DECLARE_TABLES(amx_bf16)
 SKIFF_DECLARE_TABLES(neon)
 SKIFF_DECLARE_TABLES(neon_dot)
 SKIFF_DECLARE_TABLES(neon_fp16)
+SKIFF_DECLARE_TABLES(neon_i8mm)
+SKIFF_DECLARE_TABLES(neon_bf16)
 SKIFF_DECLARE_TABLES(neon_v7)
 SKIFF_DECLARE_TABLES(rvv)
 SKIFF_DECLARE_TABLES(rvv256)
@@ -45,11 +50,23 @@ bool has_avx512() {
 [[maybe_unused]] bool has_avx512_bf16() { return has_avx512() && cpuinfo_has_x86_avx512bf16(); }
 #if SKIFF_CPUINFO_IS_RECENT
 [[maybe_unused]] bool has_avx_vnni() { return has_avx2() && cpuinfo_has_x86_avxvnni(); }
+/// Where the system refuses the tiles, the sets below these take over.
+[[maybe_unused]] bool has_amx_int8() {
+  return has_avx512_vnni() && cpuinfo_has_x86_avx512vbmi() && cpuinfo_has_x86_bmi() &&
+         cpuinfo_has_x86_amx_int8() && platform::request_tile_registers();
+}
+[[maybe_unused]] bool has_amx_bf16() {
+  return has_avx512_bf16() && cpuinfo_has_x86_amx_bf16() && platform::request_tile_registers();
+}
 #elif defined(__clang__)
 [[maybe_unused]] bool has_avx_vnni() { return false; }
 #else
 [[maybe_unused]] bool has_avx_vnni() { return has_avx2() && __builtin_cpu_supports("avxvnni"); }
 #endif
+#endif
+
+#ifdef SKIFF_HAS_neon_i8mm
+bool has_neon_i8mm() { return cpuinfo_has_arm_neon_dot() && cpuinfo_has_arm_i8mm(); }
 #endif
 
 #if defined(SKIFF_HAS_neon_v7) && defined(__ARM_NEON)
@@ -90,6 +107,12 @@ struct SetRow : InstructionSet {
 };
 
 constexpr InstructionSet kInstructionSets[] = {
+#ifdef SKIFF_HAS_amx_bf16
+    {"amx_bf16", has_amx_bf16, nullptr, nullptr, &amx_bf16::kHalfKernels},
+#endif
+#ifdef SKIFF_HAS_amx_int8
+    SetRow{{"amx_int8", has_amx_int8}}.with(amx_int8::kInt8Kernels, avx512_vnni::kPackedBytes),
+#endif
 #ifdef SKIFF_HAS_avx512_bf16
     {"avx512_bf16", has_avx512_bf16, nullptr, nullptr, &avx512_bf16::kHalfKernels},
 #endif
@@ -107,6 +130,12 @@ constexpr InstructionSet kInstructionSets[] = {
     SetRow{{"avx2", has_avx2}}
         .with(avx2::kF32Kernels, avx2::kPackedFloats)
         .with(avx2::kInt8Kernels, avx2::kPackedBytes),
+#endif
+#ifdef SKIFF_HAS_neon_bf16
+    {"neon_bf16", cpuinfo_has_arm_neon_bf16, nullptr, nullptr, &neon_bf16::kHalfKernels},
+#endif
+#ifdef SKIFF_HAS_neon_i8mm
+    SetRow{{"neon_i8mm", has_neon_i8mm}}.with(neon_i8mm::kInt8Kernels, neon_dot::kPackedBytes),
 #endif
 #ifdef SKIFF_HAS_neon_fp16
     {"neon_fp16", cpuinfo_has_arm_neon_fp16_arith, nullptr, nullptr, &neon_fp16::kHalfKernels},

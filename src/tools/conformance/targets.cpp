@@ -29,8 +29,9 @@ bool offers(const DeviceInfo& cpu, const std::string& isa) {
 
 void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
   size_t variant = 0;
-  for (const std::string isa : {"portable", "neon", "neon_dot", "neon_v7", "rvv", "rvv256", "avx2",
-                                "avx_vnni", "avx512", "avx512_vnni"}) {
+  for (const std::string isa :
+       {"portable", "neon", "neon_dot", "neon_i8mm", "neon_v7", "rvv", "rvv256", "avx2", "avx_vnni",
+        "avx512", "avx512_vnni", "amx_int8"}) {
     if (isa != "portable" && !offers(cpu, isa)) continue;
     for (const int threads : {1, 3}) {
       all.push_back({skiff::format("cpu_{}_threads{}", isa, threads),
@@ -38,10 +39,11 @@ void add_cpu_targets(const DeviceInfo& cpu, std::vector<Target>& all) {
                      variant++});
     }
   }
-  for (const std::string isa : {"avx512_bf16", "neon_fp16"}) {
+  for (const std::string isa : {"avx512_bf16", "amx_bf16", "neon_fp16", "neon_bf16"}) {
     if (!offers(cpu, isa)) continue;
     const std::string precision = isa.substr(isa.find('_') + 1);
-    all.push_back({skiff::format("cpu_{}_threads2", precision),
+    // One CPU may have two sets for bf16.
+    all.push_back({skiff::format("cpu_{}_threads2", isa == "amx_bf16" ? isa : precision),
                    {.device = cpu.name, .precision = precision, .threads = 2, .max_isa = isa},
                    variant++});
   }
