@@ -29,8 +29,8 @@ def sources_in(unit: Path) -> list[Path]:
 
 def choose_units(build: Path, files: list[Path]) -> dict[Path, list[str]]:
     """The units that hold the files, and their flags."""
-    # What the build leaves out, such as examples/installed, uses the public headers alone.
-    unit_of = {file: (file, [f"-I{ROOT}/include"]) for file in files}
+    # What the build leaves out, such as examples/installed, needs only our own headers.
+    unit_of = {file: (file, [f"-I{ROOT}/include", f"-I{ROOT}/src"]) for file in files}
     # A kernel file is compiled once for each instruction set; checking the last is enough.
     for entry in json.loads((build / "compile_commands.json").read_bytes()):
         unit = Path(entry["file"]).resolve()
