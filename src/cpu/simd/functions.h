@@ -9,17 +9,29 @@ namespace skiff::cpu::SKIFF_ISA {
 
 inline constexpr float kLog2E = 1.44269504F;
 
-/// Horner's rule, highest power first.
-template <class... Rest>
-SKIFF_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
-  Vec sum = splat(first);
-  ((sum = fma(sum, x, splat(rest))), ...);
-  return sum;
+/// Horner's rule in place, highest power first. Each step waits for the one before, so a caller
+/// with several vectors passes them together.
+template <int kCount, class... Rest>
+SKIFF_INLINE void polynomial(Vec (&x)[kCount], float first, Rest... rest) {
+  Vec sums[kCount];
+  SKIFF_UNROLL for (Vec& sum : sums) sum = splat(first);
+  const auto step = [&](float term) SKIFF_LAMBDA {
+    SKIFF_UNROLL for (int i = 0; i < kCount; ++i) sums[i] = fma(sums[i], x[i], splat(term));
+  };
+  (step(rest), ...);
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) x[i] = sums[i];
+}
+template <class... Terms>
+SKIFF_INLINE Vec polynomial(Vec x, Terms... terms) {
+  Vec one[] = {x};
+  polynomial(one, terms...);
+  return one[0];
 }
 
-/// (2^f - 1) / f for |f| <= 0.5. 2^f comes out with a relative error of 9e-8.
-SKIFF_INLINE Vec exp2_slope(Vec f) {
-  return polynomial(f, 0.00132647426F, 0.00967151801F, 0.0555073376F, 0.24022242F, 0.693146978F);
+/// 2^f for |f| <= 0.5, of a vector or of several. Relative error 9e-8.
+SKIFF_INLINE auto exp2_fraction(auto&& f) {
+  return polynomial(f, 0.00132647426F, 0.00967151801F, 0.0555073376F, 0.24022242F, 0.693146978F,
+                    1.0F);
 }
 
 /// 2^t as power * 2^fraction.
@@ -35,8 +47,6 @@ SKIFF_INLINE Exponent split_exponent(Vec t) {
   const Vec rounded = t + kRounder;
   return {from_bits(bits_of(rounded) << 23), t - (rounded - kRounder)};
 }
-
-SKIFF_INLINE Vec exp2_fraction(Vec f) { return fma(exp2_slope(f), f, splat(1)); }
 
 /// 2^t for t <= 0, without subnormal results.
 SKIFF_INLINE Vec exp2_negative(Vec t) {
@@ -67,13 +77,33 @@ SKIFF_INLINE Vec exp(Vec x) {
   return exp2_fraction(rest * kLog2E) * split_exponent(half).power * split_exponent(n - half).power;
 }
 
-/// 1 + 2^t: the denominator of sigmoid and swish.
-SKIFF_INLINE Vec one_plus_exp2(Vec t) {
-  const auto [power, fraction] = split_exponent(clamp(t, splat(-126), splat(128)));
-  return fma(exp2_fraction(fraction), power, splat(1));
+/// Replaces each t by 1 + 2^t: the denominator of sigmoid and swish.
+template <int kCount>
+SKIFF_INLINE void one_plus_exp2(Vec (&t)[kCount]) {
+  Vec powers[kCount];
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) {
+    const Exponent split = split_exponent(clamp(t[i], splat(-126), splat(128)));
+    powers[i] = split.power;
+    t[i] = split.fraction;
+  }
+  exp2_fraction(t);
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) t[i] = fma(t[i], powers[i], splat(1));
 }
 
-SKIFF_INLINE Vec sigmoid(Vec x) { return quotient(splat(1), one_plus_exp2(x * -kLog2E)); }
+SKIFF_INLINE Vec sigmoid(Vec x) {
+  Vec t[] = {x * -kLog2E};
+  one_plus_exp2(t);
+  return quotient(splat(1), t[0]);
+}
+
+/// x * sigmoid(x * scale), in place.
+template <int kCount>
+SKIFF_INLINE void swish(Vec (&x)[kCount], float scale) {
+  Vec t[kCount];
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) t[i] = x[i] * (scale * -kLog2E);
+  one_plus_exp2(t);
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) x[i] = quotient(x[i], t[i]);
+}
 
 SKIFF_INLINE Vec tanh(Vec x) {
   const Vec e = exp2_minus_one(abs(x) * (-2 * kLog2E));
@@ -89,14 +119,22 @@ SKIFF_INLINE Vec erf(Vec x) {
   return with_sign_of(exp2_minus_one(slope * a), x);
 }
 
-/// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|), which needs no division.
-SKIFF_INLINE Vec gelu(Vec x) {
+/// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|), which needs no division. In place.
+template <int kCount>
+SKIFF_INLINE void gelu(Vec (&x)[kCount]) {
+  Vec a[kCount];
+  Vec t[kCount];
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) t[i] = a[i] = min(abs(x[i]), splat(10));
   // log2(Phi(-a)), fitted on 0..6 for an absolute error of 7e-7. It keeps falling beyond.
-  const Vec a = min(abs(x), splat(10));
-  const auto [power, fraction] =
-      split_exponent(polynomial(a, -0.0005001924F, 0.00728191545F, -0.0523421208F, -0.459415218F,
-                                -1.15105159F, -1.00000191F));
-  return fma(-a * power, exp2_fraction(fraction), max(x, Vec{}));
+  polynomial(t, -0.0005001924F, 0.00728191545F, -0.0523421208F, -0.459415218F, -1.15105159F,
+             -1.00000191F);
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) {
+    const Exponent split = split_exponent(t[i]);
+    a[i] *= split.power;
+    t[i] = split.fraction;
+  }
+  exp2_fraction(t);
+  SKIFF_UNROLL for (int i = 0; i < kCount; ++i) x[i] = fma(-a[i], t[i], max(x[i], Vec{}));
 }
 
 }  // namespace skiff::cpu::SKIFF_ISA

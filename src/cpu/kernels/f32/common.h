@@ -44,7 +44,9 @@ SKIFF_INLINE void activate(Vec (&sums)[kCount], const Destination& c, int64_t co
                            int64_t last_lanes = kLanes) {
   const Activation& a = c.activation;
   if (a.kind == Activation::kClamp) {
-    SKIFF_UNROLL for (Vec& x : sums) x = clamp(x, splat(a.low), splat(a.high));
+    SKIFF_UNROLL for (Vec& x : sums) x = max(x, splat(a.low));
+    if (a.high == kInfinity) return;
+    SKIFF_UNROLL for (Vec& x : sums) x = min(x, splat(a.high));
   } else if (a.kind == Activation::kHardSwish) {
     SKIFF_UNROLL for (Vec& x : sums) x *= hard_sigmoid(x, a);
   } else if (a.kind == Activation::kLeaky) {
