@@ -5,6 +5,8 @@
 // channels, and the sums are transformed back. A large image goes through all three stages a block
 // of tiles at a time, in cache. A small one is a single block, and threads then share each stage.
 //
+// Each group is such a convolution of its own.
+//
 // The transforms would spread a NaN or an infinity over a whole tile. One shows in the tile's sums,
 // and that tile is then convolved directly.
 #include <cmath>
@@ -37,6 +39,16 @@ struct F32Winograd : WinogradTiles {
   int64_t wider_side() const { return std::max(sizes.inputs, sizes.outputs); }
   int64_t blocks() const { return std::max<int64_t>(tiles() / block_tiles(), 1); }
 
+  /// The same for one of the groups, whose channels then count from 0.
+  F32Winograd of_group(int64_t group) const {
+    F32Winograd own = *this;
+    own.input.origin.offset += group * sizes.inputs * kFloatBytes;
+    own.weights.offset += group * positions * shape.bytes();
+    own.first_output = group * sizes.outputs;
+    return own;
+  }
+
+  /// For one group.
   double cycles() const {
     const int64_t lanes = shape.kernels->lanes;
     // Most cores start two FMAs in a cycle.
@@ -117,7 +129,9 @@ struct F32Winograd : WinogradTiles {
       const Corner at = corner(index);
       const int64_t height = std::min(tile, sizes.y.output - at.y);
       const int64_t width = std::min(tile, sizes.x.output - at.x);
-      Area area{at.image, {at.y * sizes.x.output + at.x, width}, channels};
+      Area area{at.image,
+                {at.y * sizes.x.output + at.x, width},
+                {first_output + channels.first, channels.count}};
       const bool finite = finite_filters && has_finite_input(sums + channels.first, stride);
       if (finite) {
         transforms->output(sums + channels.first, stride, channels.count,
@@ -139,43 +153,34 @@ struct F32Winograd : WinogradTiles {
   Address filters;  ///< as the model holds them
   Address weights;  ///< transformed
   Address zeros;
+  int64_t first_output = 0;
   Scratch<float> direct_windows;
 };
 
-/// The GEMM method that takes a block of tiles through all three stages.
-struct F32WinogradBlocks {
-  using Element = float;
-  static constexpr int64_t kColumns = kUnblocked;
-
-  /// Gives the plane. The first is left free.
-  int64_t lhs(const Task& task, const Area& area) const {
-    const int64_t plane = F32Winograd::plane_of<float>(area.rows.count * w.wider_side());
-    w.transform_tiles(task, area.rows, area.columns, task.at(planes) + plane, plane);
-    return plane;
-  }
-
-  void multiply(const Task& task, int64_t plane, int64_t /*matrix*/, Range block,
-                const Area& area) const {
-    // Each position's sums replace the inputs of the one before, which are spent but still in L1.
+/// A task takes a block of tiles through all three stages.
+void plan_in_blocks(Planner& planner, const F32Winograd& whole, const F32Output& output,
+                    int64_t blocks) {
+  const Tiling tiling{whole.sizes.groups, {whole.tiles(), whole.shape.tile_rows(), blocks}};
+  const auto plane_for = [side = whole.wider_side()](int64_t tiles) {
+    return F32Winograd::plane_of<float>(tiles * side);
+  };
+  const auto planes = planner.scratch<float>((whole.positions + 1) * plane_for(tiling.rows.most()));
+  const auto body = [=](const Task& task) {
+    const auto [group, tiles, unused] = tiling.area(task.index);
+    if (tiles.count == 0) return;
+    const F32Winograd w = whole.of_group(group);
+    const int64_t plane = plane_for(tiles.count);
+    const Range outputs{0, w.sizes.outputs};
+    // The first plane is left free. Each position's sums replace the inputs of the one before,
+    // which are spent but still in L1.
+    w.transform_tiles(task, tiles, {0, w.sizes.inputs}, task.at(planes) + plane, plane);
     for (int64_t position = 0; position < w.positions; ++position) {
       float* sums = task.at(planes) + position * plane;
-      w.multiply(task, position, area.rows.count, block, sums + plane, sums);
+      w.multiply(task, position, tiles.count, outputs, sums + plane, sums);
     }
-    w.transform_output(task, area.rows, block, task.at(planes), plane, output);
-  }
-
-  F32Winograd w;
-  F32Output output;
-  Tiling tiling;
-  Scratch<float> planes;
-};
-
-void plan_in_blocks(Planner& planner, const F32Winograd& w, const F32Output& output,
-                    int64_t blocks) {
-  const Tiling tiling{1, {w.tiles(), w.shape.tile_rows(), blocks}, {w.sizes.outputs}};
-  const int64_t plane = F32Winograd::plane_of<float>(tiling.rows.most() * w.wider_side());
-  add_gemm(planner, {w.kernel_name(), w.sizes},
-           F32WinogradBlocks{w, output, tiling, planner.scratch<float>((w.positions + 1) * plane)});
+    w.transform_output(task, tiles, outputs, task.at(planes), plane, output);
+  };
+  planner.add({whole.kernel_name(), tiling.tasks(), true, body});
 }
 
 void plan_in_stages(Planner& planner, const F32Winograd& w, const F32Output& output) {
@@ -219,7 +224,7 @@ void plan_in_stages(Planner& planner, const F32Winograd& w, const F32Output& out
 bool try_f32_winograd(Planner& planner, const GemmChain& chain, const ConvSizes& sizes) {
   const Node& node = *chain.gemm;
   const F32Kernels& kernels = planner.kernels(std::min(sizes.inputs, sizes.outputs));
-  if (!WinogradTiles::suits(sizes) ||
+  if (!WinogradTiles::suits_window(sizes) ||
       std::min(sizes.inputs, sizes.outputs) < std::max(kernels.lanes, 8) ||
       !planner.graph.is_constant(node.inputs[1])) {
     return false;
@@ -237,10 +242,16 @@ bool try_f32_winograd(Planner& planner, const GemmChain& chain, const ConvSizes&
   if (!chosen) return false;
 
   F32Winograd w = *chosen;
+  const int64_t group_floats = checked_mul(w.positions, shape.bytes() / kFloatBytes);
   w.weights = planner.pack<float, float>(
-      node.inputs[1], format("cpu winograd {} by {}/{}", w.tile, shape.width, kernels.lanes),
-      checked_mul(w.positions, shape.bytes() / kFloatBytes), shape.panels(),
-      [w](const float* source, float* packed, int64_t panel) { w.pack(source, packed, panel); });
+      node.inputs[1],
+      format("cpu winograd {} of {} by {}/{}", w.tile, sizes.groups, shape.width, kernels.lanes),
+      checked_mul(sizes.groups, group_floats), sizes.groups * shape.panels(),
+      [=](const float* source, float* packed, int64_t task) {
+        const int64_t group = task / shape.panels();
+        w.pack(source + group * 9 * sizes.inputs * sizes.outputs, packed + group * group_floats,
+               task % shape.panels());
+      });
   w.filters = planner.read_dense(node.inputs[1]);
   w.input = read_images(planner, node.inputs[0]);
   w.zeros = planner.zeros<float>(sizes.inputs);
@@ -250,9 +261,9 @@ bool try_f32_winograd(Planner& planner, const GemmChain& chain, const ConvSizes&
   const F32Output output(planner, node, result_images(planner, node),
                          overlaps ? Epilogue::Fused::kResidual : Epilogue::Fused::kResidualInPlace);
 
-  const int64_t threads = planner.threads;
-  const int64_t blocks = round_up(w.blocks(), threads);
-  if (threads == 1 || w.tiles() >= blocks * w.block_tiles() / 2) {
+  const int64_t sharers = ceil_div(planner.threads, sizes.groups);
+  const int64_t blocks = round_up(w.blocks(), sharers);
+  if (sharers == 1 || sizes.groups > 1 || w.tiles() >= blocks * w.block_tiles() / 2) {
     plan_in_blocks(planner, w, output, blocks);
   } else {
     plan_in_stages(planner, w, output);

@@ -16,11 +16,12 @@ struct WinogradTiles {
         across(ceil_div(conv.x.output, tile)),
         per_image(across * ceil_div(conv.y.output, tile)) {}
 
-  static bool suits(const ConvSizes& conv) {
+  static bool suits(const ConvSizes& conv) { return suits_window(conv) && conv.groups == 1; }
+  static bool suits_window(const ConvSizes& conv) {
     const auto is_plain_3 = [](const WindowAxis& axis) {
       return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
     };
-    return is_plain_3(conv.y) && is_plain_3(conv.x) && conv.groups == 1;
+    return is_plain_3(conv.y) && is_plain_3(conv.x);
   }
 
   int64_t tiles() const { return sizes.images * per_image; }
