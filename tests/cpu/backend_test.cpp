@@ -140,6 +140,14 @@ TEST(CpuSteps, WinogradKeepsANanOrAnInfinityToItsOwnWindows) {
   });
 }
 
+TEST(CpuSteps, WideGroupsTakeWinograd) {
+  expect_among_steps("conv_winograd_4", [](CaseBuilder& m) {
+    const Var shortcut = pointwise(m, m.input({2, 8, 25, 30}), 120);
+    return Vars{swish(conv(m, m.input({2, 108, 25, 30}), 120, square(3), 3) + shortcut),
+                conv(m, with_strays(m, {1, 64, 25, 30}, 2903), 96, square(3), 2)};
+  });
+}
+
 TEST(CpuSteps, WinogradKeepsTheSignOfAnInfiniteWeight) {
   expect_among_steps("conv_winograd", [](CaseBuilder& m) {
     std::vector<double> filters(size_t{24} * 16 * 9, 0.125);
@@ -278,6 +286,48 @@ TEST(CpuSteps, GemmsMaySkipTheZerosOfARelu) {
       x = relu(pointwise(m, x, channels));
     const Var shortcut = conv(m, x, 128, square(3, 2));
     return Vars{relu(conv(m, x, 128, square(3, 2)) + shortcut)};
+  });
+}
+
+TEST(CpuSteps, DepthwiseRowsOfEveryWidth) {
+  expect_among_steps("conv_depthwise", [](CaseBuilder& m) {
+    Vars results;
+    for (int64_t width = 5; width <= 34; ++width) {
+      const Var x = m.input({1, 19, 3, width});
+      for (const Window& window : {square(3), square(3, 2), square(5), square(9)}) {
+        results.push_back(relu(depthwise(m, x, window)));
+      }
+      results.push_back(depthwise(m, x, Window::of({3, 3})));
+    }
+    return results;
+  });
+}
+
+TEST(CpuSteps, GroupsThatFitAVectorTradeLanes) {
+  expect_among_steps("conv_grouped", [](CaseBuilder& m) {
+    Vars results;
+    for (const int64_t width : {2, 4, 8, 16}) {
+      for (const int64_t pixels : {5, 15, 20}) {
+        const Var x = m.input({2, 11 * width, 4, pixels});
+        results.push_back(relu(conv(m, x, 11 * width, square(3), 11) + x));
+        results.push_back(conv(m, x, 11 * width, square(3, 2), 11));
+      }
+    }
+    return results;
+  });
+}
+
+TEST(CpuSteps, NarrowGroupsKeepANanToThemselves) {
+  expect_among_steps("conv_grouped", [](CaseBuilder& m) {
+    return Vars{conv(m, with_strays(m, {1, 36, 9, 14}, 701), 36, square(3), 9)};
+  });
+}
+
+TEST(CpuSteps, DepthwiseMayMultiplyItsChannels) {
+  expect_among_steps("repeat conv_depthwise", [](CaseBuilder& m) {
+    const Var x = conv(m, m.input({2, 9, 17, 23}), 18, square(7, 2), 9);
+    return Vars{swish(conv(m, x, 54, square(3), 18)),
+                conv(m, m.input({1, 2, 5, 5}), 4, square(3), 2)};
   });
 }
 

@@ -14,17 +14,18 @@ namespace skiff::cpu {
 ///   run_row(task, y, area)   computes and finishes one output row of a slice
 template <class Method>
 void add_depthwise(Planner& planner, const ConvSizes& sizes, Method method) {
+  const int64_t channels = sizes.groups * sizes.outputs;
   Tiling tiling{sizes.images, {sizes.y.output}};
   // As the 1 x 1 convolutions around it are cut, so that each thread finds its input in its cache.
   tiling.by_columns =
-      sizes.images * sizes.pixels() < 24L * planner.threads && sizes.groups > sizes.pixels();
+      sizes.images * sizes.pixels() < 24L * planner.threads && channels > sizes.pixels();
   method.tile(planner, tiling);
 
   auto body = [=, method = std::move(method)](const Task& task) {
     Area part = tiling.area(task.index);
     // The last part also takes the channels that the tiling left out.
     if (part.columns.end() == tiling.columns.size)
-      part.columns.count = sizes.groups - part.columns.first;
+      part.columns.count = channels - part.columns.first;
     for_blocks(part.columns, method.slice, [&](Range slice) {
       method.start(task, slice.first == part.columns.first);
       for (int64_t y = part.rows.first; y < part.rows.end(); ++y) {
@@ -32,8 +33,8 @@ void add_depthwise(Planner& planner, const ConvSizes& sizes, Method method) {
       }
     });
   };
-  planner.add({"conv_depthwise", tiling.tasks(), true, std::move(body),
-               kPrecisionOf<typename Method::Element>});
+  planner.add({sizes.inputs > 1 ? "conv_grouped" : "conv_depthwise", tiling.tasks(), true,
+               std::move(body), kPrecisionOf<typename Method::Element>});
 }
 
 /// A float depthwise convolution with its weights packed, which an inverted residual uses too.
@@ -52,8 +53,8 @@ struct F32DepthwiseFilters {
     }
     const WindowAxis& x = sizes.x;
     kernels->depthwise({rows, pixel_stride, x.input, x.output, slice.count,
-                        task.at(weights) + slice.first * sizes.taps(), sizes.y.kernel, x.kernel,
-                        x.stride, x.dilation, x.pad},
+                        task.at(weights) + slice.first * sizes.inputs * sizes.taps(),
+                        sizes.y.kernel, x.kernel, x.stride, x.dilation, x.pad, sizes.inputs},
                        to);
   }
 

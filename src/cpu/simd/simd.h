@@ -49,12 +49,12 @@ using Index = intptr_t;
 
 SKIFF_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
-/// Hides where a pointer came from. Otherwise GCC turns one that steps through an unrolled loop
-/// into an offset for each step, and spills them.
+/// Hides where a pointer or an offset came from. Otherwise GCC turns a pointer that steps through
+/// an unrolled loop into an offset for each step, and spills them.
 template <class T>
-SKIFF_INLINE T* opaque(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
+SKIFF_INLINE T opaque(T address) {
+  asm("" : "+r"(address));
+  return address;
 }
 
 SKIFF_INLINE Vec splat(float x) { return x - Vec{}; }

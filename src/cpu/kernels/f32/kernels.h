@@ -91,13 +91,17 @@ struct DepthwiseRow {
   int64_t input_width;
   int64_t output_width;
   int64_t channels;
-  /// [vector][tap][lane]. The last vector ends at the last channel, and may overlap its neighbour.
+  /// [vector][pass][tap][lane], with the passes of dwconv.cpp. The last vector ends at the last
+  /// channel, and may overlap its neighbour.
   const float* weights;
   int64_t kernel_height;
   int64_t kernel_width;
   int64_t stride;
   int64_t dilation;
   int64_t pad;
+  /// The channels in each group, which divide a vector. More than 1 needs a kernel that is 3 wide,
+  /// at a stride of 1 or 2 and with no dilation.
+  int64_t group_width = 1;
 };
 
 /// A run of positions on one axis that a pooling window covers, and its share of the divisor.
