@@ -1,8 +1,9 @@
-"""The command line: `python -m bench cpu`, `int8`, `tflite`, `gpu`, `language` or `zoo`."""
+"""The command line: `python -m bench cpu`, `int8`, `tflite`, `gpu`, `language`, `save` or `zoo`."""
 
 import argparse
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ from bench.cache import Cache
 from bench.language import command as language
 from bench.language import trials
 from bench.measure import Bench
+from bench.process import cores
 from bench.protocol import BenchError
 
 _ROOT = Path(__file__).absolute().parent.parent
@@ -63,16 +65,14 @@ def _output(text: str) -> Path:
     return _path(text)
 
 
-def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: float) -> None:
+def _add_models(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "models",
         nargs="*",
         metavar="MODEL",
-        help="a name, 'zoo', a model's file or a folder of them",
+        help=f"a name, timm/NAME, a set ({', '.join(models.SETS)}), a file or a folder of them",
     )
-    add("--measure", type=_some_of(measures), default=measures, help=f"of {','.join(measures)}")
-    add("--seconds", type=float, default=seconds, help="timing to share out (%(default)s)")
     add("--shape", type=_shape, action="append", default=[], metavar="NAME=1x3x224x224")
     add(
         "--python",
@@ -80,10 +80,17 @@ def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: f
         action="append",
         default=[],
         metavar="PEER=PATH",
-        help="another interpreter for a peer",
+        help="another interpreter for a peer; torch's also exports networks",
     )
     cache = os.environ.get("SKIFF_BENCH_CACHE", str(_ROOT / "build/bench"))
     add("--cache", type=_path, default=cache, help="for models and conversions (%(default)s)")
+
+
+def _add_common(parser: argparse.ArgumentParser, measures: list[str], seconds: float) -> None:
+    _add_models(parser)
+    add = parser.add_argument
+    add("--measure", type=_some_of(measures), default=measures, help=f"of {','.join(measures)}")
+    add("--seconds", type=float, default=seconds, help="timing to share out (%(default)s)")
     add("--json", type=_output, metavar="FILE", help="write every figure")
     add("--chart", type=_output, metavar="FILE", help="draw the latencies as SVG")
 
@@ -123,7 +130,7 @@ def _parser() -> argparse.ArgumentParser:
     command = commands.add_parser("int8", help="int8 on the CPU, beside fp32 and other engines")
     command.set_defaults(run=int8.run, default_models=int8.MODELS)
     _add_common(command, int8.MEASURES, seconds=24)
-    _add_cpu(command, int8.PEERS, [1])
+    _add_cpu(command, int8.PEERS, [1, 2])
     add = command.add_argument
     add(
         "--seven-bits",
@@ -136,8 +143,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_common(command, tflite.MEASURES, seconds=40)
     _add_cpu(command, [peer.name for peer in tflite.PEERS], [1])
 
-    command = commands.add_parser("gpu", help="OpenCL, beside PyTorch with cuDNN")
-    command.set_defaults(run=gpu.run, default_models=["zoo"])
+    command = commands.add_parser("gpu", help="OpenCL, beside PyTorch, compiled or eager")
+    command.set_defaults(run=gpu.run, default_models=["zoo"], free_batch=True)
     _add_common(command, gpu.MEASURES, seconds=20)
     add = command.add_argument
     add("--driver", type=_path, required=True, help="the program skiff_bench_driver")
@@ -147,23 +154,47 @@ def _parser() -> argparse.ArgumentParser:
     add("--tune", type=float, default=0, metavar="SECONDS", help="tuning for each model")
     add("--batches", type=_counts, default=[1, 32], metavar="1,32")
     add("--torch-device", choices=["cuda", "cpu"], default="cuda")
+    add("--peers", type=_some_of(["torch"]), default=["torch"], help="torch, or nothing")
+    add("--at-once", type=_count, default=2 * cores(), help="races made ready side by side")
 
     _add_language(commands.add_parser("language", help="speech and language models on the CPU"))
+
+    command = commands.add_parser("save", help="write any of the models as ONNX files")
+    command.set_defaults(default_models=["timm", "hub"])
+    command.add_argument("folder", type=Path)
+    _add_models(command)
+    command.add_argument("--free-batch", action="store_true", help="as the GPU command has them")
 
     command = commands.add_parser("zoo", help="write the zoo's networks as ONNX files")
     command.add_argument("folder", type=Path)
     return parser
 
 
+def _catalogue(arguments: argparse.Namespace) -> models.Catalogue:
+    return models.Catalogue(
+        Cache(arguments.cache),
+        _path(os.environ.get("SKIFF_DATA", str(_ROOT.parent / "shared/data"))),
+        dict(arguments.shape),
+        exporter=dict(arguments.python).get("torch", sys.executable),
+        free_batch=getattr(arguments, "free_batch", False),
+    )
+
+
+def _save(arguments: argparse.Namespace) -> int:
+    catalogue = _catalogue(arguments)
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for case in catalogue.cases(arguments.models or arguments.default_models):
+        print(shutil.copyfile(case.onnx, arguments.folder / f"{case.name}.onnx"), case.weights)
+    return int(bool(catalogue.skipped))
+
+
 def _measure(arguments: argparse.Namespace) -> int:
-    cache = Cache(arguments.cache)
-    data = _path(os.environ.get("SKIFF_DATA", str(_ROOT.parent / "shared/data")))
-    catalogue = models.Catalogue(cache, data, dict(arguments.shape))
+    catalogue = _catalogue(arguments)
     find_cases = getattr(arguments, "find_cases", models.Catalogue.cases)
     cases = find_cases(catalogue, arguments.models or arguments.default_models)
     if not cases:
         raise BenchError("no model is left to measure")
-    bench = Bench(cache, skipped=catalogue.skipped)
+    bench = Bench(catalogue.cache, skipped=catalogue.skipped)
     results = arguments.run(arguments, bench, cases)
     for table in results["latency"]:
         summary.add_ratios(table)
@@ -184,6 +215,8 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         if arguments.command == "language":
             return language.run(arguments)
+        if arguments.command == "save":
+            return _save(arguments)
         if arguments.command != "zoo":
             return _measure(arguments)
         arguments.folder.mkdir(parents=True, exist_ok=True)

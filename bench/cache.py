@@ -1,5 +1,6 @@
 """Keeps what is slow to make, such as models and their conversions, between runs."""
 
+import fcntl
 import hashlib
 import tempfile
 from collections.abc import Callable
@@ -26,12 +27,15 @@ class Cache:
         for source in sources:
             key.update(_digest(source) if isinstance(source, Path) else source.encode() + b"\0")
         folder = self.root / f"{name}-{key.hexdigest()[:12]}"
-        if not folder.exists():
-            self.root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.root) as scratch:
-                draft = Path(scratch, "draft")
-                draft.mkdir()
-                make(draft)
-                if not folder.exists():  # another run may have made it meanwhile
+        if folder.exists():
+            return folder
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / f".{folder.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():  # another thread or run may have made it meanwhile
+                with tempfile.TemporaryDirectory(dir=self.root) as scratch:
+                    draft = Path(scratch, "draft")
+                    draft.mkdir()
+                    make(draft)
                     draft.rename(folder)
         return folder

@@ -1,8 +1,9 @@
 """Converts models for the engines that cannot read them, each with its maker's own tool."""
 
 import importlib.metadata
-import subprocess
+import shutil
 import sys
+import tempfile
 from collections.abc import Sequence
 from itertools import starmap
 from pathlib import Path
@@ -12,7 +13,9 @@ import onnx
 import onnx.version_converter
 
 from bench.cache import Cache
+from bench.process import run_tool
 from bench.protocol import BenchError, Feed
+from bench.simplify import simplify
 
 _PNNX_TYPES = {"float32": "f32", "int32": "i32", "int64": "i64"}
 _PNNX_TABLE_ROWS = 128
@@ -23,15 +26,6 @@ def _package(name: str) -> importlib.metadata.Distribution:
         return importlib.metadata.distribution(name)
     except importlib.metadata.PackageNotFoundError:
         raise BenchError(f"the converter's package, {name}, is not installed") from None
-
-
-def _run(tool: str, command: Sequence[str | Path], product: Path) -> None:
-    done = subprocess.run(
-        command, cwd=product.parent, capture_output=True, text=True, errors="replace", check=False
-    )
-    if done.returncode != 0 or not product.exists():
-        last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
-        raise BenchError(f"{tool} failed with status {done.returncode}: {last_words}")
 
 
 def paddle_to_onnx(cache: Cache, program: Path, shape: Sequence[int]) -> Path:
@@ -48,7 +42,7 @@ def paddle_to_onnx(cache: Cache, program: Path, shape: Sequence[int]) -> Path:
             sizes,
             product,
         ]
-        _run("paddle2onnx", command, product)
+        run_tool("paddle2onnx", command, product)
 
     weights = program.with_suffix(".pdiparams")
     return cache.folder("paddle2onnx", [program, weights, sizes], make) / "model.onnx"
@@ -61,7 +55,7 @@ def onnx_to_mnn(cache: Cache, model: Path, options: Sequence[str]) -> Path:
     def make(folder: Path) -> None:
         product = folder / "model.mnn"
         files: list[str | Path] = ["--modelFile", model, "--MNNModel", product]
-        _run("MNN", [sys.executable, "-c", script, "-f", "ONNX", *files, *options], product)
+        run_tool("MNN", [sys.executable, "-c", script, "-f", "ONNX", *files, *options], product)
 
     return cache.folder("mnn", [model, _package("MNN").version, *options], make) / "model.mnn"
 
@@ -114,7 +108,7 @@ def onnx_to_ncnn(cache: Cache, model: Path, feeds: Sequence[Feed]) -> Path:
         onnx.save(readable, folder / "model.onnx")
         program = str(package.locate_file("pnnx/pnnx"))
         product = folder / "model.ncnn.param"
-        _run("pnnx", [program, "model.onnx", "fp16=0", *shapes], product)
+        run_tool("pnnx", [program, "model.onnx", "fp16=0", *shapes], product)
         # ncnn cannot cast an integer mask, so the runner passes it as floats.
         product.write_bytes(product.read_bytes().replace(b"\nTensor.to ", b"\nNoop "))
         for file in folder.iterdir():
@@ -122,3 +116,19 @@ def onnx_to_ncnn(cache: Cache, model: Path, feeds: Sequence[Feed]) -> Path:
                 file.unlink()
 
     return cache.folder("ncnn", [model, package.version, *shapes], make) / "model.ncnn.param"
+
+
+def onnx_to_tflite(cache: Cache, model: Path, feed: Feed) -> Path:
+    """For the sizes of one feed. Inputs and outputs with channels may come to have them last."""
+    shapes = str([array.shape for array in feed.values()])
+
+    def make(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            simplify(model, feed, Path(scratch, "model.onnx"))
+            product = Path(scratch, "model_float32.tflite")
+            options = ["-i", "model.onnx", "-o", ".", "--not_use_onnxsim", "--non_verbose"]
+            run_tool("onnx2tf", [sys.executable, "-m", "onnx2tf", *options], product)
+            shutil.move(product, folder / "model.tflite")
+
+    sources: list[Path | str] = [model, _package("onnx2tf").version, shapes]
+    return cache.folder("litert", sources, make) / "model.tflite"

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bench import engines, models
+from bench import engines, models, roofline
 from bench.engines import SKIFF, Engine
 from bench.measure import Bench
 from bench.models import Case
@@ -41,6 +41,14 @@ def _planning(bench: Bench, entrants: Sequence[Engine], case: Case) -> Json:
     return {"model": case.name, "engines": results}
 
 
+def _add_limits(table: Json, cases: Sequence[Case]) -> None:
+    rates = table["peak_macs_per_second"], table["peak_bytes_per_second"]
+    for row, case in zip(table["rows"], cases, strict=True):
+        if all(rates):
+            seconds = roofline.least_seconds(case.reference.layers, *rates)
+            row["limit_ms"] = 1e3 * seconds / len(case.feeds)
+
+
 def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
     peers = [peer for peer in engines.CPU_PEERS if peer.name in arguments.peers]
     chosen = [engines.skiff(arguments.driver), *peers]
@@ -51,6 +59,8 @@ def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
         results["latency"] = bench.latencies(
             title, entrants, cases, arguments.threads, arguments.seconds
         )
+        for table in results["latency"]:
+            _add_limits(table, cases)
     if "startup" in arguments.measure:
         results["startup"] = [_startup(bench, entrants, case, arguments.starts) for case in cases]
     if "planning" in arguments.measure:

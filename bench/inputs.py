@@ -1,4 +1,4 @@
-"""Seeded inputs."""
+"""Inputs: photos, and seeded ones."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,6 +24,19 @@ def picture(shape: Sequence[int], seed: int = 0) -> Array:
     in_letter = (rows % 48 >= 6) & (rows % 48 < 27) & (columns % 18 < 15)
     ink = in_letter & (patches(1, 3) < 0.6)
     return (patches(channels, 64) * 1.2 - 2 * ink + 0.1 * patches(channels, 1)).astype(np.float32)
+
+
+def photo(
+    file: Path, size: Sequence[int], mean: Sequence[float], deviation: Sequence[float]
+) -> Array:
+    """An RGB picture of batch 1, stretched to the height and width in `size`."""
+    from PIL import Image
+
+    height, width = size
+    with Image.open(file) as opened:
+        pixels = np.asarray(opened.convert("RGB").resize((width, height)))
+    normalised = (pixels / 255 - mean) / deviation
+    return np.ascontiguousarray(normalised.transpose(2, 0, 1)[None], np.float32)
 
 
 def tokens(length: int) -> Feed:

@@ -2,7 +2,6 @@
 
 import argparse
 import multiprocessing
-import os
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -10,11 +9,12 @@ from pathlib import Path
 
 import onnxruntime
 
-from bench import engines, qdq, zoo
+from bench import engines, qdq, simplify, zoo
 from bench.cache import Cache
 from bench.engines import SKIFF, Engine
 from bench.measure import Bench
 from bench.models import Case
+from bench.process import cores
 from bench.protocol import BenchError, Json
 from bench.reference import relative_error
 
@@ -36,14 +36,15 @@ def quantized(cache: Cache, seven_bits: bool, case: Case) -> Case:
     """The same model as a QDQ file."""
     if len(case.feeds) > 1:
         raise BenchError(f"{case.name} has several input shapes, and the int8 files have one")
-    sources: list[Path | str] = [case.onnx, Path(qdq.__file__), onnxruntime.__version__]
-    sources.append(f"{seven_bits} {[array.shape for array in case.feeds[0].values()]}")
+    sources: list[Path | str] = [case.onnx, Path(qdq.__file__), Path(simplify.__file__)]
+    sources.append(onnxruntime.__version__)
+    sources.append(f"{seven_bits} {case.input} {[one.shape for one in case.feeds[0].values()]}")
 
     def make(folder: Path) -> None:
         qdq.quantize(case.onnx, case.feeds, folder / "model.onnx", reduce_range=seven_bits)
 
     path = cache.folder(f"{case.name}-int8", sources, make) / "model.onnx"
-    result = Case(case.name, path, case.feeds, path, in_floats=case)
+    result = replace(case, path=path, onnx=path, paddle=None, module=None, in_floats=case)
     result.tolerance = tolerance(result, case)
     return result
 
@@ -59,8 +60,8 @@ def _skiffs(driver: Path | None) -> list[Engine]:
 
 def _peers(name: str) -> list[Engine]:
     (peer,) = (engine for engine in engines.CPU_PEERS if engine.name == name)
-    if name == "openvino":  # all that a CPU may have but AMX
-        return [replace(peer, environment={"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_FP16"})]
+    if name == "openvino":  # left to itself, it runs what is not quantised in bf16 if it can
+        return [peer, replace(peer, variant="its own floats", settings={"own_floats": True})]
     # Without VNNI its usual kernels saturate.
     return [peer, replace(peer, variant="exact sums", settings={"exact_sums": True})]
 
@@ -68,8 +69,7 @@ def _peers(name: str) -> list[Engine]:
 def run(arguments: argparse.Namespace, bench: Bench, cases: list[Case]) -> Json:
     chosen = [*_skiffs(arguments.driver), *(one for x in arguments.peers for one in _peers(x))]
     entrants = bench.entrants(chosen, arguments.avx2, dict(arguments.python))
-    cores = min(len(os.sched_getaffinity(0)), len(cases))
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
         cases = list(pool.map(partial(quantized, bench.cache, arguments.seven_bits), cases))
     title = f"CPU, int8{' with 7-bit weights' * arguments.seven_bits}{', AVX2' * arguments.avx2}"
     return {

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from bench.cache import Cache
 from bench.engines import SKIFF, Engine, capped_to_avx2, under_python
 from bench.models import Case
+from bench.process import cores
 from bench.protocol import BenchError, Json
-from bench.race import Lane, race
+from bench.race import Lane, enter_together, race
 
-_PEAK_TRIES = 3
+_RATES = ["macs_per_second", "bytes_per_second"]
+_ROWS_FOR_A_PEAK = 3  # the rates are measured throughout, since a machine's speed drifts
 
 
 @dataclass
@@ -65,20 +67,12 @@ class Bench:
         self, engines: Sequence[Engine], cases: Sequence[Case], threads: int, seconds: float
     ) -> Json:
         """Races the engines on each model in turn, for about `seconds` each."""
-        table: Json = {"threads": threads, "peak_macs_per_second": 0.0, "rows": []}
+        table = new_table(threads)
         with ExitStack() as stack:
             lanes = [stack.enter_context(Lane(engine, threads, self.cache)) for engine in engines]
             for case in cases:
-                results = race(lanes, case, seconds)
-                times = (f"{name} {1e3 * result.median:.3f}" for name, result in results.items())
-                print(f"{case.name}, ms: {', '.join(times)}", file=sys.stderr)
-                summaries = {name: result.to_json() for name, result in results.items()}
-                table["rows"].append(
-                    {"model": case.name, "macs": case.reference.macs, "engines": summaries}
-                )
-                if len(table["rows"]) <= _PEAK_TRIES:
-                    peaks = [table["peak_macs_per_second"], *map(_peak, lanes)]
-                    table["peak_macs_per_second"] = max(peaks)
+                enter_together([(lane, case) for lane in lanes], cores())
+                add_race(table, lanes, case, seconds)
         return table
 
     def first_answer(self, engine: Engine, case: Case, threads: int) -> Json:
@@ -112,8 +106,30 @@ class Bench:
             }
 
 
-def _peak(lane: Lane) -> float:
-    if lane.engine.name == SKIFF and lane.result.seconds:
+def new_table(threads: int) -> Json:
+    return {"threads": threads, **{f"peak_{rate}": 0.0 for rate in _RATES}, "rows": []}
+
+
+def add_race(table: Json, lanes: Sequence[Lane], case: Case, seconds: float) -> None:
+    results = race(lanes, case, seconds)
+    times = (f"{name} {1e3 * result.median:.3f}" for name, result in results.items())
+    print(f"{case.name}, ms: {', '.join(times)}", file=sys.stderr)
+    table["rows"].append(
+        {
+            "model": case.name,
+            "weights": case.weights,
+            "input": case.input,
+            "macs": case.reference.macs,
+            "engines": {name: result.to_json() for name, result in results.items()},
+        }
+    )
+    if len(table["rows"]) % _ROWS_FOR_A_PEAK == 1:
+        _raise_peaks(table, lanes)
+
+
+def _raise_peaks(table: Json, lanes: Sequence[Lane]) -> None:
+    for lane in (lane for lane in lanes if lane.engine.name == SKIFF and lane.result.seconds):
         with suppress(BenchError):
-            return float(lane.process().ask({"do": "peak"})["macs_per_second"])
-    return 0
+            measured = lane.process().ask({"do": "peak"})
+            for rate in _RATES:
+                table[f"peak_{rate}"] = max(table[f"peak_{rate}"], measured[rate])

@@ -17,10 +17,37 @@ from bench.protocol import BenchError, Json
 _PATIENCE_SECONDS = 600
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def _inherited() -> dict[str, str]:
+    """Our environment, in which any interpreter finds this package."""
+    paths = [str(Path(__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def run_tool(tool: str, command: Sequence[str | Path], product: Path) -> None:
+    """Runs a program in the folder of the file that it is to write."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=product.parent,
+            env=_inherited(),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+    except OSError as error:
+        raise BenchError(f"cannot start {command[0]}: {error.strerror}") from error
+    if done.returncode != 0 or not product.exists():
+        last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
+        raise BenchError(f"{tool} failed with status {done.returncode}: {last_words}")
+
+
 class Process:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
-        paths = [str(Path(__file__).parent.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-        ours = {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             # In a group of its own, a stopped worker is hung up on if the runner is killed.
@@ -29,7 +56,7 @@ class Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env={**os.environ, **ours, **environment},
+                env={**_inherited(), **environment},
                 process_group=0,
             )
         except OSError as error:

@@ -11,7 +11,7 @@ by {"name", "dtype", "shape", "file"}. A feed is the list of tensors for one run
     {"do": "time", "seconds", "warm_up"}
         Answers with the "seconds" per run of each pass over the feeds; there is at least one.
     {"do": "peak"}
-        Answers with the device's "macs_per_second". Only Skiff knows this request.
+        Answers with the device's "macs_per_second" and "bytes_per_second". Only Skiff knows it.
 """
 
 import tempfile

@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import onnx
-import onnxruntime
 from onnxruntime import quantization
 
 from bench.protocol import Feed
+from bench.simplify import simplify
 
 
 class _Samples:
@@ -23,33 +22,6 @@ class _Samples:
 
     def get_next(self) -> Feed | None:
         return next(self._feeds, None)
-
-
-def _pool_globally(model: onnx.ModelProto) -> None:
-    """ONNX Runtime has an integer kernel for the pool, and none for the mean that equals it."""
-    for node in (node for node in model.graph.node if node.op_type == "ReduceMean"):
-        given = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
-        if given.get("axes") == [2, 3] and given.get("keepdims", 1):
-            node.op_type = "GlobalAveragePool"
-            del node.attribute[:]
-
-
-def _simplify(source: Path, feed: Feed, product: Path) -> None:
-    """Fixes the input sizes, and folds what follows from them."""
-    model = onnx.load(source)
-    _pool_globally(model)
-    for value in (value for value in model.graph.input if value.name in feed):
-        for size, given in zip(
-            value.type.tensor_type.shape.dim, feed[value.name].shape, strict=True
-        ):
-            size.dim_value = given
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.optimized_model_filepath = str(product)
-    options.log_severity_level = 3
-    onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
 
 
 def quantize(model: Path, feeds: Sequence[Feed], product: Path, **settings: Any) -> None:
@@ -61,7 +33,7 @@ def quantize(model: Path, feeds: Sequence[Feed], product: Path, **settings: Any)
     }
     with tempfile.TemporaryDirectory() as folder:
         simplified = Path(folder, "simplified.onnx")
-        _simplify(model, feeds[0], simplified)
+        simplify(model, feeds[0], simplified)
         logging.disable(logging.WARNING)  # it asks for a simplified model even when it has one
         try:
             quantization.quantize_static(simplified, product, _Samples(feeds), **fastest | settings)

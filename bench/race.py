@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -61,6 +62,8 @@ class Lane:
         self._threads = threads
         self._cache = cache
         self._process: Process | None = None
+        self._entered: Case | None = None
+        self._ready = False
 
     def __enter__(self) -> Self:
         return self
@@ -113,11 +116,28 @@ class Lane:
             self.result.failure = f"wrong output: off by {error:.1e} of the largest value"
         return reply
 
+    def enter(self, case: Case) -> bool:
+        """Opens the model unless that was tried already, and tells whether it can be timed."""
+        if self._entered is not case:
+            self._entered, self._ready = case, True
+            try:
+                self.open(case)
+            except BenchError as error:
+                self.result.failure, self._ready = str(error), False
+        return self._ready
+
     def take_turn(self) -> None:
         # A short run would feel the caches and the pool that the other engines left cold.
         warm_up = not self.result.seconds or self.result.seconds[-1] < _TURN_SECONDS
         request = {"do": "time", "seconds": _TURN_SECONDS, "warm_up": warm_up}
         self.result.seconds += self.process().ask(request)["seconds"]
+
+
+def enter_together(entries: Sequence[tuple[Lane, Case]], at_once: int) -> None:
+    """Converts, compiles and loads side by side, ahead of the races."""
+    with ThreadPoolExecutor(at_once) as pool:
+        for entered in [pool.submit(lane.enter, case) for lane, case in entries]:
+            entered.result()
 
 
 def _best(lanes: Sequence[Lane], name: str) -> Result:
@@ -127,14 +147,7 @@ def _best(lanes: Sequence[Lane], name: str) -> Result:
 
 def race(lanes: Sequence[Lane], case: Case, seconds: float) -> dict[str, Result]:
     """Times for about `seconds`, and gives each engine's result at its best settings."""
-    running = []
-    for lane in lanes:
-        try:
-            lane.open(case)
-            running.append(lane)
-        except BenchError as error:
-            lane.result.failure = str(error)
-
+    running = [lane for lane in lanes if lane.enter(case)]
     deadline = time.monotonic() + seconds
     rounds = 0
     while running and (rounds < _FEWEST_ROUNDS or time.monotonic() < deadline):

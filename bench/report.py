@@ -50,16 +50,20 @@ def _time(result: Json) -> str:
 
 def _latency(table: Json) -> str:
     names = list(dict.fromkeys(name for row in table["rows"] for name in row["engines"]))
-    rows = [["model", "M MAC", *names, "vs best peer", "of peak"]]
+    shares = {"share_of_peak": "of peak"}
+    if any("limit_ms" in row for row in table["rows"]):
+        shares["share_of_limit"] = "of limit"
+    rows = [["model", "weights", "input", "M MAC", *names, "vs best peer", *shares.values()]]
     for row in table["rows"]:
-        times = [_time(row["engines"][name]) for name in names]
-        verdict = [_show(row["ratio"]), _show(row["share_of_peak"], "{:.0%}")]
-        rows.append([row["model"], f"{row['macs'] / 1e6:.0f}", *times, *verdict])
-    means = [_show(table["ratios"].get(name)) for name in names]
-    rows.append(["time over Skiff's, mean", "", *means, _show(table["ratio"]), ""])
-    peak = table["peak_macs_per_second"]
-    ceiling = f"; measured peak {2e-9 * peak:.1f} GFLOP/s" if peak else ""
-    return markdown_table(f"{table['title']}: median ms{ceiling}", rows)
+        facts = [row["model"], row["weights"], row["input"], f"{row['macs'] / 1e6:.0f}"]
+        times = [_time(row["engines"].get(name, {})) for name in names]
+        verdict = [_show(row["ratio"]), *(_show(row[share], "{:.0%}") for share in shares)]
+        rows.append([*facts, *times, *verdict])
+    means = [*(_show(table["ratios"].get(name)) for name in names), _show(table["ratio"])]
+    rows.append(["time over Skiff's, mean", "", "", "", *means, *[""] * len(shares)])
+    macs, bytes_read = table["peak_macs_per_second"], table["peak_bytes_per_second"]
+    peaks = f"; measured peak {2e-9 * macs:.1f} GFLOP/s and {1e-9 * bytes_read:.1f} GB/s"
+    return markdown_table(f"{table['title']}: median ms{peaks * bool(macs)}", rows)
 
 
 def _scaling(base: Json, table: Json) -> str:

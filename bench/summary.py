@@ -37,6 +37,8 @@ def add_ratios(table: Json) -> None:
         row["ratios"] = {name: quotient(times, name, SKIFF) for name in times if name != SKIFF}
         known = peak and SKIFF in times
         row["share_of_peak"] = row["macs"] / (times[SKIFF] / 1e3) / peak if known else None
+        limited = "limit_ms" in row and SKIFF in times
+        row["share_of_limit"] = row["limit_ms"] / times[SKIFF] if limited else None
     rows = table["rows"]
     names = dict.fromkeys(name for row in rows for name in row["ratios"])
     table["ratio"] = mean(row["ratio"] for row in rows)

@@ -62,7 +62,8 @@ class Server:
         return {"seconds": seconds}
 
     def peak(self, _request: Json) -> Json:
-        return {"macs_per_second": self._session.peak()}
+        macs, bytes_read = self._session.peak()
+        return {"macs_per_second": macs, "bytes_per_second": bytes_read}
 
 
 def main() -> None:

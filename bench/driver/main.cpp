@@ -73,7 +73,7 @@ class Server {
     if (action == "open") return open(request);
     if (!predictor_) throw Error("no model is open");
     if (action == "time") return time(request);
-    if (action == "peak") return {{"macs_per_second", predictor_->peak_rates().macs_per_second}};
+    if (action == "peak") return peak();
     throw Error("there is no request " + action);
   }
 
@@ -151,6 +151,12 @@ class Server {
     std::vector<double> seconds;
     while (seconds.empty() || now_seconds() < end) seconds.push_back(run(calls_));
     return {{"seconds", seconds}};
+  }
+
+  Json peak() {
+    const PeakRates rates = predictor_->peak_rates();
+    return {{"macs_per_second", rates.macs_per_second},
+            {"bytes_per_second", rates.bytes_per_second}};
   }
 
   /// Returns the seconds that a call took, on the mean.

@@ -1,6 +1,5 @@
 """OpenVINO's CPU plugin, set for latency and held to fp32, where it might choose bf16."""
 
-import os
 from typing import Any
 
 import openvino
@@ -24,13 +23,13 @@ class Session:
             "INFERENCE_PRECISION_HINT": "f32",
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         }
+        if job.settings.get("own_floats"):
+            del config["INFERENCE_PRECISION_HINT"]
         compiled = core.compile_model(model, "CPU", config)
-        barred = {"AVX2": "avx512", "AVX512_CORE_FP16": "amx"}.get(
-            os.getenv("ONEDNN_MAX_CPU_ISA", "")
-        )
-        for step in compiled.get_runtime_model().get_ops():
-            if barred and barred in (kernel := step.get_rt_info()["primitiveType"].astype(str)):
-                raise BenchError(f"the cap did not hold: it chose {kernel}")
+        if job.settings.get("max_isa") == "avx2":
+            for step in compiled.get_runtime_model().get_ops():
+                if "avx512" in (kernel := step.get_rt_info()["primitiveType"].astype(str)):
+                    raise BenchError(f"the cap did not hold: it chose {kernel}")
         self._request = compiled.create_infer_request()
 
     def run(self, feed: Feed) -> Any:

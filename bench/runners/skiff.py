@@ -17,5 +17,6 @@ class Session:
     def read(self, result: Feed) -> list[Array]:
         return list(result.values())
 
-    def peak(self) -> float:
-        return self._predictor.peak_rates().macs_per_second
+    def peak(self) -> tuple[float, float]:
+        rates = self._predictor.peak_rates()
+        return rates.macs_per_second, rates.bytes_per_second

@@ -158,11 +158,11 @@ class Interpreter:
         self._outputs = [output.name for output in model.graph.output]
         self._steps = _fuse(steps, self._outputs)
         self._constants = {
-            name: self.upload(onnx.numpy_helper.to_array(tensor))
+            name: self._upload(onnx.numpy_helper.to_array(tensor))
             for name, tensor in constants.items()
         }
 
-    def upload(self, array: Array) -> Tensor:
+    def _upload(self, array: Array) -> Tensor:
         tensor = torch.tensor(array)
         if not tensor.is_floating_point() or tensor.dim() == 0:
             return tensor

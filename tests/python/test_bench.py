@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
-from bench import chart, engines, inputs, reference, report, summary, zoo
+from bench import chart, engines, inputs, reference, report, roofline, summary, zoo
 from bench.__main__ import main
 from bench.cache import Cache
 from bench.measure import Bench
@@ -97,6 +98,46 @@ def test_the_error_is_a_share_of_the_largest_value(found, error):
     assert reference.relative_error(np.array(found), np.array([1, -4])) == error
 
 
+def test_the_limit_spares_zeros_or_winograds_share_and_reads_only_weights(tmp_path):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 17]>
+        layers (float[1, 2, 4, 4] x) => (float[1, 2, 2, 2] y)
+        <float[2, 2, 3, 3] dense = {{{"1, " * 35} 1}}, float[2, 1, 3, 3] each = {{{"1, " * 17} 1}}>
+        {{
+            winograd = Conv<pads = [1, 1, 1, 1]>(x, dense)
+            depthwise = Conv<group = 2>(x, each)
+            strided = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, dense)
+            y = MatMul(depthwise, strided)
+        }}
+    """)
+    onnx.save(model, tmp_path / "layers.onnx")
+    half_zeros = np.resize(np.float32([0, 1]), (1, 2, 4, 4))
+    layers = reference.evaluate(tmp_path / "layers.onnx", [{"x": half_zeros}]).layers
+    assert [(one.macs, one.needed_macs, one.weight_bytes) for one in layers] == [
+        (576, 144, 144),
+        (72, 72, 72),
+        (144, 72, 144),
+        (16, 16, 0),
+    ]
+    assert roofline.least_seconds(layers, 1, 1.5) == 144 + 72 + 96 + 16
+
+
+def test_a_row_says_whether_its_input_is_a_photo(bench, cases, tmp_path):
+    catalogue = Catalogue(bench.cache, tmp_path)
+    assert catalogue.with_photo(cases[0], "red.png", [0.5], [0.25]).input == "seeded"
+    (tmp_path / "images").mkdir()
+    Image.new("RGB", (30, 20), "red").save(tmp_path / "images/red.png")
+    case = catalogue.with_photo(cases[0], "red.png", [0.5], [0.25])
+    assert case.input == "photo"
+    assert case.reference.answers[0]["y"][0, :, 7, 7].tolist() == [4, -4, -4]
+
+
+def test_a_network_that_cannot_be_exported_is_skipped(bench, tmp_path):
+    catalogue = Catalogue(bench.cache, tmp_path, exporter=str(tmp_path / "no-python"))
+    assert catalogue.cases(["minilm_shaped"]) == []
+    assert "cannot start" in catalogue.skipped["minilm_shaped"]
+
+
 def test_only_right_answers_compete(bench, cases, stand_in):
     entrants = [
         stand_in("skiff", "x * 2"),
@@ -144,6 +185,7 @@ def test_the_command_reports_what_is_missing_and_measures_the_rest(model, tmp_pa
     (row,) = results["latency"][0]["rows"]
     assert row["best_peer"] == "onnxruntime"
     assert row["engines"]["skiff"]["error"] == 0
+    assert (row["weights"], row["input"], row["limit_ms"]) == ("as given", "seeded", 0)
     assert list(results["startup"][0]["engines"]) == ["skiff", "onnxruntime"]
 
 
@@ -156,7 +198,13 @@ def test_int8_is_timed_beside_fp32_and_a_peer(tmp_path):
     """)
     onnx.save(model, tmp_path / "mixing.onnx")
     file = tmp_path / "results.json"
-    words = ["--peers=onnxruntime", "--seconds=0", f"--cache={tmp_path}", f"--json={file}"]
+    words = [
+        "--peers=onnxruntime",
+        "--threads=1",
+        "--seconds=0",
+        f"--cache={tmp_path}",
+        f"--json={file}",
+    ]
     assert main(["int8", str(tmp_path / "mixing.onnx"), *words]) == 0
     (table,) = json.loads(file.read_text())["latency"]
     assert list(table["ratios"]) == ["skiff default", "skiff fp32", "onnxruntime"]
