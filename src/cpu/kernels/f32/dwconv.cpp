@@ -6,6 +6,7 @@
 //
 //   pass 0: 2 3 0 1    pass 1: 3 2 1 0    pass 2: 1 0 3 2    pass 3: 0 1 2 3
 #include "cpu/kernels/f32/common.h"
+#include "cpu/simd/in_order.h"
 
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
@@ -76,12 +77,49 @@ SKIFF_INLINE void sum_strip(int64_t channels, const Destination& given, int64_t 
   });
 }
 
-template <int kWidth, int kStride, bool kGrouped, int kPixels = kStrip, int kBorder = kAnyColumn>
+/// Adds a strip's kernel rows with the set's own loop, and returns false if there is none for it.
+template <int kWidth, int kStride, int kBorder, int kPixels, bool kExists>
+struct OwnLoop {
+  SKIFF_INLINE OwnLoop(const DepthwiseRow& /*row*/, uint32_t /*inside*/) {}
+  SKIFF_INLINE static bool add(Vec (&/*sums*/)[kPixels], int64_t /*start*/,
+                               const float* /*weights*/) {
+    return false;
+  }
+};
+
+template <int kWidth, int kStride, int kBorder, int kPixels>
+struct OwnLoop<kWidth, kStride, kBorder, kPixels, true> {
+  SKIFF_INLINE OwnLoop(const DepthwiseRow& row, uint32_t inside)
+      : strip(row.pixel_stride, inside),
+        applies(strip.covers(inside)),
+        first(row.rows),
+        end(row.rows + row.kernel_height) {
+    // Only the first and the last rows can be padding.
+    for (; first < end && *first == nullptr; ++first) skipped += kWidth * kLanes;
+    while (first < end && end[-1] == nullptr) --end;
+  }
+  SKIFF_INLINE bool add(Vec (&sums)[kPixels], int64_t start, const float* weights) const {
+    if (kBorder == kAnyColumn && !applies) return false;
+    if (first < end) strip.add(sums, first, end, start, weights + skipped);
+    return true;
+  }
+
+  ScheduledStrip<kWidth, kStride, kPixels> strip;
+  bool applies;
+  const float* const* first;
+  const float* const* end;
+  Index skipped = 0;
+};
+
+/// One that kIsRare goes without the set's own loop, which would add 700 bytes.
+template <int kWidth, int kStride, bool kGrouped, int kPixels, int kBorder, bool kIsRare = false>
 [[gnu::noinline]] void sliding_strip(const DepthwiseRow& given, const Destination& to, int64_t x) {
   const DepthwiseRow row = given;
   const int64_t first = x * kStride - row.pad;
   const uint32_t inside = columns_inside(row, first);
   const PixelOffsets offsets(Index(row.pixel_stride));
+  const OwnLoop<kWidth, kStride, kBorder, kPixels, kHasScheduledStrip<kWidth> && !kIsRare> own(
+      row, inside);
   const int64_t passes = kGrouped ? row.group_width : 1;
   const int64_t count = kBorder == kAnyColumn ? row.output_width - x : kPixels;
   const float* weights = row.weights;
@@ -89,6 +127,10 @@ template <int kWidth, int kStride, bool kGrouped, int kPixels = kStrip, int kBor
     const int64_t start = first * row.pixel_stride + channel;
     for (int64_t pass = 0; pass < passes; ++pass) {
       if constexpr (kGrouped) trade_lanes(sums, pass | passes / 2);
+      if (own.add(sums, start, weights)) {
+        weights += row.kernel_height * kWidth * kLanes;
+        continue;
+      }
       for (int64_t y = 0; y < row.kernel_height; ++y, weights += kWidth * kLanes) {
         if (row.rows[y] == nullptr) continue;
         slide<kWidth, kStride, kBorder>(sums, weights, row.rows[y] + start, offsets, inside);
@@ -97,10 +139,10 @@ template <int kWidth, int kStride, bool kGrouped, int kPixels = kStrip, int kBor
   });
 }
 
-template <int kWidth, int kStride, bool kGrouped = false>
+template <int kWidth, int kStride, bool kGrouped = false, bool kIsRare = kGrouped>
 void sliding_row(const DepthwiseRow& row, const Destination& to) {
   for (int64_t x = 0; x < row.output_width; x += kStrip) {
-    sliding_strip<kWidth, kStride, kGrouped>(row, to, x);
+    sliding_strip<kWidth, kStride, kGrouped, kStrip, kAnyColumn, kIsRare>(row, to, x);
   }
 }
 
@@ -116,7 +158,7 @@ void row_of_whole_strips(const DepthwiseRow& row, const Destination& to) {
   const int64_t strips = (width + kStrip - 1) / kStrip;
   const int64_t overlap = strips * kShort - width;
   if (row.pad > kBorder || overhang > kBorder || width < kShort || overlap > 2) {
-    return sliding_row<kWidth, kStride, kGrouped>(row, to);
+    return sliding_row<kWidth, kStride, kGrouped, true>(row, to);
   }
   int64_t x = 0;
   for (; x < -overlap * kStrip; x += kStrip) {

@@ -5,6 +5,7 @@
 // One panel serves all the rows, and meanwhile its tiles take turns to prefetch the next panel, so
 // that weights stream from memory behind the arithmetic.
 #include "cpu/kernels/f32/common.h"
+#include "cpu/simd/in_order.h"
 
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
@@ -23,6 +24,7 @@ struct Pass {
   int64_t rows_ahead;  // how far down the output is prefetched
   const float* prefetch;
   int64_t prefetch_step;  // for each four steps of depth
+  bool in_order;
 };
 
 template <int kIndex, int kRows, int kVectors>
@@ -39,6 +41,19 @@ SKIFF_INLINE void accumulate(Vec (&sums)[kRows * kVectors], const Quad (&a)[kRow
   }
 }
 
+/// Takes the depth two steps at a time, and returns how much of it that is.
+template <int kRows, int kVectors>
+SKIFF_INLINE Index add_pairs_in_order(Vec (&sums)[kRows * kVectors], const float* const (&a)[kRows],
+                                      const float* b, const Pass& pass, const float* prefetch) {
+  const auto depth = Index(pass.a.depth);
+  if constexpr (kHasInOrderLoop<kRows, kVectors>) {
+    if (depth < 2) return 0;
+    InOrderTile<FloatProduct, kRows, float>::add(sums, a, 0, b, depth >> 1,
+                                                 {prefetch, pass.prefetch_step * kFloatBytes / 2});
+  }
+  return depth & ~1;
+}
+
 template <int kRows, int kVectors>
 SKIFF_INLINE void prefetch_tile(const float* data, int64_t stride, int64_t row) {
   data += row * stride;
@@ -49,8 +64,31 @@ SKIFF_INLINE void prefetch_tile(const float* data, int64_t stride, int64_t row) 
   }
 }
 
+/// Vectors of four have no masks, and the branches that stand in for those would be a third of a
+/// tile's code. So all tiles that end within a vector share one loop.
+constexpr bool kSharesRaggedEnds = kLanes == 4;
+
+[[gnu::noinline, maybe_unused]] void finish_ragged_tile(const Vec* sums, const Pass& pass,
+                                                        int64_t row, int rows, int vectors) {
+  const Destination& c = pass.c;
+  for (; rows > 0; --rows, ++row) {
+    for (int column = 0; column < vectors * kLanes; column += kLanes) {
+      const int lanes = column + kLanes < vectors * kLanes ? kLanes : pass.last_lanes;
+      Vec x[] = {*sums++};
+      if (c.residual != nullptr) x[0] += load(c.residual + row * c.residual_stride + column, lanes);
+      activate(x, c, column, lanes);
+      store(c.out + row * c.stride + column, x[0], lanes);
+    }
+  }
+}
+
 template <int kRows, int kVectors>
 SKIFF_INLINE void finish_tile(Vec (&sums)[kRows * kVectors], const Pass& pass, int64_t row) {
+  if (kSharesRaggedEnds && pass.last_lanes != kLanes) {
+    Vec copy[kRows * kVectors];
+    SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) copy[i] = sums[i];
+    return finish_ragged_tile(copy, pass, row, kRows, kVectors);
+  }
   const Destination& c = pass.c;
   const auto for_each_sum = [&](auto* data, int64_t stride, auto use) SKIFF_LAMBDA {
     const auto walk = [&](int last_lanes) SKIFF_LAMBDA {
@@ -60,13 +98,14 @@ SKIFF_INLINE void finish_tile(Vec (&sums)[kRows * kVectors], const Pass& pass, i
         }
       }
     };
-    pass.last_lanes == kLanes ? walk(kLanes) : walk(pass.last_lanes & (kLanes - 1));
+    kSharesRaggedEnds || pass.last_lanes == kLanes ? walk(kLanes)
+                                                   : walk(pass.last_lanes & (kLanes - 1));
   };
   if (c.residual != nullptr) {
     for_each_sum(c.residual + row * c.residual_stride, c.residual_stride,
                  [](Vec& sum, const float* at, int lanes) SKIFF_LAMBDA { sum += load(at, lanes); });
   }
-  activate<kVectors>(sums, c, 0, pass.last_lanes);
+  activate<kVectors>(sums, c, 0, kSharesRaggedEnds ? kLanes : pass.last_lanes);
   for_each_sum(c.out + row * c.stride, c.stride,
                [](Vec& sum, float* at, int lanes) SKIFF_LAMBDA { store(at, sum, lanes); });
 }
@@ -102,16 +141,23 @@ void multiply_tiles(Pass& pass, int64_t row, int64_t tiles) {
       }
 
       Index k = 0;
-      for (; k + 4 <= Index(left.depth); k += 4, b += 4 * kWidth, prefetch += pass.prefetch_step) {
-        SKIFF_UNROLL for (int i = 0; i < 2 * kWidth; i += kLineFloats) {
-          __builtin_prefetch(prefetch + i, 0, 2);
+      if (kHasInOrderLoop<kRows, kVectors> && pass.in_order) {
+        k = add_pairs_in_order<kRows, kVectors>(sums, a, b, pass, prefetch);
+        b += k * kWidth;
+        prefetch += (k >> 2) * pass.prefetch_step;
+      } else {
+        for (; k + 4 <= Index(left.depth);
+             k += 4, b += 4 * kWidth, prefetch += pass.prefetch_step) {
+          SKIFF_UNROLL for (int i = 0; i < 2 * kWidth; i += kLineFloats) {
+            __builtin_prefetch(prefetch + i, 0, 2);
+          }
+          Quad quads[kRows];
+          SKIFF_UNROLL for (int r = 0; r < kRows; ++r) quads[r] = load_quad(a[r] + k);
+          accumulate<0, kRows, kVectors>(sums, quads, b);
+          accumulate<1, kRows, kVectors>(kTwoSets ? spare : sums, quads, b);
+          accumulate<2, kRows, kVectors>(sums, quads, b);
+          accumulate<3, kRows, kVectors>(kTwoSets ? spare : sums, quads, b);
         }
-        Quad quads[kRows];
-        SKIFF_UNROLL for (int r = 0; r < kRows; ++r) quads[r] = load_quad(a[r] + k);
-        accumulate<0, kRows, kVectors>(sums, quads, b);
-        accumulate<1, kRows, kVectors>(kTwoSets ? spare : sums, quads, b);
-        accumulate<2, kRows, kVectors>(sums, quads, b);
-        accumulate<3, kRows, kVectors>(kTwoSets ? spare : sums, quads, b);
       }
       for (; k < left.depth; ++k, b += kWidth) {
         SKIFF_UNROLL for (int i = 0; i < kRows * kVectors; ++i) {
@@ -181,6 +227,7 @@ void multiply_panels(const GemmLhs& a, const GemmRhs& b, const Destination& c, i
   const int64_t depth = a.taps * a.depth;
   const RowSplit wide(rows, b.width / kLanes);
   Pass pass;
+  pass.in_order = wants_in_order_loops();
   // A shallow tile is done before its own output could arrive from memory.
   pass.rows_ahead = depth < 32 ? 24 : depth < 96 ? 8 : 0;
   for (int64_t start = 0, end = 0; start < depth; start = end) {
