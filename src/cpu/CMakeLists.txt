@@ -53,8 +53,8 @@ elseif(NOT SKIFF_TAILOR)
   skiff_instruction_set(portable SOURCES ${floats} ${integers} FLAGS -Os)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(flags_avx2 -mavx2 -mfma -mf16c)
-  set(flags_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  set(flags_avx2 -mavx2 -mfma -mf16c -mbmi)
+  set(flags_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mbmi)
   skiff_instruction_set(avx2 SOURCES ${floats} ${integers} FLAGS ${flags_avx2})
   skiff_instruction_set(avx_vnni EXTENDS avx2 SOURCES ${integers} FLAGS ${flags_avx2} -mavxvnni)
   skiff_instruction_set(avx512 SOURCES ${floats} FLAGS ${flags_avx512})
@@ -66,6 +66,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   if(SKIFF_COMPILER_HAS_AMX AND skiff_cpuinfo_is_recent)
     skiff_instruction_set(amx_int8 EXTENDS avx512 SOURCES ${amx_integers}
       FLAGS ${flags_avx512} -mavx512vnni -mavx512vbmi -mbmi)
+    skiff_instruction_set(amx_bf16 EXTENDS avx512 SOURCES ${halves}
+      FLAGS ${flags_avx512} -mavx512bf16)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # GCC's first scheduling pass hoists loads until the tile spills.
@@ -79,6 +81,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   if(SKIFF_COMPILER_HAS_MMLA AND skiff_cpuinfo_is_recent)
     skiff_instruction_set(neon_i8mm EXTENDS neon SOURCES ${i8mm_integers}
       FLAGS ${flags_neon} -march=armv8.2-a+dotprod+i8mm)
+    skiff_instruction_set(neon_bf16 EXTENDS neon SOURCES ${halves}
+      FLAGS ${flags_neon} -march=armv8.2-a+bf16)
   endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^armv[78]" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # GCC gives float vectors to this NEON only with unsafe arithmetic, which would undo the rounding.

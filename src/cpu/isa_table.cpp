@@ -40,11 +40,12 @@ namespace {
 
 #if CPUINFO_ARCH_X86_64
 bool has_avx2() {
-  return cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c();
+  return cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3() && cpuinfo_has_x86_f16c() &&
+         cpuinfo_has_x86_bmi();
 }
 bool has_avx512() {
   return cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() && cpuinfo_has_x86_avx512dq() &&
-         cpuinfo_has_x86_avx512bw();
+         cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_bmi();
 }
 [[maybe_unused]] bool has_avx512_vnni() { return has_avx512() && cpuinfo_has_x86_avx512vnni(); }
 [[maybe_unused]] bool has_avx512_bf16() { return has_avx512() && cpuinfo_has_x86_avx512bf16(); }
@@ -87,9 +88,10 @@ bool has_rvv() {
 }
 #endif
 
-/// Intel's cores multiply vectors of bf16 at about half the rate of floats.
-bool halves_are_faster() {
-  return !cpuinfo_initialize() || cpuinfo_get_core(0)->vendor != cpuinfo_vendor_intel;
+/// Without AMX, Intel's cores multiply bf16 at about half the rate of floats.
+bool halves_are_faster(const InstructionSet& set) {
+  return std::string_view(set.name) != "avx512_bf16" || !cpuinfo_initialize() ||
+         cpuinfo_get_core(0)->vendor != cpuinfo_vendor_intel;
 }
 
 /// Adds tables to a row, but for those that a trimmed build leaves out.
@@ -191,7 +193,7 @@ InstructionSets instruction_sets(std::string_view max_isa) {
 const HalfKernels* find_halves(std::string_view precision, std::string_view max_isa) {
   for (const InstructionSet* set : instruction_sets(max_isa)) {
     if (set->halves == nullptr || precision != set->halves->precision) continue;
-    if (halves_are_faster() || max_isa == set->name) return set->halves;
+    if (halves_are_faster(*set) || max_isa == set->name) return set->halves;
   }
   return nullptr;
 }

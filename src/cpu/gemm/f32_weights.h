@@ -23,7 +23,10 @@ struct PanelShape {
   int64_t padded(int64_t count) const { return width == 1 ? count : round_up(count, lanes); }
   int64_t tile_rows() const;
   /// One core's time for the GEMM with so many rows, if all were in cache.
-  int64_t cycles(int64_t rows) const { return rows * bytes() / (kFloatBytes * kernels->lanes); }
+  int64_t cycles(int64_t rows) const {
+    const int64_t speedup = halves != nullptr ? halves->speedup : 1;
+    return rows * depth * padded(columns) / (speedup * kernels->lanes);
+  }
 
   /// The packed matrix from the start of `range` on, which is that of a panel.
   GemmRhs columns_of(const std::byte* packed, Range range) const {

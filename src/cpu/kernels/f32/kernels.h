@@ -275,8 +275,8 @@ struct F32Kernels {
   const AttentionKernels& attention;
 };
 
-/// The GEMM with operands of 16 bits: bf16 on x86, fp16 on Arm. Tensors stay in floats, so only its
-/// packed weights differ.
+/// The GEMM with operands of 16 bits, bf16 or fp16. Tensors stay in floats, so only its packed
+/// weights differ.
 struct HalfKernels {
   /// As Options::precision spells it.
   const char* precision;
@@ -287,6 +287,8 @@ struct HalfKernels {
   int64_t (*column_bytes)(int64_t depth);
   /// From a panel of floats, [depth][width].
   void (*pack)(const float* panel, int64_t depth, int64_t width, float* out);
+  /// About how many times as fast as in floats it multiplies.
+  int speedup;
 };
 
 inline constexpr int kMaxLanes = 16;

@@ -4,12 +4,8 @@
 // is scaled by a power of two, to below 32 and 16. So a run of 64 products stays within 32768. Runs
 // are added up in floats, and scaled back there.
 #include "cpu/kernels/f32/common.h"
-
-#if defined(SKIFF_ISA_avx512)
-#include "cpu/simd/avx512_bf16.h"
-#else
-#include "cpu/simd/neon_fp16.h"
-#endif
+#include "cpu/simd/half.h"
+#include "cpu/simd/in_order.h"
 
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
@@ -17,15 +13,12 @@ namespace {
 constexpr bool kScaled = kRunDepth != 0;
 constexpr uint32_t kRowBits = 5;
 constexpr uint32_t kColumnBits = 4;
+static_assert(kBlockRows % kHalfTileRows[0] == 0 && kBlockDepth % 32 == 0);
 static_assert(kRunDepth << (kRowBits + kColumnBits) <= 32768);
 
 constexpr int kMaxVectors = sizeof(kHalfTileRows) / sizeof(int);
 constexpr int kMaxRows = kHalfTileRows[0];
-constexpr int kParts = kSumLanes / kLanes;
 constexpr int kMaxWidth = kMaxVectors * kSumLanes;
-/// A panel's share of a block's depth stays in L1.
-constexpr int kBlockDepth = 256;
-constexpr int kBlockRows = 96;
 /// With room for whole vectors past the end, and an odd number of cache lines.
 constexpr int kRowHalves = kBlockDepth + 32;
 
@@ -91,6 +84,7 @@ struct Block {
   int64_t rows;
   int64_t start;
   int64_t depth;
+  bool in_order;
 };
 
 void fill_block(const GemmLhs& given, Block& block) {
@@ -124,45 +118,35 @@ void fill_block(const GemmLhs& given, Block& block) {
   }
 }
 
-using TileSums = Vec[kMaxRows][kMaxWidth / kLanes];
-
-/// Meanwhile it prefetches from `ahead`, `pace` bytes further for each step.
-template <int kRows, int kVectors>
-void sum_tile(const Half* a, const Half* b, int64_t depth, const char* ahead, int64_t pace,
-              TileSums& totals) {
-  int64_t k = 0;
-  do {
-    const bool is_first = k == 0;
-    const int64_t end = kScaled ? lesser(k + kRunDepth, depth) : depth;
-    HalfSums sums[kRows * kVectors] = {};
-    do {
-      __builtin_prefetch(ahead, 0, 2);
-      add_products<kRows, kVectors, kRowHalves>(sums, a + k, b);
-      ahead += pace;
-      b += kStepDepth * kVectors * kSumLanes;
-      k += kStepDepth;
-    } while (k < end);
-
-    const auto keep = [&](bool adds) SKIFF_LAMBDA {
-      SKIFF_UNROLL for (int i = 0; i < kRows * kVectors * kParts; ++i) {
-        Vec& total = totals[i / (kVectors * kParts)][i % (kVectors * kParts)];
-        const Vec sum = floats_of(sums[i / kParts], i % kParts);
-        total = adds ? total + sum : sum;
-      }
-    };
-    is_first ? keep(false) : keep(true);
-  } while (kScaled && k < depth);
+/// For tiles that multiply two rows at once. Of each step, the first row of a pair gets the first
+/// halves of both, and the second their second halves.
+SKIFF_INLINE void interleave_row_pairs(Block& block) {
+  using Step = uint64_t __attribute__((vector_size(16), may_alias));
+  for (int64_t r = 0; r < block.rows; r += 2) {
+    auto* upper = reinterpret_cast<Step*>(block.values[r]);
+    auto* lower = reinterpret_cast<Step*>(block.values[r + 1]);
+    const Step* partner = r + 1 < block.rows ? lower : upper;
+    for (int64_t step = 0; step < parts_of(block.depth, kStepDepth); ++step) {
+      const Step x = upper[step];
+      const Step y = partner[step];
+      upper[step] = __builtin_shufflevector(x, y, 0, 2);
+      lower[step] = __builtin_shufflevector(x, y, 1, 3);
+    }
+  }
 }
 
-/// sum_tile for every tile size, as [vectors - 1][rows - 1].
+using RowSums = Vec[kMaxWidth / kLanes];
+
+/// sum_tile for every tile size, as [vectors - 1][groups of rows - 1].
 struct HalfTiles {
-  decltype(&sum_tile<1, 1>) entries[kMaxVectors][kMaxRows] = {};
+  static constexpr int kHeights = kMaxRows / kRowGroup;
+  void (*entries[kMaxVectors][kHeights])(const HalfOperands&, RowSums*) = {};
 
   template <int kIndex = 0>
   constexpr HalfTiles& filled() {
-    entries[kIndex / kMaxRows][kIndex % kMaxRows] =
-        sum_tile<kIndex % kMaxRows + 1, kIndex / kMaxRows + 1>;
-    if constexpr (kIndex + 1 < kMaxVectors * kMaxRows) filled<kIndex + 1>();
+    entries[kIndex / kHeights][kIndex % kHeights] =
+        sum_tile<(kIndex % kHeights + 1) * kRowGroup, kIndex / kHeights + 1, kRowHalves>;
+    if constexpr (kIndex + 1 < kMaxVectors * kHeights) filled<kIndex + 1>();
     return *this;
   }
 };
@@ -176,14 +160,17 @@ struct Target {
   const float* row_units;
 };
 
-SKIFF_INLINE void store_tile(const TileSums& totals, const Target& to, int64_t row, int64_t rows) {
+/// The most that stay in registers beside what an activation needs.
+constexpr int kStoredRows = kMaxRows < 8 ? kMaxRows : 8;
+
+SKIFF_INLINE void store_rows(const RowSums* totals, const Target& to, int64_t row, int64_t rows) {
   const Destination& c = to.c;
   for_vectors(to.columns, [&](int64_t column, int64_t lanes) SKIFF_LAMBDA {
     const Vec bias = c.bias != nullptr ? load(c.bias + column, lanes) : Vec{};
     const Vec units = kScaled ? load(to.column_units + column) : Vec{};
-    Vec x[kMaxRows] = {};
+    Vec x[kStoredRows] = {};
     const auto for_rows = [&](auto use) SKIFF_LAMBDA {
-      SKIFF_UNROLL for (int r = 0; r < kMaxRows; ++r) {
+      SKIFF_UNROLL for (int r = 0; r < kStoredRows; ++r) {
         if (r == rows) break;
         use(x[r], r);
       }
@@ -221,17 +208,19 @@ void multiply_block(const Block& block, const Half* weights, const Half* next, T
   const int64_t pace = static_cast<int32_t>(2 * vectors * kStepDepth * kSumLanes) / tiles;
   const auto* ahead = reinterpret_cast<const char*>(next);
   const Destination& c = to.c;
-  TileSums totals;
+  RowSums totals[kMaxRows];
   for (int64_t row = 0; row < block.rows; row += kMaxRows) {
     const int64_t rows = lesser(kMaxRows, block.rows - row);
     prefetch_rows(c.out + row * c.stride, c.stride, rows, to.columns);
     if (c.residual != nullptr && c.residual != c.out) {
       prefetch_rows(c.residual + row * c.residual_stride, c.residual_stride, rows, to.columns);
     }
-    kHalfTiles.entries[vectors - 1][rows - 1](block.values[row], weights, block.depth, ahead, pace,
-                                              totals);
+    kHalfTiles.entries[vectors - 1][(rows - 1) / kRowGroup](
+        {block.values[row], weights, block.depth, ahead, pace, block.in_order}, totals);
     ahead += block.depth / kStepDepth * pace;
-    store_tile(totals, to, row, rows);
+    for (int64_t r = 0; r < rows; r += kStoredRows) {
+      store_rows(totals + r, to, row + r, lesser(kStoredRows, rows - r));
+    }
   }
 }
 
@@ -249,12 +238,15 @@ void multiply_halves(const GemmLhs& a, const GemmRhs& b, const Destination& c, i
     return reinterpret_cast<const Half*>(first) + start * width;
   };
   Block block;
+  block.in_order = wants_in_order_loops();
+  start_tiles();
   for (block.start = 0; block.start < depth; block.start += most_depth) {
     block.depth = lesser(most_depth, depth - block.start);
     const int64_t end = block.start + block.depth;
     for (block.first_row = 0; block.first_row < rows; block.first_row += most_rows) {
       block.rows = lesser(most_rows, rows - block.first_row);
       fill_block(a, block);
+      if (kRowGroup == 2) interleave_row_pairs(block);
       for (int64_t column = 0; column < columns; column += b.width) {
         const Half* next = column + b.width < columns ? weights_at(column + b.width, block.start)
                                                       : weights_at(0, end < depth ? end : 0);
@@ -265,12 +257,14 @@ void multiply_halves(const GemmLhs& a, const GemmRhs& b, const Destination& c, i
       }
     }
   }
+  end_tiles();
 }
 
 }  // namespace
 
 extern const HalfKernels kHalfKernels;
 constinit const HalfKernels kHalfKernels{
-    kHalfName, kSumLanes, {kHalfTileRows, kMaxVectors, multiply_halves}, column_bytes, pack_halves};
+    kHalfName,    kSumLanes,   {kHalfTileRows, kMaxVectors, multiply_halves},
+    column_bytes, pack_halves, kHalfSpeedup};
 
 }  // namespace skiff::cpu::SKIFF_ISA
