@@ -2,8 +2,8 @@
 //
 // No two rows have their zeros in the same places, so a tile is one row by several panels, and it
 // walks the set bits of a mask. Each FMA then needs a load of its own, and those panels' share of
-// the depth must stay in L1 while all the rows pass. On a Zen 1 that runs at 80% of the dense
-// kernel's rate for each element that is not zero.
+// the depth must stay in L1 while all the rows pass. On a Zen 3 a row of 64 by 64 takes 5 cycles
+// for each element that is not zero and 28 more, against 270 in the dense kernel.
 #include "cpu/kernels/f32/common.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -51,8 +51,8 @@ SKIFF_INLINE uint64_t mask_of(const float* run, int64_t length) {
   return mask;
 }
 
-/// Looks at a chunk each of a few rows that are spread over A. The two kernels tie where 78% of the
-/// elements count on a Zen 1, and on a Sapphire Rapids 70% with AVX-512 and 60% with AVX2.
+/// Looks at a chunk each of a few rows that are spread over A. On a Zen 3 the two kernels tie where
+/// 80% of the elements count, and at fewer when the core's other thread is busy.
 bool is_sparse(const GemmLhs& a, int64_t rows) {
   constexpr int kSamples = 8;
   int64_t seen = 0;
@@ -63,70 +63,79 @@ bool is_sparse(const GemmLhs& a, int64_t rows) {
     seen += chunk.length(a);
     nonzero += __builtin_popcountll(mask_of(chunk.row(a, row), chunk.length(a)));
   }
-  return 8 * nonzero <= 5 * seen;
+  return 16 * nonzero <= 11 * seen;
 }
+
+/// A row's chunk, and a bit for each of its elements that is not zero.
+struct MaskedRun {
+  const float* data;
+  uint64_t mask;
+};
 
 /// One chunk of a few panels against a block of rows.
 struct Sweep {
-  const GemmLhs& a;
-  Chunk chunk;
-  int64_t first_row;
+  const MaskedRun* runs;  // for each row, and one more that is only prefetched
   int64_t rows;
-  const uint64_t* masks;
   const float* b;
   int64_t panel_stride;
   const float* next_b;  // the same of the next sweep, which the rows take turns to prefetch
-  Destination c;        // at the tile's first column; all but the first chunk add to the output
+  Destination c;        // at the tile's corner; all but the first chunk add to the output
   int64_t last_lanes;
 };
 
-template <int kPanels>
-[[gnu::noinline]] void sweep_rows(const Sweep& sweep) {
+template <int kSums>
+SKIFF_INLINE void add_run(Vec (&sums)[kSums], MaskedRun run, const float* weights,
+                          int64_t panel_stride) {
+  for (uint64_t mask = run.mask; mask != 0; mask &= mask - 1) {
+    const uint64_t k = static_cast<uint32_t>(__builtin_ctzll(mask));
+    const Vec x = splat(run.data[k]);
+    const float* b = opaque(weights + k * kPanelWidth);
+    SKIFF_UNROLL for (int v = 0; v < kSums; ++v) {
+      if (v > 0 && v % kSparseVectors == 0) b = opaque(b + panel_stride);
+      sums[v] = fma(x, load(b + v % kSparseVectors * kLanes), sums[v]);
+    }
+  }
+}
+
+/// A row takes only some 200 cycles, so most chunks get a loop that decides nothing: kOnlyAdds is
+/// for whole vectors, with no bias and no activation.
+template <int kPanels, bool kOnlyAdds>
+[[gnu::noinline]] void sweep_rows(const Sweep& given) {
   constexpr int kSums = kPanels * kSparseVectors;
   constexpr int kLines = kChunk * kPanelWidth / kLineFloats;
+  const Sweep sweep = given;  // a copy, which the stores cannot alias
   const Destination& c = sweep.c;
-  const int64_t panel_stride = sweep.panel_stride;
-  const auto lanes = [&](int v) SKIFF_LAMBDA { return v + 1 < kSums ? kLanes : sweep.last_lanes; };
+  const auto lanes = [&](int v) SKIFF_LAMBDA {
+    return kOnlyAdds || v + 1 < kSums ? kLanes : sweep.last_lanes;
+  };
   const int64_t lines_per_row = (kLines + sweep.rows - 1) / sweep.rows;
   int64_t line = 0;
+  float* out = c.out;
+  const float* residual = c.residual;
 
-  const float* following = sweep.chunk.row(sweep.a, sweep.first_row);
-  for (int64_t r = 0; r < sweep.rows; ++r) {
-    const int64_t row = sweep.first_row + r;
-    const float* a = following;
-    float* out = c.out + row * c.stride;
-    if (r + 1 < sweep.rows) {
-      following = sweep.chunk.row(sweep.a, row + 1);
-      SKIFF_UNROLL for (int i = 0; i < kChunk; i += kLineFloats) __builtin_prefetch(following + i);
-      SKIFF_UNROLL for (int i = 0; i < kSums * kLanes; i += kLineFloats) {
-        __builtin_prefetch(out + c.stride + i);
-      }
+  for (const MaskedRun* run = sweep.runs; run < sweep.runs + sweep.rows; ++run, out += c.stride) {
+    SKIFF_UNROLL for (int i = 0; i < kChunk; i += kLineFloats) __builtin_prefetch(run[1].data + i);
+    SKIFF_UNROLL for (int i = 0; i < kSums * kLanes; i += kLineFloats) {
+      __builtin_prefetch(out + c.stride + i);
     }
     for (const int64_t end = lesser(line + lines_per_row, kLines); line < end; ++line) {
       const float* ahead = sweep.next_b + line * kLineFloats;
-      SKIFF_UNROLL for (int p = 0; p < kPanels; ++p, ahead = opaque(ahead + panel_stride)) {
+      SKIFF_UNROLL for (int p = 0; p < kPanels; ++p, ahead = opaque(ahead + sweep.panel_stride)) {
         __builtin_prefetch(ahead, 0, 2);
       }
     }
 
     Vec sums[kSums] = {};
-    if (c.residual != nullptr) {
-      const float* residual = c.residual + row * c.residual_stride;
+    if (kOnlyAdds || residual != nullptr) {
+      if (kOnlyAdds) residual = out;
       SKIFF_UNROLL for (int v = 0; v < kSums; ++v) sums[v] = load(residual + v * kLanes, lanes(v));
+      residual += c.residual_stride;
     }
-    if (c.bias != nullptr) {
+    if (!kOnlyAdds && c.bias != nullptr) {
       SKIFF_UNROLL for (int v = 0; v < kSums; ++v) sums[v] += load(c.bias + v * kLanes, lanes(v));
     }
-    for (uint64_t mask = sweep.masks[r]; mask != 0; mask &= mask - 1) {
-      const int64_t k = __builtin_ctzll(mask);
-      const Vec x = splat(a[k]);
-      const float* b = opaque(sweep.b + k * kPanelWidth);
-      SKIFF_UNROLL for (int v = 0; v < kSums; ++v) {
-        if (v > 0 && v % kSparseVectors == 0) b = opaque(b + panel_stride);
-        sums[v] = fma(x, load(b + v % kSparseVectors * kLanes), sums[v]);
-      }
-    }
-    activate<kSums>(sums, c, 0, sweep.last_lanes);
+    add_run(sums, *run, sweep.b, sweep.panel_stride);
+    if (!kOnlyAdds) activate<kSums>(sums, c, 0, sweep.last_lanes);
     SKIFF_UNROLL for (int v = 0; v < kSums; ++v) store(out + v * kLanes, sums[v], lanes(v));
   }
 }
@@ -136,21 +145,26 @@ SKIFF_INLINE void sweep_panels(int64_t panels, const Sweep& sweep) {
   if constexpr (kPanels < kMostPanels) {
     if (panels > kPanels) return sweep_panels<kPanels + 1>(panels, sweep);
   }
-  sweep_rows<kPanels>(sweep);
+  const Destination& c = sweep.c;
+  const bool only_adds = c.residual == c.out && c.bias == nullptr &&
+                         c.activation.kind == Activation::kNone && sweep.last_lanes == kLanes;
+  only_adds ? sweep_rows<kPanels, true>(sweep) : sweep_rows<kPanels, false>(sweep);
 }
 
 /// Up to kMaskedChunks chunks from `first` on, for a block of rows. Returns the chunk after them.
 Chunk multiply_chunks(const GemmLhs& a, const GemmRhs& b, const Destination& c, Chunk first,
                       int64_t first_row, int64_t rows, int64_t columns) {
   assert(rows > 0 && rows <= kMaskedRows && b.width == kPanelWidth && b.is_finite);
-  uint64_t masks[kMaskedChunks][kMaskedRows];
+  MaskedRun runs[kMaskedChunks][kMaskedRows + 1];
   Chunk chunks[kMaskedChunks + 1] = {first};
   int count = 0;
   for (; count < kMaskedChunks && chunks[count].tap < a.taps; ++count) {
     const Chunk chunk = chunks[count];
     for (int64_t r = 0; r < rows; ++r) {
-      masks[count][r] = mask_of(chunk.row(a, first_row + r), chunk.length(a));
+      const float* run = chunk.row(a, first_row + r);
+      runs[count][r] = {run, mask_of(run, chunk.length(a))};
     }
+    runs[count][rows] = runs[count][0];
     chunks[count + 1] = chunk.next(a);
   }
 
@@ -168,12 +182,11 @@ Chunk multiply_chunks(const GemmLhs& a, const GemmRhs& b, const Destination& c, 
       const float* next = i + 1 < count  ? weights(panel, chunks[i + 1])
                           : end < panels ? weights(end, first)
                                          : weights(0, chunks[count]);
-      const Destination to = destination_of_part(c, 0, panel * kPanelWidth, chunks[i].place(a) == 0,
-                                                 chunks[i + 1].tap == a.taps);
-      sweep_panels(
-          end - panel,
-          {a, chunks[i], first_row, rows, masks[i], weights(panel, chunks[i]), panel_stride, next,
-           to, kLanes - (end * kPanelWidth - lesser(columns, end * kPanelWidth))});
+      const Destination to = destination_of_part(
+          c, first_row, panel * kPanelWidth, chunks[i].place(a) == 0, chunks[i + 1].tap == a.taps);
+      sweep_panels(end - panel,
+                   {runs[i], rows, weights(panel, chunks[i]), panel_stride, next, to,
+                    kLanes - (end * kPanelWidth - lesser(columns, end * kPanelWidth))});
     }
   }
   return chunks[count];
