@@ -125,24 +125,28 @@ struct F32Winograd : WinogradTiles {
     // Position (1, 1) takes in all of a filter.
     const bool finite_filters =
         all_finite(sums + (tile + 3) * stride + channels.first, channels.count);
+    const Range columns{first_output + channels.first, channels.count};
+    int64_t unfinished = 0;  // the pixels of each row since the epilogue last ran
     for (int64_t index = range.first; index < range.end(); ++index, sums += sizes.outputs) {
       const Corner at = corner(index);
       const int64_t height = std::min(tile, sizes.y.output - at.y);
       const int64_t width = std::min(tile, sizes.x.output - at.x);
-      Area area{at.image,
-                {at.y * sizes.x.output + at.x, width},
-                {first_output + channels.first, channels.count}};
-      const bool finite = finite_filters && has_finite_input(sums + channels.first, stride);
-      if (finite) {
+      const auto row_of = [&](int64_t y, int64_t pixels) {
+        return Area{
+            at.image, {(at.y + y) * sizes.x.output + at.x + width - pixels, pixels}, columns};
+      };
+      if (finite_filters && has_finite_input(sums + channels.first, stride)) {
         transforms->output(sums + channels.first, stride, channels.count,
-                           output.destination(task, area), sizes.x.output, height, width);
-        if (!output.epilogue.has_rest()) continue;
+                           output.destination(task, row_of(0, width)), sizes.x.output, height,
+                           width);
+      } else {
+        for (int64_t y = 0; y < height; ++y) convolve_row(task, at, y, row_of(y, width), output);
       }
-      for (int64_t y = 0; y < height; ++y) {
-        if (!finite) convolve_row(task, at, y, area, output);
-        output.finish(task, area);
-        area.rows.first += sizes.x.output;
-      }
+      // The rest of the epilogue takes neighbouring tiles together, as starting it costs.
+      unfinished += width;
+      if (index + 1 < range.end() && at.x + width < sizes.x.output) continue;
+      for (int64_t y = 0; y < height; ++y) output.finish(task, row_of(y, unfinished));
+      unfinished = 0;
     }
   }
 
