@@ -29,6 +29,7 @@ using enum Precision;
 /// together.
 constexpr Row kAllRows[] = {
     {kOpIndex<op::Conv>, kFloat32, nullptr, plan_inverted_residual, match_inverted_residual},
+    {kOpIndex<op::Conv>, kFloat32, nullptr, plan_map_and_pointwise, match_map_and_pointwise, "Map"},
     {kOpIndex<op::Map>, kAny, nullptr, plan_resize_and_map, match_resize_and_map, "Resize"},
     {kOpIndex<op::Conv>, kInt8, nullptr, plan_int8_chain, match_int8_chain},
     {kOpIndex<op::QuantizedBinary>, kInt8, nullptr, plan_int8_chain, match_int8_chain},

@@ -19,9 +19,9 @@ using PlansNode = void(Planner& planner, const Node& node);
 
 // conv/
 RefusesNode refuses_conv_transpose, refuses_convolution;
-MatchesFusion match_inverted_residual;
+MatchesFusion match_inverted_residual, match_map_and_pointwise;
 PlansNode plan_f32_conv_transpose, plan_f32_convolution, plan_int8_conv_transpose,
-    plan_int8_convolution, plan_inverted_residual;
+    plan_int8_convolution, plan_inverted_residual, plan_map_and_pointwise;
 
 // gemm/
 RefusesNode refuses_epilogue, refuses_rnn;

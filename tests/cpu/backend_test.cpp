@@ -331,6 +331,14 @@ TEST(CpuSteps, DepthwiseMayMultiplyItsChannels) {
   });
 }
 
+TEST(CpuSteps, PointwiseTakesInTheMapBeforeIt) {
+  expect_among_steps("conv_mapped copy conv_mapped", [](CaseBuilder& m) {
+    const Var x = pointwise(m, m.input({2, 8, 23, 25}), 256);
+    const Var gated = pointwise(m, x * m.input({2, 256, 1, 1}), 256) + x;
+    return Vars{pointwise(m, relu(batch_norm(m, gated)), 50), gated};
+  });
+}
+
 TEST(CpuSteps, LargeMobileBlockIsOneStep) {
   expect_steps("copy conv_block copy", [](CaseBuilder& m) {
     const Var x = m.input({2, 8, 61, 59});
