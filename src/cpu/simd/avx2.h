@@ -54,7 +54,10 @@ using Quad = const float*;
 SKIFF_INLINE Quad load_quad(const float* from) { return from; }
 template <int kIndex>
 SKIFF_INLINE Vec fma_quad(Quad a, Vec b, Vec c) {
-  return fma(_mm256_set1_ps(a[kIndex]), b, c);
+  // In assembly, so that a sum keeps its register. GCC moves and spills those of a 6 x 16 tile,
+  // which costs a Zen 3 5%.
+  asm("vfmadd231ps %2, %1, %0" : "+x"(c) : "x"(_mm256_set1_ps(a[kIndex])), "x"(b));
+  return c;
 }
 
 }  // namespace skiff::cpu::SKIFF_ISA
