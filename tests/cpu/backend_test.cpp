@@ -278,6 +278,17 @@ TEST(CpuSteps, DeepGemmsAddTheirResidualOnce) {
   });
 }
 
+TEST(CpuSteps, OneRowTakesSeveralPanelsAtOnce) {
+  expect_among_steps("matmul", [](CaseBuilder& m) {
+    const Var x = m.input({1, 531});
+    Vars results;
+    for (const int64_t columns : {16, 64, 97, 256, 601}) {
+      results.push_back(hard_swish(dense(m, x, columns) + relu(dense(m, x, columns))));
+    }
+    return results;
+  });
+}
+
 TEST(CpuSteps, GemmsMaySkipTheZerosOfARelu) {
   // Each width of tile, a short last vector, a narrow last panel, and many chunks and rows.
   expect_among_steps("conv_indirect", [](CaseBuilder& m) {

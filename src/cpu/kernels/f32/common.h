@@ -14,6 +14,14 @@ extern const RowKernels kRow;
 extern const AttentionKernels kAttention;
 
 void depthwise_row(const DepthwiseRow& row, const Destination& to);
+
+/// In vectors.
+inline constexpr int kWidestTile = sizeof(kTileRows) / sizeof(int);
+/// For so few columns that a panel would be mostly padding: the lanes go along the depth.
+void multiply_dots(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t rows,
+                   int64_t columns);
+/// Does the first columns of a GEMM with one row, and returns how many.
+int64_t multiply_one_row(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t columns);
 /// Does the first columns of a GEMM if enough of A is zero, and returns how many.
 int64_t multiply_sparse(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t rows,
                         int64_t columns);

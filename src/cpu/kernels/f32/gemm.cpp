@@ -10,13 +10,12 @@
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
 
-constexpr int kMaxVectors = sizeof(kTileRows) / sizeof(int);
 /// A panel's share of the depth at one time. Beyond it, A's rows and two panels outgrow L2.
 constexpr int64_t kMaxDepth = 512;
 
 /// One panel against all the rows, over a part of the depth.
 struct Pass {
-  Vec bias[kMaxVectors];
+  Vec bias[kWidestTile];
   GemmLhs a;
   const float* b;
   Destination c;
@@ -176,14 +175,14 @@ void multiply_tiles(Pass& pass, int64_t row, int64_t tiles) {
 
 /// multiply_tiles for every tile size, as [vectors - 1][rows - 1].
 struct TileTable {
-  void (*entries[kMaxVectors][kTileRows[0]])(Pass&, int64_t, int64_t) = {};
+  void (*entries[kWidestTile][kTileRows[0]])(Pass&, int64_t, int64_t) = {};
 
   template <int kRows, int kVectors>
   constexpr void fill() {
     entries[kVectors - 1][kRows - 1] = multiply_tiles<kRows, kVectors>;
     if constexpr (kRows < kTileRows[kVectors - 1]) {
       fill<kRows + 1, kVectors>();
-    } else if constexpr (kVectors < kMaxVectors) {
+    } else if constexpr (kVectors < kWidestTile) {
       fill<1, kVectors + 1>();
     }
   }
@@ -261,71 +260,25 @@ void multiply_panels(const GemmLhs& a, const GemmRhs& b, const Destination& c, i
   }
 }
 
-/// For so few columns that a panel would be mostly padding: the lanes go along the depth.
-void multiply_dots(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t rows,
-                   int64_t columns) {
-  constexpr int kRows = kLanes < 8 ? kLanes : 8;
-  for (int64_t row = 0; row < rows; row += kRows) {
-    const int64_t count = lesser(kRows, rows - row);
-    for (int64_t column = 0; column < columns; ++column) {
-      Vec sums[kRows] = {};
-      const float* weights = b.data + column * b.depth;
-      for (int64_t tap = 0; tap < a.taps; ++tap, weights += a.depth) {
-        const float* runs[kRows];
-        SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-          if (r >= count) {
-            runs[r] = runs[0];
-          } else if (a.table != nullptr) {
-            runs[r] = a.table[tap * a.stride + row + r];
-          } else {
-            runs[r] = r == 0 ? a.data + row * a.stride : runs[r - 1] + a.stride;
-          }
-        }
-        for_vectors(a.depth, [&](int64_t k, int64_t lanes) SKIFF_LAMBDA {
-          const Vec w = load(weights + k, lanes);
-          SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
-            sums[r] = fma(load(runs[r] + k, lanes), w, sums[r]);
-          }
-        });
-      }
-      Vec totals[1] = {sum_each(sums) + (c.bias != nullptr ? c.bias[column] : 0)};
-      if (c.residual != nullptr) {
-        float residual[kLanes] = {};
-        for (int r = 0; r < count; ++r) {
-          residual[r] = c.residual[(row + r) * c.residual_stride + column];
-        }
-        totals[0] += load(residual);
-      }
-      Destination own{.activation = c.activation};  // here the lanes are rows, of one slope
-      if (c.slopes != nullptr) own.activation.scale = c.slopes[column];
-      activate(totals, own, 0);
-      float* out = c.out + row * c.stride + column;
-      SKIFF_UNROLL for (int r = 0; r < kRows; ++r, out += c.stride) {
-        if (r < count) *out = totals[0][r];
-      }
-    }
-  }
-}
-
 void multiply(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t rows,
               int64_t columns) {
   assert(rows > 0 && columns > 0 && a.taps * a.depth == b.depth);
   assert(a.table != nullptr || a.taps == 1);
-  assert(b.width == 1 || (b.width % kLanes == 0 && b.width / kLanes <= kMaxVectors));
-  (b.width == 1 ? multiply_dots : multiply_panels)(a, b, c, rows, columns);
+  assert(b.width == 1 || (b.width % kLanes == 0 && b.width / kLanes <= kWidestTile));
+  if (b.width == 1) return multiply_dots(a, b, c, rows, columns);
+  int64_t done = rows == 1 ? multiply_one_row(a, b, c, columns) : 0;
+#ifdef SKIFF_SKIPS_ZEROS
+  if (rows > 1) done = multiply_sparse(a, b, c, rows, columns);
+#endif
+  if (done == columns) return;
+  multiply_panels(a, {b.data + done * b.depth, b.width, b.depth, b.has_next},
+                  destination_of_part(c, 0, done, true, true), rows, columns - done);
 }
 
 #ifdef SKIFF_SKIPS_ZEROS
-void multiply_either(const GemmLhs& a, const GemmRhs& b, const Destination& c, int64_t rows,
-                     int64_t columns) {
-  const int64_t done = multiply_sparse(a, b, c, rows, columns);
-  if (done == columns) return;
-  const Destination rest = destination_of_part(c, 0, done, true, true);
-  multiply(a, {b.data + done * b.depth, b.width, b.depth, b.has_next}, rest, rows, columns - done);
-}
-constexpr GemmKernels kGemmKernels{kTileRows, kMaxVectors, multiply_either, kSparseVectors* kLanes};
+constexpr GemmKernels kGemmKernels{kTileRows, kWidestTile, multiply, kSparseVectors* kLanes};
 #else
-constexpr GemmKernels kGemmKernels{kTileRows, kMaxVectors, multiply};
+constexpr GemmKernels kGemmKernels{kTileRows, kWidestTile, multiply};
 #endif
 
 }  // namespace
