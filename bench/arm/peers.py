@@ -35,12 +35,11 @@ _WINDOWS = (3, 5)
 
 
 def _shapes_of(loop: Loop) -> list[str]:
-    """ "product", or the sides of the depthwise windows that its products could fill."""
-    results = {multiply.result for multiply in loop.multiplies}
+    """Either "product", or the sides of the depthwise windows that its products could fill."""
     if loop.count(r"(ld|ldr|ldp|ld1)\b") == 0:
         return []
     if all(multiply.shares_a_factor for multiply in loop.multiplies) or loop.count("sadalp"):
-        return ["product"] if len(results) >= _FEWEST_SUMS or loop.count("sadalp") else []
+        return ["product"] if loop.sums >= _FEWEST_SUMS or loop.count("sadalp") else []
     is_polynomial = loop.count(r"(fdiv|frecpe|frint|shl|dup|ld1r)") > 0
     if is_polynomial or any(m.shares_a_factor for m in loop.multiplies) or not loop.count("st"):
         return []

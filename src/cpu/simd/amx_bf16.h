@@ -10,8 +10,10 @@ namespace skiff::cpu::SKIFF_ISA {
 inline constexpr int kHalfTileRows[] = {32, 32};
 inline constexpr int kRowGroup = AmxTiles::kRows;
 inline constexpr int kStepDepth = AmxTiles::kRowBytes / sizeof(Half);
+// On a Xeon, blocks twice as deep move the zoo by under 6%, either way.
 inline constexpr int kBlockRows = 96;
 inline constexpr int kBlockDepth = 256;
+// Its 1 x 1 layers are 3 times as fast. At 2, ResNet-18 would keep Winograd, and lose 20%.
 inline constexpr int kHalfSpeedup = 4;
 
 SKIFF_INLINE void start_tiles() { AmxTiles::configure(AmxTiles::kRowBytes); }

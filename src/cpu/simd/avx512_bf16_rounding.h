@@ -1,4 +1,4 @@
-// Floats to bf16 on x86, which has a float's range, and whose products are summed in floats.
+// Rounding to bf16 on x86. It has a float's range, and its products are summed in floats.
 #pragma once
 
 #include "cpu/simd/half_tile.h"

@@ -1,5 +1,5 @@
 // The 16-bit products of the instruction set that this translation unit is compiled for.
-// avx512_bf16.h says what each name must mean.
+// avx512_bf16.h and avx512_bf16_rounding.h say what each name must mean.
 #pragma once
 
 #if defined(SKIFF_ISA_amx_bf16)

@@ -18,7 +18,7 @@ inline constexpr int kRowGroup = 2;
 inline constexpr int kStepDepth = 8;
 inline constexpr int kBlockRows = 96;
 inline constexpr int kBlockDepth = 256;
-// Four times at the peak of a Cortex-X2, less the rounding of A.
+// Not measured: four times at the peak of a Cortex-X2, less something for rounding A.
 inline constexpr int kHalfSpeedup = 3;
 
 SKIFF_INLINE void start_tiles() {}

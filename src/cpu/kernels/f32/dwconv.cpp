@@ -77,7 +77,7 @@ SKIFF_INLINE void sum_strip(int64_t channels, const Destination& given, int64_t 
   });
 }
 
-/// Adds a strip's kernel rows with the set's own loop, and returns false if there is none for it.
+/// add() sums a strip's kernel rows with the set's own loop, or returns false if that cannot.
 template <int kWidth, int kStride, int kBorder, int kPixels, bool kExists>
 struct OwnLoop {
   SKIFF_INLINE OwnLoop(const DepthwiseRow& /*row*/, uint32_t /*inside*/) {}
