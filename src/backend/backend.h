@@ -50,7 +50,15 @@ struct LoweringOptions {
     kIntegers,  ///< all in integers
   };
   Quantized quantized = Quantized::kFloats;
-  bool epilogues = true;  ///< otherwise Maps stay nodes of their own
+  bool epilogues = true;      ///< otherwise Maps stay nodes of their own
+  bool keeps_caches = false;  ///< it has Backend::make_cache
+};
+
+/// A decoder's keys or values, [1,heads,rows,depth], in a device's own memory. A region has
+/// `tensor` as a constant, of which only the place is fixed: op::UpdateCache writes there.
+struct DeviceCache {
+  Tensor tensor;
+  std::shared_ptr<void> memory;  ///< must outlive the plans that use it
 };
 
 /// What makes one run's noise differ from another's.
@@ -107,6 +115,10 @@ class Backend {
   virtual bool attend(const op::Attention& /*attention*/, std::span<const Tensor> /*operands*/,
                       Tensor& /*result*/) {
     return false;
+  }
+  /// A cache that starts with the first `rows` of `kept`, which is on the host or is another such.
+  virtual DeviceCache make_cache(const Type& /*type*/, const Tensor& /*kept*/, int64_t /*rows*/) {
+    return {};
   }
   virtual LoweringOptions lowering_options() const { return {}; }
   /// The rough time to move a tensor between host and device; 0 for a back end on the host.

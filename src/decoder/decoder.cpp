@@ -8,6 +8,7 @@
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/math.h"
+#include "decoder/device_step.h"
 #include "decoder/export_folder.h"
 #include "decoder/kv_cache.h"
 #include "decoder/step_graph.h"
@@ -26,13 +27,11 @@ constexpr int64_t kStepTokens = 128;
 /// A longer step is padded to a multiple of this, so that few plans serve all prompts.
 constexpr int64_t kTokenMultiple = 8;
 
-LoweringOptions::Quantized form_for(const Options& options) {
+LoweringOptions lowering_for(const Options& options) {
   WeightCache weights;
   const Cancellation cancelled;
   const std::string device = options.device == "auto" ? "cpu" : options.device;
-  return open_devices(device, {options, weights, cancelled})[0]
-      .backend->lowering_options()
-      .quantized;
+  return open_devices(device, {options, weights, cancelled})[0].backend->lowering_options();
 }
 
 /// A step, with the entries of the cache that its inputs and outputs are.
@@ -62,11 +61,17 @@ struct Decoder::State {
   State(DecoderModels given, const Options& options)
       : models(decoding::completed(std::move(given))) {
     check_options(options);
-    const LoweringOptions::Quantized form = decoding::form_for(options);
+    const LoweringOptions lowering = decoding::lowering_for(options);
+    // A GPU reads packed codes, but rounds no input to meet them.
+    const LoweringOptions::Quantized form =
+        lowering.keeps_caches ? LoweringOptions::Quantized::kFloats : lowering.quantized;
     const bool has_first = models.with_past || decoding::is_merged(models.decoder);
     if (has_first) first.emplace(decoding::first_step(models.decoder, form), options, cache);
     later.emplace(decoding::later_step(models.with_past.value_or(models.decoder), form, has_first),
                   options, cache);
+    if (lowering.keeps_caches) {
+      on_device.reset(new decoding::DeviceStep(*later, options, models.max_length));
+    }
     if (models.encoder) encoder.emplace(*models.encoder, options);
   }
 
@@ -96,6 +101,8 @@ struct Decoder::State {
   }
 
   Tensor feed(std::span<const int64_t> fed, bool all_rows) {
+    cancelled = false;
+    if (on_device) on_device->clear_cancellation();
     check(fed);
     const size_t before = tokens.size();
     try {
@@ -167,8 +174,18 @@ struct Decoder::State {
              int64_t rows) {
     const int64_t encoded_length = encoded ? encoded.shape()[encoded.shape().rank() - 2] : 0;
     const decoding::StepSizes sizes{1, padded, std::ssize(tokens), encoded_length};
-    const Graph& graph = step.model.state().network.graph;
     const LimitScope scope(step.model.state().limits);
+    std::vector<Tensor> inputs = inputs_of(step, part, sizes, rows);
+    if (on_device && &step == &*later) {
+      if (Tensor logits = on_device->run(inputs, sizes)) return logits;
+    }
+    return run_with_host_cache(step, inputs, sizes);
+  }
+
+  /// The caches are as the host has them, and may be false.
+  std::vector<Tensor> inputs_of(const decoding::BoundStep& step, std::span<const int64_t> part,
+                                const decoding::StepSizes& sizes, int64_t rows) const {
+    const Graph& graph = step.model.state().network.graph;
     std::vector<Tensor> inputs;
     inputs.reserve(step.roles.size());
     for (size_t i = 0; i < step.roles.size(); ++i) {
@@ -176,7 +193,7 @@ struct Decoder::State {
       switch (step.roles[i]) {
         case Role::kTokens: {
           std::vector<int64_t> ids(part.begin(), part.end());
-          ids.resize(padded, part.back());
+          ids.resize(sizes.tokens, part.back());
           inputs.push_back(
               from_integers(type.dtype, decoding::input_shape(Role::kTokens, type, sizes), ids));
           break;
@@ -188,12 +205,6 @@ struct Decoder::State {
           break;
         }
         case Role::kCache:
-          if (step.in_place) {
-            decoding::KvCache::reserve(*step.pasts[i], type, sizes.past, sizes.past + padded);
-          } else {
-            decoding::KvCache::resize(*step.pasts[i], type, sizes.past, sizes.past);
-          }
-          [[fallthrough]];
         case Role::kCrossCache: inputs.push_back(*step.pasts[i]); break;
         case Role::kEncoded: inputs.push_back(encoded); break;
         default:
@@ -201,6 +212,22 @@ struct Decoder::State {
                                ? convert(encoder_mask, type.dtype)
                                : decoding::input_from_sizes(step.roles[i], type, sizes));
       }
+    }
+    return inputs;
+  }
+
+  static Tensor run_with_host_cache(decoding::BoundStep& step, std::vector<Tensor>& inputs,
+                                    const decoding::StepSizes& sizes) {
+    const Graph& graph = step.model.state().network.graph;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (step.roles[i] != Role::kCache) continue;
+      const Type& type = graph.type(graph.inputs[i]);
+      if (step.in_place) {
+        decoding::KvCache::reserve(*step.pasts[i], type, sizes.past, sizes.past + sizes.tokens);
+      } else {
+        decoding::KvCache::resize(*step.pasts[i], type, sizes.past, sizes.past);
+      }
+      inputs[i] = *step.pasts[i];
     }
     std::vector<Tensor> outputs(step.presents.size());
     for (size_t i = 1; step.in_place && i < outputs.size(); ++i) outputs[i] = *step.presents[i];
@@ -220,6 +247,8 @@ struct Decoder::State {
   decoding::KvCache cache;
   std::optional<decoding::BoundStep> first;
   std::optional<decoding::BoundStep> later;  ///< always there
+  /// Runs `later` in place of its predictor, on a device that can keep the cache.
+  std::unique_ptr<decoding::DeviceStep, decoding::DeviceStep::Deleter> on_device;
   std::optional<Predictor> encoder;
   Tensor encoded;
   Tensor encoder_mask;  ///< false where all of `encoded` counts
@@ -244,12 +273,10 @@ void Decoder::encode(const NamedTensors& inputs) {
 }
 
 Tensor Decoder::feed(std::span<const int64_t> tokens) {
-  state_->cancelled = false;
   return guarded([&] { return state_->feed(tokens, false); });
 }
 
 Tensor Decoder::feed_all(std::span<const int64_t> tokens) {
-  state_->cancelled = false;
   return guarded([&] { return state_->feed(tokens, true); });
 }
 
@@ -270,16 +297,19 @@ std::string Decoder::device() const { return state_->later->predictor.device(); 
 
 std::vector<std::string> Decoder::warnings() const {
   std::vector<std::string> all;
-  for (const Predictor* predictor : state_->predictors()) {
-    for (const std::string& warning : predictor->warnings()) {
+  const auto add = [&](const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) {
       if (std::find(all.begin(), all.end(), warning) == all.end()) all.push_back(warning);
     }
-  }
+  };
+  for (const Predictor* predictor : state_->predictors()) add(predictor->warnings());
+  if (state_->on_device) add(state_->on_device->warnings());
   return all;
 }
 
 MemoryUse Decoder::memory() const {
   MemoryUse use{0, state_->cache.bytes()};
+  if (state_->on_device) use.activations += state_->on_device->activation_bytes();
   // The steps of a merged file share their weights.
   std::map<const WeightCache*, int64_t> weights;
   for (const Predictor* predictor : state_->predictors()) {
@@ -294,6 +324,7 @@ MemoryUse Decoder::memory() const {
 
 void Decoder::cancel() {
   state_->cancelled = true;
+  if (state_->on_device) state_->on_device->cancel();
   for (Predictor* predictor : state_->predictors()) predictor->cancel();
 }
 

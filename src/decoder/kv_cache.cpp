@@ -22,7 +22,7 @@ Type with_rows(Type type, int64_t rows) {
 
 void move_rows(Tensor& entry, Tensor to, int64_t kept) {
   if (kept > 0) {
-    require(rows_of(entry) >= kept && with_rows(Type::of(entry), rows_of(to)) == Type::of(to),
+    require(holds_rows(entry, Type::of(to), kept),
             "the model's cache of {} does not hold its {} tokens", Type::of(entry), kept);
     const int64_t width = to.shape().back();
     const int64_t matrices = reference::product(to.shape(), 0, length_axis(to.shape()));
@@ -35,6 +35,10 @@ void move_rows(Tensor& entry, Tensor to, int64_t kept) {
 }
 
 }  // namespace
+
+bool holds_rows(const Tensor& cache, const Type& type, int64_t rows) {
+  return rows_of(cache) >= rows && with_rows(type, rows_of(cache)) == Type::of(cache);
+}
 
 Tensor& KvCache::entry(std::string_view name) { return entries_[std::string(cache_key(name))]; }
 

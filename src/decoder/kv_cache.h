@@ -9,6 +9,9 @@
 
 namespace skiff::decoding {
 
+/// Whether a cache has at least so many rows, and is of that type but for its length.
+bool holds_rows(const Tensor& cache, const Type& type, int64_t rows);
+
 class KvCache {
  public:
   /// The entry for an input or output of that name. It is false at first, and never moves.

@@ -4,7 +4,7 @@ skiff_layer(gpu USES backend)
 skiff_require(OpenCLHeaders)
 target_link_libraries(skiff_gpu PUBLIC OpenCL::Headers)
 
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.inc)
 add_custom_command(
   OUTPUT ${embedded}

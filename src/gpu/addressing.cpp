@@ -33,7 +33,7 @@ int GpuLowering::wanted_lanes(ValueId id) const {
 bool GpuLowering::suits_image(ValueId id) const {
   if (!target.family().images || graph.dtype(id) != DType::kFloat32) return false;
   return std::all_of(readers_[id].begin(), readers_[id].end(), [&](const auto& use) {
-    return find_kernel(*use.first)->reads_image(graph, *use.first, use.second);
+    return find_kernel(graph, *use.first)->reads_image(graph, *use.first, use.second);
   });
 }
 

@@ -28,6 +28,10 @@ struct DeviceSpec {
   bool is_gpu = false;
   bool exact_division = false;  ///< can round a float quotient correctly
   bool has_int64 = true;
+  /// The extensions that it lists for a dot product of four bytes.
+  struct {
+    bool khronos = false, arm_accumulating = false, arm = false, qualcomm = false;
+  } byte_dots;
   int64_t compute_units = 1;
   int64_t megahertz = 1000;
   int64_t max_image_width = 0;  ///< 0 without images

@@ -1,6 +1,7 @@
 #include "gpu/gpu_backend.h"
 
 #include "base/format.h"
+#include "gpu/cache.h"
 #include "gpu/execution/peak.h"
 #include "gpu/execution/plan.h"
 #include "gpu/kernel_table.h"
@@ -12,7 +13,7 @@ namespace {
 class GpuBackend final : public Backend {
  public:
   GpuBackend(const BackendContext& context, OpenedDevice opened)
-      : session_(context, std::move(opened)) {}
+      : session_(context, std::move(opened)), in_int8_(context.options.precision == "int8") {}
 
   std::string device() const override { return session_.name; }
   std::string precision() const override { return session_.target.half ? "fp16" : "fp32"; }
@@ -35,6 +36,14 @@ class GpuBackend final : public Backend {
 
   std::unique_ptr<Plan> plan(const Graph& region) override { return make_plan(session_, region); }
 
+  LoweringOptions lowering_options() const override {
+    using enum LoweringOptions::Quantized;
+    return {.quantized = in_int8_ ? kIntegers : kFloats, .keeps_caches = true};
+  }
+  DeviceCache make_cache(const Type& type, const Tensor& kept, int64_t rows) override {
+    return allocate_cache(session_.target, *session_.queue, type, kept, rows);
+  }
+
   double transfer_seconds(int64_t bytes) const override {
     constexpr double kBytesPerSecond = 10e9;
     return 2 * session_.target.family().launch_seconds +
@@ -55,6 +64,7 @@ class GpuBackend final : public Backend {
 
  private:
   GpuSession session_;
+  const bool in_int8_;
 };
 
 }  // namespace

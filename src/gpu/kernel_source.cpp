@@ -162,9 +162,9 @@ void KernelSource::writes(const Accessor& access) {
   writer_->define_store(tensor, kept_lanes, access.storage->narrowed);
 }
 
-void KernelSource::points_to(std::string_view name, Storage* storage) {
+void KernelSource::points_to(std::string_view name, Storage* storage, bool writing) {
   launch_.storages.push_back(storage);
-  writer_->declare_bytes(name);
+  writer_->declare_bytes(name, writing);
 }
 
 void KernelSource::shares(int64_t bytes, std::string_view lane_type) {

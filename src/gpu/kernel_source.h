@@ -48,7 +48,7 @@ class KernelSource {
   /// For STORE(output, ...).
   void writes(const Accessor& access);
   /// A buffer as plain bytes.
-  void points_to(std::string_view name, Storage* storage);
+  void points_to(std::string_view name, Storage* storage, bool writing = false);
   /// Local memory called `shared`: slices of floats, or of the type that a macro names.
   void shares(int64_t bytes, std::string_view lane_type = "");
   /// For REPORT_OVERFLOW and REPORT_BAD_INDEX.

@@ -24,21 +24,31 @@ std::string_view float_images_only(const Graph& graph, const Node& node) {
                                                 : "{} takes only two spatial axes";
 }
 
-std::string_view refuse_window(const Graph& graph, const Node& node, const Window& window) {
+bool is_too_large(const Window& window) {
   for (const Shape* list :
        {&window.strides, &window.dilations, &window.pads_begin, &window.pads_end}) {
     constexpr int64_t kMaxWindowStep = 1 << 15;
     for (const int64_t step : *list) {
-      if (step > kMaxWindowStep || step < -kMaxWindowStep) return "its window is too large for {}";
+      if (step > kMaxWindowStep || step < -kMaxWindowStep) return true;
     }
   }
-  if (window.kernel.elements() > kMaxElements) return "its window is too large for {}";
+  return window.kernel.elements() > kMaxElements;
+}
+
+std::string_view refuse_window(const Graph& graph, const Node& node, const Window& window) {
+  if (is_too_large(window)) return "its window is too large for {}";
   return window.rank() <= 3 ? floats_only(graph, node) : "{} takes at most three spatial axes";
 }
 
 template <class Windowed>
 std::string_view refuse_conv(const Graph& graph, const Node& node) {
   return refuse_window(graph, node, node.as<Windowed>()->window);
+}
+
+template <class Windowed>
+std::string_view refuse_int8_conv(const Graph& graph, const Node& node) {
+  return is_too_large(node.as<Windowed>()->window) ? "its window is too large for {}"
+                                                   : refuse_int8_gemm(graph, node);
 }
 
 std::string_view refuse_pool(const Graph& graph, const Node& node) {
@@ -77,6 +87,10 @@ constexpr KernelRow kAllKernels[] = {
     {kOpIndex<op::ConvTranspose>, refuse_conv<op::ConvTranspose>, conv_reads_image,
      lower_conv_transpose},
     {kOpIndex<op::MatMul>, floats_only, never, lower_matmul},
+    {kOpIndex<op::PackedMatMul>, refuse_packed, never, lower_packed_products},
+    {kOpIndex<op::PackedGather>, refuse_packed, never, lower_packed_gather},
+    {kOpIndex<op::Attention>, refuse_cached_attention, never, lower_cached_attention},
+    {kOpIndex<op::UpdateCache>, refuse_update_cache, never, lower_update_cache},
     {kOpIndex<op::Pool>, refuse_pool, first_operand, lower_pool},
     {kOpIndex<op::Resize>, any_node, resize_reads_image, lower_resize},
     {kOpIndex<op::GridSample>, float_images_only, first_operand, lower_grid_sample},
@@ -99,16 +113,47 @@ constexpr KernelRow kAllKernels[] = {
 constexpr auto kKernels =
     rows_where<kAllKernels, [](const KernelRow& row) { return has_operator(kOps[row.op].name); }>();
 
+/// For the nodes that computes_in_int8() picks.
+constexpr KernelRow kAllInt8Kernels[] = {
+    {kOpIndex<op::Conv>, refuse_int8_conv<op::Conv>, never, lower_int8_gemm},
+    {kOpIndex<op::ConvTranspose>, refuse_int8_conv<op::ConvTranspose>, never, lower_int8_gemm},
+    {kOpIndex<op::MatMul>, refuse_int8_gemm, never, lower_int8_gemm},
+    {kOpIndex<op::Pool>, refuse_int8_window, never, lower_int8_window},
+    {kOpIndex<op::Reduce>, refuse_int8_window, never, lower_int8_window},
+    {kOpIndex<op::Resize>, refuse_int8_window, never, lower_int8_window},
+    {kOpIndex<op::QuantizedBinary>, any_node, never, lower_int8_map},
+    {kOpIndex<op::LookupTable>, any_node, never, lower_int8_map},
+    {kOpIndex<op::Quantize>, refuse_quantization, never, lower_quantization},
+    {kOpIndex<op::Dequantize>, refuse_quantization, never, lower_quantization},
+};
+constexpr auto kInt8Kernels = rows_where<kAllInt8Kernels, [](const KernelRow& row) {
+  return has_component("int8") && has_operator(kOps[row.op].name);
+}>();
+
+bool computes_in_int8(const Graph& graph, const Node& node) {
+  const auto* pool = node.as<op::Pool>();
+  return integers_of(node.op) != nullptr || node.is<op::QuantizedBinary>() ||
+         node.is<op::LookupTable>() || node.is<op::Quantize>() || node.is<op::Dequantize>() ||
+         (pool != nullptr && pool->kind == op::Pool::Kind::kMax &&
+          graph.dtype(node.output()) == DType::kInt8);
+}
+
 /// A composite's operands lie as its parts would want them.
 struct CompositeRow {
-  std::string_view name;  ///< as in passes/fusion/composites.cpp
+  std::string_view name;  ///< as in passes/fusion/composites.cpp or decoder/fuse_step.cpp
   bool (*takes)(const GpuTarget&, const Graph&, const Node&);
   void (*lower)(GpuLowering&, const Node&);
+  std::string_view needs;  ///< an operator without which a trimmed build has no use for it
 };
 
-constexpr CompositeRow kComposites[] = {
+constexpr CompositeRow kAllComposites[] = {
     {"SqueezeExcite", takes_squeeze_excite, lower_squeeze_excite},
+    {"PackedProducts", takes_packed_products, lower_packed_products, "PackedMatMul"},
+    {"CachedAttention", takes_cached_attention, lower_cached_attention, "Attention"},
 };
+constexpr auto kComposites = rows_where<kAllComposites, [](const CompositeRow& row) {
+  return row.needs.empty() || has_operator(row.needs);
+}>();
 
 const CompositeRow* find_composite(const Node& node) {
   for (const CompositeRow& row : kComposites) {
@@ -124,9 +169,11 @@ std::string_view refuse_dtype(const DeviceSpec& device, DType dtype) {
 
 /// Whether the node's kernel computes with `long`, whatever the types of its tensors.
 bool counts_in_int64(const Graph& graph, const Node& node) {
+  if (computes_in_int8(graph, node)) return true;
   if (const auto* pool = node.as<op::Pool>()) return pool->adaptive;
   if (node.is<op::Reduce>()) return !is_float(graph.dtype(node.inputs[0]));
-  return node.is<op::Gather>() || node.is<op::Scatter>() || node.is<op::RoiAlign>();
+  return node.is<op::Gather>() || node.is<op::Scatter>() || node.is<op::RoiAlign>() ||
+         node.is<op::PackedGather>() || node.is<op::Attention>() || node.is<op::UpdateCache>();
 }
 
 std::string_view refuse_term(const DeviceSpec& device, const Expr& expr, const Term& term) {
@@ -136,10 +183,11 @@ std::string_view refuse_term(const DeviceSpec& device, const Expr& expr, const T
   return refuse_dtype(device, truncates ? DType::kInt64 : term.dtype);
 }
 
-std::string_view refuse_tensor(const DeviceSpec& device, const Type& type, bool may_be_empty) {
+std::string_view refuse_tensor(const DeviceSpec& device, const Type& type, bool may_be_empty,
+                               int64_t most_elements = kMaxElements) {
   const int64_t elements = type.shape.elements();
   if (elements == 0 && !may_be_empty) return "it has an empty operand";
-  if (elements > kMaxElements || type.bytes() > device.max_buffer_bytes) {
+  if (elements > most_elements || type.bytes() > device.max_buffer_bytes) {
     return "a tensor is larger than the device's buffers can be";
   }
   return refuse_dtype(device, type.dtype);
@@ -147,8 +195,9 @@ std::string_view refuse_tensor(const DeviceSpec& device, const Type& type, bool 
 
 }  // namespace
 
-const KernelRow* find_kernel(const Node& node) {
-  for (const KernelRow& row : kKernels) {
+const KernelRow* find_kernel(const Graph& graph, const Node& node) {
+  using Rows = std::span<const KernelRow>;
+  for (const KernelRow& row : computes_in_int8(graph, node) ? Rows(kInt8Kernels) : Rows(kKernels)) {
     if (row.op == node.op.index()) return &row;
   }
   return nullptr;
@@ -160,24 +209,24 @@ bool takes_composite(const GpuTarget& target, const Graph& graph, const Node& co
 }
 
 void lower_node(GpuLowering& lowering, const Node& node) {
-  (node.is<op::Composite>() ? find_composite(node)->lower : find_kernel(node)->lower)(lowering,
-                                                                                      node);
+  if (node.is<op::Composite>()) return find_composite(node)->lower(lowering, node);
+  find_kernel(lowering.graph, node)->lower(lowering, node);
 }
 
 std::string refusal(const DeviceSpec& device, const Graph& graph, const Node& node) {
-  const KernelRow* row = find_kernel(node);
+  const KernelRow* row = find_kernel(graph, node);
   if (row == nullptr) return skiff::format("{} has no {} kernel", device.api, info(node.op).name);
-  if (integers_of(node.op) != nullptr) {
-    return skiff::format("{} runs quantised layers only in floats", device.api);
-  }
   std::string_view cause = !device.has_int64 && counts_in_int64(graph, node) ? kNoInt64 : "";
   for (const ValueId id : node.outputs) {
     if (cause.empty()) cause = refuse_tensor(device, graph.type(id), false);
   }
   for (size_t slot = 0; slot < node.inputs.size() && cause.empty(); ++slot) {
     if (!node.has(slot) || info(node.op).is_shape_operand(slot)) continue;
-    cause = refuse_tensor(device, graph.type(node.inputs[slot]),
-                          node.is<op::Concat>() || node.is<op::Pad>());
+    const Type& type = graph.type(node.inputs[slot]);
+    const bool is_packed =
+        packed_matrix_of(node.op) != nullptr && slot == (node.is<op::PackedGather>() ? 0 : 1);
+    cause = refuse_tensor(device, type, node.is<op::Concat>() || node.is<op::Pad>(),
+                          is_packed ? INT32_MAX : kMaxElements);
   }
   const Expr* expr = node.is<op::Map>() ? &node.as<op::Map>()->expr : epilogue_of(node.op);
   for (size_t i = 0; expr != nullptr && i < expr->terms.size() && cause.empty(); ++i) {

@@ -20,7 +20,7 @@ struct KernelRow {
 };
 
 /// Null for an operator with no row.
-const KernelRow* find_kernel(const Node& node);
+const KernelRow* find_kernel(const Graph& graph, const Node& node);
 
 /// Why the device cannot run a node; empty if it can.
 std::string refusal(const DeviceSpec& device, const Graph& graph, const Node& node);
@@ -42,6 +42,29 @@ bool conv_reads_image(const Graph& graph, const Node& node, size_t slot);
 void lower_matmul(GpuLowering& lowering, const Node& node);
 /// Whether a Map only scales the left operand of a MatMul, as attention does, which that can do.
 bool fuses_into_matmul(GpuLowering& lowering, const Node& map);
+// packed.cpp
+std::string_view refuse_packed(const Graph& graph, const Node& node);
+bool takes_packed_products(const GpuTarget& target, const Graph& graph, const Node& composite);
+/// A PackedMatMul, or a composite of them.
+void lower_packed_products(GpuLowering& lowering, const Node& node);
+void lower_packed_gather(GpuLowering& lowering, const Node& node);
+// int8_gemm.cpp
+std::string_view refuse_int8_gemm(const Graph& graph, const Node& node);
+void lower_int8_gemm(GpuLowering& lowering, const Node& node);
+// int8_window.cpp
+std::string_view refuse_int8_window(const Graph& graph, const Node& node);
+void lower_int8_window(GpuLowering& lowering, const Node& node);
+// int8.cpp
+std::string_view refuse_quantization(const Graph& graph, const Node& node);
+void lower_quantization(GpuLowering& lowering, const Node& node);
+void lower_int8_map(GpuLowering& lowering, const Node& node);
+// cached_attention.cpp
+std::string_view refuse_cached_attention(const Graph& graph, const Node& node);
+std::string_view refuse_update_cache(const Graph& graph, const Node& node);
+bool takes_cached_attention(const GpuTarget& target, const Graph& graph, const Node& composite);
+/// An Attention, or a composite that ends in one.
+void lower_cached_attention(GpuLowering& lowering, const Node& node);
+void lower_update_cache(GpuLowering& lowering, const Node& node);
 // elementwise.cpp
 void lower_map(GpuLowering& lowering, const Node& node);
 // indexing.cpp

@@ -56,7 +56,7 @@ class PreludeWriter {
   virtual void define(std::string_view name, std::string_view text) = 0;
   virtual void enable_half_arithmetic() = 0;
   virtual void declare_tensor(const TensorBinding& tensor) = 0;
-  virtual void declare_bytes(std::string_view name) = 0;
+  virtual void declare_bytes(std::string_view name, bool writing) = 0;
   virtual void declare_status() = 0;
   /// Slices of the type that a macro names; of floats if there is none.
   virtual void declare_local(std::string_view lane_type) = 0;

@@ -139,6 +139,38 @@ Tensor packed_filter(const GemmWeights& filter, Packing packing) {
   return packed;
 }
 
+Tensor packed_int8_filter(const GemmWeights& filter) {
+  const int64_t in_slices = slices_of(filter.inputs.size);
+  const int64_t steps = filter.taps.size * in_slices;
+  const int64_t pitch = round_up(filter.outputs.size, 4);
+  Tensor packed = Tensor::zeros(DType::kInt32, {filter.groups.size, steps + 1, pitch});
+  for (int64_t channel = 0; channel < filter.groups.size * filter.outputs.size; ++channel) {
+    const int64_t group = channel / filter.outputs.size;
+    const int64_t output = channel % filter.outputs.size;
+    const int8_t* from = filter.weights.values<int8_t>().data() + group * filter.groups.stride +
+                         output * filter.outputs.stride;
+    int32_t* words = packed.values<int32_t>().data() + group * (steps + 1) * pitch + output;
+    for (int64_t tap = 0; tap < filter.taps.size; ++tap) {
+      for (int64_t input = 0; input < filter.inputs.size; ++input) {
+        const int8_t weight = from[input * filter.inputs.stride + tap * filter.taps.stride];
+        reinterpret_cast<int8_t*>(&words[(tap * in_slices + input / 4) * pitch])[input % 4] =
+            weight;
+        words[steps * pitch] += weight;
+      }
+    }
+  }
+  return packed;
+}
+
+/// What tells two views of one tensor apart in the cache.
+std::string runs_of(const GemmWeights& filter) {
+  std::string text;
+  for (const AxisRun& run : {filter.groups, filter.outputs, filter.inputs, filter.taps}) {
+    text += skiff::format(" {}:{}", run.size, run.stride);
+  }
+  return text;
+}
+
 }  // namespace
 
 int64_t GemmWeights::start() const {
@@ -160,14 +192,34 @@ SharedConstant upload(const GpuTarget& target, const Tensor& tensor) {
   return cached(target, tensor, "dense", [&] { return tensor; });
 }
 
-SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, Packing packing) {
-  std::string form =
-      skiff::format("filter {} {} {} {:x}", static_cast<int>(packing), filter.winograd,
-                    filter.groups_share_bias, hash_bytes(bytes_of(filter.bias)));
-  for (const AxisRun& run : {filter.groups, filter.outputs, filter.inputs, filter.taps}) {
-    form += skiff::format(" {}:{}", run.size, run.stride);
+SharedConstant upload_joined(const GpuTarget& target, std::span<const Tensor> tensors) {
+  if (tensors.size() == 1) return upload(target, tensors[0]);
+  std::string form = "joined";
+  int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) {
+    form += skiff::format(" {:x}", reinterpret_cast<uintptr_t>(tensor.data()));
+    bytes += static_cast<int64_t>(tensor.bytes());
   }
+  return cached(target, tensors[0], form, [&] {
+    Tensor joined(DType::kUInt8, {bytes});
+    auto* next = static_cast<std::byte*>(joined.data());
+    for (const Tensor& tensor : tensors) {
+      next = std::copy_n(bytes_of(tensor).data(), tensor.bytes(), next);
+    }
+    return joined;
+  });
+}
+
+SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, Packing packing) {
+  const std::string form =
+      skiff::format("filter {} {} {} {:x}{}", static_cast<int>(packing), filter.winograd,
+                    filter.groups_share_bias, hash_bytes(bytes_of(filter.bias)), runs_of(filter));
   return cached(target, filter.weights, form, [&] { return packed_filter(filter, packing); });
+}
+
+SharedConstant pack_int8_filter(const GpuTarget& target, const GemmWeights& filter) {
+  return cached(target, filter.weights, "int8 filter" + runs_of(filter),
+                [&] { return packed_int8_filter(filter); });
 }
 
 SharedConstant pack_depthwise(const GpuTarget& target, const Tensor& weights, const Tensor& bias) {

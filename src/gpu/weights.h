@@ -30,8 +30,13 @@ enum class Packing : uint8_t { kFloat, kHalf, kTensorCores };
 SharedConstant upload(const GpuTarget& target, Bytes bytes);
 /// Dense and row-major.
 SharedConstant upload(const GpuTarget& target, const Tensor& tensor);
+/// The bytes of several tensors, one after another. They must all live as long as the first.
+SharedConstant upload_joined(const GpuTarget& target, std::span<const Tensor> tensors);
 /// For kernels/packed_weights.cl, or kernels/gemm_tensor_cores.cl.
 SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, Packing packing);
+/// For kernels/int8/int8_gemm.cl: [group][step][output][4 inputs], where a step is a slice of
+/// inputs under a tap. After each group's steps come the int32 sums of its outputs' weights.
+SharedConstant pack_int8_filter(const GpuTarget& target, const GemmWeights& filter);
 /// For kernels/depthwise_window.cl, from [C,1,H,W]. These are few, and stay in float.
 SharedConstant pack_depthwise(const GpuTarget& target, const Tensor& weights, const Tensor& bias);
 

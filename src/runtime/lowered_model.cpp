@@ -61,7 +61,7 @@ void prepare_for_accelerator(Graph& graph) {
     if (has_attention(graph)) passes::spell_out_attention(graph);
   }
   constexpr bool kHasDevice = has_component("opencl") || has_component("fpga");
-  if constexpr (kHasDevice && has_operator("PackedMatMul")) passes::unpack_weights(graph);
+  if constexpr (kHasDevice && has_operator("PackedMatMul")) passes::unpack_all_but_codes(graph);
 }
 
 void prepare_for_host(Graph& graph, std::span<const TensorInfo> inputs) {

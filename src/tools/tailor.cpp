@@ -61,6 +61,7 @@ void Tailoring::add(const Model& model) {
   if (decoding::takes_cache(model.inputs())) {
     features.insert("decoder");
     operators.insert({"Attention", "Concat", "Gather", "Map", "Shape", "Slice", "UpdateCache"});
+    if (devices.size() > 1) operators.insert("Expand");  // for a rotation within attention
   }
 }
 

@@ -39,7 +39,8 @@ DeviceSpec with_options(DeviceSpec device, const OpenClOptions& options) {
 GpuSession::GpuSession(const BackendContext& context, OpenedDevice opened)
     : name(std::move(opened.name)),
       target{with_options(std::move(opened.spec), context.options.opencl), opened.context,
-             context.weights, context.options.precision != "fp32"},
+             context.weights,
+             context.options.precision != "fp32" && context.options.precision != "int8"},
       programs(opened.programs),
       queue(std::move(opened.queue)),
       cache(context.options, lower_case(std::string(target.device.api)),

@@ -106,6 +106,9 @@ ClDevice describe_device(const DriverApi& driver, cl_device_id id) {
   device.exact_division = (number(cl_device_fp_config{}, CL_DEVICE_SINGLE_FP_CONFIG) &
                            CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   device.has_int64 = text(CL_DEVICE_PROFILE) == "FULL_PROFILE" || has("cles_khr_int64");
+  device.byte_dots = {has("cl_khr_integer_dot_product"),
+                      has("cl_arm_integer_dot_product_accumulate_int8"),
+                      has("cl_arm_integer_dot_product_int8"), has("cl_qcom_dot_product8")};
   device.compute_units = std::max<int64_t>(1, number(cl_uint{}, CL_DEVICE_MAX_COMPUTE_UNITS));
   // Some phones report a clock of 1 MHz.
   device.megahertz = std::max<int64_t>(500, number(cl_uint{}, CL_DEVICE_MAX_CLOCK_FREQUENCY));

@@ -1,5 +1,5 @@
 # Run as a script: writes OUTPUT, a table of the .cl files in FOLDER, for context.cpp.
-file(GLOB kernels ${FOLDER}/*.cl)
+file(GLOB_RECURSE kernels ${FOLDER}/*.cl)
 set(table "")
 foreach(kernel ${kernels})
   cmake_path(GET kernel STEM name)

@@ -88,7 +88,9 @@ class ClPreludeWriter final : public PreludeWriter {
   void enable_half_arithmetic() override {
     macros_ += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
   }
-  void declare_bytes(std::string_view name) override { parameter("global const uchar*", name); }
+  void declare_bytes(std::string_view name, bool writing) override {
+    parameter(writing ? "global uchar*" : "global const uchar*", name);
+  }
   void declare_status() override { parameter("global int*", "status"); }
   void declare_local(std::string_view lane_type) override {
     parameter(lane_type.empty() ? "local float4*" : skiff::format("local PASTE({}, 4)*", lane_type),

@@ -61,18 +61,42 @@ class WeightUnpacker {
   std::map<std::pair<const void*, bool>, Entry> known_;
 };
 
-}  // namespace
+/// The node on its own codes, if they can stay, with any dynamic rounding spelt out before it.
+std::optional<Vars> on_packed_codes(const Node& node, Vars in) {
+  const PackedMatrix& matrix = *packed_matrix_of(node.op);
+  Op op = node.op;
+  auto* product = std::get_if<op::PackedMatMul>(&op);
+  // A GPU takes its inputs four at a time, and these must share a block.
+  if (!matrix.has_codes() || (matrix.block % 4 != 0 && matrix.block != matrix.depth) ||
+      (product != nullptr && product->window.rank() > 0)) {
+    return std::nullopt;
+  }
+  if (product != nullptr) {
+    if (product->rounding == op::PackedMatMul::Rounding::kTensor) in[0] = round_dynamically(in[0]);
+    product->rounding = op::PackedMatMul::Rounding::kNone;
+  }
+  return in[0].builder().add_multi(op, in);
+}
 
-void unpack_weights(Graph& graph) {
+void unpack_matrices(Graph& graph, bool keeps_codes) {
   if (!has_packed_weights(graph)) return;
   Builder b;
   Vars inputs;
   for (const ValueId id : graph.inputs) inputs.push_back(b.input(graph.type(id)));
   WeightUnpacker unpack;
-  graph = b.finish(b.replay(graph, inputs, [&](const Node& node, const Vars& in) {
-    return packed_matrix_of(node.op) != nullptr ? std::optional(unpack(node, in)) : std::nullopt;
-  }));
+  const auto rewrite = [&](const Node& node, const Vars& in) -> std::optional<Vars> {
+    if (packed_matrix_of(node.op) == nullptr) return std::nullopt;
+    const std::optional<Vars> kept = keeps_codes ? on_packed_codes(node, in) : std::nullopt;
+    return kept ? *kept : unpack(node, in);
+  };
+  graph = b.finish(b.replay(graph, inputs, rewrite));
 }
+
+}  // namespace
+
+void unpack_weights(Graph& graph) { unpack_matrices(graph, false); }
+
+void unpack_all_but_codes(Graph& graph) { unpack_matrices(graph, true); }
 
 void keep_inputs_exact(Graph& graph) {
   using ProductRounding = op::PackedMatMul::Rounding;

@@ -18,6 +18,9 @@ void fold_unpacked_weights(Graph& graph);
 
 /// Replaces each PackedMatMul and PackedGather by plain operators on floats.
 void unpack_weights(Graph& graph);
+/// The same, but matrices of codes stay packed, as a GPU reads those in place. It multiplies packed
+/// floats faster in a layout of its own, and has no packed product with a window.
+void unpack_all_but_codes(Graph& graph);
 /// Rounds the packed floats to float16, or to int8 with a scale for each column, but for the layers
 /// in the sorted `exact_layers`, and for matrices that the type cannot hold.
 void narrow_packed_weights(Graph& graph, DType dtype, std::span<const std::string> exact_layers);

@@ -21,7 +21,7 @@ struct Family {
   Native native = kOnAll;
   Kind kind = kRandom;
 
-  /// Such a family asks for precision "int8", and is not for OpenCL.
+  /// Such a family asks for precision "int8", and is for OpenCL only if it is native there.
   bool is_int8() const { return name.starts_with("int8_"); }
   /// Such a family is for the CPU, and must use its 16-bit kernels on a target that has them.
   bool is_half() const { return name.starts_with("half_"); }

@@ -162,8 +162,7 @@ Predictor predictor_for(const TestCase& test_case, const Target& target, bool mu
   if (test_case.max_work_group_size > 0) {
     options.opencl.max_work_group_size = test_case.max_work_group_size;
   }
-  if (test_case.in_integers && !options.device.starts_with("opencl") &&
-      has_integers(test_case.graph)) {
+  if (test_case.in_integers && has_integers(test_case.graph)) {
     options.precision = "int8";
   }
   const Model model = make_model({.graph = test_case.graph},

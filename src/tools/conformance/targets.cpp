@@ -20,6 +20,10 @@ constexpr OpenClVariant kOpenClVariants[] = {{"image", "fp16"},
                                              {"buffer", "fp32"},
                                              {"image", "fp16", true}};
 
+/// Between them these reach most of OpenCL's int8 kernels.
+constexpr std::string_view kInt8InShortRuns[] = {"int8_conv_any", "int8_conv_depthwise",
+                                                 "int8_pool", "int8_add", "int8_quantize"};
+
 bool offers(const DeviceInfo& cpu, const std::string& isa) {
   return std::any_of(cpu.properties.begin(), cpu.properties.end(), [&](const auto& property) {
     return property.first == "instruction sets" &&
@@ -70,7 +74,7 @@ void add_opencl_targets(const DeviceInfo& device, std::vector<Target>& all) {
 }  // namespace
 
 bool Target::takes(const Family& family) const {
-  if (!is_cpu()) return !family.is_half() && !family.is_int8();
+  if (!is_cpu()) return family.is_int8() ? (family.native & kOnOpenCl) != 0 : !family.is_half();
   if (options.precision == "fp32") return true;
   if (family.is_int8()) return false;
   if (family.kind != Family::kRandom) return true;
@@ -96,6 +100,10 @@ std::vector<Family> share_of(const Target& target) {
   size_t turn = 0;
   for (const Family& family : families()) {
     if (!target.takes(family)) continue;
+    if (!target.is_cpu() && family.is_int8() &&
+        std::ranges::count(kInt8InShortRuns, family.name) == 0) {
+      continue;
+    }
     const size_t variant = family.kind == Family::kRandom ? turn++ % std::size(kOpenClVariants) : 0;
     if (target.is_cpu() || variant == target.variant) share.push_back(family);
   }

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
+import skiff
 from bench.language import export
 from bench.language.runners import onnxruntime as peer
 from bench.runners import Job
@@ -70,6 +71,19 @@ def test_t5s_greedy_text_is_onnx_runtimes(name):
 def test_four_bits_answer_a_question(name):
     generation = Generator(exported(name)).generate("What is the capital of France?", stop=".")
     assert "Paris" in "".join(generation)
+
+
+@pytest.mark.parametrize("name", ["smol_q4", "smol_genai_q4"])
+def test_opencl_gives_the_cpus_greedy_text_up_to_a_near_tie(name):
+    near_tie = 0.5  # the CPU rounds inputs to int8, as the file allows
+    tokens = Generator(exported(name)).tokenize("The capital of France is Paris. The capital of")
+    on_gpu = skiff.Decoder(exported(name), device="opencl", strict=True)
+    on_cpu, exact = skiff.Decoder(exported(name)), skiff.Decoder(exported(name), precision="fp32")
+    for _ in range(24):
+        found, wanted = on_gpu.feed(tokens), on_cpu.feed(tokens)
+        np.testing.assert_allclose(found, exact.feed(tokens), atol=2e-3)
+        assert wanted[found.argmax()] > wanted.max() - near_tie
+        tokens = [wanted.argmax()]
 
 
 @pytest.mark.parametrize("variant", ["", "quantized", "q4"])
