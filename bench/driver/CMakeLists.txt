@@ -11,3 +11,10 @@ target_compile_definitions(skiff_bench_driver
 target_compile_options(skiff_bench_driver PRIVATE -Os)
 target_link_options(skiff_bench_driver PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 set_target_properties(skiff_bench_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(TARGET skiff_decoder)
+  add_executable(skiff_bench_decode EXCLUDE_FROM_ALL decode.cpp)
+  target_link_libraries(skiff_bench_decode PRIVATE skiff_decoder)
+  target_link_options(skiff_bench_decode PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  set_target_properties(skiff_bench_decode PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
