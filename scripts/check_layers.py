@@ -37,8 +37,9 @@ PORTABLE = re.compile(
     r"|(jerror|jpeglib|png|stb_image|tiffio|wuffs)\.h|(freetype|webp)/.*"
     r"|(CL|CLI|fast_float|flatbuffers|fmt|libexif|nanobind|nlohmann|protozero|yaml-cpp)/.*"
 )
-# The tables of formats, back ends, kernels and lowerings.
+# The tables of formats, back ends, kernels and lowerings, and the doors to large optional parts.
 TABLES = re.compile(
+    r"base/weight_heap\.cpp|runtime/(executor|pack)\.cpp|"
     r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
     r"|ir/shape_rules\.cpp|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
     r"|cpu/kernels/f32/(attention|reduce)\.cpp|passes/optimize\.cpp"

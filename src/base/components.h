@@ -23,6 +23,10 @@ constexpr bool lists(std::string_view names, std::string_view name) {
 /// One of cmake/components.cmake's, such as "onnx" or "int8".
 constexpr bool has_component(std::string_view name) { return !lists(kLeftOut, name); }
 
+/// A build without one opens only packed files, and meets no graph as an exporter wrote it.
+inline constexpr bool kHasImporter = has_component("onnx") || has_component("paddle") ||
+                                     has_component("nb") || has_component("tflite");
+
 constexpr bool has_operator(std::string_view name) {
   return kKeptOperators.empty() || lists(kKeptOperators, name);
 }

@@ -6,14 +6,17 @@
 namespace skiff {
 namespace {
 
-/// Only an importer, or a packed file that the build was trimmed for, brings weights that stay
-/// small.
+/// Without an importer, a graph has these only if `skiff tailor` has listed them. The passes may
+/// compose any other.
+constexpr std::string_view kOnlyIfListed =
+    "ConvTranspose,Pool,Resize,GridSample,TopK,NonZero,Nms,RoiAlign,Rnn,If,Loop,Attention,"
+    "UpdateCache,Random,PackedMatMul,PackedGather,BitCast,Custom,";
+
 template <class T>
 constexpr bool may_meet_operator() {
   if (std::is_same_v<T, op::DequantizeBlocks>) return has_component("onnx");
-  const bool is_packed = std::is_same_v<T, op::PackedMatMul> || std::is_same_v<T, op::PackedGather>;
-  return !is_packed || has_operator("PackedMatMul") || has_component("onnx") ||
-         has_component("paddle") || has_component("nb") || has_component("tflite");
+  const std::string_view name = kOps[kOpIndex<T>].name;
+  return kHasImporter || has_operator(name) || !lists(kOnlyIfListed, name);
 }
 
 /// Nothing computes in a narrow type.
@@ -38,7 +41,11 @@ std::vector<Type> infer_types(const Graph& graph, const Node& node) {
   const rules::Operands in{graph, node};
   std::vector<Type> types;
   const auto infer = [&]<class T>(const T& op) {
-    if constexpr (may_meet_operator<T>()) types = rules::infer(op, in);
+    if constexpr (may_meet_operator<T>()) {
+      types = rules::infer(op, in);
+    } else {
+      unsupported("this build lacks {}: add the model to `skiff tailor`", row.name);
+    }
   };
   std::visit(infer, node.op);
   for (const Type& type : types) {

@@ -11,9 +11,7 @@ namespace skiff::reference {
 namespace {
 
 /// Importers, and the passes for quantised layers, fold whatever they compose.
-constexpr bool kComposesAnyOperator = has_component("onnx") || has_component("paddle") ||
-                                      has_component("nb") || has_component("tflite") ||
-                                      has_component("int8");
+constexpr bool kComposesAnyOperator = kHasImporter || has_component("int8");
 
 /// No pass composes the operators on packed weights, and only ONNX has blocks.
 template <class T>

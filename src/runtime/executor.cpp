@@ -1,9 +1,11 @@
 #include "runtime/executor.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/clock.h"
+#include "base/components.h"
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -15,6 +17,13 @@
 
 namespace skiff {
 namespace {
+
+/// A build for packed files alone refuses those with operators that it lacks.
+constexpr bool kMayMeetDynamicStages =
+    kHasImporter || has_component("decoder") ||
+    std::any_of(kOps.begin(), kOps.end(), [](const OpInfo& row) {
+      return row.kind == OpInfo::kDynamic && has_operator(row.name);
+    });
 
 bool matches(const Value& key, const Tensor& input) {
   if (key.type.dtype != input.dtype() || key.type.shape != input.shape()) return false;
@@ -132,7 +141,7 @@ void Executor::run_stage(const Stage& stage, StageState& state, const Trace& tra
   execution_.throw_if_cancelled();
   for (size_t i = 0; i < stage.inputs.size(); ++i) state.inputs[i] = values_[stage.inputs[i]];
   for (size_t i = 0; i < stage.outputs.size(); ++i) state.outputs[i] = values_[stage.outputs[i]];
-  if (stage.is_dynamic) {
+  if (kMayMeetDynamicStages && stage.is_dynamic) {
     run_dynamic(stage, state, trace);
   } else {
     CompiledStage& compiled = compiled_for(stage, state);

@@ -1,5 +1,6 @@
 #include "skiff/pack.h"
 
+#include "base/components.h"
 #include "base/file_ledger.h"
 #include "formats/native/native.h"
 #include "passes/weights/weights.h"
@@ -31,7 +32,9 @@ std::vector<std::byte> pack(const Model& model, const PackOptions& options) {
     std::sort(network.fp32_layers.begin(), network.fp32_layers.end());
     for (const auto& [key, value] : options.metadata) network.metadata[key] = value;
     const std::optional<DType> narrow = narrow_type(options.weights);
-    if (narrow) passes::narrow_packed_weights(network.graph, *narrow, network.fp32_layers);
+    if constexpr (kHasImporter || has_operator("PackedMatMul")) {
+      if (narrow) passes::narrow_packed_weights(network.graph, *narrow, network.fp32_layers);
+    }
     return native::write(network, narrow);
   });
 }
