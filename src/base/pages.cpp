@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "base/huge_pages.h"
 #include "base/limits.h"
 #include "base/math.h"
 #include "base/memory.h"
+#include "base/weight_heap.h"
 #include "platform/pages.h"
 
 namespace skiff {
 namespace {
 
-constexpr int64_t kHugePage = int64_t{2} << 20;
 /// Pages that are never touched cost nothing, so slabs grow quickly to this size.
 constexpr int64_t kLargeSlab = 16 * kHugePage;
 
@@ -19,17 +20,15 @@ constexpr int64_t kLargeSlab = 16 * kHugePage;
 std::shared_ptr<std::byte> allocate_pages(int64_t bytes) {
   if (bytes < kHugePage / 2) return allocate(bytes);
   check_tensor_bytes(static_cast<double>(bytes));
-  const int64_t size = round_up(bytes, kHugePage);
-  auto room = static_cast<size_t>(size + kHugePage);
-  auto mapping = size + kHugePage <= PTRDIFF_MAX ? platform::map_pages(room) : nullptr;
-  require(mapping != nullptr, "out of memory: {} bytes", bytes);
-  void* start = mapping.get();
-  std::align(kHugePage, static_cast<size_t>(size), start, room);
-  platform::prefer_huge_pages(start, static_cast<size_t>(size));
-  return {mapping, static_cast<std::byte*>(start)};
+  return map_huge_pages(bytes);
 }
 
 std::shared_ptr<std::byte> Slabs::allocate(int64_t bytes) {
+  if (WeightHeap* heap = WeightHeap::in_force()) {
+    // A packed matrix then takes the place of the last one's source.
+    if (heap->is_on_huge_pages()) return skiff::allocate(bytes);
+    heap->discard_idle();
+  }
   std::shared_ptr<std::byte> slab = slab_.lock();
   if (!slab || bytes > size_ - used_) {
     // The first slab is small, so that a small model does not pay for a huge page.

@@ -2,7 +2,9 @@
 //
 // There is no pattern for batch norm or for a bias: any chain of Maps is folded for as long as it
 // is affine in the layer's output, with constants that vary only by channel.
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <optional>
 
 #include "base/math.h"
@@ -73,7 +75,14 @@ Tensor scaled_weights(const Filters& filters, const Tensor& weights,
   float* to = result.values<float>().data();
   filters.for_each_run([&](int64_t channel, int64_t first) {
     const auto scale = static_cast<float>(lines[channel].scale);
-    for (int64_t i = first; i < first + filters.run; ++i) to[i] = from[i] * scale;
+    const int64_t end = first + filters.run;
+    // Pieces of a fixed size become vector instructions.
+    for (std::array<float, 4> piece; first + std::ssize(piece) <= end; first += std::ssize(piece)) {
+      std::memcpy(piece.data(), from + first, sizeof piece);
+      for (float& weight : piece) weight *= scale;
+      std::memcpy(to + first, piece.data(), sizeof piece);
+    }
+    for (; first < end; ++first) to[first] = from[first] * scale;
   });
   return result;
 }

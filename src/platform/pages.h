@@ -12,6 +12,8 @@ std::shared_ptr<std::byte> map_pages(size_t bytes);
 // The rest are hints, which a system may pass over.
 
 void prefer_huge_pages(void* block, size_t bytes);
+/// Takes that back for the pages that have not been touched.
+void prefer_small_pages(void* block, size_t bytes);
 /// Backs a fresh block that is about to be filled, which takes half the time of faulting its pages
 /// in one by one.
 void prefault(void* block, size_t bytes);

@@ -1,11 +1,14 @@
 #include "reference/rearrange.h"
 
+#include <array>
 #include <cstring>
 #include <numeric>
 
+#include "base/builtins.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "base/pages.h"
+#include "base/weight_heap.h"
 #include "platform/pages.h"
 
 namespace skiff::reference {
@@ -36,6 +39,18 @@ StridedWalk merge_axes(const Shape& shape, const Shape& strides) {
   return walk;
 }
 
+/// Four elements make one store, since stores that miss the cache soon fill the core's queue.
+template <int64_t kBytes>
+void gather_run(const std::byte* from, int64_t stride, int64_t count, std::byte* to) {
+  int64_t i = 0;
+  for (std::array<std::array<std::byte, kBytes>, 4> four; i + 4 <= count; i += 4) {
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < 4; ++j) std::memcpy(&four[j], from + (i + j) * stride * kBytes, kBytes);
+    std::memcpy(to + i * kBytes, &four, sizeof four);
+  }
+  for (; i < count; ++i) std::memcpy(to + i * kBytes, from + i * stride * kBytes, kBytes);
+}
+
 template <int64_t kBytes>
 void copy_walk(const StridedWalk& walk, const std::byte* from, std::byte* to) {
   const int rank = walk.sizes.rank();
@@ -45,6 +60,7 @@ void copy_walk(const StridedWalk& walk, const std::byte* from, std::byte* to) {
   const int64_t column_stride = walk.strides[rank - 1];
   // A transpose goes in narrow strips, so that the next row finds its cache lines still there.
   const int64_t strip = column_stride > 1 ? 16 : columns;
+  constexpr int64_t kRowsAhead = 8;
 
   const Shape matrices = walk.sizes.slice(0, rank - 2);
   Shape index = Shape::filled(rank - 2, 0);
@@ -53,10 +69,9 @@ void copy_walk(const StridedWalk& walk, const std::byte* from, std::byte* to) {
     for (int64_t first = 0; first < columns; first += strip) {
       const int64_t last = std::min(columns, first + strip);
       for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t column = first; column < last; ++column) {
-          std::memcpy(to + (row * columns + column) * kBytes,
-                      matrix + (row * row_stride + column * column_stride) * kBytes, kBytes);
-        }
+        prefetch(to + (std::min(row + kRowsAhead, rows - 1) * columns + last - 1) * kBytes);
+        gather_run<kBytes>(matrix + (row * row_stride + first * column_stride) * kBytes,
+                           column_stride, last - first, to + (row * columns + first) * kBytes);
       }
     }
     to += rows * columns * kBytes;
@@ -68,8 +83,9 @@ const std::byte* address(const Tensor& tensor, int64_t position) {
          position * static_cast<int64_t>(size_of(tensor.dtype()));
 }
 
-/// Importers transpose large weights, and each row of the result lies on another small page.
+/// Each row of a large transpose would lie on another small page.
 Tensor tensor_on_pages(DType dtype, const Shape& shape) {
+  if (WeightHeap::in_force() != nullptr) return {dtype, shape};
   const auto element = static_cast<int64_t>(size_of(dtype));
   const std::shared_ptr<std::byte> block = allocate_pages(checked_mul(shape.elements(), element));
   return Tensor::view(dtype, shape, block.get(), block);

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/weight_heap.h"
 #include "formats/open.h"
 #include "ir/custom.h"
 #include "ir/nested.h"
@@ -55,6 +56,7 @@ Model opened(const Limits& limits, std::span<const CustomOperator> operators,
   const LimitScope scope(limits);
   return guarded([&] {
     const CustomOperatorScope offer(operators);
+    WeightHeap heap;
     Network network = open();
     const Progress progress =
         network.format == "skiff" ? Progress::kOptimized : Progress::kImported;
@@ -81,9 +83,12 @@ const LoweredModel& Model::State::form(LoweringOptions::Quantized quantized, boo
   const bool for_host = has_host_form_ && on_host;
   auto& made = forms_[2 * (has_forms_ ? static_cast<size_t>(quantized) : 0) + (for_host ? 1 : 0)];
   if (!made) {
-    Graph graph = network.graph;
-    if (has_host_form_ && !on_host) prepare_for_accelerator(graph);
-    if (has_forms_) graph = lowered(std::move(graph), quantized);
+    WeightHeap heap;
+    // An accelerator's graph must be spelt out before it is lowered.
+    const bool is_spelt_out = has_host_form_ && !on_host;
+    Graph graph = is_spelt_out ? network.graph : lowered_graph(quantized);
+    if (is_spelt_out) prepare_for_accelerator(graph);
+    if (is_spelt_out && has_forms_) graph = lowered(std::move(graph), quantized);
     if (for_host) prepare_for_host(graph, network.inputs);
     made = std::make_unique<const LoweredModel>(network.graph, std::move(graph));
   }

@@ -6,7 +6,6 @@
 
 #include "base/convert.h"
 #include "base/math.h"
-#include "base/memory.h"
 #include "base/narrow_types.h"
 #include "base/parse.h"
 #include "ir/packing.h"
@@ -75,25 +74,14 @@ Tensor relabelled(const Tensor& tensor, DType dtype) {
 /// Gives the pages back piece by piece, so that even a huge weight is never in memory twice.
 void copy_and_evict(Bytes from, std::byte* to, const MappedFile* file) {
   constexpr size_t kPiece = size_t{4} << 20;
+  // The system maps a small piece again with the next, and most tensors are small.
+  constexpr size_t kWorthEvicting = size_t{32} << 10;
   for (size_t done = 0; done < from.size(); done += kPiece) {
     const Bytes piece = from.subspan(done, std::min(kPiece, from.size() - done));
     platform::prefault(to + done, piece.size());
     std::memcpy(to + done, piece.data(), piece.size());
-    if (file != nullptr) file->evict(piece);
+    if (file != nullptr && piece.size() >= kWorthEvicting) file->evict(piece);
   }
-}
-
-/// A large model's matrices get pages of their own, which go back to the system as soon as each has
-/// been packed. The heap would keep them.
-Tensor new_tensor(DType dtype, const Shape& shape, const MappedFile& source) {
-  constexpr size_t kLargeFile = size_t{8} << 20;
-  constexpr int64_t kSeveralPages = int64_t{32} << 10;
-  const int64_t bytes = bytes_of(dtype, shape);
-  if (source.bytes().size() < kLargeFile || bytes < kSeveralPages || shape.rank() > 3)
-    return {dtype, shape};
-  check_tensor_bytes(static_cast<double>(bytes));
-  const std::shared_ptr<std::byte> pages = platform::map_pages(static_cast<size_t>(bytes));
-  return pages ? Tensor::view(dtype, shape, pages.get(), pages) : Tensor(dtype, shape);
 }
 
 /// The integer fields hold the bits of a 16-bit float, not its value.
@@ -205,7 +193,7 @@ Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const 
   if (proto.is_external) {
     const Place place = find_external(proto);
     budget_.spend(place.bytes.size(), static_cast<size_t>(elements_in_a_byte(proto.type)));
-    Tensor tensor = new_tensor(dtype, shape, *place.file);
+    Tensor tensor(dtype, shape);
     copy_and_evict(place.bytes, static_cast<std::byte*>(tensor.data()), place.file);
     return tensor;
   }
@@ -219,7 +207,7 @@ Tensor TensorReader::read_elements(const TensorProto& proto, DType dtype, const 
           "it is {}, but holds values of type {}", dtype, kElementTypes[proto.field_type].name);
   require(present == bytes_of(dtype, shape), "{}{} needs {} bytes, but it has {}", dtype, shape,
           bytes_of(dtype, shape), present);
-  Tensor tensor = file_ != nullptr ? new_tensor(dtype, shape, *file_) : Tensor(dtype, shape);
+  Tensor tensor(dtype, shape);
   auto* out = static_cast<std::byte*>(tensor.data());
   for (const std::string_view piece : proto.raw) {
     copy_and_evict(as_bytes(piece), out, file_);

@@ -19,6 +19,12 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t byt
 #endif
 }
 
+void prefer_small_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_NOHUGEPAGE
+  madvise(block, bytes, MADV_NOHUGEPAGE);
+#endif
+}
+
 void prefault([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_POPULATE_WRITE
   // Smaller blocks mostly reuse pages that are there.

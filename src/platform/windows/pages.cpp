@@ -12,6 +12,7 @@ std::shared_ptr<std::byte> map_pages(size_t bytes) {
 
 // Large pages need a privilege that users lack, and no call backs fresh pages.
 void prefer_huge_pages(void* /*block*/, size_t /*bytes*/) {}
+void prefer_small_pages(void* /*block*/, size_t /*bytes*/) {}
 void prefault(void* /*block*/, size_t /*bytes*/) {}
 
 void discard(void* block, size_t bytes) {

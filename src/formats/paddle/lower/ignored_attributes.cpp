@@ -140,6 +140,9 @@ bool holds_only(const Attribute& attribute, std::string_view neutral) {
 bool is_listed(std::span<const Ignored> table, std::string_view type, std::string_view name,
                const Attribute* value) {
   for (auto [operators, names] : table) {
+    // Every operator has a dozen such attributes, so most rows must be passed over quickly.
+    if (names.find('*') == std::string_view::npos && names.find(name) == std::string_view::npos)
+      continue;
     bool applies = false;
     while (!applies && !operators.empty()) applies = fits_pattern(type, next_word(operators));
     while (applies && !names.empty()) {
