@@ -269,11 +269,12 @@ Vars Builder::replay(const Graph& graph, const Vars& inputs, const Rewrite& rewr
   }
   Vars vars(graph.values.size());
   for (size_t i = 0; i < inputs.size(); ++i) vars[graph.inputs[i]] = inputs[i];
-  const auto find = [&](const std::vector<ValueId>& ids) {
-    Vars found;
-    found.reserve(ids.size());
+  Vars found;
+  const auto find = [&](const std::vector<ValueId>& ids) -> const Vars& {
+    found.clear();
     for (const ValueId id : ids) {
-      if (graph.is_constant(id) && !vars[id]) vars[id] = constant(graph.constant(id));
+      if (id != kNone && !vars[id] && graph.is_constant(id))
+        vars[id] = constant(graph.constant(id));
       found.push_back(id == kNone ? Var() : vars[id]);
     }
     return found;

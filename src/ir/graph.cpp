@@ -40,10 +40,12 @@ ValueId Graph::add_input(const Type& type) {
 }
 
 ValueId Graph::add_constant(Tensor tensor) {
-  const ValueId id = add_value(Type::of(tensor));
-  check_size(type(id));
-  values[id].constant = std::move(tensor);
-  return id;
+  Value& added = values.emplace_back();
+  added.type.dtype = tensor.dtype();
+  added.type.shape = tensor.shape();
+  check_size(added.type);
+  added.constant = std::move(tensor);
+  return static_cast<ValueId>(values.size() - 1);
 }
 
 std::vector<const Node*> all_parts(const Graph& graph) {
@@ -75,26 +77,26 @@ Uses::Uses(const Graph& graph)
 }
 
 void remove_dead_code(Graph& graph) {
-  std::vector<bool> live(graph.values.size());
-  for (const ValueId id : graph.outputs) live[id] = true;
+  std::vector<uint8_t> live(graph.values.size());
+  for (const ValueId id : graph.outputs) live[id] = 1;
   auto first_dead = graph.nodes.end();
   for (int64_t index = std::ssize(graph.nodes) - 1; index >= 0; --index) {
     prefetch_edges(graph.nodes, index, -1);
     Node& node = graph.nodes[index];
     if (std::none_of(node.outputs.begin(), node.outputs.end(),
-                     [&](ValueId id) { return live[id]; })) {
+                     [&](ValueId id) { return live[id] != 0; })) {
       node.outputs.clear();
       first_dead = graph.nodes.begin() + index;
       continue;
     }
     for (const ValueId id : node.inputs) {
-      if (id != kNone) live[id] = true;
+      if (id != kNone) live[id] = 1;
     }
   }
   const auto is_dead = [](const Node& node) { return node.outputs.empty(); };
   graph.nodes.erase(std::remove_if(first_dead, graph.nodes.end(), is_dead), graph.nodes.end());
   for (size_t id = 0; id < live.size(); ++id) {
-    if (!live[id] && graph.values[id].constant) graph.values[id].constant = {};
+    if (live[id] == 0 && graph.values[id].constant) graph.values[id].constant = {};
   }
 }
 

@@ -1,4 +1,4 @@
-// Local rewrites that each look at one node and at most its producer.
+// Local rewrites that each look at one node and at what leads straight to it.
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -6,6 +6,7 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "ir/geometry.h"
+#include "ir/rnn_slots.h"
 #include "passes/passes.h"
 
 namespace skiff::passes {
@@ -46,7 +47,26 @@ uint8_t add_simplified(Expr& expr, const Term& term) {
   }
 }
 
+/// False if simplify_map would surely change nothing, as for most Maps at each new shape.
+bool may_simplify(const Graph& graph, const Node& node, const Expr& expr) {
+  for (auto id = node.inputs.begin(); id != node.inputs.end(); ++id) {
+    if (graph.is_constant(*id) || std::find(node.inputs.begin(), id, *id) != id) return true;
+  }
+  const auto is_neutral = [&](uint8_t index) {
+    const Term& term = expr.terms[index];
+    return term.fn == Fn::kConstant && (term.value == 0 || term.value == 1);
+  };
+  return std::any_of(expr.terms.begin(), expr.terms.end(), [&](const Term& term) {
+    if (term.fn == Fn::kCast || term.fn == Fn::kPow) return true;
+    if (term.fn == Fn::kInput) return term.dtype != graph.dtype(node.inputs[term.args[0]]);
+    return (term.fn == Fn::kAdd || term.fn == Fn::kSub || term.fn == Fn::kMul ||
+            term.fn == Fn::kDiv) &&
+           (is_neutral(term.args[0]) || is_neutral(term.args[1]));
+  });
+}
+
 void simplify_map(const Graph& graph, Node& node, Expr& expr) {
+  if (!may_simplify(graph, node, expr)) return;
   Expr result;
   result.terms.reserve(expr.terms.size());
   std::vector<ValueId> operands;
@@ -151,6 +171,34 @@ void join_with_producer(Graph& graph, Node& node, const Node& producer) {
   }
 }
 
+/// Whether a value is a small constant of zeros that has only been stretched, cut or rearranged.
+bool is_stretched_zeros(const Graph& graph, const Uses& uses, ValueId id) {
+  constexpr int kFarthest = 32;
+  constexpr size_t kMostBytes = size_t{64} << 10;
+  for (int step = 0; step < kFarthest && !graph.is_constant(id); ++step) {
+    if (uses.producer[id] < 0) return false;
+    const Node& node = graph.nodes[uses.producer[id]];
+    if (!node.is<op::Expand>() && !node.is<op::Slice>() && !node.is<op::Reshape>() &&
+        !node.is<op::Transpose>()) {
+      return false;
+    }
+    id = node.inputs[0];
+  }
+  const Tensor& source = graph.constant(id);
+  const auto* bytes = static_cast<const uint8_t*>(source.data());
+  return source && source.bytes() <= kMostBytes &&
+         std::all_of(bytes, bytes + source.bytes(), [](uint8_t byte) { return byte == 0; });
+}
+
+/// An absent state is zeros. Exporters spell those out for the batch, in up to 15 nodes that each
+/// new shape would fold again.
+void drop_zero_states(const Graph& graph, const Uses& uses, Node& layer) {
+  for (const rnn::Slot slot : {rnn::kFirstHidden, rnn::kFirstCell}) {
+    ValueId& id = layer.inputs[slot];
+    if (id != kNone && !graph.is_constant(id) && is_stretched_zeros(graph, uses, id)) id = kNone;
+  }
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
@@ -163,6 +211,8 @@ void simplify(Graph& graph) {
     }
     if (auto* map = std::get_if<op::Map>(&node.op)) {
       simplify_map(graph, node, map->expr);
+    } else if (node.is<op::Rnn>()) {
+      drop_zero_states(graph, uses, node);
     } else if (node.has(0) && uses.producer[node.inputs[0]] >= 0) {
       join_with_producer(graph, node, graph.nodes[uses.producer[node.inputs[0]]]);
     }

@@ -1,6 +1,7 @@
 // Shape rules, folding and passes. A pass's test gives the graph that must come out, and its
 // numbers are held to those of the graph that went in.
 #include "core/support.h"
+#include "ir/rnn_slots.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 #include "passes/optimize.h"
@@ -78,6 +79,20 @@ TEST(Verify, FindsAValueThatIsReadTooEarly) {
   Graph graph = b.finish({-apply(Fn::kExp, b.input(floats({2})))});
   std::swap(graph.nodes[0], graph.nodes[1]);
   EXPECT_EQ(error_of([&] { verify(graph); }), "Map: value 1 is read before it is made");
+}
+
+TEST(Passes, AnRnnNeedsNoFirstStateOfZeros) {
+  const auto optimized = [](double first) {
+    Builder b;
+    const Var x = b.input(floats({kFree, kFree, 3}));
+    const Var state =
+        expand(b.scalar(first), concat({b.integers({1}), dim(x, 1), b.integers({4})}, 0));
+    const Var y = b.add(op::Rnn{op::Rnn::Cell::kSimple},
+                        {x, weights_for(x, {1, 4, 3}), weights_for(x, {1, 4, 4}), {}, {}, state});
+    return optimize(b.finish({y}));
+  };
+  EXPECT_EQ(optimized(0).nodes.size(), 1U);
+  EXPECT_TRUE(optimized(0.5).nodes.back().has(rnn::kFirstHidden));
 }
 
 TEST(Passes, ShapeArithmeticFoldsAway) {
