@@ -3,16 +3,13 @@
 #include "base/components.h"
 #include "ir/nested.h"
 #include "passes/passes.h"
+#include "passes/weights/pack_line_filters.h"
 #include "passes/weights/weights.h"
 
 namespace skiff {
 namespace {
 
 using passes::Keep;
-
-/// A build that opens only packed files meets no graph as an exporter wrote it.
-constexpr bool kImports = has_component("onnx") || has_component("paddle") || has_component("nb") ||
-                          has_component("tflite");
 
 constexpr GraphPass kSimplify{"simplify", passes::simplify};
 
@@ -36,7 +33,7 @@ void optimize_floats(Graph& graph, const PassObserver& observer) {
               {"fold_affine", passes::fold_affine},
               {"fuse_maps", passes::fuse_maps}},
              observer);
-  if constexpr (kImports) {
+  if constexpr (kHasImporter) {
     run_passes(graph,
                {{"keep_own_sizes", passes::keep_own_sizes},
                 {"share_shape_arithmetic", passes::share_shape_arithmetic}},
@@ -99,16 +96,20 @@ void passes::change_subgraphs(Node& node, const std::function<void(Graph&)>& cha
 
 Graph optimize(Graph graph, const PassObserver& observer) {
   remove_dead_code(graph);
-  if constexpr (kImports) {
+  if constexpr (kHasImporter) {
     passes::sink_into_branches(graph);
     passes::pack_weights(graph);
   }
   passes::widen_halves(graph);
-  if constexpr (kImports) passes::fold_unpacked_weights(graph);
+  if constexpr (kHasImporter) passes::fold_unpacked_weights(graph);
   after_pass("widen_halves", graph, observer);
-  if (!is_quantized(graph)) optimize_float_graphs(graph, observer);
-  if constexpr (kImports) {
+  const bool in_floats = !is_quantized(graph);
+  if (in_floats) optimize_float_graphs(graph, observer);
+  if constexpr (kHasImporter) {
     run_passes(graph, {{"pack_large_matrices", passes::pack_large_matrices}}, observer);
+  }
+  if constexpr (kHasImporter && has_operator("PackedMatMul")) {
+    if (in_floats) run_passes(graph, {{"pack_line_filters", passes::pack_line_filters}}, observer);
   }
   return graph;
 }

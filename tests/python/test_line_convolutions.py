@@ -1,6 +1,7 @@
-"""Convolutions along one axis that are wide enough for Winograd, against the reference kernels."""
+"""Convolutions along one axis that are wide enough for Winograd, or to be packed at loading."""
 
 import numpy as np
+import onnxruntime
 import pytest
 from onnx import helper
 from small_models import make_model
@@ -61,3 +62,30 @@ def test_a_nan_or_an_infinity_reaches_only_its_windows(taps):
     inputs["x"][0, 3, [0, 77]] = np.nan
     inputs["x"][1, 9, [100, 202]] = np.inf
     assert_agrees(model, inputs)
+
+
+def test_a_model_of_large_filters_holds_them_once():
+    layers = [
+        ((1024, 1024, 3), {"dilations": [2], "pads": [4, 0]}),
+        ((500, 1024, 2), {"strides": [3], "auto_pad": "SAME_LOWER"}),
+        ((300, 500, 1), {}),
+        ((18, 300, 1), {}),  # too small to be packed
+    ]
+    nodes, weights = [], {}
+    for i, (shape, attributes) in enumerate(layers):
+        weights[f"w{i}"] = rng.standard_normal(shape, np.float32) / 32
+        weights[f"b{i}"] = rng.standard_normal(shape[0], np.float32)
+        nodes += [
+            helper.make_node("Conv", [f"x{i}", f"w{i}", f"b{i}"], [f"sum{i}"], **attributes),
+            helper.make_node("LeakyRelu", [f"sum{i}"], [f"x{i + 1}"]),
+        ]
+    free = [None] * 3
+    content = make_model(nodes, {"x0": free}, {"x4": free}, weights).SerializeToString()
+    predictor = skiff.Predictor(skiff.load(content), "cpu", threads=2)
+    peer = onnxruntime.InferenceSession(content)
+    for batch, length in [(1, 1), (2, 41), (1, 150)]:
+        inputs = {"x0": rng.standard_normal((batch, 1024, length), np.float32)}
+        np.testing.assert_allclose(
+            predictor.run(inputs)["x4"], peer.run(None, inputs)[0], atol=1e-4
+        )
+    assert predictor.memory().weights < 1.1 * len(content)
