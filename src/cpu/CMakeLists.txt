@@ -7,7 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 file(GLOB floats CONFIGURE_DEPENDS kernels/f32/*.cpp kernels/packed/floats.cpp)
 file(GLOB integers CONFIGURE_DEPENDS kernels/int8/*.cpp kernels/packed/bytes.cpp
   kernels/packed/round_rows.cpp)
-file(GLOB amx_integers CONFIGURE_DEPENDS kernels/matrix/amx_*.cpp)
+file(GLOB amx_integers CONFIGURE_DEPENDS kernels/matrix/amx_*.cpp kernels/int8/elementwise.cpp)
 file(GLOB i8mm_integers CONFIGURE_DEPENDS kernels/matrix/i8mm_*.cpp)
 file(GLOB halves CONFIGURE_DEPENDS kernels/half/*.cpp)
 if(NOT SKIFF_BUILD_INT8)

@@ -165,11 +165,7 @@ struct Int8Depthwise {
         ring(planner, layout, read_images(planner, chain.gemm->inputs[0]), chain.math().zero),
         slice(ring.slice()),
         weights(pack_tap_groups(planner, chain.gemm->inputs[1], layout, chain.math().zero)),
-        output(planner, chain, result_images(planner, *chain.gemm), sizes.x.output * slice),
-        bounds(chain.math().bounds),
-        gives_floats(chain.math().result == DType::kFloat32),
-        shifts_early(*std::max_element(output.early_shifts().begin(), output.early_shifts().end()) >
-                     0) {}
+        output(planner, chain, result_images(planner, *chain.gemm), sizes.x.output * slice) {}
 
   void tile(const Planner& planner, Tiling& tiling) const {
     const ConvSizes& sizes = layout.sizes;
@@ -190,6 +186,7 @@ struct Int8Depthwise {
 
   void run_row(const Task& task, int64_t y, const Area& area) const {
     const int64_t channel = area.columns.first;
+    const ColumnScales how = output.scales(channel);
     const TapGroupRow row{ring.rows(task),
                           layout.plane,
                           ring.advance(task, area.batch, y, area.columns),
@@ -197,12 +194,12 @@ struct Int8Depthwise {
                           task.at<int32_t>(weights) + channel * layout.filter_tap_groups(),
                           layout.phases,
                           output.bias(task, channel),
-                          &output.scales()[channel],
-                          shifts_early ? &output.early_shifts()[channel] : nullptr};
-    if (gives_floats) {
+                          how.scales,
+                          how.early_shifts};
+    if (output.gives_floats()) {
       layout.kernels->to_floats(row, output.place<float>(task, area));
     } else {
-      layout.kernels->to_int8(row, bounds, output.place<int8_t>(task, area));
+      layout.kernels->to_int8(row, how.bounds, output.place<int8_t>(task, area));
     }
     output.follow(task, area);
   }
@@ -212,9 +209,6 @@ struct Int8Depthwise {
   int64_t slice;
   Address weights;
   Int8Output output;
-  QuantizedBounds bounds;
-  bool gives_floats;
-  bool shifts_early;
 };
 
 }  // namespace

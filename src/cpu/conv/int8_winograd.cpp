@@ -1,5 +1,5 @@
 // 3 x 3 convolution in int8 by Winograd's minimal filtering, with the bits of the direct sum: see
-// int8_kernels/exact_winograd.cpp. Its k-groups are words, so it gains most on the sets whose
+// kernels/int8/winograd.cpp. Its k-groups are words, so it gains most on the sets whose
 // direct GEMM needs words too.
 //
 // A task transforms a block of tiles. For each block of columns, each position is then one GEMM,
@@ -170,8 +170,8 @@ bool try_int8_winograd(Planner& planner, const GemmChain& chain, const ConvSizes
       !planner.graph.is_constant(filters) || chain.math().second_zero != 0) {
     return false;
   }
-  const Int8PanelShape direct(set, false, 3, 3 * sizes.inputs, sizes.outputs);
-  const Int8PanelShape shape(set, true, 1, sizes.inputs, sizes.outputs);
+  const Int8PanelShape direct(set, false, sizes.pixels(), 3, 3 * sizes.inputs, sizes.outputs);
+  const Int8PanelShape shape(set, true, sizes.pixels(), 1, sizes.inputs, sizes.outputs);
   const auto w = choose_winograd<Int8Winograd>(
       {set.winograd[0], shape, sizes, planner.caches},
       {set.winograd[1], shape, sizes, planner.caches},

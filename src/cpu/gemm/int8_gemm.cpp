@@ -9,7 +9,15 @@ namespace {
 
 /// A task has enough rows to hide the streaming of its weights, or more while L1 holds them.
 constexpr int64_t kMinTaskRows = 192;
-constexpr int64_t kMostSums = (kSumRows + kSumRows / 3) * kBlockColumns;
+/// Each call sets up the tile registers, so tasks and blocks are taller for them, while L2 holds
+/// the rows. On a Xeon (model 207), larger sizes than these gain nothing.
+constexpr int64_t kTileRowsInTask = 768;
+constexpr int64_t kFusedRows = 384;
+
+/// Whether a GEMM's kernel has tiles, which take many rows to pay for each call.
+bool has_tiles(const Int8PanelShape& shape) {
+  return shape.bulk != nullptr && shape.bulk->multiply_to_int8 != nullptr;
+}
 
 /// Where the left operand comes from: int8 pixels, or floats that are quantised on the way.
 struct Int8Input {
@@ -59,17 +67,29 @@ Int8Input read_unquantized(Planner& planner, const Node& quantize) {
 /// A batch of GEMMs, cut into rectangles of outputs and ranges of columns.
 struct Rectangles {
   Rectangles(const Planner& planner, const ConvSizes& sizes, bool quantizes) {
-    const Int8PanelShape shape(planner.int8_kernels(), false, 1, sizes.taps() * sizes.inputs,
-                               sizes.outputs);
+    const Int8PanelShape shape(planner.int8_kernels(), false, sizes.pixels(), 1,
+                               sizes.taps() * sizes.inputs, sizes.outputs);
     const int64_t pixels = sizes.pixels();
     tiling = {
         sizes.images * sizes.groups, {pixels, shape.tile_rows()}, {sizes.outputs, kBlockColumns}};
     const int64_t pixel_bytes = sizes.inputs * shape.kernels->element_bytes + sizes.outputs;
-    const int64_t rows = std::max(kMinTaskRows, planner.caches.l1 * 3 / 4 / pixel_bytes);
+    const int64_t for_tiles =
+        has_tiles(shape) ? std::min(kTileRowsInTask, planner.caches.l2 / 2 / pixel_bytes) : 0;
+    const int64_t rows =
+        std::max({kMinTaskRows, for_tiles, planner.caches.l1 * 3 / 4 / pixel_bytes});
     tiling.rows.refine((pixels + rows / 4) / rows);
     // Finishing a vector of sums takes about three cycles.
     const int64_t cycles = shape.cycles(pixels + 8) + 3 * pixels * sizes.outputs / shape.lanes;
-    share_gemm(planner, tiling, cycles, shape.size() * kKGroupBytes);
+    const int64_t sharers = std::min<int64_t>(planner.tasks_for(cycles), planner.threads);
+    const bool shares_evenly = shape.blocks() % sharers == 0 || shape.blocks() > 3 * sharers;
+    if (has_tiles(shape) && tiling.batches == 1 && shares_evenly &&
+        shape.weight_bytes() > pixels * sizes.inputs) {
+      // Tiles wait for their weights, so no two threads should fetch the same.
+      tiling.by_columns = true;
+      tiling.columns.refine(sharers);
+    } else {
+      share_gemm(planner, tiling, cycles, shape.size() * kKGroupBytes);
+    }
 
     y_cut.size = sizes.y.output;
     x_cut = {sizes.x.output, shape.tile_rows()};
@@ -95,6 +115,7 @@ struct Int8Gemm : Rectangles {
   struct Rectangle {
     Range y;
     Range x;
+    const int8_t* in_place = nullptr;  ///< its pixels, if they need no packing
   };
 
   Int8Gemm(Planner& planner, const GemmChain& chain, const GemmProblem& problem)
@@ -106,13 +127,33 @@ struct Int8Gemm : Rectangles {
         weights(planner, problem.weights, packer.shape(), chain.math()),
         packed(planner.scratch<std::byte>(packer.bytes())),
         terms(planner.scratch<int32_t>(y_cut.most() * x_cut.most() + kMaxLanes)),
-        sums(planner.scratch<int32_t>(kMostSums)),
-        output(planner, chain, problem.folding, kMostSums),
-        room(planner.scratch<int8_t>(input.quantization ? 2 * sizes.x.input * sizes.inputs : 0)) {}
+        is_fused(has_tiles(weights.shape) && chain.math().result != DType::kFloat32),
+        block_rows(is_fused                   ? kFusedRows
+                   : has_tiles(weights.shape) ? 2 * kSumRows
+                                              : kSumRows),
+        sums(planner.scratch<int32_t>(is_fused ? 0 : most_rows() * kColumns)),
+        output(planner, chain, problem.folding, most_rows() * kColumns),
+        has_addend(is_fused && output.starts_with_addend(sizes.outputs)),
+        room(planner.scratch<int8_t>(input.quantization ? 2 * sizes.x.input * sizes.inputs : 0)) {
+    if (!can_read_in_place()) return;
+    for (int64_t i = 0; i < x_cut.most(); ++i) pixel_offsets.push_back(i * input.grid.row_stride);
+  }
+
+  bool can_read_in_place() const {
+    return weights.shape.bulk != nullptr && sizes.is_pointwise() && sizes.y.output == 1 &&
+           !input.quantization && weights.shape.run_bytes == sizes.inputs &&
+           input.grid.row_stride > 0;
+  }
+
+  /// The last block may be a third taller than the others.
+  int64_t most_rows() const { return block_rows + block_rows / 3; }
 
   Rectangle lhs(const Task& task, const Area& area) const {
     const Range y = y_cut.at(area.rows.first / x_cut.parts);
     const Range x = x_cut.at(area.rows.first % x_cut.parts);
+    if (!pixel_offsets.empty() && x.count >= weights.shape.tile_rows()) {
+      return {y, x, input.grid.at<const int8_t>(task, area.batch, x.first, area.columns.first)};
+    }
     const bool quantizes = input.quantization.has_value();
     const auto row_at = [&](int64_t row) {
       return quantizes
@@ -122,42 +163,68 @@ struct Int8Gemm : Rectangles {
     };
     packer.pack(y, x, row_at, quantizes ? sizes.inputs : input.grid.row_stride, task.at(packed));
     if (const auto find_terms = weights.shape.kernels->find_row_terms) {
-      find_terms(windows(task, 0, 0), (y.count - 1) * x_cut.most() + x.count, task.at(terms));
+      find_terms(windows(task, {y, x}, 0, 0), (y.count - 1) * x_cut.most() + x.count,
+                 task.at(terms));
     }
     return {y, x};
   }
 
   void multiply(const Task& task, const Rectangle& rectangle, int64_t matrix, Range block,
                 Area area) const {
-    const auto [y, x] = rectangle;
+    const Range y = rectangle.y;
+    const Range x = rectangle.x;
     const Int8GemmRhs panels =
         weights.panels(task, matrix, block, output.bias(task, area.columns.first));
     // Whole rows are one run of pixels.
     const int64_t joined = x_cut.parts == 1 ? y.count : 1;
     for (int64_t row = 0; row < y.count; row += joined) {
       area.rows = {(y.first + row) * sizes.x.output + x.first, joined * x.count};
-      multiply_run(task, row, panels, area);
+      multiply_run(task, rectangle, row, panels, area);
     }
   }
 
-  Int8GemmLhs windows(const Task& task, int64_t row, int64_t column) const {
+  Int8GemmLhs windows(const Task& task, const Rectangle& rectangle, int64_t row,
+                      int64_t column) const {
+    if (rectangle.in_place != nullptr) {
+      // Its one run starts where the first pixel does.
+      return {reinterpret_cast<const std::byte*>(rectangle.in_place),
+              &pixel_offsets[column],
+              pixel_offsets.data(),
+              1,
+              sizes.inputs,
+              input.grid.row_stride};
+    }
     Int8GemmLhs rows = packer.windows(task.at(packed), row, column);
     rows.terms = task.at(terms) + row * x_cut.most() + column;
     return rows;
   }
 
   /// For an area whose pixels start at the left of a row of the packed rectangle.
-  void multiply_run(const Task& task, int64_t row, Int8GemmRhs panels, const Area& area) const {
-    const int64_t stride = weights.shape.padded(area.columns.count);
+  void multiply_run(const Task& task, const Rectangle& rectangle, int64_t row, Int8GemmRhs panels,
+                    const Area& area) const {
     const int64_t count = area.rows.count;
-    panels.next_bytes /= std::max<int64_t>((count + kSumRows * 2 / 3 - 1) / kSumRows, 1);
+    panels.next_bytes /= std::max<int64_t>((count + block_rows * 2 / 3 - 1) / block_rows, 1);
     for (int64_t done = 0, rows = 0; done < count; done += rows, panels.next += panels.next_bytes) {
-      rows = count - done <= kSumRows + kSumRows / 3 ? count - done : kSumRows;
-      weights.shape.kernels->multiply(windows(task, row, done), panels,
-                                      {task.at(sums), stride, rows, area.columns.count});
-      output.finish(task, {area.batch, {area.rows.first + done, rows}, area.columns}, task.at(sums),
-                    stride);
+      rows = count - done <= most_rows() ? count - done : block_rows;
+      multiply_block(task, windows(task, rectangle, row, done), panels,
+                     {area.batch, {area.rows.first + done, rows}, area.columns});
     }
+  }
+
+  void multiply_block(const Task& task, const Int8GemmLhs& rows, const Int8GemmRhs& panels,
+                      const Area& area) const {
+    const Int8PanelShape& shape = weights.shape;
+    if (is_fused) {
+      const size_t done = has_addend ? 1 : 0;
+      shape.bulk->multiply_to_int8(rows, panels, output.scales(area.columns.first),
+                                   has_addend ? output.addend(task, area) : Int8Addend{},
+                                   output.place<int8_t>(task, area, done));
+      return output.follow(task, area, done);
+    }
+    const int64_t stride = shape.padded(area.columns.count);
+    shape.kernels->multiply(rows, panels,
+                            {task.at(sums), stride, area.rows.count, area.columns.count});
+    output.finish(task, area, task.at(sums), stride);
   }
 
   ConvSizes sizes;
@@ -166,9 +233,13 @@ struct Int8Gemm : Rectangles {
   Int8Weights weights;
   Scratch<std::byte> packed;
   Scratch<int32_t> terms;
+  bool is_fused;  // whether the kernel requantizes
+  int64_t block_rows;
   Scratch<int32_t> sums;
   Int8Output output;
+  bool has_addend;  // and adds the first follower
   Scratch<int8_t> room;
+  std::vector<int64_t> pixel_offsets;  // empty unless the input can be read in place
 };
 
 }  // namespace

@@ -6,9 +6,10 @@ namespace skiff::cpu {
 namespace {
 
 Int8PanelShape filter_shape(const Int8Kernels& set, const IntegerMath& math, const ConvSizes& sizes,
-                            const PackedAxis& x) {
+                            const PackedAxis& x, int64_t rows) {
   const int64_t joined = x.tap_step == 1 ? sizes.x.kernel : 1;
-  return {set, math.second_zero != 0, sizes.taps() / joined, joined * sizes.inputs, sizes.outputs};
+  return {set,          math.second_zero != 0, rows, sizes.taps() / joined, joined * sizes.inputs,
+          sizes.outputs};
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ WindowPacker::WindowPacker(const Int8Kernels& set, const IntegerMath& math, cons
                            int64_t height, int64_t width)
     : y_(sizes.y, height),
       x_(sizes.x, width),
-      shape_(filter_shape(set, math, sizes, x_)),
+      shape_(filter_shape(set, math, sizes, x_, height * width)),
       width_(width),
       pixel_bytes_(sizes.inputs * shape_.kernels->element_bytes),
       row_bytes_(checked_mul(x_.slots(width), pixel_bytes_)),
@@ -31,6 +32,7 @@ WindowPacker::WindowPacker(const Int8Kernels& set, const IntegerMath& math, cons
       padding_(sizes.inputs, math.zero),
       windows_(height * width),
       runs_(shape_.runs) {
+  if (shape_.bulk != nullptr) bytes_ += shape_.tile_rows() * window_step();
   for (int64_t y = 0; y < height; ++y) {
     for (int64_t x = 0; x < width; ++x) {
       windows_[y * width + x] = y * y_.output_step * row_bytes_ + x * x_.output_step * pixel_bytes_;

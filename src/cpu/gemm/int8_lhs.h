@@ -51,10 +51,13 @@ class WindowPacker {
   /// The windows of a packed rectangle from one output on. They go on into the next rows as if
   /// it had the full width.
   Int8GemmLhs windows(const std::byte* packed, int64_t row, int64_t column) const {
-    return {packed, &windows_[row * width_ + column], runs_.data(), shape_.runs, shape_.run_bytes};
+    return {packed,           &windows_[row * width_ + column],
+            runs_.data(),     shape_.runs,
+            shape_.run_bytes, window_step()};
   }
 
  private:
+  int64_t window_step() const { return x_.output_step * pixel_bytes_; }
   void pack_row(const int8_t* row, int64_t pixel_stride, Range columns, std::byte* out) const;
 
   PackedAxis y_;

@@ -72,7 +72,8 @@ Int8Output::Int8Output(Planner& planner, const GemmChain& chain, const Folding& 
       bounds_(chain.math().bounds),
       scales_(folding.columns() + kMaxLanes),
       early_shifts_(scales_.size()),
-      spare_(planner.scratch<int8_t>((kFloatBytes + 1) * most_elements)),
+      spare_(planner.scratch<int8_t>(
+          chain.followers.empty() ? 0 : (gives_floats_ ? kFloatBytes + 1 : 1) * most_elements)),
       bias_(planner.read_dense(chain.gemm->inputs[op::kBiasSlot])) {
   const std::vector<float>& factors = chain.math().factors;
   for (int64_t i = 0, columns = folding.columns(); i < columns; ++i) {
@@ -80,6 +81,7 @@ Int8Output::Int8Output(Planner& planner, const GemmChain& chain, const Folding& 
     const RequantScale scale = gives_floats_ ? RequantScale{given} : RequantScale::of(given);
     scales_[i] = scale.value;
     early_shifts_[i] = scale.early_shift;
+    shifts_early_ = shifts_early_ || scale.early_shift > 0;
   }
   if (gives_floats_) epilogue_ = {planner, *chain.gemm, folding, Epilogue::Fused::kNothing};
   ValueId value = chain.gemm->output();
@@ -104,7 +106,13 @@ Int8Output::Int8Output(Planner& planner, const GemmChain& chain, const Folding& 
   grid_ = planner.write(value, folding, spent);
 }
 
-void Int8Output::follow(const Task& task, const Area& area) const {
+bool Int8Output::starts_with_addend(int64_t group_columns) const {
+  if (followers_.empty() || followers_[0].kind != Follower::kBinary) return false;
+  const BinaryParams& how = followers_[0].binary;
+  return !how.multiplies && how.scale.early_shift == 0 && group_columns % kernels_->lanes == 0;
+}
+
+void Int8Output::follow(const Task& task, const Area& area, size_t done) const {
   if (epilogue_.has_rest()) {
     const Patch own = place<float>(task, area);
     epilogue_.finish(task, area, own.out, own.stride);
@@ -112,7 +120,7 @@ void Int8Output::follow(const Task& task, const Area& area) const {
   const int64_t columns = area.columns.count;
   int8_t* spare = task.at(spare_);
   int8_t* values = spare + (gives_floats_ ? kFloatBytes * area.rows.count * columns : 0);
-  for (const Follower& follower : followers_) {
+  for (const Follower& follower : std::span(followers_).subspan(done)) {
     const bool is_last = &follower == &followers_.back();
     const Int8Patch to{is_last ? grid_.at<int8_t>(task, area) : values,
                        is_last ? grid_.row_stride : columns, area.rows.count, columns};

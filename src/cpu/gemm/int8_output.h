@@ -34,23 +34,33 @@ class Int8Output {
   Int8Output(Planner& planner, const GemmChain& chain, const Folding& folding,
              int64_t most_elements);
 
-  /// One for each column, and padded to whole vectors. For an int8 result they make a RequantScale.
-  const std::vector<float>& scales() const { return scales_; }
-  const std::vector<int32_t>& early_shifts() const { return early_shifts_; }
+  bool gives_floats() const { return gives_floats_; }
+  /// From a column on. For a result in floats, the scales are plain factors.
+  ColumnScales scales(int64_t column) const {
+    return {&scales_[column], shifts_early_ ? &early_shifts_[column] : nullptr, bounds_};
+  }
   /// From a column on; null if there is none.
   const int32_t* bias(const Task& task, int64_t column) const {
     return bias_ ? task.at<int32_t>(bias_) + column : nullptr;
   }
 
+  /// Whether the first follower can be an Int8Addend, for areas that start at whole vectors.
+  bool starts_with_addend(int64_t group_columns) const;
+  Int8Addend addend(const Task& task, const Area& area) const {
+    const Follower& first = followers_.front();
+    return {&first.binary, {first.operand.at<int8_t>(task, area), first.operand.row_stride}};
+  }
+
   /// Where a kernel is to write the GEMM's own result for an area: int8 or floats, as the node has.
+  /// It may have `done` the first followers too.
   template <class T>
-  PatchOf<T> place(const Task& task, const Area& area) const {
-    if (followers_.empty()) return patch_of<T>(task, grid_, area);
+  PatchOf<T> place(const Task& task, const Area& area, size_t done = 0) const {
+    if (followers_.size() == done) return patch_of<T>(task, grid_, area);
     return {reinterpret_cast<T*>(task.at(spare_)), area.columns.count, area.rows.count,
             area.columns.count};
   }
   /// Computes all that comes after it.
-  void follow(const Task& task, const Area& area) const;
+  void follow(const Task& task, const Area& area, size_t done = 0) const;
   /// Both, from sums.
   void finish(const Task& task, const Area& area, int32_t* sums, int64_t stride) const;
 
@@ -64,6 +74,7 @@ class Int8Output {
 
   const Int8Kernels* kernels_;
   bool gives_floats_;
+  bool shifts_early_ = false;
   QuantizedBounds bounds_;
   std::vector<float> scales_;
   std::vector<int32_t> early_shifts_;

@@ -7,15 +7,29 @@ constexpr int64_t kPaddingElement = INT64_MIN;
 /// The k-groups of each column that are packed at a time, so that both sides stay in L1.
 constexpr int64_t kPackedKGroups = 32;
 
+const Int8GemmKernels* vector_gemm(const Int8Kernels& set, bool needs_words) {
+  return needs_words || set.quads == nullptr ? &set.pairs : set.quads;
+}
+
+int64_t whole_steps(int64_t bytes, int64_t step_k_groups, bool evens_steps) {
+  const int64_t k_groups = ceil_div(bytes, kKGroupBytes);
+  const int64_t steps = ceil_div(k_groups, step_k_groups);
+  return steps * (evens_steps ? ceil_div(k_groups, steps) : step_k_groups) * kKGroupBytes;
+}
+
 }  // namespace
 
-Int8PanelShape::Int8PanelShape(const Int8Kernels& set, bool needs_words, int64_t runs_,
-                               int64_t run_, int64_t columns_)
-    : kernels(needs_words || set.quads == nullptr ? &set.pairs : set.quads),
+Int8PanelShape::Int8PanelShape(const Int8Kernels& set, bool needs_words, int64_t rows,
+                               int64_t runs_, int64_t run_, int64_t columns_)
+    : bulk(!needs_words && set.bulk != nullptr && set.bulk->pays(rows, runs_, run_, columns_)
+               ? set.bulk
+               : nullptr),
+      kernels(bulk != nullptr ? &bulk->gemm : vector_gemm(set, needs_words)),
       lanes(set.lanes),
       runs(runs_),
       run(run_),
-      run_bytes(round_up(run * kernels->element_bytes, kernels->step_k_groups * kKGroupBytes)),
+      run_bytes(whole_steps(run * kernels->element_bytes, kernels->step_k_groups,
+                            bulk != nullptr && bulk->evens_steps)),
       columns(columns_) {}
 
 int64_t Int8PanelShape::tile_rows() const {
@@ -23,8 +37,9 @@ int64_t Int8PanelShape::tile_rows() const {
 }
 
 std::string Int8PanelShape::form() const {
-  return format("{}x{} of {} by {}/{}/{}", runs, run, kernels->element_bytes,
-                kernels->step_k_groups, kernels->max_vectors, lanes);
+  return format("{}x{} of {} by {}/{}/{}{}", runs, run, kernels->element_bytes,
+                kernels->step_k_groups, kernels->max_vectors, lanes,
+                kernels->arrange != nullptr ? " arranged" : "");
 }
 
 Int8WeightPacker::Int8WeightPacker(const Int8PanelShape& shape, const MatrixLayout& layout,
@@ -71,6 +86,7 @@ void Int8WeightPacker::pack_panel(const int8_t* source, int64_t count, int32_t* 
       corrections[column] = static_cast<int32_t>(corrections[column] - int64_t{sum} * lhs_zero_);
     }
   }
+  if (shape_.kernels->arrange != nullptr) shape_.kernels->arrange(panel, k_groups, width);
 }
 
 void Int8WeightPacker::pack(const int8_t* source, Range block, int32_t* panels,

@@ -9,8 +9,9 @@ namespace skiff::cpu {
 /// A matrix whose depth is `runs` runs of `run` elements, each padded with zeros to whole steps.
 /// Packed, it is the corrections of SumStarts, and then each block of columns as in Int8GemmRhs.
 struct Int8PanelShape {
-  /// Takes k-groups of bytes where the set has them, unless the elements need more than 8 bits.
-  Int8PanelShape(const Int8Kernels& set, bool needs_words, int64_t runs, int64_t run,
+  /// Takes k-groups of bytes where the set has them, unless the elements need more than 8 bits, and
+  /// the bulk GEMM where it pays for so many `rows` at a time.
+  Int8PanelShape(const Int8Kernels& set, bool needs_words, int64_t rows, int64_t runs, int64_t run,
                  int64_t columns);
 
   int64_t k_groups() const { return runs * run_bytes / kKGroupBytes; }
@@ -26,11 +27,13 @@ struct Int8PanelShape {
   int64_t tile_rows() const;
   /// One core's time for the GEMM with so many rows, at two instructions in a cycle.
   int64_t cycles(int64_t rows) const {
-    return rows * (weights() / lanes) * kernels->instructions / 2;
+    const int64_t speedup = bulk != nullptr ? bulk->speedup : 1;
+    return rows * (weights() / lanes) * kernels->instructions / (2 * speedup);
   }
   /// Names all of this, for a WeightCache.
   std::string form() const;
 
+  const Int8BulkKernels* bulk;  ///< null unless `kernels` are its own
   const Int8GemmKernels* kernels;
   int64_t lanes;
   int64_t runs;

@@ -2,6 +2,7 @@
 // serves every length, and planning takes no time.
 #include "cpu/gemm/f32_output.h"
 #include "cpu/gemm/f32_weights.h"
+#include "cpu/kernels/int8/kernels.h"
 #include "cpu/packed/rows.h"
 #include "cpu/plan_functions.h"
 #include "ir/packing.h"
@@ -13,6 +14,8 @@ namespace {
 constexpr int64_t kFloatTaskRows = 128;
 /// Enough to hide the streaming of weights that need no conversion.
 constexpr int64_t kByteTaskRows = 64;
+/// The same for tile registers, which multiply several times as fast.
+constexpr int64_t kTileTaskRows = 256;
 
 /// A task readies its rows once, and takes each block of columns through them. What is left of the
 /// epilogue then finds the block in cache.
@@ -146,15 +149,15 @@ void plan_rounding_blocks(Planner& planner, const Node& node) {
 /// The range of an input, in parts that a step of its own finds.
 class InputRange {
  public:
-  InputRange(Planner& planner, const ByteProduct& product) {
-    const Folding& folding = product.input.folding;
+  InputRange(Planner& planner, const PaddedRows& input) {
+    const PackedByteKernels* kernels = &planner.packed_bytes();
+    const Folding& folding = input.folding;
     const int64_t rows = folding.rows();
     const int64_t columns = folding.columns();
     const int64_t all_rows = folding.batches() * rows;
-    count_ = std::min(all_rows, planner.tasks_for(all_rows * columns / product.kernels->lanes));
+    count_ = std::min(all_rows, planner.tasks_for(all_rows * columns / kernels->lanes));
     parts_ = planner.temporary<FloatRange>(count_);
-    const auto body = [=, *this, grid = product.input.input,
-                       kernels = product.kernels](const Task& task) {
+    const auto body = [=, *this, grid = input.input](const Task& task) {
       FloatRange range;
       const Range own = part_of(all_rows, count_, task.index);
       for (int64_t row = own.first, run = 0; row < own.end(); row += run) {
@@ -193,7 +196,7 @@ Address square_limit(Planner& planner, const Node& node, const ByteProduct& prod
 
 void plan_rounding_tensor(Planner& planner, const Node& node) {
   const auto product = std::make_shared<const ByteProduct>(planner, node);
-  const InputRange range(planner, *product);
+  const InputRange range(planner, product->input);
   const Address limit = square_limit(planner, node, *product);
   const auto ready = [=](const Task& task, const Area& part) {
     const DynamicQuantization how = range.quantization(task);
@@ -209,6 +212,62 @@ void plan_rounding_tensor(Planner& planner, const Node& node) {
                                       area.rows.count, area.columns.count);
   };
   add_product(planner, node, product->folding, product->tiling, "matmul_dynamic", ready, multiply);
+}
+
+Address code_sums(Planner& planner, const Node& node, const DynamicTileKernels& kernels) {
+  const PanelLayout layout(node.as<op::PackedMatMul>()->matrix);
+  const int64_t panels = ceil_div(layout.columns, kPanelColumns);
+  const auto sum = [layout, &kernels](const uint8_t* weights, int32_t* sums, int64_t panel) {
+    kernels.sum_codes({&layout, weights + panel * layout.panel_bytes},
+                      sums + panel * kPanelColumns);
+  };
+  const std::string form =
+      format("cpu code sums {} {} {}", layout.depth, layout.columns, layout.elements_at);
+  return planner.pack<uint8_t, int32_t>(node.inputs[1], form, panels * kPanelColumns, panels, sum);
+}
+
+/// Plans a product that rounds its whole input and returns true, if tile registers pay for it.
+bool try_rounding_for_tiles(Planner& planner, const Node& node) {
+  const Int8BulkKernels* bulk = planner.int8_kernels().bulk;
+  if (bulk == nullptr || bulk->dynamic == nullptr) return false;
+  const PanelLayout layout(node.as<op::PackedMatMul>()->matrix);
+  const int64_t depth = layout.padded_depth;
+  const Folding folding = product_folding(planner, node);
+  if (!bulk->pays(folding.rows(), 1, depth, layout.columns)) return false;
+
+  const DynamicTileKernels* kernels = bulk->dynamic;
+  const PackedOperand weights(planner, node);
+  const int64_t row_cycles =
+      depth * layout.columns / (4 * planner.int8_kernels().lanes * bulk->speedup);
+  const Tiling tiling = tile_product(planner, folding, kernels->tile_rows,
+                                     std::min(kTileTaskRows, planner.caches.l2 / 2 / depth),
+                                     row_cycles, layout.bytes);
+  const PaddedRows input(planner, node, folding, kernels->tile_rows);
+  const InputRange range(planner, input);
+  const Address column_sums = code_sums(planner, node, *kernels);
+  std::vector<int64_t> offsets(round_up(tiling.rows.most(), kernels->tile_rows));
+  for (int64_t row = 0; row < std::ssize(offsets); ++row) offsets[row] = row * depth;
+  const auto levels = planner.scratch<int8_t>(std::ssize(offsets) * depth);
+  const auto sums = planner.scratch<int32_t>(std::ssize(offsets));
+
+  const auto ready = [=](const Task& task, const Area& part) {
+    const DynamicQuantization how = range.quantization(task);
+    for_blocks(part.rows, kernels->tile_rows, [&](Range tile) {
+      const int64_t done = tile.first - part.rows.first;
+      kernels->round(input.read(task, part.batch, tile), tile.count, how,
+                     {task.at(levels) + done * depth, task.at(sums) + done, nullptr});
+    });
+    return how;
+  };
+  const auto multiply = [=](const Task& task, const DynamicQuantization& how, const Area& area,
+                            const Destination& to) {
+    kernels->multiply({task.at(levels), task.at(sums), offsets.data()}, how,
+                      weights.from(task, area.columns.first),
+                      task.at<int32_t>(column_sums) + area.columns.first, to, area.rows.count,
+                      area.columns.count);
+  };
+  add_product(planner, node, folding, tiling, "matmul_dynamic", ready, multiply);
+  return true;
 }
 
 }  // namespace
@@ -247,7 +306,8 @@ void plan_f32_packed_matmul(Planner& planner, const Node& node) {
 void plan_int8_packed_matmul(Planner& planner, const Node& node) {
   const bool by_blocks =
       node.as<op::PackedMatMul>()->rounding == op::PackedMatMul::Rounding::kBlocks;
-  by_blocks ? plan_rounding_blocks(planner, node) : plan_rounding_tensor(planner, node);
+  if (by_blocks) return plan_rounding_blocks(planner, node);
+  if (!try_rounding_for_tiles(planner, node)) plan_rounding_tensor(planner, node);
 }
 
 }  // namespace skiff::cpu

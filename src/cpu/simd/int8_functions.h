@@ -54,6 +54,24 @@ SKIFF_INLINE void store_quarter(int8_t* to, Bytes x) {
 #endif
 }
 
+/// Stores the first `count` bytes of a half or a quarter of x.
+template <int kIndex, int kPieces>
+SKIFF_INLINE void store_piece(int8_t* to, Bytes x, int64_t count) {
+#if defined(SKIFF_ISA_avx512)
+  const auto mask = static_cast<uint32_t>((uint64_t{1} << count) - 1);
+  if constexpr (kPieces == 2) {
+    _mm256_mask_storeu_epi8(to, mask,
+                            _mm512_maskz_extracti64x4_epi64(0xff, as<__m512i>(x), kIndex));
+  } else {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask),
+                         _mm512_maskz_extracti32x4_epi32(0xff, as<__m512i>(x), kIndex));
+  }
+#else
+  __builtin_memcpy(to, reinterpret_cast<const int8_t*>(&x) + kIndex * kByteLanes / kPieces,
+                   static_cast<size_t>(count));
+#endif
+}
+
 /// widen() that touches only the first `count` bytes, which may be more than it takes.
 SKIFF_INLINE Ints widen(const int8_t* from, int64_t count) {
   if (count >= kLanes) return widen(from);
@@ -118,6 +136,13 @@ class Int8Lut {
     SKIFF_UNROLL for (int i = 0; i < 4; ++i) parts_[i] = load_as<__m512i>(table + 64 * i);
   }
 
+#if defined(SKIFF_ISA_amx_int8)
+  SKIFF_INLINE Bytes operator[](Bytes x) const {
+    const __m512i low = _mm512_permutex2var_epi8(parts_[0], as<__m512i>(x), parts_[1]);
+    const __m512i high = _mm512_permutex2var_epi8(parts_[2], as<__m512i>(x), parts_[3]);
+    return x < 0 ? as<Bytes>(low) : as<Bytes>(high);
+  }
+#else
   /// Not every CPU with VNNI can permute bytes, so this picks words, and then one of their halves.
   SKIFF_INLINE Bytes operator[](Bytes x) const {
     using Unsigned = uint16_t __attribute__((vector_size(64)));
@@ -133,6 +158,7 @@ class Int8Lut {
                            SKIFF_LAMBDA { return as<Bytes>((first & 0xff) | (second & 0xff00)); };
     return (x & 1) == 0 ? merge(even, odd << 8) : merge(even >> 8, odd);
   }
+#endif
 
  private:
   __m512i parts_[4];

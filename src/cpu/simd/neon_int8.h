@@ -37,6 +37,13 @@ SKIFF_INLINE Ints dot_widening(Ints sums, Words a, Words b, int pass) {
   return sums;
 }
 
+/// 64 bits into the low half of a vector, at this very place among other volatile assembly. An
+/// offset that is a constant becomes part of the instruction. It is for memory that was written
+/// before the kernel was called, as the compiler is not told what is read.
+SKIFF_INLINE void load_in_order(Words& x, const void* base, Index offset) {
+  asm volatile("ldr %d0, [%1, %2]" : "=w"(x) : "r"(base), "ri"(offset));
+}
+
 inline constexpr int8_t kQuadFlip = 0;
 #if defined(SKIFF_ISA_neon_dot)
 #define SKIFF_HAS_QUADS 1
@@ -45,6 +52,31 @@ SKIFF_INLINE Ints dot_quads(Ints sums, Bytes a, Bytes b) {
 }
 #else
 #define SKIFF_HAS_QUADS 0
+
+// Products of eight bytes, as words. Volatile assembly keeps the order in which they are written.
+#define SKIFF_WIDENS_BYTES
+struct WideningBytes {
+  using Eight = Words;  // its low half
+
+  SKIFF_INLINE static void load(Eight& x, const void* base, Index offset) {
+    asm volatile("ldr %d0, [%1, %2]" : "+w"(x) : "r"(base), "ri"(offset));
+  }
+  SKIFF_INLINE static void multiply(Words& products, Eight a, Eight b) {
+    asm volatile("smull %0.8h, %1.8b, %2.8b" : "+w"(products) : "w"(a), "w"(b));
+  }
+  SKIFF_INLINE static void subtract_product(Words& products, Eight a, Eight b) {
+    asm volatile("smlsl %0.8h, %1.8b, %2.8b" : "+w"(products) : "w"(a), "w"(b));
+  }
+  /// Adds two neighbouring words to each lane.
+  SKIFF_INLINE static void add_pairs(Ints& sums, Words products) {
+    asm volatile("sadalp %0.4s, %1.8h" : "+w"(sums) : "w"(products));
+  }
+  /// Lane i adds up the lanes of x[i].
+  SKIFF_INLINE static Bits totals(const Ints (&x)[4]) {
+    const auto at = [&](int i) SKIFF_LAMBDA { return as<int32x4_t>(x[i]); };
+    return as<Bits>(vpaddq_s32(vpaddq_s32(at(0), at(1)), vpaddq_s32(at(2), at(3))));
+  }
+};
 #endif
 
 }  // namespace skiff::cpu::SKIFF_ISA

@@ -46,11 +46,11 @@ struct Requantization {
 /// Keeps most results between the clamps, whatever the weights and the zero point. Some channels
 /// have a huge bias and so the early shift, a negative factor, or one that only clamps.
 Requantization any_requantization(CaseBuilder& m, int64_t channels, int64_t terms,
-                                  const Values& weights) {
+                                  const Values& weights, bool may_give_floats = true) {
   auto math = std::make_shared<IntegerMath>();
   math->zero = any_zero(m);
   math->bounds = any_bounds(m);
-  math->result = m.chance(0.3) ? DType::kFloat32 : DType::kInt8;
+  math->result = may_give_floats && m.chance(0.3) ? DType::kFloat32 : DType::kInt8;
   const auto count = static_cast<double>(terms);
   const double usual_sum = 1e4 * (weights.low == weights.high ? 2 * count : std::sqrt(count));
   const double room = INT32_MAX - count * kMaxCentred * kMaxCentred;
@@ -300,6 +300,24 @@ Vars int8_gemm_and_followers(CaseBuilder& m) {
   return {m.chance() ? look_up(y) : y};
 }
 
+/// Whole vectors of channels, so that a kernel may read its rows where they lie and add the
+/// residual itself. The numbers of rows are about those at which its tiles end.
+Vars int8_residual_gemms(CaseBuilder& m) {
+  const int64_t rows = m.in_turn<int64_t>({15, 16, 17, 33, 49, m.size(1, 1100)});
+  Var y = Int8s::input(m, {rows, m.pick({24, 64, 144})});
+  const int64_t columns = m.pick({16, 48, 80});
+  Var other = Int8s::input(m, {rows, columns});
+  for (int layer = 0; layer < 2; ++layer) {
+    const auto [math, bias] = any_requantization(m, columns, y.size(1), kAnyByte, false);
+    const Var product =
+        m.add(op::MatMul{{}, math}, {y, m.constant({y.size(1), columns}, kAnyByte), bias});
+    y = other = any_binary(m, op::QuantizedBinary::Kind::kAdd, product, other);
+  }
+  return {m.chance()
+              ? m.add(op::LookupTable{}, {y, m.constant({op::LookupTable::kEntries}, kAnyByte)})
+              : y};
+}
+
 Vars int8_dequantize(CaseBuilder& m) {
   const Var x = m.chance() ? image<Int8s>(m, m.channels(80)) : Int8s::input(m, m.shape(0, 4));
   Builder& b = m.builder();
@@ -346,6 +364,7 @@ constexpr Family kIntegerFamilies[] = {
     {"int8_conv_of_floats", int8_conv_of_floats},
     {"int8_conv_winograd", int8_conv_winograd, kOnCpu},
     {"int8_gemm_and_followers", int8_gemm_and_followers},
+    {"int8_residual_gemms", int8_residual_gemms, kOnCpu},
     {"int8_matmul_dense", int8_matmul_dense},
     {"int8_matmul_batched", int8_matmul_batched},
     {"int8_pool", int8_pool},

@@ -1,6 +1,7 @@
 // The integer GEMM. A tile of sums stays in registers while it walks the depth: each step loads one
 // row of a panel, and multiplies it by one k-group from each of the tile's rows.
 #include "cpu/kernels/int8/fast_inner_product.h"
+#include "cpu/simd/in_order.h"
 #include "cpu/simd/int8_dot.h"
 
 namespace skiff::cpu::SKIFF_ISA {
@@ -17,6 +18,7 @@ struct Int8Pass {
   int64_t c_stride;
   const std::byte* prefetch;
   int64_t prefetch_step;
+  bool in_order;
 };
 
 template <class KGroups, int kKGroup, int kRows, int kVectors>
@@ -41,6 +43,11 @@ SKIFF_INLINE void add_k_groups(Ints (&sums)[kRows * kVectors],
 template <class KGroups, int kRows, int kVectors>
 [[gnu::noinline]] void multiply_int8_tiles(Int8Pass& pass, int64_t tiles) {
   const std::byte* prefetch = pass.prefetch;
+  const Index prefetch_step = pass.prefetch_step;
+  const auto fetch_ahead = [&]() SKIFF_LAMBDA {
+    __builtin_prefetch(prefetch, 0, 2);
+    prefetch = opaque(prefetch + prefetch_step);
+  };
   for (; tiles > 0; --tiles, pass.a.rows += kRows) {
     Ints sums[kRows * kVectors];
     const Ints* starts = opaque(&pass.starts[0]);
@@ -58,13 +65,25 @@ template <class KGroups, int kRows, int kVectors>
     int64_t run = 0;
     do {
       Index k = pass.a.runs[run];
+      if constexpr (kHasInOrderLoop<kRows, kVectors> && requires { typename KGroups::InOrder; }) {
+        if (pass.in_order) {
+          const Index turns = pass.a.run_bytes >> 3;
+          InOrderTile<typename KGroups::InOrder, kRows, std::byte>::add(sums, a, k, b, turns,
+                                                                        {prefetch, prefetch_step});
+          b += turns * KGroups::kKGroups * kVectors * kLanes;
+          prefetch += turns * prefetch_step;
+          continue;
+        }
+      }
       const Index end = k + pass.a.run_bytes;
       do {
-        __builtin_prefetch(prefetch, 0, 2);
-        prefetch = opaque(prefetch + pass.prefetch_step);
-        if constexpr (UsesFastInnerProduct<KGroups>) {
+        if constexpr (requires { KGroups::kHasOwnStep; }) {
+          KGroups::template add_step<kRows, kVectors>(sums, a, k, b, fetch_ahead);
+        } else if constexpr (UsesFastInnerProduct<KGroups>) {
+          fetch_ahead();
           add_fast_inner_product<KGroups, kRows, kVectors>(sums, a, k, b);
         } else {
+          fetch_ahead();
           add_k_groups<KGroups, 0, kRows, kVectors>(sums, a, k, b);
         }
         b = opaque(b + KGroups::kKGroups * kVectors * kLanes);
@@ -119,6 +138,7 @@ void multiply_int8(const Int8GemmLhs& a, const Int8GemmRhs& b, const SumBlock& c
   Int8Pass pass;
   pass.a = a;
   pass.c_stride = c.stride;
+  pass.in_order = wants_in_order_loops();
   pass.prefetch = b.next;
   pass.prefetch_step = lesser((b.next_bytes + steps - 1) / steps, kLineBytes);
   for (int64_t column = 0; column < c.columns; column += kWidth) {
@@ -138,6 +158,12 @@ void multiply_int8(const Int8GemmLhs& a, const Int8GemmRhs& b, const SumBlock& c
   }
 }
 
+template <class KGroups>
+constexpr decltype(Int8GemmKernels::arrange) arrangement_of() {
+  if constexpr (requires { &KGroups::arrange; }) return KGroups::arrange;
+  return nullptr;
+}
+
 template <class KGroups, int kElementBytes>
 constexpr Int8GemmKernels kGemmOf{
     kElementBytes,
@@ -149,7 +175,8 @@ constexpr Int8GemmKernels kGemmOf{
     kElementBytes == 1 ? pack_lhs_bytes : pack_lhs_words,
     multiply_int8<KGroups>,
     UsesFastInnerProduct<KGroups> ? find_fip_row_terms : nullptr,
-    UsesFastInnerProduct<KGroups> ? subtract_fip_column_terms : nullptr};
+    UsesFastInnerProduct<KGroups> ? subtract_fip_column_terms : nullptr,
+    arrangement_of<KGroups>()};
 
 }  // namespace
 

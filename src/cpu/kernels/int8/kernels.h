@@ -31,6 +31,9 @@ struct Int8GemmLhs {
   const int64_t* runs;
   int64_t run_count;
   int64_t run_bytes;  ///< whole steps
+  /// For tile registers: the least distance between rows, which most neighbours have. A tile
+  /// reads so spaced rows, past the last unless there is a tile's height of them from `data` on.
+  int64_t row_step = 0;
   /// From Int8GemmKernels::find_row_terms. Without them, each GEMM finds its own.
   const int32_t* terms = nullptr;
 };
@@ -82,9 +85,11 @@ struct Int8GemmKernels {
   void (*multiply)(const Int8GemmLhs& a, const Int8GemmRhs& b, const SumBlock& c);
   /// What the GEMM takes from the sums of each row, and of each column of one panel, in whole
   /// vectors. Null where it takes nothing.
-  void (*find_row_terms)(const Int8GemmLhs& a, int64_t rows, int32_t* terms);
+  void (*find_row_terms)(const Int8GemmLhs& a, int64_t rows, int32_t* terms) = nullptr;
   void (*subtract_column_terms)(const int32_t* panel, int64_t k_groups, int64_t width,
-                                int32_t* corrections);
+                                int32_t* corrections) = nullptr;
+  /// Rearranges each step of a panel, where the GEMM needs another order than [k-group][column].
+  void (*arrange)(int32_t* panel, int64_t k_groups, int64_t width) = nullptr;
 };
 
 /// The transforms of an exact Winograd F(tile x tile, 3 x 3) on k-groups of words. Transformed
@@ -245,6 +250,37 @@ struct Int8DepthwiseKernels {
   void (*to_floats)(const TapGroupRow& row, const Patch& patch);
 };
 
+/// The rule of ir/integers.h for some columns, as RequantScales that are padded to whole vectors.
+struct ColumnScales {
+  const float* scales;
+  const int32_t* early_shifts;  ///< null if all are 0
+  QuantizedBounds bounds;
+};
+
+/// A tensor to add to a GEMM's requantized result, which is the first operand of `how`. It has
+/// whole vectors of columns, and the scale has no early shift.
+struct Int8Addend {
+  const BinaryParams* how = nullptr;  ///< null if there is none
+  Int8Source values{};
+};
+
+struct DynamicTileKernels;
+
+/// A GEMM of signed bytes that beats the set's usual one on all but thin products. It reads no more
+/// of a row than its runs, so rows need no packing where they are whole steps.
+struct Int8BulkKernels {
+  Int8GemmKernels gemm;
+  /// Whether it does, for so many rows whose runs have `run` elements.
+  bool (*pays)(int64_t rows, int64_t runs, int64_t run, int64_t columns);
+  int speedup;  ///< what one of its instructions does, in dot products; for estimates
+  /// Whether steps may be shorter than `step_k_groups`. A run is then the fewest equal ones.
+  bool evens_steps = false;
+  /// Multiplies and requantizes any number of rows, where the two can overlap; else null.
+  void (*multiply_to_int8)(const Int8GemmLhs& a, const Int8GemmRhs& b, const ColumnScales& how,
+                           const Int8Addend& addend, const Int8Patch& c) = nullptr;
+  const DynamicTileKernels* dynamic = nullptr;
+};
+
 struct Int8Kernels {
   const char* name;
   /// The int32 sums in a vector, which holds four times as many bytes.
@@ -260,6 +296,7 @@ struct Int8Kernels {
   /// out[i * count + p] = planes[p * stride + i], for `count` planes of `length` elements.
   void (*interleave)(const int8_t* planes, int64_t stride, int64_t count, int64_t length,
                      int8_t* out);
+  const Int8BulkKernels* bulk = nullptr;
 };
 
 }  // namespace skiff::cpu

@@ -32,16 +32,25 @@ SKIFF_INLINE Sixteen weave(Sixteen a, Sixteen b, Sixteen c) {
   }
 }
 
-}  // namespace
-
-void pack_lhs_bytes(const PixelRun& pixels, std::byte* out, int64_t stride) {
+template <int8_t kFlip>
+void pack_flipped(const PixelRun& pixels, std::byte* out, int64_t stride) {
   for_pixels<1>(pixels, out, stride, [](const int8_t* from, int64_t count, void* to) SKIFF_LAMBDA {
     auto* bytes = static_cast<int8_t*>(to);
-    if (count < kByteLanes) return store(bytes, load(from, count) ^ kQuadFlip, count);
+    if (count < kByteLanes) return store(bytes, load(from, count) ^ kFlip, count);
     const int64_t last = count - kByteLanes;
-    for (int64_t i = 0; i < last; i += kByteLanes) store(bytes + i, load(from + i) ^ kQuadFlip);
-    store(bytes + last, load(from + last) ^ kQuadFlip);
+    for (int64_t i = 0; i < last; i += kByteLanes) store(bytes + i, load(from + i) ^ kFlip);
+    store(bytes + last, load(from + last) ^ kFlip);
   });
+}
+
+}  // namespace
+
+void copy_lhs_bytes(const PixelRun& pixels, std::byte* out, int64_t stride) {
+  pack_flipped<0>(pixels, out, stride);
+}
+
+void pack_lhs_bytes(const PixelRun& pixels, std::byte* out, int64_t stride) {
+  pack_flipped<kQuadFlip>(pixels, out, stride);
 }
 
 void pack_lhs_words(const PixelRun& pixels, std::byte* out, int64_t stride) {

@@ -14,6 +14,16 @@ SKIFF_INLINE Bits load_words(const uint8_t* from) {
   return load_as<Bits>(__builtin_assume_aligned(from, 4));
 }
 
+/// To the nearest, with ties to even.
+SKIFF_INLINE Ints rounded(Vec x) {
+  return as<Ints>(bits_of(x + kRounder) - as<uint32_t>(kRounder));
+}
+
+/// Quantised values, less the zero point.
+SKIFF_INLINE Ints centred_levels(Vec x, const DynamicQuantization& how) {
+  return rounded(saturate(x / how.scale, splat(-how.zero), splat(UINT8_MAX - how.zero)));
+}
+
 /// Where a tile's vectors of columns lie. It is a part of one panel, or several whole ones.
 template <int kVectors>
 struct TileColumns {

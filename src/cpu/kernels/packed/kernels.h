@@ -81,4 +81,22 @@ struct PackedByteKernels {
                           int64_t rows, int64_t columns);
 };
 
+/// Rounded rows for tile registers: dense, and with room for whole tiles.
+struct LevelRows {
+  int8_t* levels;
+  int32_t* sums;           ///< one for each row
+  const int64_t* offsets;  ///< of each row in `levels`
+};
+
+/// As round_tensor and multiply_tensor, for products with many rows.
+struct DynamicTileKernels {
+  int tile_rows;
+  /// Of each column of the first panel.
+  void (*sum_codes)(const PackedRhs& b, int32_t* sums);
+  void (*round)(const GemmLhs& a, int64_t rows, const DynamicQuantization& how,
+                const LevelRows& to);
+  void (*multiply)(const LevelRows& a, const DynamicQuantization& how, const PackedRhs& b,
+                   const int32_t* code_sums, const Destination& c, int64_t rows, int64_t columns);
+};
+
 }  // namespace skiff::cpu

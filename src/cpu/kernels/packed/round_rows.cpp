@@ -29,11 +29,6 @@ SKIFF_INLINE Words larger(Words a, Words b) { return a > b ? a : b; }
 SKIFF_INLINE Words odd_bytes(Bytes x) { return as<Words>(x) >> 8; }
 SKIFF_INLINE Words even_bytes(Bytes x) { return odd_bytes(as<Bytes>(as<UnsignedWords>(x) << 8)); }
 
-/// To the nearest, with ties to even.
-SKIFF_INLINE Ints rounded(Vec x) {
-  return as<Ints>(bits_of(x + kRounder) - as<uint32_t>(kRounder));
-}
-
 /// A word's bytes hold several codes each, and one step takes the same bits of all four. This puts
 /// values in the order of those steps.
 template <int kBits, int... kLane>
@@ -143,12 +138,10 @@ void round_row_by_blocks(const float* x, const PanelLayout& layout, ByteRun* run
   }
 }
 
-/// Each value less the zero point.
 SKIFF_INLINE RunValues round_run(const float* x, const DynamicQuantization& how) {
   RunValues run;
   SKIFF_UNROLL for (int i = 0; i < kRunVectors; ++i) {
-    const Vec levels = load(x + i * kLanes) / how.scale;
-    run.values[i] = rounded(saturate(levels, splat(-how.zero), splat(UINT8_MAX - how.zero)));
+    run.values[i] = centred_levels(load(x + i * kLanes), how);
   }
   return run;
 }
