@@ -171,11 +171,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _catalogue(arguments: argparse.Namespace) -> models.Catalogue:
+    exporter = dict(arguments.python).get("torch", sys.executable)
     return models.Catalogue(
         Cache(arguments.cache),
         _path(os.environ.get("SKIFF_DATA", str(_ROOT.parent / "shared/data"))),
         dict(arguments.shape),
-        exporter=dict(arguments.python).get("torch", sys.executable),
+        exporter=str(_path(shutil.which(exporter) or exporter)),  # it runs in another folder
         free_batch=getattr(arguments, "free_batch", False),
     )
 

@@ -9,7 +9,7 @@ from bench.summary import figures, is_skiff
 
 _LABELS, _PANEL, _GAP, _TOP, _ROW = 150, 300, 56, 76, 24
 _SKIFF_COLOUR = "#0072b2"
-_PEER_COLOURS = ["#e69f00", "#009e73", "#d55e00", "#cc79a7", "#555555"]
+_PEER_COLOURS = ["#e69f00", "#009e73", "#d55e00", "#cc79a7", "#555555", "#56b4e9"]
 
 
 def _text(x: float, y: float, words: str, style: str = "") -> str:

@@ -118,8 +118,7 @@ def onnx_to_ncnn(cache: Cache, model: Path, feeds: Sequence[Feed]) -> Path:
     return cache.folder("ncnn", [model, package.version, *shapes], make) / "model.ncnn.param"
 
 
-def onnx_to_tflite(cache: Cache, model: Path, feed: Feed) -> Path:
-    """For the sizes of one feed. Inputs and outputs with channels may come to have them last."""
+def _onnx2tf(cache: Cache, model: Path, feed: Feed) -> Path:
     shapes = str([array.shape for array in feed.values()])
 
     def make(folder: Path) -> None:
@@ -132,3 +131,13 @@ def onnx_to_tflite(cache: Cache, model: Path, feed: Feed) -> Path:
 
     sources: list[Path | str] = [model, _package("onnx2tf").version, shapes]
     return cache.folder("litert", sources, make) / "model.tflite"
+
+
+def onnx_to_tflite(cache: Cache, model: Path, feed: Feed) -> Path:
+    """For the sizes of one feed. Inputs and outputs with channels may come to have them last."""
+    rough = _onnx2tf(cache, model, feed)
+    from bench import litert  # the other peers do without LiteRT
+
+    sources: list[Path | str] = [rough, *sorted(Path(litert.__file__).parent.glob("*.py"))]
+    folder = cache.folder("litert-tidy", sources, lambda to: litert.tidy(rough, to / rough.name))
+    return folder / rough.name

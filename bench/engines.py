@@ -64,6 +64,13 @@ def _for_mnn(options: list[str], cache: Cache, case: Case) -> tuple[Path, Json]:
     return convert.onnx_to_mnn(cache, case.onnx, options), {}
 
 
+def _for_litert(cache: Cache, case: Case) -> tuple[Path, Json]:
+    if len(case.feeds) > 1:
+        raise BenchError("it is converted for one shape, and this model has several")
+    shapes = [answer.shape for answer in case.reference.answers[0].values()]
+    return convert.onnx_to_tflite(cache, case.onnx, case.feeds[0]), {"output_shapes": shapes}
+
+
 def _as_paddle(_cache: Cache, case: Case) -> tuple[Path, Json]:
     if case.paddle is None:
         raise BenchError("it reads only Paddle models")
@@ -84,6 +91,7 @@ CPU_PEERS = [
     Engine("ncnn", worker("ncnn"), _for_ncnn, "direct convolution", {"sgemm": False}),
     Engine("mnn", worker("mnn"), partial(_for_mnn, _MNN_SAFE)),
     Engine("mnn", worker("mnn"), partial(_for_mnn, _MNN_BOLD), "all fusions"),
+    Engine("litert", worker("litert"), _for_litert),
     Engine("paddlelite", worker("paddlelite"), _as_paddle),
 ]
 

@@ -105,7 +105,8 @@ class Catalogue:
         return replace(self._file(folder / file), weights="seeded")
 
     def _exported(self, name: str) -> Case:
-        made = exported.export(self.cache, self.exporter, name, self.free_batch)
+        photo = self.data / "images" / _STREET
+        made = exported.export(self.cache, self.exporter, name, self.free_batch, photo)
         case = replace(
             self._file(made.onnx),
             name=name.removeprefix("timm/"),

@@ -84,10 +84,12 @@ def _trained_weights(name: str) -> Path | None:
         return None
 
 
-def export(cache: Cache, python: str, name: str, free_batch: bool) -> Export:
+def export(cache: Cache, python: str, name: str, free_batch: bool, photo: Path) -> Export:
     """`python` is an interpreter that has PyTorch, and timm or Ultralytics."""
     weights = _trained_weights(name)
     options = [f"--weights={weights}"] * bool(weights) + ["--free-batch"] * free_batch
+    if weights is None and photo.is_file():
+        options.append(f"--photo={photo}")
 
     def make(folder: Path) -> None:
         command = [python, "-m", "bench.exported.write", name, *options]

@@ -90,16 +90,21 @@ def _yolo(weights: Path | None) -> Network:
 def _fit_statistics(norm: nn.Module, arguments: tuple[Tensor]) -> None:
     """Scales a batch norm's results to unit size.
 
-    Taking away the whole mean would make an untrained network chaotic: a rounding error would grow
+    Taking away their mean too would make an untrained network chaotic: a rounding error would grow
     with each layer, until no engine passed the check in fp16.
     """
-    channels = arguments[0].transpose(0, 1).flatten(1)
-    norm.running_mean.copy_(channels.mean(1) / 2)
-    norm.running_var.fill_((channels - norm.running_mean[:, None]).square().mean())
+    norm.running_var.fill_(arguments[0].square().mean())
 
 
-def _seed(network: Network) -> None:
-    """Makes every layer count. A fresh network's signal fades, and its branches may start as 0."""
+def _seed(network: Network, photo: Path | None) -> None:
+    """Makes every layer count. A fresh network's signal fades, and its branches may start as 0.
+
+    The statistics come from the input that will be timed: through swishes, a stronger one explodes.
+    """
+    feed = dict(network.example)
+    if photo and "image" in feed:
+        size = feed["image"].shape[2:]
+        feed["image"] = inputs.photo(photo, size, network.mean, network.deviation)
     for name, values in network.module.named_parameters():
         if name.endswith("bias"):
             values.normal_(std=0.05)
@@ -107,12 +112,12 @@ def _seed(network: Network) -> None:
             values.uniform_(0.1, 0.3)
     norms = [one for one in network.module.modules() if hasattr(one, "running_var")]
     hooks = [norm.register_forward_pre_hook(_fit_statistics) for norm in norms]
-    network.module(*map(torch.from_numpy, network.example.values()))
+    network.module(*map(torch.from_numpy, feed.values()))
     for hook in hooks:
         hook.remove()
 
 
-def build(name: str, weights: Path | None) -> Network:
+def build(name: str, weights: Path | None, photo: Path | None) -> Network:
     torch.manual_seed(0)
     if name == ENCODER:
         network = _encoder()
@@ -120,5 +125,5 @@ def build(name: str, weights: Path | None) -> Network:
         network = _yolo(weights) if name == YOLO else _timm(name.removeprefix("timm/"), weights)
     network.module.eval().requires_grad_(False)
     if weights is None:
-        _seed(network)
+        _seed(network, photo)
     return network

@@ -13,11 +13,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
     parser.add_argument("--weights", type=Path)
+    parser.add_argument("--photo", type=Path, help="to fit seeded weights to")
     parser.add_argument("--free-batch", action="store_true")
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)  # the networks are exported side by side
-    network = modules.build(arguments.name, arguments.weights)
+    network = modules.build(arguments.name, arguments.weights, arguments.photo)
     torch.save(network.module, "module.pt")
     names = [*network.example, "output"]
     torch.onnx.export(
