@@ -46,4 +46,13 @@ Json describe(const TensorInfo& tensor) {
        {"shape", tensor.shape ? Json::array_of(*tensor.shape, size_or_null) : Json()}});
 }
 
+Json device_json(const DeviceInfo& device) {
+  Json properties = Json::object();
+  for (const auto& [name, value] : device.properties) properties.set(name, value);
+  return Json::object({{"name", device.name},
+                       {"description", device.description},
+                       {"available", device.available},
+                       {"properties", properties}});
+}
+
 }  // namespace skiff::cli

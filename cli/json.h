@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "skiff/model.h"
+#include "skiff/report.h"
 
 namespace skiff::cli {
 
@@ -55,5 +56,7 @@ class Json {
 
 /// {"name", "dtype", "shape"}, with null for a free dimension or an unknown rank.
 Json describe(const TensorInfo& tensor);
+/// {"name", "description", "available", "properties"}
+Json device_json(const DeviceInfo& device);
 
 }  // namespace skiff::cli

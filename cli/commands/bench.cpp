@@ -1,4 +1,4 @@
-// skiff bench: start-up, latency from host to host, and memory.
+// skiff bench: start-up, latency from host to host, and memory. Or, with --report, the devices.
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/commands/device_report.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/output.h"
@@ -18,13 +19,18 @@ namespace {
 /// Runs stop here when only time limits them: the percentiles of a tiny model gain no more.
 constexpr size_t kMostTimedRuns = 1'000'000;
 constexpr size_t kMostProfiledRuns = 15;
+constexpr double kSecondsForAModel = 2;
+/// What has begun runs on, and a phone's driver may compile for many seconds. So this keeps a
+/// report to about a minute.
+constexpr double kSecondsForAReport = 40;
 
 struct BenchSettings {
   ModelArguments model;
-  Options options;
+  Options options{.device = ""};  ///< empty is the CPU for a model, and all devices for a report
   int warmup = 3;
   int runs = 0;
-  double seconds = 2;
+  double seconds = -1;  ///< until it is given
+  bool report = false;
   bool profile = false;
   std::string trace;
 };
@@ -112,7 +118,7 @@ void print_measurements(const Predictor& predictor, const NamedTensors& inputs,
   print_table("ll", rows);
 }
 
-int bench(const BenchSettings& settings, bool json) {
+int bench_model(const BenchSettings& settings, bool json) {
   Measurements measured;
   double start = now_seconds();
   const Model model = open_model(settings.model.path);
@@ -150,13 +156,33 @@ int bench(const BenchSettings& settings, bool json) {
   return kSuccess;
 }
 
+int bench(BenchSettings settings, bool json) {
+  if (settings.seconds < 0) {
+    settings.seconds = settings.report ? kSecondsForAReport : kSecondsForAModel;
+  }
+  const ModelArguments& model = settings.model;
+  if (!settings.report) {
+    if (model.path.empty()) throw UsageError("a model or --report is required");
+    if (settings.options.device.empty()) settings.options.device = "cpu";
+    return bench_model(settings, json);
+  }
+  if (!model.path.empty() || !model.files.empty() || !model.shapes.empty() || settings.runs > 0 ||
+      settings.profile || !settings.trace.empty() || !settings.options.precision_plan.empty()) {
+    throw UsageError("--report times built-in networks: it takes no model, nor a model's flags");
+  }
+  return report_devices(settings.options, settings.seconds, json);
+}
+
 }  // namespace
 
 Command bench_command() {
   auto settings = std::make_shared<BenchSettings>();
-  const Flags flags = {
+  const Flags own = {
+      {"--report", "", "With no model: check and time each device, for a bug report",
+       &settings->report},
       {"--warmup", "N", "Untimed runs after the first", &settings->warmup},
-      {"--seconds", "SECONDS", "Time runs for this long", &settings->seconds},
+      {"--seconds", "SECONDS", "Time runs for this long (2); for --report, the whole time (40)",
+       &settings->seconds},
       {.names = "--runs",
        .value_name = "N",
        .help = "Time this many runs instead",
@@ -166,9 +192,11 @@ Command bench_command() {
        &settings->profile},
       {"--trace", "FILE.json", "Write the steps as a Chrome trace", &settings->trace},
   };
+  Flags flags = model_flags(settings->model, own);
+  flags.front().required = false;  // the model
   return {.name = "bench",
           .summary = "Measure start-up, latency and memory",
-          .flags = model_flags(settings->model, flags),
+          .flags = flags,
           .options = &settings->options,
           .run = [settings](bool json) { return bench(*settings, json); }};
 }

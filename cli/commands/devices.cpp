@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/command.h"
+#include "cli/commands/device_report.h"
 #include "cli/output.h"
 #include "skiff/report.h"
 #include "tools/self_test.h"
@@ -13,15 +14,6 @@ struct DevicesSettings {
   bool self_test = false;
   std::string device;
 };
-
-Json device_json(const DeviceInfo& device) {
-  Json properties = Json::object();
-  for (const auto& [name, value] : device.properties) properties.set(name, value);
-  return Json::object({{"name", device.name},
-                       {"description", device.description},
-                       {"available", device.available},
-                       {"properties", properties}});
-}
 
 void print_devices(const std::vector<DeviceInfo>& found) {
   std::vector<Row> rows;
@@ -54,10 +46,6 @@ void print_results(const std::vector<tools::SelfTestResult>& results) {
   print_table("lrrrr", rows);
 }
 
-void announce(const std::string& target, std::string_view family) {
-  print_progress(skiff::format("testing {} on {}\n", family, target));
-}
-
 int list_devices(const DevicesSettings& settings, bool json) {
   if (!settings.self_test && !settings.device.empty())
     throw UsageError("--device needs --self-test");
@@ -68,7 +56,7 @@ int list_devices(const DevicesSettings& settings, bool json) {
   bool passed = true;
   if (settings.self_test) {
     std::fflush(stdout);  // in case the driver crashes
-    const std::vector results = tools::self_test(settings.device, announce);
+    const std::vector results = tools::self_test(settings.device, announce_case);
     for (const tools::SelfTestResult& result : results) passed = passed && result.failures.empty();
     report.set("self_test", Json::array_of(results, result_json));
     if (!json) print_results(results);

@@ -11,8 +11,6 @@
 namespace skiff::tools {
 namespace {
 
-constexpr double kFullTolerance = 1e-3;
-constexpr double kReducedTolerance = 3e-2;
 /// Against this scale, flushing fp16's subnormal numbers to zero is within the tolerance.
 constexpr double kLeastHalfScale = 0x1p-8;
 constexpr double kSteps = 255;

@@ -12,6 +12,10 @@
 
 namespace skiff::tools {
 
+/// The errors allowed by default, as shares of the largest magnitude: in fp32, and in 16 bits.
+inline constexpr double kFullTolerance = 1e-3;
+inline constexpr double kReducedTolerance = 3e-2;
+
 /// One tensor of the model, on the sample where it is worst.
 struct Measurement {
   std::string name;
