@@ -67,6 +67,9 @@ class Graph:
             result = self.add_tensor(np.take(self.shape(tensor), order).tolist(), tensor)
         return Op("TRANSPOSE", [tensor, self.add_constant(order)], [result])
 
+    def reshape(self, tensor: int, result: int) -> Op:
+        return Op("RESHAPE", [tensor, self.add_constant(self.shape(result))], [result])
+
     def live_ops(self) -> list[Op]:
         needed, kept = set(self.outputs), []
         for op in reversed(self.ops):

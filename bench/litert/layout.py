@@ -108,7 +108,26 @@ def _cancel_transposes(graph: Graph) -> None:
     graph.ops = graph.live_ops()
 
 
+def _reading_channels_last(graph: Graph, op: Op, makers: dict[int, Op]) -> list[Op]:
+    """A mean of each channel, or a change from pixels to rows, gets a transpose to cancel."""
+    maker = makers.get(op.inputs[0])
+    if op.name == "MEAN" and _is_transpose(graph, maker, _TO_FIRST):
+        if _given(graph, op, 1) == [2, 3] and not op.options.keepDims:
+            turn = graph.transpose(op.inputs[0], _TO_LAST)
+            op.inputs = [turn.outputs[0], graph.add_constant([1, 2])]
+            return [turn, op]
+    elif maker and maker.name == "RESHAPE" and _is_transpose(graph, op, [0, 2, 1]):
+        planes = graph.shape(maker.inputs[0])
+        if len(planes) == _RANK and planes[:2] == graph.shape(op.inputs[0])[:2]:
+            turn = graph.transpose(maker.inputs[0], _TO_LAST)
+            return [turn, graph.reshape(turn.outputs[0], op.outputs[0])]
+    return [op]
+
+
 def keep_channels_last(graph: Graph) -> None:
+    makers = {one: op for op in graph.ops for one in op.outputs}
+    graph.ops = [new for op in graph.ops for new in _reading_channels_last(graph, op, makers)]
+    graph.ops = graph.live_ops()
     turned = {
         op
         for ops, tensors in _regions(graph)

@@ -54,8 +54,20 @@ def _clamp(graph: Graph, op: Op) -> list[Op]:
     return [Op("RELU", op.inputs, [positive]), Op("MINIMUM", [positive, one], op.outputs)]
 
 
-def _reshape(graph: Graph, tensor: int, result: int) -> Op:
-    return Op("RESHAPE", [tensor, graph.add_constant(graph.shape(result))], [result])
+def _reshape(graph: Graph, op: Op) -> list[Op]:
+    """XNNPACK takes only one whose shape is a constant."""
+    (x, *_), (result,) = op.inputs, op.outputs
+    is_known = math.prod(graph.shape(x)) == math.prod(graph.shape(result))
+    return [graph.reshape(x, result)] if is_known else [op]
+
+
+def _transpose(graph: Graph, op: Op) -> list[Op]:
+    """One that moves only axes of size 1 is a reshape."""
+    shape, order = graph.shape(op.inputs[0]), graph.constant(op.inputs[1])
+    if order is None:
+        return [op]
+    moved = [axis for axis in order if shape[axis] > 1]
+    return [graph.reshape(op.inputs[0], op.outputs[0])] if moved == sorted(moved) else [op]
 
 
 def _shuffle(graph: Graph, op: Op) -> list[Op]:
@@ -69,13 +81,18 @@ def _shuffle(graph: Graph, op: Op) -> list[Op]:
         return [op]
     grouped = graph.add_tensor([math.prod(others), channels // width, width], x)
     transpose = graph.transpose(grouped, [0, 2, 1])
-    merge = _reshape(graph, transpose.outputs[0], op.outputs[0])
-    return [_reshape(graph, x, grouped), transpose, merge]
+    merge = graph.reshape(transpose.outputs[0], op.outputs[0])
+    return [graph.reshape(x, grouped), transpose, merge]
 
 
 def respell(graph: Graph) -> None:
     _join_hard_swishes(graph)
-    rules = {"RELU_0_TO_1": _clamp, "GATHER": _shuffle}
+    rules = {
+        "RELU_0_TO_1": _clamp,
+        "GATHER": _shuffle,
+        "RESHAPE": _reshape,
+        "TRANSPOSE": _transpose,
+    }
     graph.ops = [
         new
         for op in graph.live_ops()
