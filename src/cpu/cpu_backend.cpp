@@ -16,7 +16,9 @@ ThreadPool make_pool(int threads) {
   if (threads == 1) return {1, {}};
   Cores cores = find_cores();
   if (threads > cores.count) cores.fast.clear();
-  return {threads > 0 ? threads : cores.count, std::move(cores.fast)};
+  ThreadPool::SpeedOf speed_of;
+  if (cores.are_unlike) speed_of = [](int /*thread*/) { return current_core_speed(); };
+  return {threads > 0 ? threads : cores.count, std::move(cores.fast), std::move(speed_of)};
 }
 
 /// With AVX-512 but no VNNI, floats have twice as wide vectors as integers, and so are the default.
@@ -32,8 +34,12 @@ LoweringOptions form_for(std::string_view precision, const InstructionSets& sets
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const BackendContext& context, const CacheSizes& caches)
-      : resources_{instruction_sets(context.options.max_isa), make_pool(context.options.threads),
-                   caches, context.weights, context.cancelled},
+      : resources_{instruction_sets(context.options.max_isa),
+                   make_pool(context.options.threads),
+                   caches,
+                   context.weights,
+                   context.cancelled,
+                   find_branches_if_built},
         form_(form_for(context.options.precision, resources_.instruction_sets)) {
     resources_.halves = find_halves(context.options.precision, context.options.max_isa);
     resources_.fp32_layers = context.fp32_layers;

@@ -31,6 +31,25 @@ bool is_little(const cpuinfo_core& core) {
   }
 }
 
+/// Roughly its vector multipliers times its usual clock. The figures are estimates: what they get
+/// wrong, threads make up for by taking each other's tasks.
+int speed_of(const cpuinfo_core& core) {
+  if (is_little(core)) return 1;
+  switch (core.uarch) {
+    case cpuinfo_uarch_cortex_a57:
+    case cpuinfo_uarch_cortex_a72:
+    case cpuinfo_uarch_cortex_a73:
+    case cpuinfo_uarch_cortex_a75: return 2;
+#if SKIFF_CPUINFO_IS_RECENT
+    case cpuinfo_uarch_cortex_x2:
+    case cpuinfo_uarch_cortex_x3:
+    case cpuinfo_uarch_cortex_x4:
+#endif
+    case cpuinfo_uarch_cortex_x1: return 5;
+    default: return 3;
+  }
+}
+
 /// The system's number for one of cpuinfo's processors.
 int system_number(uint32_t index) {
 #ifdef __linux__
@@ -60,6 +79,7 @@ Cores find_cores() {
   const std::vector<int> allowed = platform::allowed_cpus();
   std::set<const cpuinfo_core*> big;
   std::set<const cpuinfo_core*> little;
+  std::set<int> speeds;
   Cores cores;
   for (uint32_t index = 0; cpuinfo_initialize() && index < cpuinfo_get_processors_count();
        ++index) {
@@ -67,14 +87,21 @@ Cores find_cores() {
     if (!allowed.empty() && !std::binary_search(allowed.begin(), allowed.end(), cpu)) continue;
     const cpuinfo_core* core = cpuinfo_get_processor(index)->core;
     (is_little(*core) ? little : big).insert(core);
+    speeds.insert(speed_of(*core));
     if (!is_little(*core)) cores.fast.push_back(cpu);
   }
+  cores.are_unlike = speeds.size() > 1;
   if (little.empty()) cores.fast.clear();
   const size_t count = !big.empty() ? big.size() : !little.empty() ? little.size() : allowed.size();
   cores.count = std::max(static_cast<int>(count), 1);
   if (const int quota = platform::cpu_quota(); quota > 0)
     cores.count = std::min(cores.count, quota);
   return cores;
+}
+
+int current_core_speed() {
+  const cpuinfo_core* core = cpuinfo_get_current_core();  // null but on Linux and Android
+  return core != nullptr ? speed_of(*core) : 1;
 }
 
 CacheSizes CacheSizes::bounded(int64_t l1, int64_t l2) {

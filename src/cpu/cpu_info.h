@@ -13,8 +13,13 @@ struct Cores {
   int count = 1;
   /// The fast ones among the allowed CPUs; empty when all are equally fast.
   std::vector<int> fast;
+  /// Whether the allowed CPUs differ in their current_core_speed().
+  bool are_unlike = false;
 };
 Cores find_cores();
+
+/// That of the core that this thread is on, where a little one has 1. Only for unlike cores.
+int current_core_speed();
 
 /// One core's data caches, in bytes. Drivers size their blocks as fractions of these, which were
 /// tuned at the default sizes.

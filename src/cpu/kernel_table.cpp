@@ -19,8 +19,9 @@ struct Row {
   RefusesNode* refuses;  ///< a row without one takes all
   PlansNode* make;
   MatchesFusion* absorbs = nullptr;
-  /// An operator among those that it absorbs, without which a trimmed build needs no such fusion.
-  const char* absorbed = nullptr;
+  /// Another operator, without which a trimmed build drops the row: one that a fusion absorbs, or
+  /// one that comes with the models that gain from it.
+  const char* needs = nullptr;
 };
 
 using enum Precision;
@@ -49,6 +50,10 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Pool>, kInt8, refuses_pool, plan_int8_pool},
     {kOpIndex<op::Resize>, kFloat32, refuses_resize, plan_f32_resize},
     {kOpIndex<op::Resize>, kInt8, refuses_resize, plan_int8_resize},
+    {kOpIndex<op::GridSample>, kFloat32, refuses_grid_sample, plan_grid_sample},
+    {kOpIndex<op::RoiAlign>, kFloat32, refuses_roi_align, plan_roi_align},
+    {kOpIndex<op::Cumulative>, kAny, refuses_running_total, plan_cumulative},
+    {kOpIndex<op::Reduce>, kAny, refuses_running_total, plan_running_reduce, nullptr, "Gather"},
     {kOpIndex<op::Reduce>, kFloat32, refuses_reduce, plan_f32_reduce},
     {kOpIndex<op::Reduce>, kInt8, refuses_reduce, plan_int8_reduce},
     {kOpIndex<op::Attention>, kFloat32, refuses_attention, plan_attention},
@@ -60,7 +65,10 @@ constexpr Row kAllRows[] = {
     {kOpIndex<op::Quantize>, kInt8, refuses_quantization, plan_quantize},
     {kOpIndex<op::Dequantize>, kInt8, refuses_quantization, plan_dequantize},
     {kOpIndex<op::Map>, kAny, refuses_map, plan_map},
-    {kOpIndex<op::Gather>, kAny, refuses_gather, plan_gather},
+    {kOpIndex<op::Map>, kAny, refuses_wide_map, plan_wide_map, nullptr, "Gather"},
+    {kOpIndex<op::Gather>, kAny, refuses_indices, plan_gather},
+    {kOpIndex<op::Scatter>, kAny, refuses_scatter, plan_scatter},
+    {kOpIndex<op::TopK>, kFloat32, refuses_top_k, plan_top_k},
     {kOpIndex<op::Reshape>, kAny, nullptr, plan_view},
     {kOpIndex<op::Transpose>, kAny, nullptr, plan_view},
     {kOpIndex<op::Slice>, kAny, nullptr, plan_view},
@@ -87,7 +95,7 @@ constexpr auto kComposites = rows_where<kAllComposites, [](const CompositeRow& r
 
 constexpr bool is_built_row(const Row& row) {
   return has_operator(kOps[row.op].name) && (row.precision != kInt8 || has_component("int8")) &&
-         (row.absorbed == nullptr || has_operator(row.absorbed));
+         (row.needs == nullptr || has_operator(row.needs));
 }
 constexpr auto kTable = rows_where<kAllRows, is_built_row>();
 
@@ -132,6 +140,11 @@ PlansNode* find_composite_kernel(const Graph& graph, const Node& node) {
     if (row.name == name && row.dtype == graph.dtype(node.inputs[0])) return row.make;
   }
   return nullptr;
+}
+
+void find_branches_if_built(Layers& layers, std::span<const Step> steps, int threads, int lanes) {
+  constexpr bool kIsBuilt = has_operator("Concat");
+  if (kIsBuilt) find_branches(layers, steps, threads, lanes);
 }
 
 bool attend_if_built(Resources& resources, const op::Attention& attention,

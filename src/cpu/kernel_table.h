@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/plan_functions.h"
+#include "cpu/schedule/branches.h"
 
 namespace skiff::cpu {
 
@@ -16,6 +17,9 @@ PlansNode* find_composite_kernel(const Graph& graph, const Node& node);
 
 /// One for each node of the region.
 std::vector<KernelChoice> choose_kernels(const Planner& planner);
+
+/// A build that is trimmed to models without a Concat looks for no branches.
+FindsBranches find_branches_if_built;
 
 /// As Backend::attend.
 bool attend_if_built(Resources& resources, const op::Attention& attention,

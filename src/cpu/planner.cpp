@@ -5,6 +5,7 @@
 #include "cpu/kernels/int8/kernels.h"
 #include "cpu/kernels/packed/kernels.h"
 #include "cpu/movement/copy.h"
+#include "cpu/schedule/arena_layout.h"
 #include "ir/cost.h"
 
 namespace skiff::cpu {
@@ -14,6 +15,11 @@ namespace {
 constexpr int64_t kMinTaskCycles = 8000;
 /// Spare tasks let a fast core make up for one that was late or slow.
 constexpr int64_t kTasksPerThread = 4;
+/// Far less work is shared if its operand is spread over the threads' caches, since one thread
+/// would have to fetch it all. On two cores of a Zen 3, small networks gain 3% by that, and some
+/// 11%.
+constexpr int64_t kMinSpreadBytes = 8 << 10;
+constexpr int64_t kMinSpreadCycles = 500;
 
 }  // namespace
 
@@ -54,7 +60,6 @@ void Planner::plan_node(const Node& node, const KernelChoice& choice) {
   const auto& [make, absorbed] = choice;
   std::vector<Step>& steps = plan_->steps;
   const auto first = std::ssize(steps);
-  touched_.clear();
   node_scratch_bytes_ = 0;
   const auto is_kept = [this](const Node* layer) {
     const auto parts = parts_of(*layer);
@@ -93,22 +98,36 @@ void Planner::plan_node(const Node& node, const KernelChoice& choice) {
   }
   const auto name = std::make_shared<const std::string>(node.name);
   for (auto step = steps.begin() + first; step != steps.end(); ++step) step->name = name;
+  end_layer(first);
+}
+
+void Planner::end_layer(int64_t first_step) {
+  const Range steps{first_step, std::ssize(plan_->steps) - first_step};
+  const Range used{first_use_, std::ssize(layers_.uses) - first_use_};
+  first_use_ = used.end();
+  reads_spread_ = false;
+  if (steps.count == 0) return;
+  const Layer& layer =
+      layers_.in_order.emplace_back(Layer{steps, used, {std::ssize(layers_.in_order), 1}});
+  for (const auto& [buffer, access] : layers_.uses_of(layer)) {
+    if ((access & kWrites) != 0) buffers_[buffer].is_spread = plan_->steps.back().tasks > 1;
+  }
 }
 
 void Planner::place_buffers() {
   plan_->thread_bytes = checked_add(ExprBytecode::kRegisterBytes, most_scratch_bytes_);
   const int64_t start = checked_mul(threads, plan_->thread_bytes);
 
-  std::vector<ArenaBlock> blocks;
-  for (int index = 0; index < std::ssize(buffers_); ++index) {
-    const Buffer& buffer = buffers_[index];
-    if (!buffer.in_arena || buffer.block.last_step < 0) continue;
-    blocks.push_back(buffer.block);
-    plan_->in_arena.push_back({index, start});
-  }
-  const int64_t bytes = start + place_blocks(blocks);
-  for (size_t i = 0; i < blocks.size(); ++i) plan_->in_arena[i].offset += blocks[i].offset;
-  resources_.reserve_arena(bytes);
+  layers_.buffers = static_cast<int>(buffers_.size());
+  if (threads > 1) resources_.find_branches(layers_, plan_->steps, threads, kernels().lanes);
+  plan_->follow(layers_);
+
+  std::vector<int64_t> sizes;
+  sizes.reserve(buffers_.size());
+  for (const Buffer& buffer : buffers_) sizes.push_back(buffer.arena_bytes);
+  ArenaLayout layout = lay_out_arena(layers_, sizes, threads > 1 ? threads * caches.l2 : -1);
+  resources_.reserve_arena(checked_add(start, layout.bytes));
+  plan_->in_arena = std::move(layout.placements);
 }
 
 const F32Kernels& Planner::kernels(int64_t lanes) const {
@@ -129,6 +148,7 @@ const PackedByteKernels& Planner::packed_bytes() const {
 
 int64_t Planner::tasks_for(int64_t cycles) const {
   const int64_t most = cycles / kMinTaskCycles;
+  if (most < threads && reads_spread_ && cycles >= kMinSpreadCycles) return threads;
   if (threads == 1 || most < 2) return 1;
   return most < threads ? most : std::min(most / threads, kTasksPerThread) * threads;
 }
@@ -153,9 +173,9 @@ Grid Planner::read(ValueId id, const Folding& folding, bool may_broadcast) {
   const View own = view(id);
   if (const auto grid = try_fold(own)) return *grid;
   for (const View& copy : copies_[id]) {
-    if (copy.shape == folding.shape && try_fold(copy)) return *try_fold(touch(copy));
+    if (copy.shape == folding.shape && try_fold(copy)) return *try_fold(touch(copy, kReads));
   }
-  const View copy = touch(fresh_view(own.dtype, folding));
+  const View copy = touch(fresh_view(own.dtype, folding), kWrites);
   add_copy(own.broadcast(folding.shape), copy);
   copies_[id].push_back(copy);
   return *fold(copy, folding);
@@ -186,7 +206,7 @@ View Planner::fresh_view(DType dtype, const Folding& folding) {
     padded[1] += 64 / element;
   }
   const int64_t bytes = Type{dtype, padded}.bytes();
-  return {add_buffer({true, {bytes, INT32_MAX, -1}}, nullptr), dtype, folding.shape,
+  return {add_buffer({bytes}, nullptr), dtype, folding.shape,
           strides_in_order(padded, folding.order)};
 }
 
@@ -235,25 +255,29 @@ Address Planner::add_constant(const void* data, std::shared_ptr<const void> owne
   return add_buffer({}, data);
 }
 
-View Planner::touch(const View& view) {
-  touched_.push_back(view.origin.buffer);
+View Planner::touch(const View& view, Access access) {
+  Buffer& buffer = buffers_[view.origin.buffer];
+  if (buffer.use < first_use_) {
+    buffer.use = std::ssize(layers_.uses);
+    layers_.uses.push_back({view.origin.buffer, 0});
+  }
+  layers_.uses[buffer.use].access |= access;
+  if (access == kReads && buffer.is_spread) {
+    reads_spread_ = reads_spread_ || Type{view.dtype, view.shape}.bytes() >= kMinSpreadBytes;
+  }
   return view;
 }
 
 void Planner::add(Step step) {
-  const auto index = static_cast<int>(plan_->steps.size());
-  for (const int buffer : touched_) {
-    ArenaBlock& block = buffers_[buffer].block;
-    block.first_step = std::min(block.first_step, index);
-    block.last_step = index;
-  }
   if (step.multiplies && precision_ != nullptr) step.precision = precision_;
   plan_->steps.push_back(std::move(step));
 }
 
 void Planner::add_copy(const View& from, const View& to) {
   if (from.coincides(to) || to.shape.elements() == 0) return;
-  add(copy_step(touch(from), touch(to), tasks_for(to.shape.elements() / 2)));
+  touch(from, kReads);
+  touch(to, kWrites);
+  add(copy_step(from, to, tasks_for(to.shape.elements() / 2)));
 }
 
 }  // namespace skiff::cpu

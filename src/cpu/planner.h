@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/memory_planner.h"
 #include "backend/view_planner.h"
 #include "base/math.h"
 #include "base/memory.h"
 #include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
+#include "cpu/schedule/layers.h"
 #include "cpu/view.h"
 
 namespace skiff::cpu {
@@ -62,12 +62,13 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
   const HalfKernels* half_kernels() const { return halves_; }
   /// Says that it does, so that a profile shows it beside the steps that multiply.
   void note_precision(const char* precision) { precision_ = precision; }
-  /// Into how many tasks to cut work that takes one core about this many cycles.
+  /// Into how many tasks to cut work that takes one core about this many cycles. It depends on the
+  /// operands that the node has asked for so far.
   int64_t tasks_for(int64_t cycles) const;
 
   /// An operand as it lies. Unlike the base's, it notes that the current step uses the memory.
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
-  View view(ValueId id) { return touch(ViewPlanner::view(id)); }
+  View view(ValueId id) { return touch(ViewPlanner::view(id), kReads); }
   /// Its strides alone, for pack(): a constant that is only packed is then not kept.
   Shape strides(ValueId id);
   /// Whether an operand folds this way with no copy.
@@ -85,13 +86,14 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
     return *fold(place(id, folding, spent), folding);
   }
   View place(ValueId id, const Folding& folding, ValueId spent = kNone) {
-    return touch(ViewPlanner::place(id, {folding, spent}));
+    return touch(ViewPlanner::place(id, {folding, spent}), kWrites);
   }
 
   /// Arrays of `count` elements, which live for the steps of the current node.
   template <class T>
   Address temporary(int64_t count) {
-    return touch(fresh_view(DType::kUInt8, Folding::flat({checked_mul(count, sizeof(T))}))).origin;
+    return touch(fresh_view(DType::kUInt8, Folding::flat({checked_mul(count, sizeof(T))})), kWrites)
+        .origin;
   }
   template <class T>
   Address zeros(int64_t count) {
@@ -120,8 +122,9 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
 
  private:
   struct Buffer {
-    bool in_arena = false;
-    ArenaBlock block;
+    int64_t arena_bytes = -1;  ///< negative if it lies elsewhere
+    int64_t use = -1;          ///< its latest entry in layers_.uses
+    bool is_spread = false;    ///< over the caches of several threads
   };
 
   View constant_view(ValueId id) override;
@@ -139,8 +142,9 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
   Address add_buffer(const Buffer& buffer, const void* data);
   Address add_constant(const void* data, std::shared_ptr<const void> owner);
   View fresh_view(DType dtype, const Folding& folding);
-  /// Keeps its buffer alive through the steps that the current node adds from here on.
-  View touch(const View& view);
+  /// Notes that the current node uses its buffer, which keeps that alive and the node in order.
+  View touch(const View& view, Access access);
+  void end_layer(int64_t first_step);
   void plan_node(const Node& node, const KernelChoice& choice);
   void place_buffers();
 
@@ -149,7 +153,9 @@ class Planner final : public ViewPlanner<View, ResultLayout> {
   std::vector<Buffer> buffers_;
   std::vector<std::vector<View>> copies_;  // by value
   std::vector<int> reads_left_;  // by value: the operands that name it in nodes not yet planned
-  std::vector<int> touched_;     // the buffers that the current node uses
+  Layers layers_;
+  int64_t first_use_ = 0;      // the current node's, in layers_.uses
+  bool reads_spread_ = false;  // whether it has a sizeable operand that is spread
   int64_t node_scratch_bytes_ = 0;
   int64_t most_scratch_bytes_ = 0;
   const HalfKernels* halves_ = nullptr;

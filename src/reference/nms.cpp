@@ -10,12 +10,16 @@
 namespace skiff::reference {
 namespace {
 
-struct NmsBox {
-  float left;
-  float top;
-  float right;
-  float bottom;
+/// One box, or four side by side: a candidate is held against every box that was kept before it.
+template <class T>
+struct BoxOf {
+  T left;
+  T top;
+  T right;
+  T bottom;
 };
+using NmsBox = BoxOf<float>;
+using FourFloats = float __attribute__((vector_size(16)));
 
 struct ScoredBox {
   int64_t label;
@@ -54,18 +58,26 @@ std::vector<NmsBox> boxes_of(const op::Nms& nms, const Tensor& tensor) {
   return boxes;
 }
 
-float area(const NmsBox& box, float pixel_offset) {
-  if (box.right < box.left || box.bottom < box.top) return 0;
-  return (box.right - box.left + pixel_offset) * (box.bottom - box.top + pixel_offset);
+template <class T>
+T area(const BoxOf<T>& box, float pixel_offset) {
+  const T size = (box.right - box.left + pixel_offset) * (box.bottom - box.top + pixel_offset);
+  return box.right < box.left ? T{} : box.bottom < box.top ? T{} : size;
 }
 
 /// Intersection over union.
-float overlap(const op::Nms& nms, const NmsBox& a, const NmsBox& b) {
-  const NmsBox common{std::max(a.left, b.left), std::max(a.top, b.top), std::min(a.right, b.right),
-                      std::min(a.bottom, b.bottom)};
-  const float shared = area(common, nms.pixel_offset);
-  if (shared == 0) return 0;
-  return shared / (area(a, nms.pixel_offset) + area(b, nms.pixel_offset) - shared);
+template <class T>
+T overlap(const op::Nms& nms, const BoxOf<T>& a, const BoxOf<T>& b) {
+  const BoxOf<T> common{a.left < b.left ? b.left : a.left, a.top < b.top ? b.top : a.top,
+                        b.right < a.right ? b.right : a.right,
+                        b.bottom < a.bottom ? b.bottom : a.bottom};
+  const T shared = area(common, nms.pixel_offset);
+  return shared == 0 ? T{}
+                     : shared / (area(a, nms.pixel_offset) + area(b, nms.pixel_offset) - shared);
+}
+
+BoxOf<FourFloats> four_times(const NmsBox& box) {
+  const auto all = [](float x) { return FourFloats{x, x, x, x}; };
+  return {all(box.left), all(box.top), all(box.right), all(box.bottom)};
 }
 
 /// Best first, and at most `count` unless that is negative. Equal scores keep their order.
@@ -78,13 +90,23 @@ void keep_best(std::vector<ScoredBox>& detections, int64_t count) {
 std::vector<ScoredBox> suppress(const op::Nms& nms, const NmsThresholds& limits,
                                 const NmsBox* boxes, const std::vector<ScoredBox>& ranked) {
   std::vector<ScoredBox> kept;
+  std::vector<BoxOf<FourFloats>> fours;  // the kept ones; the last four may repeat their first
   float threshold = limits.overlap;
   for (const ScoredBox& next : ranked) {
     if (std::ssize(kept) >= limits.per_class) break;
-    const bool hidden = std::any_of(kept.begin(), kept.end(), [&](const ScoredBox& better) {
-      return overlap(nms, boxes[next.box], boxes[better.box]) > threshold;
+    const NmsBox& box = boxes[next.box];
+    const BoxOf<FourFloats> candidate = four_times(box);
+    const bool hidden = std::any_of(fours.begin(), fours.end(), [&](const auto& better) {
+      const auto hides = overlap(nms, candidate, better) > threshold;
+      return (hides[0] | hides[1] | hides[2] | hides[3]) != 0;
     });
     if (hidden) continue;
+    const size_t lane = kept.size() % 4;
+    BoxOf<FourFloats>& four = lane == 0 ? fours.emplace_back(candidate) : fours.back();
+    four.left[lane] = box.left;
+    four.top[lane] = box.top;
+    four.right[lane] = box.right;
+    four.bottom[lane] = box.bottom;
     kept.push_back(next);
     if (nms.eta < 1 && threshold > 0.5F) threshold *= nms.eta;
   }

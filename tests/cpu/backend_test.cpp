@@ -8,21 +8,15 @@
 #include "base/convert.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
-#include "cpu/cpu_backend.h"
 #include "cpu/cpu_info.h"
 #include "cpu/isa_table.h"
-#include "passes/fusion/composites.h"
-#include "passes/specialize.h"
+#include "cpu/planned.h"
 #include "reference/compare.h"
 #include "reference/evaluate.h"
 #include "tools/conformance/layers.h"
 
-namespace {
-std::atomic<int64_t> allocations{0};
-}
-
 void* operator new(size_t bytes) {
-  ++allocations;
+  ++skiff::conformance::allocations;
   return std::malloc(std::max<size_t>(bytes, 1));
 }
 void operator delete(void* block) noexcept { std::free(block); }
@@ -30,78 +24,6 @@ void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block);
 
 namespace skiff::conformance {
 namespace {
-
-struct Planned {
-  Planned(const TestCase& test_case, int threads, const char* isa,
-          const cpu::CacheSizes& caches = {})
-      : options{.threads = threads, .max_isa = isa},
-        backend(cpu::make_backend_for({options, weights, cancelled}, caches)),
-        inputs(test_case.inputs) {
-    std::vector<Value> types;
-    for (const Tensor& input : inputs) types.push_back({Type::of(input)});
-    Graph graph = specialize(test_case.graph, types);
-    for (const Node& node : graph.nodes) EXPECT_EQ(backend->supports(graph, node).refusal, "");
-    for (const ValueId id : graph.outputs) outputs.emplace_back(graph.dtype(id), graph.shape(id));
-    fusion::find_composites(graph,
-                            [&](const Node& node) { return backend->takes_whole(graph, node); });
-    plan = backend->plan(graph);
-  }
-
-  /// Runs, and returns the kernels' names.
-  std::string profile() {
-    std::vector<StepProfile> steps;
-    plan->run(inputs, outputs, &steps);
-    std::string names;
-    for (const StepProfile& step : steps) names += (names.empty() ? "" : " ") + step.kernel;
-    return names;
-  }
-
-  Options options;
-  WeightCache weights;
-  Cancellation cancelled;
-  std::unique_ptr<Backend> backend;
-  std::unique_ptr<Plan> plan;
-  std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
-};
-
-/// `expect(kernels)` looks at the steps with one thread and the default caches. The other runs have
-/// the smallest caches and the largest.
-template <class Expect>
-void check(Vars (*make)(CaseBuilder&), Expect expect) {
-  CaseBuilder maker("cpu", 1, Size::kNormal, false);
-  const TestCase test_case = maker.finish(make(maker));
-  const std::vector<Tensor> expected = reference::evaluate(test_case.graph, test_case.inputs);
-  for (const cpu::InstructionSet* set : cpu::instruction_sets({})) {
-    for (const int threads : {1, 2, 5}) {
-      SCOPED_TRACE(std::string(set->name) + " on threads: " + std::to_string(threads));
-      const cpu::CacheSizes caches = threads == 1   ? cpu::CacheSizes{}
-                                     : threads == 2 ? cpu::CacheSizes{16 << 10, 256 << 10}
-                                                    : cpu::CacheSizes{64 << 10, 1 << 20};
-      Planned planned(test_case, threads, set->name, caches);
-      const std::string kernels = planned.profile();
-      if (threads == 1) expect(kernels);
-
-      const int64_t before = allocations;
-      planned.plan->run(planned.inputs, planned.outputs, nullptr);
-      EXPECT_EQ(allocations - before, 0);
-      for (size_t i = 0; i < expected.size(); ++i) {
-        const Tolerance tolerance{.absolute = 2e-5 * largest_magnitude(expected[i])};
-        EXPECT_EQ(compare(planned.outputs[i], expected[i], tolerance).wrong, 0) << kernels;
-      }
-    }
-  }
-}
-
-void expect_steps(const char* steps, Vars (*make)(CaseBuilder&)) {
-  check(make, [=](const std::string& kernels) { EXPECT_EQ(kernels, steps); });
-}
-
-void expect_among_steps(const char* part, Vars (*make)(CaseBuilder&)) {
-  check(make, [=](const std::string& kernels) {
-    EXPECT_NE(kernels.find(part), std::string::npos) << kernels;
-  });
-}
 
 TEST(CpuSteps, StemReadsPlanesWithNoCopy) {
   expect_steps("conv_stem copy", [](CaseBuilder& m) {
@@ -443,6 +365,8 @@ TEST(CpuFunctions, AreAccurateForEveryArgument) {
       {[](Var x) { return apply(Fn::kTanh, x); }, {5e-7}, true},
       {[](Var x) { return apply(Fn::kErf, x); }, {5e-7}, true},
       {[](Var x) { return apply(Fn::kSigmoid, x); }, {8e-6, 1e-38}, true},
+      {[](Var x) { return apply(Fn::kLog, x); }, {5e-7}, true},
+      {[](Var x) { return apply(Fn::kSoftplus, x); }, {5e-7, 1e-44}, true},
       {[](Var x) { return apply(Fn::kFloor, x); }, {}, true},
       {[](Var x) { return apply(Fn::kCeil, x); }, {}, true},
       {[](Var x) { return apply(Fn::kRound, x); }, {}, true},

@@ -48,6 +48,7 @@ struct F32MappedPointwise {
 Nodes match_map_and_pointwise(const Planner& planner, const Node& node) {
   const Node* map = planner.private_producer(node.inputs[0]);
   if (map == nullptr || !map->is<op::Map>()) return {};
+  if (refuses_map(planner.graph, *map) != nullptr) return {};
   const ConvSizes sizes(planner.graph, node);
   // An operand that repeats along only one side of the image would be copied out in full.
   const auto has_even_rows = [&](ValueId id) {

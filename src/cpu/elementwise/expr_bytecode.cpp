@@ -64,6 +64,10 @@ bool floats_suffice(const Expr& expr, const Term& term) {
   }
 }
 
+/// Rows so short, as of a box's coordinates, leave most lanes idle. Such a block is turned, and
+/// computed as one long row.
+bool has_short_rows(int64_t rows, int64_t columns) { return columns < 4 && rows >= 16; }
+
 }  // namespace
 
 /// An operand or the result, from the corner of an area.
@@ -95,10 +99,23 @@ struct ExprBytecode::Cursor {
     const bool repeats = column_stride == 0 && columns.count >= kMaxLanes;
     const int64_t count = repeats ? kMaxLanes : columns.count;
     for (int64_t row = 0; row < rows.count; ++row) {
-      read_floats(dtype, at(rows.first + row, columns.first), column_stride, count,
-                  spare + row * count);
+      const void* from = at(rows.first + row, columns.first);
+      if (repeats && dtype == DType::kFloat32) {
+        std::fill_n(spare + row * kMaxLanes, kMaxLanes, *static_cast<const float*>(from));
+      } else {
+        read_floats(dtype, from, column_stride, count, spare + row * count);
+      }
     }
     return {spare, count, repeats ? 0 : 1};
+  }
+
+  /// A block of it in `spare`, column after column.
+  Source read_columns(Range rows, Range columns, float* spare) const {
+    for (int64_t i = 0; i < columns.count; ++i) {
+      read_floats(dtype, at(rows.first, columns.first + i), row_stride, rows.count,
+                  spare + i * rows.count);
+    }
+    return {spare};
   }
 };
 
@@ -252,11 +269,14 @@ void ExprBytecode::drop_leading() {
 
 void ExprBytecode::run_block(float* registers, std::span<const Cursor> operands, const Cursor& out,
                              Range rows, Range columns) const {
+  const bool turned = has_short_rows(rows.count, columns.count);
   std::array<Source, Expr::kMaxOperands> inputs;
   for (size_t i = 0; i < operands.size(); ++i, registers += kBlockFloats) {
-    inputs[i] = operands[i].read(rows, columns, registers);
+    inputs[i] = turned ? operands[i].read_columns(rows, columns, registers)
+                       : operands[i].read(rows, columns, registers);
   }
-  Patch patch{registers, columns.count, rows.count, columns.count};
+  Patch patch = turned ? Patch{registers, 0, 1, rows.count * columns.count}
+                       : Patch{registers, columns.count, rows.count, columns.count};
   for (const Instruction& instruction : instructions_) {
     std::array<Source, 3> sources;
     for (int i = 0; i < instruction.arity; ++i) {
@@ -270,15 +290,19 @@ void ExprBytecode::run_block(float* registers, std::span<const Cursor> operands,
       }
     }
     patch.out = registers + (&instruction - instructions_.data()) * kBlockFloats;
-    if (&instruction == &instructions_.back() && out.is_direct()) {
+    if (&instruction == &instructions_.back() && out.is_direct() && !turned) {
       patch.out = static_cast<float*>(out.at(rows.first, columns.first));
       patch.stride = out.row_stride;
     }
     instruction.kernel(sources.data(), instruction.constants, patch);
   }
-  for (int64_t row = 0; row < rows.count && !out.is_direct(); ++row) {
+  for (int64_t i = 0; i < columns.count && turned; ++i) {
+    write_floats(patch.out + i * rows.count, rows.count, dtype_,
+                 out.at(rows.first, columns.first + i), out.row_stride);
+  }
+  for (int64_t row = 0; row < rows.count && !out.is_direct() && !turned; ++row) {
     write_floats(patch.out + row * patch.stride, columns.count, dtype_,
-                 out.at(rows.first + row, columns.first));
+                 out.at(rows.first + row, columns.first), 1);
   }
 }
 
@@ -299,6 +323,7 @@ void ExprBytecode::run(const Task& task, std::span<const Grid> operands, const A
     gapless = gapless && cursor.row_stride == columns * cursor.column_stride;
   }
   if (gapless) columns *= std::exchange(rows, 1);
+  needs_registers = needs_registers || has_short_rows(rows, columns);
 
   const int64_t width = needs_registers ? std::min(columns, kBlockFloats) : columns;
   const int64_t height = needs_registers ? kBlockFloats / width : rows;

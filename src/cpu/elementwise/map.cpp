@@ -29,6 +29,20 @@ void extend(Folding& folding, std::span<const View> views, bool columns) {
   }
 }
 
+/// A smaller matrix does not repay the setting up of a task.
+constexpr int64_t kLeastMatrix = 128;
+
+/// The same columns, and as rows the longest of the other axes.
+Folding with_longest_rows(Folding folding) {
+  int64_t* const end = folding.order.begin() + folding.first_column_axis;
+  int64_t* const longest = std::max_element(folding.order.begin(), end, [&](int64_t a, int64_t b) {
+    return folding.shape[a] < folding.shape[b];
+  });
+  std::rotate(longest, longest + 1, end);
+  folding.first_row_axis = folding.first_column_axis - 1;
+  return folding;
+}
+
 }  // namespace
 
 Elementwise::Elementwise(Planner& planner, ValueId result, std::span<const ValueId> inputs,
@@ -49,6 +63,10 @@ Elementwise::Elementwise(Planner& planner, ValueId result, std::span<const Value
   }
   extend(folding, views, true);
   extend(folding, views, false);
+  if (!dense && folding.rows() * folding.columns() < kLeastMatrix && folding.batches() > 1) {
+    const Folding longer = with_longest_rows(folding);
+    if (longer.rows() > folding.rows()) folding = longer;
+  }
 
   out = *fold(views[0], folding);
   operands.reserve(inputs.size());

@@ -1,4 +1,5 @@
-// The parts of the Map interpreter that go one element at a time: rare functions, and conversions.
+// The parts of the Map interpreter that are the same for all instruction sets: rare functions, and
+// conversions.
 #pragma once
 
 #include "cpu/kernels/f32/kernels.h"
@@ -11,6 +12,6 @@ MapKernel find_scalar_kernel(Fn fn);
 
 /// Conversions of `count` elements, by the rules of base/convert.h. `stride` counts elements.
 void read_floats(DType dtype, const void* from, int64_t stride, int64_t count, float* to);
-void write_floats(const float* from, int64_t count, DType dtype, void* to);
+void write_floats(const float* from, int64_t count, DType dtype, void* to, int64_t stride);
 
 }  // namespace skiff::cpu

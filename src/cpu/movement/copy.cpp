@@ -22,6 +22,17 @@ void store(float* to, Four value) { std::memcpy(to, &value, sizeof value); }
 Four zip_low(Four a, Four b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); }
 Four zip_high(Four a, Four b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); }
 
+void transpose_4x4(const float* const (&rows)[4], int64_t column, float* to, int64_t stride) {
+  const Four a = load(rows[0] + column);
+  const Four b = load(rows[1] + column);
+  const Four c = load(rows[2] + column);
+  const Four d = load(rows[3] + column);
+  store(to, zip_low(zip_low(a, c), zip_low(b, d)));
+  store(to + stride, zip_high(zip_low(a, c), zip_low(b, d)));
+  store(to + 2 * stride, zip_low(zip_high(a, c), zip_high(b, d)));
+  store(to + 3 * stride, zip_high(zip_high(a, c), zip_high(b, d)));
+}
+
 /// In blocks of 4 x 4, of which the last in each direction overlaps its neighbour.
 template <class RowAt>
 void interleave_rows(RowAt row_at, int64_t count, int64_t length, float* out, int64_t stride) {
@@ -40,18 +51,27 @@ void interleave_rows(RowAt row_at, int64_t count, int64_t length, float* out, in
       const float* rows[] = {row_at(r), row_at(r + 1), row_at(r + 2), row_at(r + 3)};
       for (int64_t start = band; start < std::min(band + kBand, length); start += 4) {
         const int64_t i = std::min(start, length - 4);
-        const Four a = load(rows[0] + i);
-        const Four b = load(rows[1] + i);
-        const Four c = load(rows[2] + i);
-        const Four d = load(rows[3] + i);
-        float* to = out + i * stride + r;
-        store(to, zip_low(zip_low(a, c), zip_low(b, d)));
-        store(to + stride, zip_high(zip_low(a, c), zip_low(b, d)));
-        store(to + 2 * stride, zip_low(zip_high(a, c), zip_high(b, d)));
-        store(to + 3 * stride, zip_high(zip_high(a, c), zip_high(b, d)));
+        transpose_4x4(rows, i, out + i * stride + r, stride);
       }
     }
   }
+}
+
+/// The same for planes that lie a multiple of 1 KiB apart, and so in the same few sets of L1. Four
+/// of them at a time get a long run. That is 4 times as fast there, and slower elsewhere.
+void split_into_planes(const float* input, int64_t input_stride, int64_t pixels, int64_t planes,
+                       float* out, int64_t stride) {
+  for_blocks({0, pixels}, 64, [&](Range band) {
+    for (int64_t next = 0; next < planes; next += 4) {
+      const int64_t plane = std::min(next, planes - 4);
+      for (int64_t start = band.first; start < band.end(); start += 4) {
+        const int64_t pixel = std::min(start, pixels - 4);
+        const float* top = input + pixel * input_stride;
+        transpose_4x4({top, top + input_stride, top + 2 * input_stride, top + 3 * input_stride},
+                      plane, out + plane * stride + pixel, stride);
+      }
+    }
+  });
 }
 
 using Sixteen = int8_t __attribute__((vector_size(16)));
@@ -95,23 +115,67 @@ struct Axis {
   int64_t to = 0;
 };
 
+/// The longer axis is the inner loop, in bands that stay in L1.
 template <size_t kBytes>
 void copy_elements(const std::byte* from, std::byte* to, Axis rows, Axis columns) {
+  if (columns.size < 8 && rows.size > columns.size) std::swap(rows, columns);
+  constexpr int64_t kBand = 128;
+  for (int64_t first = 0; first < columns.size; first += kBand) {
+    const int64_t count = std::min(kBand, columns.size - first);
+    for (int64_t row = 0; row < rows.size; ++row) {
+      const std::byte* source = from + row * rows.from + first * columns.from;
+      std::byte* target = to + row * rows.to + first * columns.to;
+      for (int64_t i = 0; i < count; ++i)
+        std::memcpy(target + i * columns.to, source + i * columns.from, kBytes);
+    }
+  }
+}
+
+/// Runs of `bytes` >= kPiece in pieces, the last of which overlaps its neighbour. With a `step` of
+/// 0, each piece is a copy of the first. A call to memcpy would cost more than such a short run.
+template <int64_t kPiece>
+void copy_short_runs(const std::byte* from, std::byte* to, Axis rows, int64_t bytes, int64_t step) {
+  const int64_t last = bytes - kPiece;
   for (int64_t row = 0; row < rows.size; ++row, from += rows.from, to += rows.to) {
-    for (int64_t i = 0; i < columns.size; ++i) {
-      std::memcpy(to + i * columns.to, from + i * columns.from, kBytes);
+    for (int64_t i = 0; i < last; i += kPiece) std::memcpy(to + i, from + i * step, kPiece);
+    std::memcpy(to + last, from + last * step, kPiece);
+  }
+}
+
+/// From every other float, as where channels were dealt out in turn. No load passes the last one.
+void copy_alternate(const std::byte* from, std::byte* to, Axis rows, int64_t count) {
+  for (int64_t row = 0; row < rows.size; ++row, from += rows.from, to += rows.to) {
+    for (int64_t next = 0; next < count; next += 4) {
+      const int64_t i = std::min(next, count - 4);
+      const float* source = reinterpret_cast<const float*>(from) + 2 * i;
+      store(reinterpret_cast<float*>(to) + i,
+            __builtin_shufflevector(load(source), load(source + 3), 0, 2, 5, 7));
     }
   }
 }
 
 void copy_matrix(const std::byte* from, std::byte* to, Axis rows, Axis columns, int64_t element) {
-  if (columns.from == element && columns.to == element) {
+  const int64_t bytes = columns.size * element;
+  const bool has_runs = columns.from == element && columns.to == element;
+  if (has_runs && bytes > 256) {
     for (int64_t row = 0; row < rows.size; ++row, from += rows.from, to += rows.to) {
-      std::memcpy(to, from, static_cast<size_t>(columns.size * element));
+      std::memcpy(to, from, static_cast<size_t>(bytes));
     }
-  } else if (element == 4 && rows.from == 4 && columns.to == 4) {
-    transpose(reinterpret_cast<const float*>(from), columns.from / 4, columns.size, rows.size,
-              reinterpret_cast<float*>(to), rows.to / 4);
+  } else if (has_runs && bytes >= 8) {
+    bytes >= 16 ? copy_short_runs<16>(from, to, rows, bytes, 1)
+                : copy_short_runs<8>(from, to, rows, bytes, 1);
+  } else if (columns.from == 0 && rows.from == 0 && columns.to == element && bytes >= 16) {
+    std::array<std::byte, 16> filler;
+    for (int64_t i = 0; i < std::ssize(filler); ++i) filler[i] = from[i & (element - 1)];
+    copy_short_runs<16>(filler.data(), to, rows, bytes, 0);
+  } else if (element == 4 && rows.from == 4 && columns.to == 4 &&
+             std::min(rows.size, columns.size) >= 4) {
+    const auto turn = rows.to % 1024 == 0 ? split_into_planes
+                                          : static_cast<decltype(&split_into_planes)>(transpose);
+    turn(reinterpret_cast<const float*>(from), columns.from / 4, columns.size, rows.size,
+         reinterpret_cast<float*>(to), rows.to / 4);
+  } else if (element == 4 && columns.from == 8 && columns.to == 4 && columns.size >= 4) {
+    copy_alternate(from, to, rows, columns.size);
   } else if (element == 1 && rows.from == 1 && columns.to == 1) {
     transpose(reinterpret_cast<const int8_t*>(from), columns.from, columns.size, rows.size,
               reinterpret_cast<int8_t*>(to), rows.to);
@@ -194,12 +258,16 @@ Step copy_step(const View& from, const View& to, int64_t wanted) {
   }
   while (outer.size() < 2) outer.insert(outer.begin(), Axis{});
 
-  // The columns are written in order. The rows are the axis that is read in order, if another is.
+  // The columns are written in order. The rows are the axis that is read in order, if another is,
+  // unless that leaves matrices too small to repay their setting up.
   const Axis columns = outer.back();
   outer.pop_back();
   auto chosen = std::find_if(outer.begin(), outer.end(),
                              [&](const Axis& axis) { return axis.from == element; });
   if (chosen == outer.end()) --chosen;
+  for (auto i = std::ssize(outer) - 1; i >= 0 && chosen->size * columns.size < 64; --i) {
+    if (outer[i].size > chosen->size) chosen = outer.begin() + i;
+  }
   const Axis rows = *chosen;
   outer.erase(chosen);
 

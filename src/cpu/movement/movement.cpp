@@ -1,13 +1,9 @@
 // Operators that only rearrange. Most become a view, and no step at all.
 #include "backend/movement.h"
 
-#include <cstring>
-
-#include "base/convert.h"
 #include "base/math.h"
 #include "cpu/movement/copy.h"
 #include "cpu/plan_functions.h"
-#include "ir/packing.h"
 
 namespace skiff::cpu {
 namespace {
@@ -18,10 +14,21 @@ Folding innermost_only(const Shape& shape, const Shape& order) {
   return {shape, order, last, last};
 }
 
-int64_t wrapped_index(int64_t index, const Shape& shape, int64_t axis, std::string_view layer) {
-  require(index >= -shape[axis] && index < shape[axis],
-          "{}: index {} is outside axis {} of shape {}", layer, index, axis, shape);
-  return index < 0 ? index + shape[axis] : index;
+/// The operands of a Concat as one view, if each already lies where the one before it ends. So do
+/// those of all but the last Concat of a DenseNet's block.
+View joined_in_place(Planner& planner, const Node& node) {
+  const auto axis = static_cast<int>(node.as<op::Concat>()->axis);
+  View whole = planner.view(node.inputs[0]);
+  whole.shape = planner.graph.shape(node.output());
+  int64_t start = 0;
+  for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+    const View part = planner.view(node.inputs[slot]);
+    if (!planner.needs_copy(node, slot) ||
+        !part.coincides(whole.part(axis, start, part.shape[axis])))
+      return {};
+    start += part.shape[axis];
+  }
+  return whole;
 }
 
 template <class T>
@@ -71,6 +78,10 @@ void plan_view(Planner& planner, const Node& node) {
 }
 
 void plan_concat(Planner& planner, const Node& node) {
+  if (const View whole = joined_in_place(planner, node)) {
+    for (const ValueId id : node.inputs) planner.alias(node.output(), id, whole);
+    return;
+  }
   const Graph& graph = planner.graph;
   const ValueId largest = *std::max_element(
       node.inputs.begin(), node.inputs.end(),
@@ -101,78 +112,5 @@ void plan_pad(Planner& planner, const Node& node) {
 void plan_f32_shuffle(Planner& planner, const Node& node) { add_shuffle<float>(planner, node); }
 
 void plan_int8_shuffle(Planner& planner, const Node& node) { add_shuffle<int8_t>(planner, node); }
-
-const char* refuses_gather(const Graph& graph, const Node& node) {
-  if (node.as<op::Gather>()->indexing != op::Indexing::kSlices) {
-    return "the CPU kernel gathers only whole slices";
-  }
-  return refuses_indices(graph, node);
-}
-
-const char* refuses_indices(const Graph& graph, const Node& node) {
-  const DType indices = graph.dtype(node.inputs[1]);
-  return indices == DType::kInt32 || indices == DType::kInt64 ? nullptr
-                                                              : "indices are not int32 or int64";
-}
-
-void plan_gather(Planner& planner, const Node& node) {
-  const Graph& graph = planner.graph;
-  const ValueId indices = node.inputs[1];
-  const Shape shape = graph.shape(node.inputs[0]);
-  const auto axis = static_cast<int>(node.as<op::Gather>()->axis);
-  const std::string layer = describe(node);
-
-  if (graph.is_constant(indices) && graph.shape(indices).elements() == 1) {
-    const int64_t index =
-        wrapped_index(to_integers(graph.constant(indices))[0], shape, axis, layer);
-    const View slice = planner.view(node.inputs[0]).part(axis, index, 1);
-    return planner.alias(node.output(), node.inputs[0],
-                         Planner::reshaped(slice, graph.shape(node.output())));
-  }
-
-  const Address table = planner.read_dense(node.inputs[0]);
-  const Address picks = planner.read_dense(indices);
-  const Address out =
-      planner.write(node.output(), Folding::flat(graph.shape(node.output()))).origin;
-  const bool wide = graph.dtype(indices) == DType::kInt64;
-  const int64_t count = graph.shape(indices).elements();
-  const int64_t outer = shape.slice(0, axis).elements();
-  const int64_t bytes =
-      Type{graph.dtype(node.output()), shape.slice(axis + 1, shape.rank())}.bytes();
-
-  // One task, on the caller's thread, because a bad index throws.
-  const auto body = [=](const Task& task) {
-    const std::byte* from = task.at<std::byte>(table);
-    std::byte* to = task.at<std::byte>(out);
-    for (int64_t block = 0; block < outer; ++block, from += shape[axis] * bytes) {
-      for (int64_t i = 0; i < count; ++i, to += bytes) {
-        const int64_t index = wide ? task.at<int64_t>(picks)[i] : task.at<int32_t>(picks)[i];
-        std::memcpy(to, from + wrapped_index(index, shape, axis, layer) * bytes,
-                    static_cast<size_t>(bytes));
-      }
-    }
-  };
-  planner.add({.kernel = "gather", .body = body});
-}
-
-void plan_packed_gather(Planner& planner, const Node& node) {
-  const Graph& graph = planner.graph;
-  const PanelLayout layout(node.as<op::PackedGather>()->matrix);
-  const Address table = planner.read_dense(node.inputs[0]);
-  const Address picks = planner.read_dense(node.inputs[1]);
-  const Address out =
-      planner.write(node.output(), Folding::flat(graph.shape(node.output()))).origin;
-  const bool wide = graph.dtype(node.inputs[1]) == DType::kInt64;
-  const int64_t count = graph.shape(node.inputs[1]).elements();
-  const auto body = [=, layer = describe(node)](const Task& task) {
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t index = wide ? task.at<int64_t>(picks)[i] : task.at<int32_t>(picks)[i];
-      unpack_column(layout, task.at<void>(table),
-                    wrapped_index(index, {layout.columns, layout.depth}, 0, layer),
-                    task.at(out) + i * layout.depth);
-    }
-  };
-  planner.add({.kernel = "gather_packed", .body = body});
-}
 
 }  // namespace skiff::cpu

@@ -1,9 +1,10 @@
 // Operators that look along some axes: Reduce, Softmax and Norm. Where those axes are innermost in
-// memory the lanes go along them, and otherwise across them. `marks` has 1 for each such axis.
+// memory the lanes go along them, and otherwise across them.
 #include <cmath>
 
 #include "cpu/kernels/int8/kernels.h"
 #include "cpu/plan_functions.h"
+#include "cpu/reduce/axes.h"
 #include "cpu/tiling.h"
 #include "ir/geometry.h"
 
@@ -12,56 +13,11 @@ namespace {
 
 using Kind = op::Reduce::Kind;
 
-/// Rows are first reduced in chunks of this many. That shares the work, keeps sums accurate, and
-/// does not depend on the number of threads.
+/// Rows are first reduced in chunks of up to this many. That shares the work and keeps sums
+/// accurate.
 constexpr int64_t kChunkRows = 256;
-
-/// The axes of `order` that are marked, or are not.
-Shape filtered(const Shape& order, const Shape& marks, bool marked) {
-  Shape axes;
-  for (const int64_t axis : order) {
-    if ((marks[axis] != 0) == marked) axes.push_back(axis);
-  }
-  return axes;
-}
-
-/// The other axes, of which the innermost gives the rows | the marked axes.
-Folding along(const Shape& shape, const Shape& order, const Shape& marks) {
-  Folding folding{shape, filtered(order, marks, false)};
-  folding.first_column_axis = folding.order.rank();
-  folding.first_row_axis = std::max(folding.first_column_axis - 1, 0);
-  for (const int64_t axis : filtered(order, marks, true)) folding.order.push_back(axis);
-  return folding;
-}
-
-/// The other axes | the marked axes | the run of unmarked axes at the end of `order`.
-Folding across(const Shape& shape, const Shape& order, const Shape& marks) {
-  int split = order.rank();
-  while (split > 0 && marks[order[split - 1]] == 0) --split;
-  Folding folding = along(shape, order.slice(0, split), marks);
-  folding.first_row_axis = folding.first_column_axis;
-  folding.first_column_axis = split;
-  for (const int64_t axis : order.slice(split, order.rank())) folding.order.push_back(axis);
-  return folding;
-}
-
-/// The result of a Reduce, seen with its reduced axes kept.
-Grid write_reduced(Planner& planner, const Node& node, const Folding& input, const Shape& marks) {
-  Folding kept = input;
-  for (int axis = 0; axis < marks.rank(); ++axis) {
-    if (marks[axis] != 0) kept.shape[axis] = 1;
-  }
-  const Shape& shape = planner.graph.shape(node.output());
-  if (shape == kept.shape) return planner.write(node.output(), kept);
-
-  Shape order;
-  for (const int64_t axis : filtered(input.order, marks, false)) {
-    order.push_back(axis - std::count(marks.begin(), marks.begin() + axis, 1));
-  }
-  const Address origin = planner.write(node.output(), {shape, order, 0, 0}).origin;
-  const DType dtype = planner.graph.dtype(node.output());
-  return *fold({origin, dtype, kept.shape, strides_in_order(kept.shape, kept.order)}, kept);
-}
+/// With fewer rows for each thread, the convolutions before it share their columns instead.
+constexpr int64_t kMinChunkRows = 24;
 
 /// Adds a step that calls body(task, batch, range of rows) for all the rows.
 template <class Body>
@@ -77,29 +33,37 @@ void add_row_step(Planner& planner, const char* kernel, const Folding& folding,
                }});
 }
 
+/// Where a row has its `extreme`, which is a NaN if it holds one.
+int64_t position_of(float extreme, const op::Reduce& reduce, const float* row, int64_t count) {
+  const int64_t step = reduce.last_index ? -1 : 1;
+  const int64_t last = reduce.last_index ? 0 : count - 1;
+  int64_t i = count - 1 - last;
+  if (std::isnan(extreme)) {
+    while (i != last && !std::isnan(row[i])) i += step;
+  } else if (reduce.kind == Kind::kArgMax) {
+    while (i != last && row[i] < extreme) i += step;
+  } else {
+    while (i != last && row[i] > extreme) i += step;
+  }
+  return i;
+}
+
 void plan_arg_extreme(Planner& planner, const Node& node, const Folding& folding,
                       const Shape& marks) {
   const op::Reduce reduce = *node.as<op::Reduce>();
   const Grid input = planner.read(node.inputs[0], folding);
   const Grid out = write_reduced(planner, node, folding, marks);
   const int64_t count = folding.columns();
-  const float sign = reduce.kind == Kind::kArgMax ? 1 : -1;
-  add_row_step(planner, "arg_extreme", folding, 16,
+  const Reduction kind = reduce.kind == Kind::kArgMax ? Reduction::kMax : Reduction::kMin;
+  const auto find_extreme = planner.kernels(count).row.reduce_row;
+  add_row_step(planner, "arg_extreme", folding, 8,
                [=](const Task& task, int64_t batch, Range rows) {
-                 for (int64_t row = rows.first; row < rows.end(); ++row) {
-                   const float* values = input.at(task, batch, row);
-                   int64_t found = 0;
-                   float best = sign * values[0];
-                   for (int64_t i = 1; i < count; ++i) {
-                     const float value = sign * values[i];
-                     if (value < best) continue;
-                     // A NaN counts as the extreme.
-                     const bool tie = value == best || (std::isnan(value) && std::isnan(best));
-                     if (tie ? !reduce.last_index : std::isnan(best)) continue;
-                     best = value;
-                     found = i;
-                   }
-                   task.at<int64_t>(out.origin)[out.offset(batch, row)] = found;
+                 const float* values = input.at(task, batch, rows.first);
+                 auto* found = out.at<int64_t>(task, batch, rows.first);
+                 for (int64_t i = 0; i < rows.count; ++i) {
+                   const float* row = values + i * input.row_stride;
+                   found[i * out.row_stride] =
+                       position_of(find_extreme(kind, row, count, 1), reduce, row, count);
                  }
                });
 }
@@ -153,15 +117,23 @@ void plan_f32_reduce(Planner& planner, const Node& node) {
     const auto kernel = planner.kernels().row.reduce_row;
     return add_row_step(
         planner, "reduce_rows", folding, 2, [=](const Task& task, int64_t batch, Range rows) {
-          for (int64_t row = rows.first; row < rows.end(); ++row) {
-            *out.at(task, batch, row) = kernel(reduction, input.at(task, batch, row), count, scale);
+          const float* from = input.at(task, batch, rows.first);
+          float* to = out.at(task, batch, rows.first);
+          for (int64_t i = 0; i < rows.count; ++i) {
+            to[i * out.row_stride] = kernel(reduction, from + i * input.row_stride, count, scale);
           }
         });
   }
   const int64_t columns = folding.columns();
   Tiling tiling{folding.batches(), {count}, {columns, 2 * kMaxLanes}};
-  while (tiling.rows.size > kChunkRows) {
-    const int64_t chunks = tiling.rows.parts = ceil_div(tiling.rows.size, kChunkRows);
+  // Each thread first reduces the rows that it has made itself.
+  int64_t sharers =
+      ceil_div(std::min<int64_t>(planner.tasks_for(x.shape.elements() / 4), planner.threads),
+               tiling.batches);
+  if (count < kMinChunkRows * sharers) sharers = 1;
+  for (; tiling.rows.size > kChunkRows || sharers > 1; sharers = 1) {
+    const int64_t chunks = tiling.rows.parts =
+        round_up(ceil_div(tiling.rows.size, kChunkRows), sharers);
     const Grid partial{planner.temporary<float>(tiling.batches * chunks * columns),
                        DType::kFloat32,
                        columns,
@@ -254,13 +226,13 @@ void plan_norm(Planner& planner, const Node& node) {
   const auto normalize = planner.kernels().row.normalize;
 
   add_row_step(planner, "norm", folding, 8, [=](const Task& task, int64_t batch, Range rows) {
-    for (int64_t row = rows.first; row < rows.end(); ++row) {
-      const auto source = [&](const Grid& grid) {
-        return Source{grid.origin ? grid.at(task, batch, row) : nullptr, 0, grid.column_stride};
-      };
-      normalize(input.at(task, batch, row), count,
-                {source(scale), source(bias), norm.epsilon, norm.center}, out.at(task, batch, row));
-    }
+    const Area area{batch, rows, {0, count}};
+    const auto source = [&](const Grid& grid) {
+      return Source{grid.origin ? grid.at(task, area) : nullptr, grid.row_stride,
+                    grid.column_stride};
+    };
+    normalize(source(input), {source(scale), source(bias), norm.epsilon, norm.center},
+              patch_of<float>(task, out, area));
   });
 }
 

@@ -118,7 +118,7 @@ const char* refuses_pool(const Graph& graph, const Node& node) {
 }
 
 void plan_f32_pool(Planner& planner, const Node& node) {
-  const F32Kernels& set = planner.kernels();
+  const F32Kernels& set = planner.kernels(planner.graph.shape(node.output())[1]);
   const bool is_max = node.as<op::Pool>()->kind == op::Pool::Kind::kMax;
   const auto kernel = is_max ? set.pool_resize.max_pool : set.pool_resize.average_pool;
   add_pool<float>(planner, node, {planner.graph, node}, set.lanes,

@@ -169,7 +169,8 @@ Nodes match_resize_and_map(const Planner& planner, const Node& node) {
     const Node* resize = planner.private_producer(id);
     if (resize != nullptr && resize->is<op::Resize>() &&
         planner.graph.dtype(id) == DType::kFloat32 &&
-        planner.graph.type(id) == planner.graph.type(node.output())) {
+        planner.graph.type(id) == planner.graph.type(node.output()) &&
+        refuses_map(planner.graph, node) == nullptr) {
       return {resize};
     }
   }

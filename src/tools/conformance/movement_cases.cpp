@@ -180,7 +180,7 @@ constexpr Family kMovementFamilies[] = {
     {"move_chain", move_chain},
     {"move_other_types", move_other_types, kOnNone},
     {"gather_slices", gather_slices, kOnOpenCl},
-    {"gather_and_scatter", gather_and_scatter, kOnOpenCl},
+    {"gather_and_scatter", gather_and_scatter},
     {"trivial_outputs", trivial_outputs},
     {"empty_tensors", empty_tensors, kOnNone},
 };

@@ -221,7 +221,7 @@ struct RowKernels {
                          int64_t columns, float scale, float* out);
   void (*softmax_rows)(const float* input, int64_t stride, bool log, const Patch& patch);
   void (*softmax_columns)(const float* input, int64_t stride, const Patch& patch);
-  void (*normalize)(const float* input, int64_t count, const NormRow& norm, float* out);
+  void (*normalize)(const Source& input, const NormRow& norm, const Patch& patch);
   /// From the gates' sums in the order i, o, f, c: updates the cell, and gives the hidden state.
   void (*lstm_cell)(const float* gates, int64_t size, float* cell, float* hidden);
 };

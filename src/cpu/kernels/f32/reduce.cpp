@@ -171,27 +171,69 @@ void softmax_columns(const float* input, int64_t stride, const Patch& patch) {
   });
 }
 
-/// The variance has a pass of its own: taken from the sum of squares, it cancels to noise when the
-/// mean is large.
-void normalize(const float* input, int64_t count, const NormRow& given, float* out) {
-  assert(count > 0);
-  const NormRow norm = given;
+/// Lane r holds the sum of term(r, start, lanes) over row r. A row on its own may be of any length.
+template <int kRows, class Term>
+SKIFF_INLINE Vec sum_rows(int64_t count, const Term& term) {
+  if constexpr (kRows == 1) {
+    return splat(
+        sum(0, count, [=](int64_t at, int64_t lanes) SKIFF_LAMBDA { return term(0, at, lanes); }));
+  } else {
+    Vec totals[kRows] = {};
+    for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+      SKIFF_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vec value = term(r, at, lanes);
+        totals[r] += lanes == kLanes ? value : first_lanes(value, lanes, 0);
+      }
+    });
+    return sum_each(totals);
+  }
+}
+
+/// Short rows go through each pass together, so that none waits for its own sums or its root. The
+/// variance has a pass of its own: taken from the sum of squares, it cancels to noise when the mean
+/// is large.
+template <int kRows>
+SKIFF_INLINE void normalize_together(const Source& input, const NormRow& norm, const Patch& patch,
+                                     int64_t row) {
+  const int64_t count = patch.columns;
   const auto size = static_cast<float>(count);
-  const float mean = norm.center ? sum(0, count, elements_of(input)) / size : 0;
-  const float squares = sum(0, count, [=](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    const Vec difference = load(input + at, lanes) - mean;
+  const auto element = [top = input.data + row * input.stride, stride = input.stride](
+                           int r, int64_t at, int64_t lanes)
+                           SKIFF_LAMBDA { return load(top + r * stride + at, lanes); };
+  const Vec means = norm.center ? sum_rows<kRows>(count, element) / size : Vec{};
+  const Vec squares = sum_rows<kRows>(count, [=](int r, int64_t at, int64_t lanes) SKIFF_LAMBDA {
+    const Vec difference = element(r, at, lanes) - means[r];
     return difference * difference;
   });
-  const float factor = 1 / __builtin_sqrtf(squares / size + norm.epsilon);
-  for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
-    const auto read = [&](const Source& source) SKIFF_LAMBDA {
-      return source.advances != 0 ? load(source.data + at, lanes) : splat(*source.data);
-    };
-    Vec y = (load(input + at, lanes) - mean) * factor;
-    if (norm.scale.data != nullptr) y *= read(norm.scale);
-    if (norm.bias.data != nullptr) y += read(norm.bias);
-    store(out + at, y, lanes);
-  });
+  const Vec factors = 1.0F / sqrt(squares / size + norm.epsilon);
+  for (int r = 0; r < kRows; ++r, ++row) {
+    const Vec mean = splat(means[r]);
+    const Vec factor = splat(factors[r]);
+    for_vectors(count, [&](int64_t at, int64_t lanes) SKIFF_LAMBDA {
+      const auto read = [&](const Source& source) SKIFF_LAMBDA {
+        const float* data = source.data + row * source.stride;
+        return source.advances != 0 ? load(data + at, lanes) : splat(*data);
+      };
+      Vec y = (element(r, at, lanes) - mean) * factor;
+      if (norm.scale.data != nullptr) y *= read(norm.scale);
+      if (norm.bias.data != nullptr) y += read(norm.bias);
+      store(patch.out + row * patch.stride + at, y, lanes);
+    });
+  }
+}
+
+void normalize(const Source& input, const NormRow& given_norm, const Patch& given_patch) {
+  // Copies, which the stores cannot alias.
+  const NormRow norm = given_norm;
+  const Patch patch = given_patch;
+  assert(patch.columns > 0);
+  constexpr int kRows = kLanes < 8 ? 4 : 8;
+  constexpr int64_t kLongestShortRow = 512;
+  int64_t row = 0;
+  for (; patch.columns <= kLongestShortRow && row + kRows <= patch.rows; row += kRows) {
+    normalize_together<kRows>(input, norm, patch, row);
+  }
+  for (; row < patch.rows; ++row) normalize_together<1>(input, norm, patch, row);
 }
 
 void lstm_cell(const float* gates, int64_t size, float* cell, float* hidden) {
