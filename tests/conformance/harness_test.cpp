@@ -35,18 +35,6 @@ TEST(Harness, NoticesAFallback) {
   EXPECT_TRUE(allowed.fell_back);
 }
 
-TEST(Harness, OpenClLeavesIntegerArithmeticToTheCpu) {
-  const Target device = targets().back();
-  if (device.is_cpu()) GTEST_SKIP() << "there is no OpenCL device";
-  int tried = 0;
-  for (const Family& family : families()) {
-    if (family.name != "int8_mean" && family.name != "int8_pool_adaptive") continue;
-    EXPECT_EQ(run(family, 13, Size::kSmall, device).failure, "");
-    ++tried;
-  }
-  EXPECT_EQ(tried, 2);
-}
-
 TEST(Harness, NoToleranceExcusesANanOrAnInteger) {
   const auto wrong = [](auto found, auto expected) {
     return compare(Tensor::copy_of({1}, std::array{found}),

@@ -23,14 +23,14 @@ Launch over_turns(KernelSource& source, const TurnsShape& shape, const Variant& 
 
 /// For a product that has a TurnsShape `shape`, and `launch(target, variant)`.
 template <class Product>
-Dispatch in_turns(const GpuTarget& target, std::string kernel, const Product& product) {
+Dispatch in_turns(const GpuTarget& target, const std::string& kernel, const Product& product) {
   const auto candidates = [&target, shape = product.shape](int64_t limit) {
     return std::vector<Candidate>{{turns_variant(target.device, shape, limit)}};
   };
   const auto launch = [&target, product](const Variant& variant) {
     return product.launch(target, variant);
   };
-  return {.kernel = std::move(kernel), .candidates = candidates, .launch = launch};
+  return {.kernel = kernel, .candidates = candidates, .launch = launch};
 }
 
 }  // namespace skiff::gpu

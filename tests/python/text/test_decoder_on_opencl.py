@@ -119,6 +119,7 @@ def test_a_new_length_compiles_nothing(tiny, tmp_path):
     decoder = on_device(tiny[0], cache_dir=tmp_path)
     assert_follows(decoder, tiny[1], [3, 1])
     programs = sorted(tmp_path.rglob("*"))
+    assert len(programs) > 5
     assert_follows(decoder, tiny[1], [1, 1, 16, 238, 1])
     assert sorted(tmp_path.rglob("*")) == programs
 
