@@ -130,6 +130,7 @@ int bench_model(const BenchSettings& settings, bool json) {
   predictor.run(inputs);
   measured.first_answer_ms = measured.load_ms + milliseconds_since(start);
 
+  if (settings.options.device == "auto") predictor.profile(inputs);  // which waits for the choice
   measured.run_ms = time_runs(predictor, inputs, settings);
   measured.memory = predictor.memory();
   measured.peak_resident_bytes = platform::peak_resident_bytes();

@@ -76,7 +76,7 @@ class Predictor:
 
     @property
     def device(self) -> str:
-        """The device in use, such as "opencl:0". With "auto" the first run decides it."""
+        """The device in use, such as "opencl:0". With "auto" it is the CPU at first."""
         return self._native.device()
 
     @property

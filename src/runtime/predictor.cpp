@@ -134,6 +134,7 @@ struct Predictor::State {
     fork_watch = {};
     runs.entropy = fresh_entropy();
     [[maybe_unused]] const GuardedEngine* abandoned = engine.release();
+    [[maybe_unused]] const AutoDevice* unfinished = undecided.release();
   }
 
   /// Null with "auto", until the first run.
@@ -173,8 +174,13 @@ struct Predictor::State {
     const LimitScope scope(model.state().limits);
     guarded([&] {
       if (network.check_weights) network.check_weights();
-      if (open_engine() == nullptr) engine = fastest_engine(model.state(), context, inputs);
+      if (open_engine() == nullptr && !undecided)
+        undecided = std::make_unique<AutoDevice>(model.state(), context);
+      // A profile or a report is to be about the device that will stay.
+      const bool is_traced = trace.profile != nullptr || trace.reporter != nullptr;
+      if (undecided && undecided->before_run(engine, inputs, is_traced)) undecided.reset();
       engine->run_guarded(inputs, results, trace);
+      if (undecided) undecided->after_run(inputs);
     });
     ++runs.finished;
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = std::exchange(results[i], {});
@@ -197,6 +203,7 @@ struct Predictor::State {
   BackendContext context;
   std::vector<Tensor> results;            ///< kept to save allocating
   std::unique_ptr<GuardedEngine> engine;  ///< with "auto", null until the first run
+  std::unique_ptr<AutoDevice> undecided;  ///< from then until it has chosen
   platform::ForkWatch fork_watch;
 };
 

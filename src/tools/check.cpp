@@ -145,11 +145,10 @@ const Checker::Subjects& Checker::subjects_for(const Predictor& predictor,
 }
 
 std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& predictor,
-                                          double least_scale, const NamedTensors& first) {
+                                          double least_scale) {
   std::vector<Measurement> tensors = subject.tensors;
   for (size_t sample = 0; sample < subject.inputs.size(); ++sample) {
-    const NamedTensors found =
-        sample == 0 && !first.empty() ? first : predictor.run(subject.inputs[sample]);
+    const NamedTensors found = predictor.run(subject.inputs[sample]);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Tensor& expected = subject.expected[sample][i].tensor;
       const double largest = largest_magnitude(expected);
@@ -168,10 +167,14 @@ std::vector<Measurement> Checker::measure(const Subject& subject, Predictor& pre
 
 CheckReport Checker::check(Options options, double tolerance) const {
   options.seed = kSeedOfChecks;
+  if (options.device == "auto") {
+    Predictor choosing(model_, options);
+    choosing.inspect(samples_[0]);
+    options.device = choosing.device();
+  }
   Predictor whole(model_, options);
-  const NamedTensors first = options.device == "auto" ? whole.run(samples_[0]) : NamedTensors();
   const Subjects& subjects = subjects_for(whole, options);
-  CheckReport report{.outputs = measure(subjects.whole, whole, 0, first)};
+  CheckReport report{.outputs = measure(subjects.whole, whole, 0)};
   report.device = whole.device();
   report.precision = whole.precision();
   report.warnings = whole.warnings();
@@ -180,7 +183,6 @@ CheckReport Checker::check(Options options, double tolerance) const {
   report.tolerance = tolerance > 0 ? tolerance : usual;
 
   Options settled = options;
-  settled.device = report.device;  // "auto" must not choose anew
   if (report.precision == "fp16" && options.precision != "fp16") {
     // Each layer is to run as it does in the whole model, whose outputs alone decide that.
     settled.precision = "fp16";

@@ -79,9 +79,8 @@ class Checker {
   const Subjects& subjects_for(const Predictor& predictor, const Options& options) const;
   Subject with_answers(Network network, std::vector<Measurement> tensors) const;
   Subject with_every_layer(Network network) const;
-  /// `first` has the outputs for the first sample, if the predictor has run that already.
   static std::vector<Measurement> measure(const Subject& subject, Predictor& predictor,
-                                          double least_scale, const NamedTensors& first = {});
+                                          double least_scale);
 
   Model model_;
   std::vector<NamedTensors> samples_;

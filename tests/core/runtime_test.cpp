@@ -181,6 +181,8 @@ TEST(Predictor, AutoRemembersItsChoice) {
   const auto chosen = [&] {
     Predictor predictor(doubler(), options);
     EXPECT_EQ(first_output(predictor.run(tensor_of({1, 2}, {1, 2}))), (Numbers{2, 4}));
+    EXPECT_EQ(predictor.device(), "cpu");
+    predictor.inspect({{"input0", tensor_of({1, 2}, {1, 2})}});  // which waits for the choice
     return predictor.device();
   };
   const std::string measured = chosen();

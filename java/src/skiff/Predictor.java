@@ -73,7 +73,7 @@ public final class Predictor implements AutoCloseable {
     }
   }
 
-  /** The device in use, such as "opencl:0". With "auto" the first run decides it. */
+  /** The device in use, such as "opencl:0". With "auto" it is the CPU at first. */
   public synchronized String device() {
     return Native.decode(Native.device(open()));
   }

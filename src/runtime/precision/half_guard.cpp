@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/components.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "ir/nested.h"
@@ -268,6 +269,7 @@ GuardedEngine::GuardedEngine(const Model::State& model, const std::string& devic
 
 void GuardedEngine::run_guarded(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                                 const Trace& trace) {
+  if constexpr (!has_component("opencl")) return run(inputs, outputs, trace);
   if (needs_guard_ && !guard_) guard_.emplace(model_, context_, *this);
   if (guard_) guard_->before_run(inputs);
   run(inputs, outputs, trace);

@@ -117,3 +117,31 @@ def test_opencl_says_that_it_cannot_follow_a_fork(model_folder):
         print(skiff.Predictor(predictor.model, "auto").run(pair)["sum"])
     """
     assert forked(model_folder, before, child) == "True\nTrue\n[6. 9.]\n"
+
+
+BUILDING = """
+    os.environ.update(POCL_KERNEL_CACHE="0")
+    predictor = skiff.Predictor("convolution.onnx", "auto", cache_dir="off", strict=True)
+    expected = predictor.run(x)["features"]
+"""
+
+
+def test_a_fork_while_auto_builds_its_programs(model_folder):
+    child = """
+        print(np.array_equal(predictor.run(x)["features"], expected), predictor.device, flush=True)
+        del predictor
+        os._exit(0)
+    """
+    assert forked(model_folder, BUILDING + "    time.sleep(0.3)", child) == "True cpu\n"
+
+
+@pytest.mark.parametrize("delay", [0, 0.3])
+def test_an_exit_while_auto_builds_its_programs(model_folder, delay):
+    script = f"""
+import ctypes, os, time, numpy as np, skiff
+x = np.zeros((1, 3, 256, 256), np.float32)
+{textwrap.dedent(BUILDING)}
+time.sleep({delay})
+ctypes.CDLL(None).exit(7)  # with the predictor alive
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=model_folder).returncode == 7
