@@ -13,10 +13,12 @@ struct LevelInput {
   std::span<const float> gain;
   std::span<const float> offset;
   bool channels_last = false;  ///< how the model itself takes the picture
+  /// For a frame whose rows are padded: W, which is then more than the model's fixed width.
+  int64_t row_pixels = 0;
 };
 
-/// The same model, taking uint8 [N, H, W, 4] at that input: the channels' levels, and in the last
-/// byte a factor of 0 or 1 for the result.
+/// The same model, taking uint8 [N, H, W, 4] at that input: the channels' levels, and a last byte
+/// that makes the result 0 if it is 0. So opaque RGBA passes as it is.
 SKIFF_API Model with_level_input(const Model& model, const LevelInput& input);
 
 }  // namespace skiff

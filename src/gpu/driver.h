@@ -47,7 +47,7 @@ struct DeviceSpec {
   std::string identity() const { return platform + name + version; }
 };
 
-/// These own one of the driver's objects, and point to it by the driver's own handle.
+/// These own one of the driver's objects. Memory points to it by the driver's own handle.
 using DeviceMemory = std::shared_ptr<void>;
 using CompiledProgram = std::shared_ptr<void>;
 
@@ -62,6 +62,7 @@ struct ProgramSource {
   std::string prelude;
   std::vector<std::string_view> files;  ///< of kernels/, without the suffix; the last has `run`
   bool exact_division = false;
+  bool native_halves = false;  ///< half is a type of the language, and not only of memory
 };
 
 /// Work items along each axis: in all, and in one work-group.
@@ -108,11 +109,21 @@ struct KernelTime {
   double seconds;
 };
 
+/// Launches that the driver has noted, with the arguments that they had then.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  /// Queues them all. False if the driver refuses, and has queued none.
+  virtual bool replay() = 0;
+};
+
 /// One predictor's work, which runs in order.
 class CommandQueue {
  public:
   virtual ~CommandQueue() = default;
   virtual void launch(const DeviceKernel& kernel) = 0;
+  /// Null if the driver cannot. It must not outlive the queue or the kernels.
+  virtual std::unique_ptr<Recording> record(std::span<const DeviceKernel* const> kernels) = 0;
   virtual void copy(const MemoryRef& from, const MemoryRef& to, size_t bytes) = 0;
   virtual void flush() = 0;
   /// `action` completes the message of a failure: "failed to".
@@ -128,6 +139,10 @@ class CommandQueue {
   /// For a tensor in the caller's own buffer: whether kernels can use that in place, or only a
   /// copy. Throws Error if neither.
   virtual bool binds_in_place(const Tensor& tensor, bool writing) const = 0;
+  /// Kernels may use a caller's buffer from the first of these to the second, or to drain(). It
+  /// may be memory that another device writes in between.
+  virtual void borrow(void* buffer) = 0;
+  virtual void return_borrowed() = 0;
 };
 
 /// Makes memory and programs for all predictors on a device, from any thread.
@@ -142,7 +157,10 @@ class DeviceContext {
   virtual std::unique_ptr<PreludeWriter> make_prelude() const = 0;
   /// Changes with the kernels' text and the compiler's options.
   virtual uint64_t kernels_hash() const = 0;
-  virtual CompiledProgram compile(const ProgramSource& source) const = 0;
+  /// Several sources make a bundle, which stands for the first. They must agree in their flags.
+  virtual CompiledProgram compile(std::span<const ProgramSource* const> sources) const = 0;
+  /// The bundle, standing for another of its sources.
+  virtual CompiledProgram member(const CompiledProgram& bundle, size_t index) const = 0;
   /// What load() takes; empty if the driver gives none.
   virtual std::string binary(const CompiledProgram& program) const = 0;
   /// Null if the driver will not have the binary.

@@ -5,46 +5,15 @@
 #include <cmath>
 
 #include "base/math.h"
+#include "gpu/gemm_costs.h"
 
 namespace skiff::gpu {
 namespace {
 
-struct GemmTile {
-  int16_t pixels;
-  int16_t slices;
-  int16_t unroll;
-  /// Each tile in use is one more program to build, and the model cannot tell when these win.
-  bool only_if_tuned = false;
-};
-
-constexpr GemmTile kPortableTiles[] = {{4, 2, 1},       {2, 1, 2},       {4, 1, 2},
-                                       {8, 2, 1, true}, {4, 2, 2, true}, {2, 2, 2, true},
-                                       {1, 1, 4, true}};
-constexpr GemmTile kTensorCoreTiles[] = {{2, 2, 1},       {4, 4, 2},       {2, 1, 4},
-                                         {2, 4, 1, true}, {2, 1, 1, true}, {2, 2, 2, true},
-                                         {4, 2, 1, true}, {4, 4, 1, true}, {8, 4, 1, true}};
 constexpr double kOnlyIfTunedPenalty = 1.4;
-
-/// The cost model's coefficients. They were fitted by least squares to the times of some 300
-/// layers of ResNet-50 and the MobileNets on an H100, at batch 1 and 32, each in many variants.
-/// Other families borrow them untested, and change only their GpuFamily's widths and launch time.
-struct Costs {
-  double load_cycles;      ///< the wait for one turn's loads
-  double cycles_alone;     ///< for an instruction, when nothing else hides its latency
-  double cycles_in_crowd;  ///< the same when the unit is full
-  double cycles_for_line;  ///< in the first cache
-  double bytes_per_cycle;  ///< from the second cache to one unit
-  double resident_items;   ///< of one unit, before the tile's registers reduce them
-  double registers;        ///< how much they do
-  double finish_instructions;
-  double partial_instructions;
-  double turns_to_join;
-};
-constexpr Costs kPortableCosts{463, 1.9, 1.56, 0.95, 110, 8800, 0.75, 31, 6.3, 1.6};
-constexpr Costs kTensorCoreCosts{338, 2.6, 1.66, 0.66, 49, 1570, 0.13, 77, 11, 0.3};
-
-/// The width of the waves that the costs were fitted to.
-constexpr int64_t kWarp = 32;
+/// On a phone such a tile may spill under Mesa. Only a trial can tell what the vendor's compiler
+/// does.
+constexpr double kMaySpillPenalty = 8;
 constexpr size_t kMaxRankings = 512;
 
 /// What one work item does.
@@ -56,23 +25,27 @@ struct Work {
 
 double real(int64_t value) { return static_cast<double>(value); }
 
-int64_t rows_in_wave(const Variant& v) { return std::clamp<int64_t>(kWarp / v.lanes, 1, v.rows); }
+int64_t rows_in_wave(const GemmCosts& costs, const Variant& v) {
+  return std::clamp<int64_t>(costs.wave / v.lanes, 1, v.rows);
+}
 
-Work portable_work(const GemmShape& size, const Variant& v) {
+Work portable_work(const GemmCosts& costs, const GemmShape& size, const Variant& v) {
   const int64_t in_slices = slices_of(size.inputs);
   const auto slice_parts = std::min<int64_t>(v.split, std::bit_floor<uint64_t>(in_slices));
   const int64_t taps = ceil_div(size.taps, v.split / slice_parts);
   const int64_t turns = taps * ceil_div(in_slices, slice_parts * v.unroll);
-  const int64_t parts_in_wave = std::max<int64_t>(1, kWarp / (int64_t{v.lanes} * v.rows));
+  const int64_t parts_in_wave = std::max<int64_t>(1, costs.wave / (int64_t{v.lanes} * v.rows));
   const bool staged = v.staged != 0;
-  const int64_t instructions =
-      v.pixels * v.slices * 16 + v.pixels * (staged ? 4 : 12) + v.slices * 24;
-  const int64_t lines = v.pixels * (staged ? 1 : rows_in_wave(v)) +
+  const TurnInstructions& turn = costs.turn;
+  const int64_t instructions = v.pixels * v.slices * turn.for_block +
+                               v.pixels * (staged ? 4 : turn.for_pixel) +
+                               v.slices * turn.for_slice + turn.for_turn;
+  const int64_t lines = v.pixels * (staged ? 1 : rows_in_wave(costs, v)) +
                         2 * parts_in_wave * v.slices * ceil_div(v.lanes, 8);
   const int64_t passes = staged ? ceil_div(in_slices, int64_t{v.lanes} * v.split) : 0;
   const int64_t stage_loads = passes * v.pixels * std::max<int64_t>(1, size.depthwise_taps);
   return {turns + passes, turns * v.unroll * instructions + taps * v.pixels * 12 + stage_loads * 20,
-          turns * v.unroll * lines + stage_loads * (rows_in_wave(v) + 1)};
+          turns * v.unroll * lines + stage_loads * (rows_in_wave(costs, v) + 1)};
 }
 
 Work tensor_core_work(const GemmShape& size, const Variant& v) {
@@ -88,8 +61,8 @@ Work tensor_core_work(const GemmShape& size, const Variant& v) {
 
 /// A smooth maximum of four bounds: issue, latency, and the traffic of the two caches.
 double estimate(const DeviceSpec& device, const GemmShape& size, const Variant& v) {
-  const Costs& costs = size.tensor_cores ? kTensorCoreCosts : kPortableCosts;
-  const Work work = size.tensor_cores ? tensor_core_work(size, v) : portable_work(size, v);
+  const GemmCosts& costs = gemm_costs(device.family.basis, size.tensor_cores);
+  const Work work = size.tensor_cores ? tensor_core_work(size, v) : portable_work(costs, size, v);
   const int64_t tile = int64_t{v.pixels} * v.slices;
   const int64_t finished = ceil_div(tile, v.split);
   const bool splits = v.split > 1;
@@ -97,7 +70,7 @@ double estimate(const DeviceSpec& device, const GemmShape& size, const Variant& 
       real(work.instructions + 10 * (v.pixels + 1)) + real(finished) * costs.finish_instructions +
       real(splits ? finished * v.split + tile : 0) * costs.partial_instructions;
   const double turns = real(work.turns + 1) + real(splits ? finished : 0) * costs.turns_to_join;
-  const double lines = real(work.lines) + real(finished * rows_in_wave(v)) / 2;
+  const double lines = real(work.lines) + real(finished * rows_in_wave(costs, v)) / 2;
 
   const auto [across, down, deep] = gemm_groups(size, v);
   const int64_t groups = ceil_div(across * down * deep, device.compute_units);
@@ -111,7 +84,7 @@ double estimate(const DeviceSpec& device, const GemmShape& size, const Variant& 
   const double issue = items * instructions * costs.cycles_in_crowd / device.family.unit_lanes;
   const double latency =
       std::max(1.0, rounds) * (turns * costs.load_cycles + instructions * costs.cycles_alone);
-  const double near = items / kWarp * lines * costs.cycles_for_line;
+  const double near = items / real(costs.wave) * lines * costs.cycles_for_line;
   const double far = real(bytes) / costs.bytes_per_cycle;
   return std::sqrt(issue * issue + latency * latency + near * near + far * far) / 1e6 /
          real(device.megahertz);
@@ -123,6 +96,17 @@ bool is_wasteful(const GemmShape& size, const Variant& v) {
   const int64_t least_lanes = size.tensor_cores ? 4 : 1;
   return (v.split > 1 && v.split >= 2 * (size.tensor_cores ? ceil_div(units, 8) : units)) ||
          (v.lanes > least_lanes && int64_t{v.lanes} * v.slices >= 2 * slices_of(size.outputs));
+}
+
+/// What a tile's estimate is multiplied by.
+double penalty(const DeviceSpec& device, const GemmShape& size, GemmTile::Use use) {
+  const bool unfused = size.depthwise_taps == 0;
+  const bool plain = unfused && size.may_stage && size.inputs % 4 == 0 && size.half_weights;
+  if (use == GemmTile::Use::kAlways || (use == GemmTile::Use::kIfUnfused && unfused) ||
+      (use == GemmTile::Use::kIfPlain && plain)) {
+    return 1;
+  }
+  return device.family.is_short_of_registers() ? kMaySpillPenalty : kOnlyIfTunedPenalty;
 }
 
 /// Collects the variants that the device can run.
@@ -142,17 +126,19 @@ struct Offers {
       return;
     }
     const double seconds = device.family.few_programs ? 0 : estimate(device, size, variant);
-    candidates.push_back({variant, seconds * (tile.only_if_tuned ? kOnlyIfTunedPenalty : 1)});
+    candidates.push_back({variant, seconds * penalty(device, size, tile.use)});
   }
 
   /// Every shape of a work-group of `items`. A warp of the tensor cores is 4 lanes by 8 rows.
   void add_groups(const GemmTile& tile, int items) {
     const bool warps = size.tensor_cores;
     const bool must_stage = size.depthwise_taps > 0 && !warps;
+    // A phone's texture cache serves as well as local memory, and needs no barrier.
+    const bool may_stage = size.may_stage && !device.family.is_short_of_registers();
     for (int lanes = warps ? 4 : 1; lanes <= (warps ? 4 : 32); lanes *= 2) {
       for (int rows = warps ? 8 : 1; lanes * rows <= items; rows *= 2) {
         add(tile, lanes, rows, items / lanes / rows, must_stage);
-        if (!must_stage && size.may_stage && lanes >= 8)
+        if (!must_stage && may_stage && lanes >= 8)
           add(tile, lanes, rows, items / lanes / rows, true);
       }
     }
@@ -162,8 +148,7 @@ struct Offers {
 std::vector<Candidate> rank(const DeviceSpec& device, const GemmShape& size, int64_t group_limit) {
   Offers offers{device, size, group_limit};
   const auto largest = static_cast<int>(std::bit_floor<uint64_t>(group_limit));
-  for (const GemmTile& tile :
-       size.tensor_cores ? std::span<const GemmTile>(kTensorCoreTiles) : kPortableTiles) {
+  for (const GemmTile& tile : gemm_costs(device.family.basis, size.tensor_cores).tiles) {
     if (device.family.few_programs) {
       for (const int rows : {16, 1}) offers.add(tile, 1, rows, 1, false);
       continue;
@@ -212,12 +197,11 @@ double TileRanking::seconds(const DeviceSpec& device, const GemmShape& size) {
 }
 
 double items_seconds(const DeviceSpec& device, int64_t items, int64_t instructions, int64_t bytes) {
-  const Costs& costs = kPortableCosts;
-  constexpr double kMemoryBytesPerCycle = 12;
+  const GemmCosts& costs = gemm_costs(device.family.basis, false);
   const double each_unit = real(ceil_div(items, device.compute_units));
   const double cycles =
       std::hypot(each_unit * real(instructions) * costs.cycles_in_crowd / device.family.unit_lanes,
-                 each_unit * real(bytes) / kMemoryBytesPerCycle,
+                 each_unit * real(bytes) / costs.memory_bytes_per_cycle,
                  costs.load_cycles + real(instructions) * costs.cycles_alone);
   return with_launch(device, cycles / 1e6 / real(device.megahertz));
 }

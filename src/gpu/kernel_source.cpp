@@ -56,6 +56,7 @@ KernelSource::KernelSource(const GpuTarget& target, const Variant& variant,
                            std::vector<std::string_view> files)
     : target_(target), variant_(variant), writer_(target.context->make_prelude()) {
   launch_.source.files = std::move(files);
+  launch_.source.native_halves = target.half && target.family().half_arithmetic;
 }
 
 void KernelSource::constant(std::string_view name, int64_t value) {

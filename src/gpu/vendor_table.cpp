@@ -10,11 +10,16 @@ namespace skiff::gpu {
 namespace {
 
 // Only the nvidia row has run on its hardware. In every other row `wave` and `unit_lanes` are the
-// nominal figures that its comment names, and `launch_seconds` and `flush_every` are guesses. No
-// family has cost coefficients of its own: all borrow the H100's, in gemm_tiles.cpp.
+// nominal figures that its comment names, and `launch_seconds` and `flush_every` are guesses. A row
+// with no `basis` borrows the H100's tiles and coefficients.
 constexpr GpuFamily kFamilies[] = {
     // Untimed: eight-wide vectors. It has one tile, so its costs only weigh it against the host.
-    {.name = "cpu", .few_programs = true, .bake_sizes = false, .wave = 8, .unit_lanes = 8},
+    {.name = "cpu",
+     .few_programs = true,
+     .bake_sizes = false,
+     .replays = false,
+     .wave = 8,
+     .unit_lanes = 8},
     // Untimed: nothing is known of the device, so it has the defaults.
     {.name = "generic", .transfer = TransferMode::kDirect},
     // Untimed: the narrower wave and one shader processor of a large Adreno 6xx.
@@ -23,16 +28,18 @@ constexpr GpuFamily kFamilies[] = {
      .images = true,
      .flush_every = 16,
      .wave = 64,
-     .unit_lanes = 256},
-    // Untimed: the warp and one shader core of the first Valhall GPUs.
+     .unit_lanes = 256,
+     .basis = CostBasis::kAdreno660},
+    // Untimed: the warp and one shader core of a Mali-G610.
     {.name = "mali",
      .keywords = {"mali", "immortalis"},
      .images = true,
      .flush_every = 24,
      .largest_group = 64,
      .wave = 16,
-     .unit_lanes = 32},
-    // Untimed: `unit_lanes` is a guess too.
+     .unit_lanes = 64,
+     .basis = CostBasis::kMaliG610},
+    // Untimed: `unit_lanes` is a guess too. It borrows Mali's tiles, which are the smallest.
     // Older PowerVR drivers multiply halves too roughly.
     {.name = "powervr",
      .keywords = {"powervr", "imagination"},
@@ -40,7 +47,8 @@ constexpr GpuFamily kFamilies[] = {
      .half_arithmetic = false,
      .flush_every = 16,
      .largest_group = 128,
-     .unit_lanes = 64},
+     .unit_lanes = 64,
+     .basis = CostBasis::kMaliG610},
     // Untimed: SIMD16, and one execution unit of Gen9 to Xe-LP.
     {.name = "intel", .keywords = {"intel"}, .wave = 16, .unit_lanes = 8, .launch_seconds = 10e-6},
     // Untimed: the wavefront and one compute unit of GCN.
@@ -51,12 +59,14 @@ constexpr GpuFamily kFamilies[] = {
      .unit_lanes = 64,
      .launch_seconds = 10e-6},
     // Measured on an H100; no other NVIDIA GPU has been timed.
-    // Its compiler works on one program at a time, for 0.1 s or more, so layers share programs.
+    // Each of its compiler's two stages takes one program at a time, and the first spends 43 ms on
+    // an empty one. So layers share kernels, and kernels share enough programs to keep both busy.
     {.name = "nvidia",
      .keywords = {"nvidia"},
      .half_arithmetic = false,
      .tensor_cores = true,
      .bake_sizes = false,
+     .bundle_size = 4,
      .transfer = TransferMode::kPinned,
      .launch_seconds = 6e-6},
 };

@@ -62,6 +62,14 @@ std::vector<Device> open_devices(const std::string& name, BackendContext context
   return chain;
 }
 
+std::shared_ptr<void> import_memory(const Options& options, const ForeignMemory& memory) {
+  if constexpr (has_component("opencl")) {
+    if (options.device.starts_with("opencl"))
+      return gpu::opencl::import_memory(options, find_backend(options.device).second, memory);
+  }
+  fail("a SharedBuffer is for the device opencl, found '{}'", options.device);
+}
+
 std::vector<std::string> backend_names() {
   std::vector<std::string> names;
   for (const BackendRow& row : kBackends) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/foreign_memory.h"
 
 namespace skiff {
 
@@ -17,6 +18,9 @@ struct Device {
 /// The device that `name` asks for, then its fallbacks, ending with the reference kernels.
 /// Sets context.device_index itself. Throws Error for a name that does not exist.
 std::vector<Device> open_devices(const std::string& name, BackendContext context);
+
+/// The device's handle to the memory. Throws Error if options.device cannot read it in place.
+std::shared_ptr<void> import_memory(const Options& options, const ForeignMemory& memory);
 
 /// The back ends that a trimmed build may be asked to keep.
 std::vector<std::string> backend_names();

@@ -1,5 +1,7 @@
 #include "skiff/level_input.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "builder/arithmetic.h"
 #include "builder/shaping.h"
@@ -14,6 +16,15 @@ Shape level_shape(const Shape& picture, bool channels_last) {
   return {picture[0], picture[height_axis], picture[height_axis + 1], 4};
 }
 
+/// The builder's next input, less the padding of its rows.
+Var levels_input(Builder& builder, Shape& shape, int64_t row_pixels) {
+  if (row_pixels == 0) return builder.input({DType::kUInt8, shape});
+  const int64_t width = std::exchange(shape[2], row_pixels);
+  require(width != kFree && width <= row_pixels,
+          "rows of {} pixels need a model whose width is fixed, and no larger", row_pixels);
+  return slice(builder.input({DType::kUInt8, shape}), {0}, {width}, {2});
+}
+
 Var normalise(Var levels, const LevelInput& input, DType dtype) {
   const auto channels = static_cast<int64_t>(input.gain.size());
   const auto for_each_channel = [&](std::span<const float> values) {
@@ -22,7 +33,7 @@ Var normalise(Var levels, const LevelInput& input, DType dtype) {
   const Var planes = transpose(cast(levels, DType::kFloat32), {0, 3, 1, 2});
   const Var values = slice(planes, {0}, {channels}, {1}) * for_each_channel(input.gain) +
                      for_each_channel(input.offset);
-  const Var picture = cast(values * slice(planes, {3}, {4}, {1}), dtype);
+  const Var picture = cast(values * minimum(slice(planes, {3}, {4}, {1}), 1), dtype);
   return input.channels_last ? transpose(picture, {0, 2, 3, 1}) : picture;
 }
 
@@ -45,8 +56,8 @@ Model with_level_input(const Model& model, const LevelInput& input) {
       inputs.push_back(builder.input(type));
       continue;
     }
-    const Shape shape = level_shape(type.shape, input.channels_last);
-    inputs.push_back(normalise(builder.input({DType::kUInt8, shape}), input, type.dtype));
+    Shape shape = level_shape(type.shape, input.channels_last);
+    inputs.push_back(normalise(levels_input(builder, shape, input.row_pixels), input, type.dtype));
     network.inputs[input.index] = {original.inputs[input.index].name, DType::kUInt8, shape};
   }
   network.graph = builder.finish(builder.replay(original.graph, inputs));

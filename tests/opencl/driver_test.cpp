@@ -323,6 +323,32 @@ TEST_F(Cache, StaleEntriesAreRebuilt) {
   EXPECT_EQ(start(), 1);
 }
 
+TEST_F(Cache, KernelsThatShareAProgramAreFoundAgainAlone) {
+  pose_as("nvidia");
+  const auto compiles_for = [&](const std::vector<Fn>& functions) {
+    const Model model = model_of({picture()}, [&](const Vars& x) {
+      Vars outputs;
+      for (const Fn function : functions) outputs.push_back(apply(function, x[0]));
+      return outputs;
+    });
+    const long before = spy->compiles;
+    Predictor predictor(model, options);
+    const Tensor input = random_tensor(picture());
+    EXPECT_LE(error_of(model, {input}, run(predictor, {input})), kHalfTolerance);
+    return spy->compiles - before;
+  };
+  EXPECT_EQ(compiles_for({Fn::kFloor, Fn::kCeil, Fn::kAbs}), 1);
+  EXPECT_EQ(compiles_for({Fn::kAbs, Fn::kCeil}), 0);
+
+  const auto files = entries();
+  const auto bundle = std::max_element(files.begin(), files.end(), [](auto& a, auto& b) {
+    return a.second.size() < b.second.size();
+  });
+  std::remove(bundle->first.c_str());
+  EXPECT_EQ(compiles_for({Fn::kAbs}), 1);
+  EXPECT_EQ(compiles_for({Fn::kAbs}), 0);
+}
+
 TEST_F(Cache, AFolderThatCannotBeWrittenOnlyCostsTime) {
   options.cache_dir += "/file";
   write_file(options.cache_dir, as_bytes(std::string_view("in the way")));

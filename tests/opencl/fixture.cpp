@@ -70,10 +70,13 @@ void OpenClTest::SetUp() {
 
 void OpenClTest::TearDown() {
   unsetenv("SKIFF_OPENCL_FAMILY");
+  unsetenv("SKIFF_OPENCL_REPLAY");
   for (const std::string& folder : folders_) remove_tree(folder);
   if (spy == nullptr) return;
   spy->has_platforms = true;
-  spy->refuses_binaries = false;
+  spy->refuses_binaries = spy->has_command_buffers = false;
+  spy->recording_status = spy->replay_status = CL_SUCCESS;
+  spy->unfinished.clear();
   spy->missing_function = spy->failing_word = "";
   spy->answers.clear();
   spy->edit_source = nullptr;

@@ -10,6 +10,8 @@ namespace {
 
 /// Of each tensor in a staging buffer: enough for the widest slice.
 constexpr int64_t kStagingAlignment = 128;
+/// Copying this much once more takes less time than one more call to the driver.
+constexpr int64_t kMostGatheredBytes = 64 << 10;
 
 /// Null for a tensor on the host. Only the driver knows what the handle is.
 void* buffer_of(const Tensor& tensor) { return tensor.opencl_buffer(); }
@@ -28,6 +30,8 @@ Boundary::Boundary(GpuSession& session, const Graph& region, Side side)
   callers_.resize(offsets_.size());
   require(bytes_ <= INT32_MAX, "{} bytes of inputs or outputs are too many for {}", bytes_,
           session.target.device.api);
+  if (side == Side::kInputs && offsets_.size() > 1 && bytes_ <= kMostGatheredBytes)
+    gathered_.resize(static_cast<size_t>(bytes_));
 }
 
 MemoryRef Boundary::locate(size_t index) const {
@@ -52,14 +56,25 @@ void Boundary::detach() { std::fill(callers_.begin(), callers_.end(), nullptr); 
 int64_t Boundary::upload(std::span<const Tensor> inputs) {
   int64_t moved = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const size_t bytes = inputs[i].bytes();
-    if (callers_[i] != nullptr || bytes == 0) continue;
-    if (void* buffer = buffer_of(inputs[i])) {
-      queue_.copy({buffer}, locate(i), bytes);
+    if (buffer_of(inputs[i]) != nullptr || inputs[i].bytes() == 0) continue;
+    const Bytes content{static_cast<const std::byte*>(inputs[i].data()), inputs[i].bytes()};
+    if (gathered_.empty()) {
+      staging_.write(offsets_[i], content);
     } else {
-      staging_.write(offsets_[i], {static_cast<const std::byte*>(inputs[i].data()), bytes});
+      std::copy(content.begin(), content.end(), gathered_.data() + offsets_[i]);
     }
-    moved += static_cast<int64_t>(bytes);
+    moved += std::ssize(content);
+  }
+  if (moved > 0) staging_.write(0, gathered_);
+
+  // These come last, as the gathered bytes cover their places too.
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    void* buffer = buffer_of(inputs[i]);
+    if (buffer == nullptr) continue;
+    queue_.borrow(buffer);
+    if (callers_[i] != nullptr || inputs[i].bytes() == 0) continue;
+    queue_.copy({buffer}, locate(i), inputs[i].bytes());
+    moved += static_cast<int64_t>(inputs[i].bytes());
   }
   return moved;
 }
@@ -77,6 +92,7 @@ int64_t Boundary::download(std::span<Tensor> outputs, Workspace::Status& status)
     }
     moved += bytes;
   }
+  queue_.return_borrowed();
   const std::byte* content = staging_.begin_read(end);
   std::memcpy(status.data(), content, sizeof(status));
   for (size_t i = 0; i < outputs.size(); ++i) {

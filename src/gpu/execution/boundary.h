@@ -35,6 +35,7 @@ class Boundary {
   std::vector<int64_t> offsets_;  ///< in the staging buffer
   std::vector<void*> callers_;    ///< the buffer that stands in for each at present, or null
   int64_t bytes_;
+  std::vector<std::byte> gathered_;  ///< small inputs, to go in one transfer; else empty
 };
 
 }  // namespace skiff::gpu

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "gpu/execution/batches.h"
 #include "gpu/execution/boundary.h"
 #include "gpu/lowering.h"
 
@@ -12,11 +13,6 @@ namespace {
 
 /// After this many layers have overflowed in one run, all of the region moves to fp32.
 constexpr int kMaxRepairs = 12;
-/// A flush after every second kernel let an Adreno keep its frame rate.
-constexpr int kSmoothBatch = 2;
-/// The most work, in multiply-adds for each lane of the device, that is queued unfinished. It
-/// bounds how long a cancelled run goes on.
-constexpr int64_t kMacsInFlight = 10'000'000;
 
 class LaunchPlan final : public Plan {
  public:
@@ -84,6 +80,7 @@ class LaunchPlan final : public Plan {
   }
 
   void compile() {
+    batches_.reset();
     kernels_.clear();
     lowered_ = lower(target_, graph_, session_.fp32_layers, session_.fixed_shapes);
     layers_at_lowering_ = session_.fp32_layers.size();
@@ -107,6 +104,7 @@ class LaunchPlan final : public Plan {
 
   /// Leaves no kernels if it fails, so that the next run compiles again.
   void make_kernels() {
+    batches_.reset();
     kernels_.clear();
     const auto launch = [&](const Dispatch& dispatch, int64_t limit) {
       return dispatch.launch(
@@ -117,7 +115,8 @@ class LaunchPlan final : public Plan {
       launches.push_back(launch(dispatch, target_.device.max_group_size));
     std::vector<const ProgramSource*> sources;
     for (const Launch& each : launches) sources.push_back(&each.source);
-    const std::vector<CompiledProgram> programs = session_.programs.get(sources, session_.cache);
+    const std::vector<CompiledProgram> programs = session_.programs.get(
+        sources, session_.cache, {target_.family().bundle_size, &session_.cancelled});
 
     std::vector<BoundKernel> kernels;
     for (size_t i = 0; i < launches.size(); ++i) {
@@ -134,6 +133,7 @@ class LaunchPlan final : public Plan {
     std::vector<const Launch*> all;
     for (const BoundKernel& kernel : kernels) all.push_back(&kernel.launch());
     slots_ = assign_slots(all, target_.device);
+    batches_ = std::make_unique<Batches>(session_, kernels, lowered_.dispatches);
     kernels_ = std::move(kernels);
     generation_ = 0;
   }
@@ -165,34 +165,15 @@ class LaunchPlan final : public Plan {
     for (size_t i = 0; (stale || callers) && i < kernels_.size(); ++i) {
       const auto& storages = kernels_[i].launch().storages;
       if (stale || std::any_of(storages.begin(), storages.end(), at_boundary)) {
+        batches_->rebound(i);
         kernels_[i].bind(locator(), i);
       }
     }
     generation_ = workspace_.generation();
   }
 
-  void enqueue_all() {
-    const DeviceSpec& device = target_.device;
-    const size_t batch = session_.smooth_ui ? kSmoothBatch : device.family.flush_every;
-    int64_t macs = 0;
-    for (size_t i = 0; i < kernels_.size() && !session_.cancelled; ++i) {
-      queue_.launch(kernels_[i].kernel());
-      macs += lowered_.dispatches[i].macs;
-      const bool ends_batch = batch > 0 && (i + 1) % batch == 0;
-      if ((ends_batch && session_.smooth_ui) ||
-          macs > kMacsInFlight * device.compute_units * device.family.unit_lanes) {
-        queue_.finish("run the model");
-        macs = 0;
-      } else if (ends_batch) {
-        queue_.flush();
-      }
-    }
-  }
-
   void enqueue_timed(std::vector<StepProfile>& profile) {
-    std::vector<const DeviceKernel*> all;
-    for (const BoundKernel& bound : kernels_) all.push_back(&bound.kernel());
-    const std::vector<KernelTime> times = queue_.time(all, &session_.cancelled);
+    const std::vector<KernelTime> times = queue_.time(batches_->kernels(), &session_.cancelled);
     for (size_t i = 0; i < times.size(); ++i) {
       const Dispatch& dispatch = lowered_.dispatches[i];
       profile.push_back({dispatch.layers.front(), dispatch.kernel, session_.name,
@@ -219,12 +200,12 @@ class LaunchPlan final : public Plan {
 
   Workspace::Status run_once(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                              std::vector<StepProfile>* profile) {
-    if (kernels_.empty()) compile();
+    if (!batches_) compile();
     bind(inputs, outputs);
     return or_start_afresh([&] {
       Workspace::Status status{};
       timed("upload", profile, [&] { return inputs_.upload(inputs); });
-      profile != nullptr ? enqueue_timed(*profile) : enqueue_all();
+      profile != nullptr ? enqueue_timed(*profile) : batches_->enqueue();
       timed("download", profile, [&] { return outputs_.download(outputs, status); });
       return status;
     });
@@ -240,6 +221,7 @@ class LaunchPlan final : public Plan {
   Boundary outputs_;
   LoweredRegion lowered_;
   std::vector<BoundKernel> kernels_;
+  std::unique_ptr<Batches> batches_;
   std::vector<Storage> slots_;
   uint64_t generation_ = 0;  ///< of the workspace, when the arguments were last set
   size_t layers_at_lowering_ = 0;

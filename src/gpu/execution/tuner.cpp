@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -75,7 +76,7 @@ class Bench {
     CompiledProgram& program = programs_[hash_of(launch.source)];
     if (!program && start + build_seconds_ >= deadline_) return;
     if (!program) {
-      program = target_.context->compile(launch.source);
+      program = target_.context->compile(std::array{&std::as_const(launch.source)});
       build_seconds_ = now_seconds() - start;
     }
     BoundKernel kernel(target_, std::move(launch), program);

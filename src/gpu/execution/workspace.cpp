@@ -83,6 +83,17 @@ std::vector<Storage> assign_slots(std::span<const Launch* const> launches,
   return sizes;
 }
 
+WorkspaceUser::WorkspaceUser(Workspace& workspace) : workspace_(workspace) {
+  workspace.users_.push_back(this);
+}
+
+WorkspaceUser::~WorkspaceUser() { std::erase(workspace_.users_, this); }
+
+void Workspace::next_generation() {
+  ++generation_;
+  for (WorkspaceUser* user : users_) user->let_go_of_memory();
+}
+
 void Workspace::grow(Slot& slot, const Storage& wanted) {
   const int64_t most_wanted = std::max(slot.most_wanted, area(wanted));
   int64_t width = std::max(slot.width, wanted.width);
@@ -92,7 +103,7 @@ void Workspace::grow(Slot& slot, const Storage& wanted) {
     width = wanted.width;
     height = wanted.height;
   }
-  ++generation_;
+  next_generation();
   slot = {};  // first, so that the old and the new are never both there
   slot = {width, height, most_wanted,
           wanted.is_image() ? target_.context->make_image(wanted.dtype, width, height)
@@ -110,7 +121,8 @@ void Workspace::reserve(std::span<const Storage> slots, int64_t input_bytes, int
   const bool new_inputs = inputs->reserve(input_bytes);
   const bool new_outputs = outputs->reserve(output_bytes);
   if (new_outputs) clear_status();
-  if (!new_inputs && !new_outputs) --generation_;
+  --generation_;
+  if (new_inputs || new_outputs) next_generation();
 }
 
 void* Workspace::slot(const Storage& storage) const {
@@ -140,7 +152,7 @@ void Workspace::release() {
   slots_ = {};
   inputs->release();
   outputs->release();
-  ++generation_;
+  next_generation();
 }
 
 }  // namespace skiff::gpu

@@ -16,6 +16,23 @@ namespace skiff::gpu {
 std::vector<Storage> assign_slots(std::span<const Launch* const> launches,
                                   const DeviceSpec& device);
 
+class Workspace;
+
+/// Something that may keep a workspace's memory alive, as a recording does.
+class WorkspaceUser {
+ public:
+  explicit WorkspaceUser(Workspace& workspace);
+  WorkspaceUser(const WorkspaceUser&) = delete;
+  WorkspaceUser& operator=(const WorkspaceUser&) = delete;
+  virtual ~WorkspaceUser();
+
+  /// Some of the memory is being replaced.
+  virtual void let_go_of_memory() = 0;
+
+ private:
+  Workspace& workspace_;
+};
+
 class Workspace {
  public:
   /// The status words of kernels/common.cl, which come before the outputs.
@@ -47,13 +64,17 @@ class Workspace {
     DeviceMemory memory;
   };
 
+  friend WorkspaceUser;
+
   void grow(Slot& slot, const Storage& wanted);
+  void next_generation();
 
   const GpuTarget& target_;
   CommandQueue& queue_;
   /// Buffers, half images and float images.
   std::array<std::vector<Slot>, 3> slots_;
   uint64_t generation_ = 1;
+  std::vector<WorkspaceUser*> users_;
 };
 
 }  // namespace skiff::gpu

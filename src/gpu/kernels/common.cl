@@ -15,8 +15,9 @@
 typedef ushort f16;
 typedef ushort bf16;
 
+// Mesa keeps a structure in memory, and not in registers, if its first member is ever used.
 typedef struct {
-  int n, y, x;
+  int unused, n, y, x;
 } Pixel;
 
 // The first `count` lanes of `value`, then `filler`.
@@ -30,6 +31,13 @@ typedef struct {
 #define TO_NEAREST(store) store
 #endif
 
+#ifdef NATIVE_HALVES
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+INLINE float widen_f16(ushort bits) { return as_half(bits); }
+INLINE float4 widen4_f16(ushort4 bits) { return convert_float4(as_half4(bits)); }
+INLINE ushort narrow_f16(float value) { return as_ushort(convert_half_rte(value)); }
+INLINE ushort4 narrow4_f16(float4 value) { return as_ushort4(convert_half4_rte(value)); }
+#else
 // Halves pass through private memory, as NVIDIA's vloada_half4 loads global ones one by one.
 INLINE float widen_f16(ushort bits) { return vload_half(0, (const half*)&bits); }
 INLINE float4 widen4_f16(ushort4 bits) { return vload_half4(0, (const half*)&bits); }
@@ -43,6 +51,7 @@ INLINE ushort4 narrow4_f16(float4 value) {
   TO_NEAREST(vstore_half4)(value, 0, (half*)&bits);
   return bits;
 }
+#endif
 
 INLINE float widen_bf16(ushort bits) { return as_float((uint)bits << 16); }
 INLINE ushort narrow_bf16(float value) {

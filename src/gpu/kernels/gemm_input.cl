@@ -2,7 +2,7 @@
 
 // Coordinate n counts the groups within the images.
 INLINE Pixel locate(PARAMETERS, int group, int pixel) {
-  Pixel at = {group, 0, pixel};
+  Pixel at = {.n = group, .x = pixel};
 #if !FLAT
   uint rest = pixel;
   at.x = next_digit(&rest, OUT_WIDTH);

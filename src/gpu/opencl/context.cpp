@@ -6,29 +6,10 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "gpu/opencl/prelude.h"
+#include "gpu/opencl/program_text.h"
 
 namespace skiff::gpu::opencl {
 namespace {
-
-constexpr std::pair<std::string_view, std::string_view> kKernelFiles[] = {
-#include "kernel_files.inc"
-};
-
-std::string_view kernel_file(std::string_view name) {
-  for (const auto& [known, text] : kKernelFiles) {
-    if (known == name) return text;
-  }
-  fail("there is no OpenCL kernel file '{}'", name);
-}
-
-std::string full_text(const ProgramSource& source) {
-  std::string text(kernel_file("common"));
-  text += source.prelude;
-  for (const std::string_view name : source.files) {
-    text.append(skiff::format("#line 1 \"{}.cl\"\n", name)).append(kernel_file(name));
-  }
-  return text;
-}
 
 // Relaxed maths would let the compiler drop the tests for infinity and NaN.
 const char* build_options(const ProgramSource& source) {
@@ -36,8 +17,20 @@ const char* build_options(const ProgramSource& source) {
                                : "-cl-std=CL1.2 -w";
 }
 
-cl_program handle_of(const CompiledProgram& program) {
-  return static_cast<cl_program>(program.get());
+/// What a CompiledProgram points to.
+struct ClProgram {
+  std::shared_ptr<std::remove_pointer_t<cl_program>> handle;
+  size_t index = 0;  ///< of its source in the bundle
+};
+
+const ClProgram& own_program(const CompiledProgram& program) {
+  return *static_cast<const ClProgram*>(program.get());
+}
+
+cl_program handle_of(const CompiledProgram& program) { return own_program(program).handle.get(); }
+
+CompiledProgram shared_program(Handle<cl_program> handle) {
+  return std::make_shared<ClProgram>(ClProgram{std::move(handle)});
 }
 
 struct SharedContexts {
@@ -54,12 +47,12 @@ SharedContexts& shared_contexts() {
 
 }  // namespace
 
-ClKernel::ClKernel(const DriverApi& driver, cl_device_id device, cl_program program,
+ClKernel::ClKernel(const DriverApi& driver, cl_device_id device, const CompiledProgram& program,
                    const Grid& grid)
     : driver_(driver),
       device_(device),
-      handle_(
-          create("make a kernel", driver.clReleaseKernel, driver.clCreateKernel, program, "run")),
+      handle_(create("make a kernel", driver.clReleaseKernel, driver.clCreateKernel,
+                     handle_of(program), kernel_name(own_program(program).index).c_str())),
       grid_(grid) {}
 
 int64_t ClKernel::group_limit() const {
@@ -123,8 +116,7 @@ ClContext::ClContext(const ClDevice& device, Handle<cl_context> handle)
       handle_(std::move(handle)),
       programs_(*this, builds_in_parallel(device.name)) {}
 
-Handle<cl_command_queue> ClContext::make_queue(bool profiling) const {
-  const cl_command_queue_properties properties = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
+Handle<cl_command_queue> ClContext::make_queue(cl_command_queue_properties properties) const {
   return create("make a queue", driver_.clReleaseCommandQueue, driver_.clCreateCommandQueue,
                 handle(), device_, properties);
 }
@@ -159,19 +151,19 @@ DeviceMemory ClContext::make_image(DType dtype, int64_t width, int64_t height) c
 
 std::unique_ptr<DeviceKernel> ClContext::make_kernel(const CompiledProgram& program,
                                                      const Grid& grid) const {
-  return std::make_unique<ClKernel>(driver_, device_, handle_of(program), grid);
+  return std::make_unique<ClKernel>(driver_, device_, program, grid);
 }
 
 std::unique_ptr<PreludeWriter> ClContext::make_prelude() const { return make_prelude_writer(); }
 
 uint64_t ClContext::kernels_hash() const {
-  uint64_t all = hash_bytes(as_bytes(std::string_view(build_options({.exact_division = true}))));
-  for (const auto& [name, text] : kKernelFiles) all = hash_bytes(as_bytes(text), all);
-  return all;
+  return hash_kernel_files(
+      hash_bytes(as_bytes(std::string_view(build_options({.exact_division = true})))));
 }
 
-CompiledProgram ClContext::compile(const ProgramSource& source) const {
-  const std::string text = full_text(source);
+CompiledProgram ClContext::compile(std::span<const ProgramSource* const> sources) const {
+  const ProgramSource& source = *sources[0];
+  const std::string text = program_text(sources);
   const char* start = text.c_str();
   Handle<cl_program> program =
       create("read a program", driver_.clReleaseProgram, driver_.clCreateProgramWithSource,
@@ -183,7 +175,11 @@ CompiledProgram ClContext::compile(const ProgramSource& source) const {
          query_text(driver_.clGetProgramBuildInfo, program.get(), device_, CL_PROGRAM_BUILD_LOG));
   }
   check(status, "build a program");
-  return program;
+  return shared_program(std::move(program));
+}
+
+CompiledProgram ClContext::member(const CompiledProgram& bundle, size_t index) const {
+  return std::make_shared<ClProgram>(ClProgram{own_program(bundle).handle, index});
 }
 
 CompiledProgram ClContext::load(std::string_view binary, const ProgramSource& source) const {
@@ -196,8 +192,9 @@ CompiledProgram ClContext::load(std::string_view binary, const ProgramSource& so
     check(
         driver_.clBuildProgram(program.get(), 1, &device_, build_options(source), nullptr, nullptr),
         "load a program");
-    const ClKernel proof(driver_, device_, program.get(), {});
-    return program;
+    CompiledProgram loaded = shared_program(std::move(program));
+    const ClKernel proof(driver_, device_, loaded, {});
+    return loaded;
   } catch (const Error&) {
     return nullptr;
   }

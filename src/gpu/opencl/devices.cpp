@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "platform/process.h"
 
 namespace skiff::gpu::opencl {
 namespace {
@@ -85,6 +86,10 @@ std::vector<ClDevice> devices_of(const DriverApi& driver) {
 
 }  // namespace
 
+bool ClDevice::has_extension(std::string_view extension) const {
+  return (" " + extensions + " ").find(skiff::format(" {} ", extension)) != std::string::npos;
+}
+
 ClDevice describe_device(const DriverApi& driver, cl_device_id id) {
   const auto get = driver.clGetDeviceInfo;
   const auto text = [&](cl_device_info key) { return query_text(get, id, key); };
@@ -95,7 +100,8 @@ ClDevice describe_device(const DriverApi& driver, cl_device_id id) {
   const auto has = [&](std::string_view name) { return extensions.find(name) != extensions.npos; };
   auto* const platform = query<cl_platform_id>(get, id, CL_DEVICE_PLATFORM);
 
-  ClDevice device{{.api = "OpenCL", .name = text(CL_DEVICE_NAME)}, &driver, id};
+  ClDevice device{
+      {.api = "OpenCL", .name = text(CL_DEVICE_NAME)}, &driver, id, platform, extensions};
   require_compiler(driver, id, device.name);
   device.platform = query_text(driver.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
   device.version = skiff::format(
@@ -136,6 +142,7 @@ ClDevice describe_device(const DriverApi& driver, cl_device_id id) {
                   number(cl_uint{}, CL_DEVICE_MAX_READ_IMAGE_ARGS) >= kImagesOfAKernel;
   family.half_arithmetic =
       family.half_arithmetic && has("cl_khr_fp16") && halves_overflow_to_infinity(driver, id);
+  family.replays = family.replays && platform::environment_variable("SKIFF_OPENCL_REPLAY") != "0";
   family.tensor_cores = family.tensor_cores && has("cl_nv_device_attribute_query") &&
                         number(cl_uint{}, kComputeCapabilityMajor) >= 8;
   return device;

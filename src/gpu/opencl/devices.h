@@ -9,6 +9,10 @@ namespace skiff::gpu::opencl {
 struct ClDevice : DeviceSpec {
   const DriverApi* driver = nullptr;
   cl_device_id id = nullptr;
+  cl_platform_id platform_id = nullptr;
+  std::string extensions;
+
+  bool has_extension(std::string_view extension) const;
 };
 
 ClDevice describe_device(const DriverApi& driver, cl_device_id id);

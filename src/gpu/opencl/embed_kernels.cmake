@@ -1,4 +1,4 @@
-# Run as a script: writes OUTPUT, a table of the .cl files in FOLDER, for context.cpp.
+# Run as a script: writes OUTPUT, a table of the .cl files in FOLDER, for program_text.cpp.
 file(GLOB_RECURSE kernels ${FOLDER}/*.cl)
 set(table "")
 foreach(kernel ${kernels})

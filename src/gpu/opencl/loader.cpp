@@ -61,12 +61,15 @@ DriverApi bind_functions(const platform::Library& library) {
   auto* const enable = library.find<void()>("enableOpenCL");
   auto* const load = library.find<void*(const char*)>("loadOpenCLPointer");
   if (enable != nullptr) enable();
+  DriverApi driver;
+  driver.find = [library, load](const char* name) {
+    return load != nullptr ? load(name) : library.find<void>(name);
+  };
   const auto find = [&](const char* name) {
-    void* function = load != nullptr ? load(name) : library.find<void>(name);
+    void* function = driver.find(name);
     require(function != nullptr, "the OpenCL driver lacks {}: Skiff needs OpenCL 1.2", name);
     return function;
   };
-  DriverApi driver;
 #define SKIFF_BIND(name) driver.name = reinterpret_cast<decltype(driver.name)>(find(#name));
   SKIFF_OPENCL_FUNCTIONS(SKIFF_BIND)
 #undef SKIFF_BIND
@@ -98,6 +101,13 @@ const DriverApi* load_driver(const std::string& library, std::string& absence) {
     return nullptr;
   }
   return &loaded.emplace(library, bind_functions(*opened)).first->second;
+}
+
+void* find_extension_address(const DriverApi& driver, cl_platform_id platform, const char* name) {
+  const auto ask = reinterpret_cast<decltype(&clGetExtensionFunctionAddressForPlatform)>(
+      driver.find("clGetExtensionFunctionAddressForPlatform"));
+  void* function = ask != nullptr ? ask(platform, name) : nullptr;
+  return function != nullptr ? function : driver.find(name);  // as phones' libraries export them
 }
 
 void check(cl_int status, std::string_view action) {

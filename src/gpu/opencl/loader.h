@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@
 
 namespace skiff::gpu::opencl {
 
-// All that Skiff calls. None is newer than OpenCL 1.2.
+// All that Skiff needs. None is newer than OpenCL 1.2.
 #define SKIFF_OPENCL_FUNCTIONS(X) \
   X(clBuildProgram)               \
   X(clCreateBuffer)               \
@@ -55,7 +56,20 @@ struct DriverApi {
 #define SKIFF_DECLARE(name) decltype(&::name) name = nullptr;
   SKIFF_OPENCL_FUNCTIONS(SKIFF_DECLARE)
 #undef SKIFF_DECLARE
+  /// Any other function of the library; null if it has none.
+  std::function<void*(const char*)> find;
 };
+
+void* find_extension_address(const DriverApi& driver, cl_platform_id platform, const char* name);
+
+/// Sets `function` to that of an extension which the device lists, and returns whether there is
+/// one.
+template <class Function>
+bool bind_extension(Function*& function, const DriverApi& driver, cl_platform_id platform,
+                    const char* name) {
+  function = reinterpret_cast<Function*>(find_extension_address(driver, platform, name));
+  return function != nullptr;
+}
 
 /// Where a driver may be, the likeliest first; only $SKIFF_OPENCL_LIBRARY, if that is set.
 std::vector<std::string> driver_libraries();

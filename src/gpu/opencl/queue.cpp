@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "gpu/opencl/recorder.h"
 
 namespace skiff::gpu::opencl {
 namespace {
@@ -116,21 +117,35 @@ class ClStagingBuffer final : public StagingBuffer {
 
 class ClQueue final : public CommandQueue {
  public:
-  ClQueue(const ClContext& context, Handle<cl_command_queue> queue, bool is_callers)
+  ClQueue(const ClDevice& device, const ClContext& context, Handle<cl_command_queue> queue,
+          bool is_callers)
       : context_(context),
         driver_(context.driver()),
         queue_(std::move(queue)),
+        recorder_(make_recorder(device, context, queue_.get())),
         is_callers_(is_callers) {}
 
   void launch(const DeviceKernel& kernel) override {
     static_cast<const ClKernel&>(kernel).enqueue(queue_.get(), nullptr);
   }
+
+  std::unique_ptr<Recording> record(std::span<const DeviceKernel* const> kernels) override {
+    if (!recorder_ || has_failed_to_record_) return nullptr;
+    try {
+      return recorder_->record(kernels);
+    } catch (const Error&) {
+      has_failed_to_record_ = true;
+      return nullptr;
+    }
+  }
+
   void flush() override { check(driver_.clFlush(queue_.get()), "run the model"); }
   void finish(std::string_view action) override { check(driver_.clFinish(queue_.get()), action); }
 
   void drain() override {
-    driver_.clFinish(queue_.get());
     if (profiling_queue_) driver_.clFinish(profiling_queue_.get());
+    while (!borrowed_.empty()) return_last_borrowed();
+    driver_.clFinish(queue_.get());
   }
 
   void copy(const MemoryRef& from, const MemoryRef& to, size_t bytes) override {
@@ -143,7 +158,7 @@ class ClQueue final : public CommandQueue {
 
   std::vector<KernelTime> time(std::span<const DeviceKernel* const> kernels,
                                const Cancellation* cancelled) override {
-    if (!profiling_queue_) profiling_queue_ = context_.make_queue(true);
+    if (!profiling_queue_) profiling_queue_ = context_.make_queue(CL_QUEUE_PROFILING_ENABLE);
     const double host_origin = now_seconds();
     std::vector<Handle<cl_event>> events;
     for (const DeviceKernel* kernel : kernels) {
@@ -174,9 +189,16 @@ class ClQueue final : public CommandQueue {
   }
 
   bool binds_in_place(const Tensor& tensor, bool writing) const override {
-    require(is_callers_, "a tensor in an OpenCL buffer needs OpenClOptions::queue");
-    const auto get = driver_.clGetMemObjectInfo;
     auto* const buffer = static_cast<cl_mem>(tensor.opencl_buffer());
+    if (const auto import = context_.imports().find(buffer)) {
+      require(!writing, "a SharedBuffer can hold only an input");
+      require_room(tensor, import->bytes);
+      return true;
+    }
+    require(is_callers_,
+            "a tensor in an OpenCL buffer needs OpenClOptions::queue, unless it is in a "
+            "SharedBuffer of the predictor's device");
+    const auto get = driver_.clGetMemObjectInfo;
     require(query<cl_context>(get, buffer, CL_MEM_CONTEXT) == context_.handle(),
             "a tensor's OpenCL buffer belongs to another context than the queue");
     require(query<cl_mem_object_type>(get, buffer, CL_MEM_TYPE) == CL_MEM_OBJECT_BUFFER,
@@ -184,31 +206,68 @@ class ClQueue final : public CommandQueue {
     const cl_mem_flags forbidden = writing ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY;
     require((query<cl_mem_flags>(get, buffer, CL_MEM_FLAGS) & forbidden) == 0,
             "an input's OpenCL buffer must be readable, and an output's writable");
-    const auto size = query<size_t>(get, buffer, CL_MEM_SIZE);
-    require(size >= tensor.bytes(),
-            "a tensor of shape {} needs {} bytes, but its OpenCL buffer has {}", tensor.shape(),
-            tensor.bytes(), size);
+    require_room(tensor, query<size_t>(get, buffer, CL_MEM_SIZE));
     // The driver aligns all memory but that of CL_MEM_USE_HOST_PTR. The tensor cores load 16 bytes.
     const auto address = query<uintptr_t>(get, buffer, CL_MEM_HOST_PTR);
     return address % std::max<size_t>(16, 4 * size_of(tensor.dtype())) == 0;
   }
 
+  void borrow(void* memory) override {
+    auto* const buffer = static_cast<cl_mem>(memory);
+    const auto import = context_.imports().find(buffer);
+    const auto is_same = [&](const Borrowed& other) { return other.buffer == buffer; };
+    if (!import || import->acquire == nullptr ||
+        std::any_of(borrowed_.begin(), borrowed_.end(), is_same)) {
+      return;
+    }
+    borrowed_.reserve(borrowed_.size() + 1);
+    check(import->acquire(queue_.get(), 1, &buffer, 0, nullptr, nullptr),
+          "acquire a shared buffer");
+    borrowed_.push_back({buffer, import->release});
+  }
+
+  void return_borrowed() override {
+    while (!borrowed_.empty()) check(return_last_borrowed(), "release a shared buffer");
+  }
+
  private:
+  struct Borrowed {
+    cl_mem buffer;
+    Imports::Handover release;
+  };
+
+  static void require_room(const Tensor& tensor, size_t size) {
+    require(size >= tensor.bytes(),
+            "a tensor of shape {} needs {} bytes, but its OpenCL buffer has {}", tensor.shape(),
+            tensor.bytes(), size);
+  }
+
+  cl_int return_last_borrowed() {
+    const Borrowed last = borrowed_.back();
+    borrowed_.pop_back();
+    return last.release(queue_.get(), 1, &last.buffer, 0, nullptr, nullptr);
+  }
+
   const ClContext& context_;
   const DriverApi& driver_;
   Handle<cl_command_queue> queue_;
   Handle<cl_command_queue> profiling_queue_;  // made on first use
+  std::unique_ptr<Recorder> recorder_;
+  std::vector<Borrowed> borrowed_;
   bool is_callers_;
+  bool has_failed_to_record_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<CommandQueue> open_queue(const ClContext& context, cl_command_queue callers) {
+std::unique_ptr<CommandQueue> open_queue(const ClDevice& device, const ClContext& context,
+                                         cl_command_queue callers) {
   if (callers == nullptr)
-    return std::make_unique<ClQueue>(context, context.make_queue(false), false);
+    return std::make_unique<ClQueue>(device, context, context.make_queue(0), false);
   check(context.driver().clRetainCommandQueue(callers), "share the caller's queue");
   return std::make_unique<ClQueue>(
-      context, Handle<cl_command_queue>(callers, {context.driver().clReleaseCommandQueue}), true);
+      device, context, Handle<cl_command_queue>(callers, {context.driver().clReleaseCommandQueue}),
+      true);
 }
 
 }  // namespace skiff::gpu::opencl

@@ -6,6 +6,7 @@
 namespace skiff::gpu::opencl {
 
 /// The caller's queue, or a new one if that is null. It must not outlive the context.
-std::unique_ptr<CommandQueue> open_queue(const ClContext& context, cl_command_queue callers);
+std::unique_ptr<CommandQueue> open_queue(const ClDevice& device, const ClContext& context,
+                                         cl_command_queue callers);
 
 }  // namespace skiff::gpu::opencl

@@ -92,7 +92,9 @@ void lower_as_gemm(GpuLowering& lowering, const Node& node, const Window& window
   const Graph& graph = lowering.graph;
   const int64_t groups = groups_of(node);
   const Shape& shape = graph.shape(node.output());
-  const bool flat = has_no_window(window) && (front == nullptr || front->is<op::Map>());
+  // An image has no flat index: each load would divide to find its row.
+  const bool flat = has_no_window(window) && (front == nullptr || front->is<op::Map>()) &&
+                    !(input.storage->is_image() && !lowering.target.family().few_programs);
   const auto see = [&](const GpuView& view) { return see_grouped(view, groups, flat); };
   const bool may_be_image = groups == 1 || shape[1] / groups % 4 == 0;
 

@@ -21,7 +21,8 @@ std::vector<Candidate> depthwise_candidates(const DeviceSpec& device, const Wind
                       window.strides[1] < window.kernel[1] && window.kernel[1] <= 7;
   std::vector<Candidate> candidates;
   // On an H100 two columns always beat one, and four beat two only at stride 1.
-  const int16_t most_columns = !slides ? 1 : window.strides[1] == 1 ? 4 : 2;
+  const bool four_spill = device.family.is_short_of_registers() && window.kernel[1] > 3;
+  const int16_t most_columns = !slides ? 1 : window.strides[1] == 1 && !four_spill ? 4 : 2;
   for (int16_t columns = slides ? 2 : 1; columns <= most_columns; columns *= 2) {
     for (Candidate candidate : group_sizes(device, limit)) {
       candidate.variant.pixels = columns;

@@ -41,7 +41,9 @@ void describe_sizes(const GpuTarget& target, const GemmShape& size, KernelSource
   source.define("GROUPS", grouped ? source.dialect().builtin(Builtin::kGroupCount, 2) : "1");
   source.count("ALL_PIXELS", size.pixels);
   source.constant("RAGGED", size.inputs % 4 != 0 || general);
-  source.size("IN_CHANNELS", size.inputs);
+  // A compiler that knows the length of the sum unrolls it whole, and spills.
+  target.family().is_short_of_registers() ? source.count("IN_CHANNELS", size.inputs)
+                                          : source.size("IN_CHANNELS", size.inputs);
   source.define("IN_SLICES", "((IN_CHANNELS + 3) >> 2)");
   source.size("OUT_CHANNELS", size.outputs);
   source.define("OUT_SLICES", "((OUT_CHANNELS + 3) >> 2)");

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "extensions.h"
 #include "gpu/opencl/loader.h"
 #include "skiff/export.h"
 
@@ -170,11 +171,10 @@ extern "C" SKIFF_API Spy* opencl_spy() { return &spy; }
 extern "C" SKIFF_API void* loadOpenCLPointer(const char* wanted) {
   void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr || wanted == spy.missing_function) return nullptr;
-#define SKIFF_WRAP(name)                                                                       \
-  if (std::string_view(wanted) == #name) {                                                     \
-    return wrap<&DriverApi::name>(#name,                                                       \
-                                  reinterpret_cast<decltype(&::name)>(dlsym(library, #name))); \
-  }
+  void* function = with_extensions(spy, library, wanted);
+#define SKIFF_WRAP(name)                 \
+  if (std::string_view(wanted) == #name) \
+    return wrap<&DriverApi::name>(#name, reinterpret_cast<decltype(&::name)>(function));
   SKIFF_OPENCL_FUNCTIONS(SKIFF_WRAP)
-  return nullptr;
+  return function;
 }

@@ -1,5 +1,6 @@
 // A driver that passes every call on to the real one, counts them, and can be told to misbehave.
-// It offers nothing newer than OpenCL 1.2.
+// It offers nothing newer than OpenCL 1.2, but for the extensions that a test makes the device
+// list.
 #pragma once
 
 #include <atomic>
@@ -14,6 +15,8 @@ struct Spy {
   std::atomic<long> images = 0;
   std::atomic<long> launches = 0;
   std::atomic<long> timed_launches = 0;
+  std::atomic<long> recordings = 0;  ///< of Qualcomm's kind, that exist
+  std::atomic<long> acquired = 0;    ///< imported buffers, at present
   long unflushed = 0;
   long most_unflushed = 0;
   size_t largest_group = 0;
@@ -25,6 +28,9 @@ struct Spy {
   /// The rest is for tests to set.
   bool has_platforms = true;
   bool refuses_binaries = false;
+  bool has_command_buffers = false;  ///< if the real driver has
+  int recording_status = 0;          ///< of the call that ends a recording
+  int replay_status = 0;
   std::string missing_function;
   /// The bytes that clGetDeviceInfo gives for a key, in place of the device's own.
   std::map<unsigned, std::string> answers;

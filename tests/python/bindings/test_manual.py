@@ -77,6 +77,7 @@ CPP_EXCERPTS = (
     "class Backend",
     "const Call&",
     "view_opencl",
+    "SharedBuffer",
     "Planner& planner",
     "Pattern ",
     "(Var x)",

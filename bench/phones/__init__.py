@@ -1,0 +1,1 @@
+"""What Mesa's compilers for phones make of Skiff's kernels."""
