@@ -42,8 +42,17 @@ ROWS = [
         for side in (3, 5, 7)
         for stride in (1, 2)
     ),
-    Row("int8 widening depthwise", "widening", "dwconv", peers_shape="3x3"),
-    Row("int8 sdot depthwise", "sdot", "dwconv"),
+    *(
+        Row(
+            f"int8 {kind} depthwise, stride {stride}",
+            kind,
+            "dwconv",
+            f"strips_to_int8<{phases}>",
+            "3x3" if stride == 1 else "",
+        )
+        for kind in ("widening", "sdot")
+        for stride, phases in ((1, 2), (2, 1))
+    ),
 ]
 Objects = dict[Path, list[Loop]]
 

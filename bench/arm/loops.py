@@ -11,7 +11,7 @@ from bench.arm.tools import output_of
 _BRANCH = re.compile(r"(?:b\.\w+|b|cbn?z|tbn?z) (?:.*, )?([0-9a-f]+) <")
 _LEAVES = re.compile(r"(?:ret|bl|blr|br)\b")
 _SCALABLE = re.compile(r"\b(?:z\d|za|p\d+/)")
-_MAY_MULTIPLY = re.compile(r"(?:mla|ml[as]l2?|dot)\tv")
+_MAY_MULTIPLY = re.compile(r"(?:mla|ml[as]l2?|smull2?|dot)\tv")
 _LONGEST_LOOP = 700
 
 _OF_BYTES = ("smull", "smlal", "smlsl")

@@ -33,11 +33,12 @@ struct PairKGroups {
     }
   }
 
-  /// meanwhile() has the cycles in which the first loads are under way.
+  /// Also moves `k` and `panel` on, behind its last products. meanwhile() has the cycles in which
+  /// the first loads are under way.
   template <int kRows, int kVectors, class Meanwhile>
   SKIFF_INLINE static void add_step(Ints (&sums)[kRows * kVectors],
-                                    const std::byte* const (&rows)[kRows], Index k,
-                                    const int32_t* panel, Meanwhile meanwhile) {
+                                    const std::byte* const (&rows)[kRows], Index& k,
+                                    const int32_t*& panel, Meanwhile meanwhile) {
     Words a[kRows];
     Words b[4][kVectors];  // for each word of a row
     const auto load_weights = [&](int word, int v) SKIFF_LAMBDA {
@@ -56,6 +57,10 @@ struct PairKGroups {
                      : "w"(b[kWord][v]), "x"(a[r]), "i"(kWord));
         if (kWord == 0 && v == 0 && r + 2 < kRows) load_in_order(a[r + 2], rows[r + 2], k);
         if (kWord < 3 && r == (kRows > 4 ? kRows - 4 : 0)) load_weights(kWord + 1, v);
+        if (kWord == 3 && i == 0) advance_in_order<kKGroups * sizeof *panel>(k);
+        if (kWord == 3 && i == (kRows > 1 ? 1 : 0)) {
+          advance_in_order<kKGroups * kVectors * kByteLanes>(panel);
+        }
       }
     };
     add_word.template operator()<0>();

@@ -26,22 +26,17 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   return as<Ints>(as<Bits>(sums) + as<Bits>(pairs));
 }
 
-#define SKIFF_HAS_WIDENING
-inline constexpr int kWideningPasses = 2;
-SKIFF_INLINE Ints dot_widening(Ints sums, Words a, Words b, int pass) {
-  if (pass == 0) {
-    asm("smlal %0.4s, %1.4h, %2.4h" : "+w"(sums) : "w"(as<Bytes>(a)), "w"(as<Bytes>(b)));
-  } else {
-    asm("smlal2 %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(as<Bytes>(a)), "w"(as<Bytes>(b)));
-  }
-  return sums;
-}
-
 /// 64 bits into the low half of a vector, at this very place among other volatile assembly. An
 /// offset that is a constant becomes part of the instruction. It is for memory that was written
 /// before the kernel was called, as the compiler is not told what is read.
 SKIFF_INLINE void load_in_order(Words& x, const void* base, Index offset) {
   asm volatile("ldr %d0, [%1, %2]" : "=w"(x) : "r"(base), "ri"(offset));
+}
+
+/// Moves an offset or a pointer on, likewise.
+template <int kBytes, class Address>
+SKIFF_INLINE void advance_in_order(Address& address) {
+  asm volatile("add %0, %0, %1" : "+r"(address) : "i"(kBytes));
 }
 
 inline constexpr int8_t kQuadFlip = 0;

@@ -32,10 +32,8 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
   return as<Ints>(as<Bits>(sums) + as<Bits>(products.val[0]) + as<Bits>(products.val[1]));
 }
 
-// One pass, as a strip's sums and inputs would not stay in the registers between two.
 #define SKIFF_HAS_WIDENING
-inline constexpr int kWideningPasses = 1;
-SKIFF_INLINE Ints dot_widening(Ints sums, Words a, Words b, int /*pass*/) {
+SKIFF_INLINE Ints dot_widening(Ints sums, Words a, Words b) {
   return vmlal_s16(vmlal_s16(sums, vget_low_s16(a), vget_low_s16(b)), vget_high_s16(a),
                    vget_high_s16(b));
 }

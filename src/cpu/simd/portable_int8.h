@@ -43,8 +43,8 @@ SKIFF_INLINE Ints dot_pairs(Ints sums, Words a, Words b) {
 #endif
 }
 
-// A set that defines SKIFF_HAS_WIDENING has dot_widening(sums, a, b, pass). Over kWideningPasses
-// passes, it does the same for words i and kLanes + i.
+// A set that defines SKIFF_HAS_WIDENING has dot_widening(sums, a, b), which does the same for words
+// i and kLanes + i.
 
 /// Whether the set has dot_quads(sums, a, b), which does the same for bytes 4i to 4i + 3. There
 /// `b` is signed, and `a` holds x ^ kQuadFlip: 0 where it is signed too, and -128 where it is not,

@@ -2,86 +2,13 @@
 //
 // A dot product adds up neighbouring bytes, but in an image those are different channels. So each
 // input row is first rearranged into tap groups, in which a lane holds four taps of one channel, or
-// two where the set multiplies only words. What is left is a plain sum over tap groups, for any
-// window.
+// two where the set has no dot product of bytes. What is left is a plain sum over tap groups, for
+// any window.
 #include "cpu/kernels/int8/common.h"
-#include "cpu/simd/int8_functions.h"
+#include "cpu/simd/int8_taps.h"
 
 namespace skiff::cpu::SKIFF_ISA {
 namespace {
-
-constexpr int kTapsPerGroup = SKIFF_HAS_QUADS ? 4 : 2;
-constexpr int kStripPixels = Int8DepthwiseKernels::kStrip;
-
-/// Two pixels, interleaved.
-struct PixelPair {
-  Bytes low;
-  Bytes high;
-};
-
-SKIFF_INLINE PixelPair pair_of(Bytes a, Bytes b) { return {zip<false>(a, b), zip<true>(a, b)}; }
-
-// A product of tap groups takes kPasses instructions.
-#if SKIFF_HAS_QUADS
-constexpr int kPasses = 1;
-SKIFF_INLINE Ints dot_tap_groups(Ints sums, Bytes x, Bytes weights, int /*pass*/) {
-  return dot_quads(sums, x, weights);
-}
-#elif defined(SKIFF_HAS_WIDENING)
-/// NEON multiplies and adds half a vector of words at a time, so here each half is one tap.
-constexpr int kPasses = kWideningPasses;
-SKIFF_INLINE Ints dot_tap_groups(Ints sums, Bytes x, Bytes weights, int pass) {
-  return dot_widening(sums, as<Words>(x), as<Words>(weights), pass);
-}
-#else
-constexpr int kPasses = 1;
-SKIFF_INLINE Ints dot_tap_groups(Ints sums, Bytes x, Bytes weights, int /*pass*/) {
-  return dot_pairs(sums, as<Words>(x), as<Words>(weights));
-}
-#endif
-
-/// One tap of a strip. The weights of its phases are `spacing` apart.
-template <int kPhases>
-SKIFF_INLINE void add_tap(Ints (&sums)[kStripPixels], const Bytes* tap_groups, const Bytes* weights,
-                          int64_t spacing) {
-  Bytes factors[kPhases];
-  SKIFF_UNROLL for (int p = 0; p < kPhases; ++p) {
-    factors[p] = as<Bytes>(in_register(as<Vec>(weights[p * spacing])));
-  }
-  Bytes values[kStripPixels / kPhases];
-  SKIFF_UNROLL for (int i = 0; i < kStripPixels / kPhases; ++i) values[i] = tap_groups[i];
-#if defined(SKIFF_ISA_neon)
-  // Four loads come first, for cores that run in order.
-  asm("" : "+w"(values[0]) : "w"(values[1]), "w"(values[2]), "w"(values[3]));
-#endif
-  SKIFF_UNROLL for (int pass = 0; pass < kPasses; ++pass) {
-    SKIFF_UNROLL for (int i = 0; i < kStripPixels; ++i) {
-      sums[i] = dot_tap_groups(sums[i], values[i / kPhases], factors[i % kPhases], pass);
-    }
-  }
-}
-
-/// Two taps, widened to words.
-SKIFF_INLINE void group_as_words(Bytes a, Bytes b, Bytes (&tap_groups)[4]) {
-#if defined(SKIFF_HAS_WIDENING)
-  const PixelPair pair{as<Bytes>(zip<false>(as<Ints>(a), as<Ints>(b))),
-                       as<Bytes>(zip<true>(as<Ints>(a), as<Ints>(b)))};
-#else
-  const PixelPair pair = pair_of(a, b);
-#endif
-  SKIFF_UNROLL for (int half = 0; half < 2; ++half) {
-    const Bytes x = half == 0 ? pair.low : pair.high;
-    tap_groups[2 * half] = zip<false>(x, as<Bytes>(x < 0));
-    tap_groups[2 * half + 1] = zip<true>(x, as<Bytes>(x < 0));
-  }
-}
-
-SKIFF_INLINE void group_as_bytes(const PixelPair& a, const PixelPair& b, Bytes (&tap_groups)[4]) {
-  tap_groups[0] = as<Bytes>(zip<false>(as<Words>(a.low), as<Words>(b.low)));
-  tap_groups[1] = as<Bytes>(zip<true>(as<Words>(a.low), as<Words>(b.low)));
-  tap_groups[2] = as<Bytes>(zip<false>(as<Words>(a.high), as<Words>(b.high)));
-  tap_groups[3] = as<Bytes>(zip<true>(as<Words>(a.high), as<Words>(b.high)));
-}
 
 void group_row_taps(const int8_t* row, const TapGrouping& given, void* out) {
   const TapGrouping how = given;
@@ -106,9 +33,9 @@ void group_row_taps(const int8_t* row, const TapGrouping& given, void* out) {
         const PixelPair first =
             overlaps && i > 0 ? second : pair_of(pixel(x), pixel(x + how.dilation));
         second = pair_of(pixel(x + 2 * how.dilation), pixel(x + 3 * how.dilation));
-        group_as_bytes(first, second, tap_groups);
+        group_four_taps(first, second, tap_groups);
       } else {
-        group_as_words(pixel(x), pixel(x + how.dilation), tap_groups);
+        group_two_taps(pixel(x), pixel(x + how.dilation), tap_groups);
       }
       SKIFF_UNROLL for (int v = 0; v < 4; ++v) {
         if (v * kLanes < count) to[v * how.plane + i] = tap_groups[v];
@@ -130,14 +57,18 @@ SKIFF_INLINE void for_strips(const TapGroupRow& row, int64_t channel, int64_t ch
     start += as<Bits>(
         load(reinterpret_cast<const int8_t*>(row.bias + channel), 4 * (channels - channel)));
   }
-  for (int64_t x = 0; x < width; x += kStripPixels, input += kStripPixels / kPhases) {
-    Ints sums[kStripPixels];
-    SKIFF_UNROLL for (Ints& sum : sums) sum = as<Ints>(start);
-    int64_t tap = 0;
-    do {
-      add_tap<kPhases>(sums, opaque(input + row.offsets[tap]), weights + tap, row.taps);
-    } while (++tap < row.taps);
-    finish(sums, x);
+  int64_t x = 0;
+  if constexpr (kJoinsStrips) {
+    for (; x + kStripPixels < width; x += 2 * kStripPixels, input += 2 * kStripPixels / kPhases) {
+      Ints sums[2][kStripPixels];
+      sum_taps<kPhases>(sums, as<Ints>(start), input, weights, row);
+      SKIFF_UNROLL for (int i = 0; i < 2; ++i) finish(sums[i], x + i * kStripPixels);
+    }
+  }
+  for (; x < width; x += kStripPixels, input += kStripPixels / kPhases) {
+    Ints sums[1][kStripPixels];
+    sum_taps<kPhases>(sums, as<Ints>(start), input, weights, row);
+    finish(sums[0], x);
   }
 }
 

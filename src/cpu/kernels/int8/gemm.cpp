@@ -79,6 +79,7 @@ template <class KGroups, int kRows, int kVectors>
       do {
         if constexpr (requires { KGroups::kHasOwnStep; }) {
           KGroups::template add_step<kRows, kVectors>(sums, a, k, b, fetch_ahead);
+          continue;
         } else if constexpr (UsesFastInnerProduct<KGroups>) {
           fetch_ahead();
           add_fast_inner_product<KGroups, kRows, kVectors>(sums, a, k, b);
