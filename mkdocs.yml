@@ -77,6 +77,7 @@ nav:
           - Choosing a device: devices.md
           - CPU: cpu.md
           - GPU, with OpenCL: opencl.md
+          - Phones' GPUs: phones.md
           - FPGA: fpga.md
   - Reference:
       - Interfaces:

@@ -176,7 +176,7 @@ SKIFF_API skiff_status skiff_predictor_run(skiff_predictor* predictor, skiff_ten
 /// on later runs.
 SKIFF_API void skiff_predictor_cancel(skiff_predictor* predictor);
 
-/// The device in use, such as "opencl:0". With "auto" the first run decides it. Its text, like
+/// The device in use, such as "opencl:0". With "auto" it is the CPU at first. Its text, like
 /// that of the next two functions, is valid until the same function is called on the predictor
 /// again.
 SKIFF_API const char* skiff_predictor_device(skiff_predictor* predictor);

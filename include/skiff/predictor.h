@@ -46,7 +46,7 @@ class SKIFF_API Predictor {
   /// Runs once and tells what ran where, and why.
   PlanReport inspect(const NamedTensors& inputs);
 
-  /// The device in use, such as "opencl:0". With "auto" the first run decides it.
+  /// The device in use, such as "opencl:0". With "auto" it is the CPU at first.
   std::string device() const;
   /// The precision in use, such as "fp16".
   std::string precision() const;
