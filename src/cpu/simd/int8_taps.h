@@ -44,8 +44,8 @@ SKIFF_INLINE void group_two_taps(Bytes a, Bytes b, Bytes (&tap_groups)[4]) {
 }
 
 template <int kPhases, int kStrips>
-SKIFF_INLINE void sum_taps(Ints (&sums)[kStrips][kStripPixels], Ints start, const Bytes* input,
-                           const Bytes* weights, const TapGroupRow& row) {
+SKIFF_INLINE void sum_tap_groups(Ints (&sums)[kStrips][kStripPixels], Ints start,
+                                 const Bytes* input, const Bytes* weights, const TapGroupRow& row) {
   ScheduledTaps<kPhases, kStrips>::sum(sums, start, input, weights, row);
 }
 
@@ -95,8 +95,8 @@ SKIFF_INLINE void add_tap(Ints (&sums)[kStripPixels], const Bytes* tap_groups, c
 }
 
 template <int kPhases>
-SKIFF_INLINE void sum_taps(Ints (&sums)[1][kStripPixels], Ints start, const Bytes* input,
-                           const Bytes* weights, const TapGroupRow& row) {
+SKIFF_INLINE void sum_tap_groups(Ints (&sums)[1][kStripPixels], Ints start, const Bytes* input,
+                                 const Bytes* weights, const TapGroupRow& row) {
   SKIFF_UNROLL for (Ints& sum : sums[0]) sum = start;
   int64_t tap = 0;
   do {

@@ -61,13 +61,13 @@ SKIFF_INLINE void for_strips(const TapGroupRow& row, int64_t channel, int64_t ch
   if constexpr (kJoinsStrips) {
     for (; x + kStripPixels < width; x += 2 * kStripPixels, input += 2 * kStripPixels / kPhases) {
       Ints sums[2][kStripPixels];
-      sum_taps<kPhases>(sums, as<Ints>(start), input, weights, row);
+      sum_tap_groups<kPhases>(sums, as<Ints>(start), input, weights, row);
       SKIFF_UNROLL for (int i = 0; i < 2; ++i) finish(sums[i], x + i * kStripPixels);
     }
   }
   for (; x < width; x += kStripPixels, input += kStripPixels / kPhases) {
     Ints sums[1][kStripPixels];
-    sum_taps<kPhases>(sums, as<Ints>(start), input, weights, row);
+    sum_tap_groups<kPhases>(sums, as<Ints>(start), input, weights, row);
     finish(sums[0], x);
   }
 }
