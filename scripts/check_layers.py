@@ -43,7 +43,7 @@ TABLES = re.compile(
     r".*/\w+_table\.cpp|formats/(open|external_data|native/operators)\.cpp"
     r"|ir/shape_rules\.cpp|reference/evaluate\.cpp|runtime/(backends|lowered_model)\.cpp"
     r"|cpu/kernels/f32/(attention|pool_resize|reduce)\.cpp|passes/optimize\.cpp"
-    r"|runtime/(auto_device|precision/half_guard)\.cpp"
+    r"|runtime/(auto_device|precision/half_guard)\.cpp|passes/fusion/composites\.cpp"
 )
 OPENCL_DRIVER = "gpu/opencl/"
 # The benchmark is an application with buffers of its own.

@@ -6,6 +6,13 @@
 namespace skiff::gpu {
 
 bool GpuLowering::can_write(const GpuView& view, const WriteLayout& layout) const {
+  // The caller's own buffer may be write-only. And a reader takes whole slices, of which no lane
+  // may belong to a neighbour that it is writing.
+  if (layout.is_read_again) {
+    return view.storage->kind == Storage::Kind::kBuffer && layout.lanes != kNoAxis &&
+           view.shape[layout.lanes] % 4 == 0 &&
+           access(view, Axes::of_elements(view.shape.rank(), layout.lanes)).is_aligned(4);
+  }
   return !view.storage->is_image() || (layout.may_be_image && layout.lanes == kChannelAxis);
 }
 
@@ -15,7 +22,7 @@ WriteLayout GpuLowering::concat_layout(const Node& concat, const WriteLayout& pa
                        std::all_of(concat.inputs.begin(), concat.inputs.end() - 1, [&](ValueId id) {
                          return graph.shape(id)[kChannelAxis] % 4 == 0;
                        });
-  return {part.lanes, part.may_be_image && aligned, part.may_pad};
+  return {part.lanes, part.may_be_image && aligned, part.may_pad, uses.count[concat.output()] > 1};
 }
 
 int GpuLowering::wanted_lanes(ValueId id) const {

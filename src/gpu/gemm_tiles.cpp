@@ -43,7 +43,8 @@ Work portable_work(const GemmCosts& costs, const GemmShape& size, const Variant&
   const int64_t lines = v.pixels * (staged ? 1 : rows_in_wave(costs, v)) +
                         2 * parts_in_wave * v.slices * ceil_div(v.lanes, 8);
   const int64_t passes = staged ? ceil_div(in_slices, int64_t{v.lanes} * v.split) : 0;
-  const int64_t stage_loads = passes * v.pixels * std::max<int64_t>(1, size.depthwise_taps);
+  const int64_t stage_loads =
+      passes * v.pixels * (size.normed ? 4 : std::max<int64_t>(1, size.depthwise_taps));
   return {turns + passes, turns * v.unroll * instructions + taps * v.pixels * 12 + stage_loads * 20,
           turns * v.unroll * lines + stage_loads * (rows_in_wave(costs, v) + 1)};
 }
@@ -94,13 +95,15 @@ double estimate(const DeviceSpec& device, const GemmShape& size, const Variant& 
 bool is_wasteful(const GemmShape& size, const Variant& v) {
   const int64_t units = size.taps * slices_of(size.inputs);
   const int64_t least_lanes = size.tensor_cores ? 4 : 1;
+  // On an H100, a transformer's layers took a third longer in tiles of 256 pixels than of 128.
+  if (size.tensor_cores && v.slices >= 4 && v.rows * v.pixels > 128) return true;
   return (v.split > 1 && v.split >= 2 * (size.tensor_cores ? ceil_div(units, 8) : units)) ||
          (v.lanes > least_lanes && int64_t{v.lanes} * v.slices >= 2 * slices_of(size.outputs));
 }
 
 /// What a tile's estimate is multiplied by.
 double penalty(const DeviceSpec& device, const GemmShape& size, GemmTile::Use use) {
-  const bool unfused = size.depthwise_taps == 0;
+  const bool unfused = size.depthwise_taps == 0 && !size.normed;
   const bool plain = unfused && size.may_stage && size.inputs % 4 == 0 && size.half_weights;
   if (use == GemmTile::Use::kAlways || (use == GemmTile::Use::kIfUnfused && unfused) ||
       (use == GemmTile::Use::kIfPlain && plain)) {
@@ -116,15 +119,18 @@ struct Offers {
   int64_t group_limit;
   std::vector<Candidate> candidates;
 
+  bool fits(const Variant& v) const {
+    // Drivers keep a little of the local memory for themselves. A norm needs an item for each
+    // pixel.
+    return fits_device(v, device, group_limit) && gemm_local_bytes(size, v) < device.local_bytes &&
+           (!size.normed || v.lanes * v.split >= v.pixels);
+  }
+
   void add(const GemmTile& tile, int lanes, int rows, int split, bool staged) {
     const auto narrow = [](int value) { return static_cast<int16_t>(value); };
     const Variant variant{tile.pixels,  tile.slices,   tile.unroll, narrow(lanes),
                           narrow(rows), narrow(split), staged};
-    // Drivers keep a little of the local memory for themselves.
-    if (!fits_device(variant, device, group_limit) || is_wasteful(size, variant) ||
-        gemm_local_bytes(size, variant) >= device.local_bytes) {
-      return;
-    }
+    if (!fits(variant) || is_wasteful(size, variant)) return;
     const double seconds = device.family.few_programs ? 0 : estimate(device, size, variant);
     candidates.push_back({variant, seconds * penalty(device, size, tile.use)});
   }
@@ -132,7 +138,7 @@ struct Offers {
   /// Every shape of a work-group of `items`. A warp of the tensor cores is 4 lanes by 8 rows.
   void add_groups(const GemmTile& tile, int items) {
     const bool warps = size.tensor_cores;
-    const bool must_stage = size.depthwise_taps > 0 && !warps;
+    const bool must_stage = (size.depthwise_taps > 0 || size.normed) && !warps;
     // A phone's texture cache serves as well as local memory, and needs no barrier.
     const bool may_stage = size.may_stage && !device.family.is_short_of_registers();
     for (int lanes = warps ? 4 : 1; lanes <= (warps ? 4 : 32); lanes *= 2) {
@@ -153,12 +159,18 @@ std::vector<Candidate> rank(const DeviceSpec& device, const GemmShape& size, int
       for (const int rows : {16, 1}) offers.add(tile, 1, rows, 1, false);
       continue;
     }
+    if (size.normed && size.tensor_cores) break;
     // Each copy of a fused layer takes registers, and the compiler's time.
     if (size.depthwise_taps > 0 && size.tensor_cores && tile.pixels * tile.unroll > 2) continue;
     const size_t before = offers.candidates.size();
     for (int items = largest; items >= 1; items /= 2) {
       if (items >= largest / 4 || offers.candidates.size() == before)
         offers.add_groups(tile, items);
+    }
+  }
+  if (size.tensor_cores && size.normed) {
+    for (const Candidate& candidate : normed_tiles(device, size)) {
+      if (offers.fits(candidate.variant)) offers.candidates.push_back(candidate);
     }
   }
   sort_by_seconds(offers.candidates);
@@ -178,9 +190,16 @@ std::array<int64_t, 3> gemm_groups(const GemmShape& size, const Variant& variant
 }
 
 int64_t gemm_local_bytes(const GemmShape& size, const Variant& variant) {
-  const int64_t partial_sums = variant.split > 1 ? variant.group_size() * variant.slices : 0;
-  const int64_t stage = variant.staged != 0 ? variant.rows * (slices_of(size.inputs) | 1) : 0;
-  return std::max(partial_sums, stage) * variant.pixels * 16;
+  const int64_t slices = int64_t{variant.pixels} * variant.slices;
+  const int64_t partial_sums = variant.split > 1 ? variant.group_size() * slices * 16 : 0;
+  const int64_t statistics = size.normed ? variant.group_size() * 8 : 0;
+  int64_t input = 0;
+  if (size.tensor_cores && size.normed) {
+    input = normed_tile_bytes(size, variant);
+  } else if (variant.staged != 0) {
+    input = (slices_of(size.inputs) | 1) * variant.rows * variant.pixels * 16;
+  }
+  return std::max({partial_sums, statistics, input});
 }
 
 const std::vector<Candidate>& TileRanking::candidates(const DeviceSpec& device,

@@ -14,6 +14,7 @@ struct GemmShape {
   int64_t outputs = 1;
   int64_t taps = 1;
   int64_t depthwise_taps = 0;  ///< of a depthwise layer that is fused in front
+  bool normed = false;         ///< a normalisation is
   bool tensor_cores = false;
   bool half_weights = false;  ///< constant ones, packed in half
   bool may_stage = false;  ///< it has no window, so each pixel of the output reads one of the input
@@ -24,6 +25,11 @@ struct GemmShape {
 
 std::array<int64_t, 3> gemm_groups(const GemmShape& size, const Variant& variant);
 int64_t gemm_local_bytes(const GemmShape& size, const Variant& variant);
+
+/// In normed_tiles.cpp, for a norm in front of the tensor cores: the tiles, whether or not they fit
+/// the device, and the local memory that their pixels take.
+std::vector<Candidate> normed_tiles(const DeviceSpec& device, const GemmShape& size);
+int64_t normed_tile_bytes(const GemmShape& size, const Variant& variant);
 
 /// Ranks the variants of a GEMM, and remembers: that takes longer than the rest of planning.
 class TileRanking {

@@ -54,7 +54,10 @@ bool needs_exact_division(const Expr& expr) {
 
 KernelSource::KernelSource(const GpuTarget& target, const Variant& variant,
                            std::vector<std::string_view> files)
-    : target_(target), variant_(variant), writer_(target.context->make_prelude()) {
+    : target_(target),
+      variant_(variant),
+      fixed_group_(variant.baked != 0),
+      writer_(target.context->make_prelude()) {
   launch_.source.files = std::move(files);
   launch_.source.native_halves = target.half && target.family().half_arithmetic;
 }
@@ -156,7 +159,11 @@ void KernelSource::reads(std::string_view name, const Accessor& access) {
 
 void KernelSource::writes(const Accessor& access) {
   output_ = access;
-  const TensorBinding tensor = declare("output", access, true);
+  also_writes("output", access);
+}
+
+void KernelSource::also_writes(std::string_view name, const Accessor& access) {
+  const TensorBinding tensor = declare(name, access, true);
   const bool ragged = access.lanes.size % 4 != 0 || target_.family().few_programs;
   const std::string kept_lanes = ragged ? number(access.lanes.size) : "";
   if (access.storage->narrowed) reports();
@@ -225,7 +232,7 @@ Launch KernelSource::over_groups(const std::array<int64_t, 3>& groups) {
     const auto& [name, side] = sides[axis];
     launch_.grid.local[axis] = static_cast<size_t>(side);
     launch_.grid.global[axis] = static_cast<size_t>(side * groups[axis]);
-    variant_.baked != 0 || (axis == 2 && side == 1)
+    fixed_group_ || (axis == 2 && side == 1)
         ? constant(name, side)
         : define(name, writer_->builtin(Builtin::kLocalSize, axis));
   }
@@ -233,8 +240,7 @@ Launch KernelSource::over_groups(const std::array<int64_t, 3>& groups) {
 
   if (launch_.local_bytes > 0) writer_->declare_local(shared_type_);
   launch_.numbers.resize(round_up(std::ssize(launch_.numbers), kNumbersInVector));
-  launch_.source.prelude =
-      writer_->finish(launch_.numbers.size() / kNumbersInVector, variant_.baked != 0);
+  launch_.source.prelude = writer_->finish(launch_.numbers.size() / kNumbersInVector, fixed_group_);
   return std::move(launch_);
 }
 

@@ -47,6 +47,8 @@ class KernelSource {
   void reads(std::string_view name, const Accessor& access);
   /// For STORE(output, ...).
   void writes(const Accessor& access);
+  /// For STORE(name, ...), of a second result.
+  void also_writes(std::string_view name, const Accessor& access);
   /// A buffer as plain bytes.
   void points_to(std::string_view name, Storage* storage, bool writing = false);
   /// Local memory called `shared`: slices of floats, or of the type that a macro names.
@@ -61,6 +63,9 @@ class KernelSource {
 
   /// The pixels that one work item of over_output() takes; one, unless this is called.
   void covers(int64_t rows, int64_t columns) { item_ = {rows, columns}; }
+
+  /// Compiles in LANES, ROWS and SPLIT, as a baked variant does.
+  void fixes_group() { fixed_group_ = true; }
 
   /// These finish the source. One work item for each slice of each pixel, for FIND_ITEM.
   Launch over_items(int64_t images, int64_t height, int64_t width, int64_t slices);
@@ -78,6 +83,7 @@ class KernelSource {
 
   const GpuTarget& target_;
   Variant variant_;
+  bool fixed_group_;
   Launch launch_;
   std::unique_ptr<PreludeWriter> writer_;
   std::string_view shared_type_;

@@ -7,8 +7,6 @@
 namespace skiff::gpu {
 namespace {
 
-/// Kernels count in int, and padding may multiply a tensor's elements by four.
-constexpr int64_t kMaxElements = int64_t{1} << 28;
 constexpr std::string_view kNoInt64 = "the device has no 64-bit integers";
 
 std::string_view any_node(const Graph& /*graph*/, const Node& /*node*/) { return {}; }
@@ -147,6 +145,8 @@ struct CompositeRow {
 };
 
 constexpr CompositeRow kAllComposites[] = {
+    {"Attention", takes_attention, lower_attention, "Softmax"},
+    {"MaskedAttention", takes_attention, lower_attention, "Softmax"},
     {"SqueezeExcite", takes_squeeze_excite, lower_squeeze_excite},
     {"PackedProducts", takes_packed_products, lower_packed_products, "PackedMatMul"},
     {"CachedAttention", takes_cached_attention, lower_cached_attention, "Attention"},

@@ -10,6 +10,9 @@ namespace skiff::gpu {
 
 class GpuLowering;
 
+/// Kernels count in int, and padding may multiply a tensor's elements by four.
+inline constexpr int64_t kMaxElements = int64_t{1} << 28;
+
 struct KernelRow {
   size_t op;  ///< kOpIndex
   /// Why the node cannot run here, with {} for DeviceSpec::api; empty if it can.
@@ -34,6 +37,11 @@ void lower_node(GpuLowering& lowering, const Node& node);
 // squeeze_excite.cpp
 bool takes_squeeze_excite(const GpuTarget& target, const Graph& graph, const Node& composite);
 void lower_squeeze_excite(GpuLowering& lowering, const Node& composite);
+// attention.cpp
+bool takes_attention(const GpuTarget& target, const Graph& graph, const Node& composite);
+void lower_attention(GpuLowering& lowering, const Node& composite);
+/// Whether a Map only scales an attention's queries or keys, which that can do.
+bool fuses_into_attention(GpuLowering& lowering, const Node& map);
 // convolution.cpp
 void lower_conv(GpuLowering& lowering, const Node& node);
 void lower_conv_transpose(GpuLowering& lowering, const Node& node);
@@ -42,6 +50,10 @@ bool conv_reads_image(const Graph& graph, const Node& node, size_t slot);
 void lower_matmul(GpuLowering& lowering, const Node& node);
 /// Whether a Map only scales the left operand of a MatMul, as attention does, which that can do.
 bool fuses_into_matmul(GpuLowering& lowering, const Node& map);
+/// Whether a Norm is best computed by the dense layer that reads it first.
+bool norm_fuses_into_matmul(GpuLowering& lowering, const Node& norm);
+/// Whether a Gather picks known rows for a dense layer, or for the Norm in front of one.
+bool gather_fuses_into_matmul(GpuLowering& lowering, const Node& gather);
 // packed.cpp
 std::string_view refuse_packed(const Graph& graph, const Node& node);
 bool takes_packed_products(const GpuTarget& target, const Graph& graph, const Node& composite);
@@ -73,11 +85,13 @@ void lower_scatter(GpuLowering& lowering, const Node& node);
 void lower_top_k(GpuLowering& lowering, const Node& node);
 // sampling.cpp
 void lower_pool(GpuLowering& lowering, const Node& node);
+/// With the Map, if any, for which it was deferred.
+void add_pool(GpuLowering& lowering, const Node& node, const Node* map);
 void lower_resize(GpuLowering& lowering, const Node& node);
 bool resize_reads_image(const Graph& graph, const Node& node, size_t slot);
 void lower_grid_sample(GpuLowering& lowering, const Node& node);
 void lower_roi_align(GpuLowering& lowering, const Node& node);
-// rows.cpp
+// along_axes.cpp
 void lower_reduce(GpuLowering& lowering, const Node& node);
 bool reduce_reads_image(const Graph& graph, const Node& node, size_t slot);
 void lower_softmax(GpuLowering& lowering, const Node& node);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/math.h"
 #include "gpu/kernel_table.h"
+#include "gpu/rewrite/rewrite.h"
 #include "ir/cost.h"
 
 namespace skiff::gpu {
@@ -26,20 +27,25 @@ void limit_arguments(Dispatch& dispatch, int64_t most_bytes) {
 
 LoweredRegion lower(const GpuTarget& target, const Graph& region, const Fp32Layers& fp32_layers,
                     bool fixed_shapes) {
-  GpuLowering lowering(target, region, fp32_layers, fixed_shapes);
-  for (const Node& node : region.nodes) lower_node(lowering, node);
-  return lowering.finish();
+  const auto graph = std::make_shared<const Graph>(rewritten(target, region, fp32_layers));
+  GpuLowering lowering(target, *graph, fp32_layers, fixed_shapes);
+  for (const Node& node : graph->nodes) lower_node(lowering, node);
+  LoweredRegion lowered = lowering.finish();
+  lowered.graph = graph;
+  return lowered;
 }
 
 GpuLowering::GpuLowering(const GpuTarget& the_target, const Graph& region,
                          const Fp32Layers& fp32_layers, bool has_fixed_shapes)
-    // The caller's own buffer may be write-only.
-    : ViewPlanner(region, {.reads_destinations = false, .writes_any_strides = true}),
+    // No kernel may read the image that it writes.
+    : ViewPlanner(region,
+                  {.reads_destinations = !the_target.family().images, .writes_any_strides = true}),
       target(the_target),
       fixed_shapes(has_fixed_shapes),
       fp32_layers_(fp32_layers),
       wide_(target.half ? find_wide_values(graph, fp32_layers)
                         : std::vector<bool>(graph.values.size(), true)),
+      fused_(graph.values.size()),
       readers_(graph.values.size()) {
   for (const Node* node : all_parts(graph)) {
     for (size_t slot = 0; slot < node->inputs.size(); ++slot) {
@@ -97,13 +103,14 @@ const Node* GpuLowering::deferred(ValueId id) const {
   return found != deferred_.end() ? found->second : nullptr;
 }
 
-void GpuLowering::add(const Node& node, Dispatch dispatch, const Node* fused) {
+void GpuLowering::add(const Node& node, Dispatch dispatch, const std::vector<const Node*>& fused) {
   dispatch.description = describe(node);
   dispatch.half = in_half(node);
   const bool is_first_of_node = &node != last_added_;
   dispatch.key = hash_bytes(as_bytes(dispatch.kernel), dispatch.half);
-  for (const Node* part : {&node, fused}) {
-    if (part == nullptr) continue;
+  std::vector<const Node*> parts{&node};
+  parts.insert(parts.end(), fused.begin(), fused.end());
+  for (const Node* part : parts) {
     dispatch.layers.push_back(part->name);
     if (is_first_of_node) {
       dispatch.macs += count_macs(graph, *part);
@@ -119,24 +126,31 @@ void GpuLowering::add(const Node& node, Dispatch dispatch, const Node* fused) {
     }
   }
   // What passes between fused nodes is neither written nor read.
-  if (fused != nullptr)
-    dispatch.bytes -= graph.type(fused->output()).bytes() * (dispatch.half ? 1 : 2);
+  for (const Node* part : fused) {
+    fused_[part->output()] = true;
+    deferred_.erase(part->output());
+    if (views_[part->output()]) continue;
+    dispatch.bytes -= graph.type(part->output()).bytes() * (dispatch.half ? 1 : 2);
+  }
   last_added_ = &node;
   limit_arguments(dispatch, target.device.max_argument_bytes);
   lowered_.dispatches.push_back(std::move(dispatch));
 }
 
 void GpuLowering::add_simple(const Node& node, std::string_view file,
-                             std::function<void(KernelSource&)> describe) {
+                             std::function<void(KernelSource&)> describe,
+                             const std::vector<const Node*>& fused) {
   const GpuTarget& on = target;
-  add(node, {.kernel = std::string(file),
-             .candidates = [&on](int64_t limit) { return group_sizes(on.device, limit); },
-             .launch =
-                 [&on, file, describe = std::move(describe)](const Variant& variant) {
-                   KernelSource source(on, variant, {file});
-                   describe(source);
-                   return source.over_output();
-                 }});
+  add(node,
+      {.kernel = std::string(file),
+       .candidates = [&on](int64_t limit) { return group_sizes(on.device, limit); },
+       .launch =
+           [&on, file, describe = std::move(describe)](const Variant& variant) {
+             KernelSource source(on, variant, {file});
+             describe(source);
+             return source.over_output();
+           }},
+      fused);
 }
 
 void GpuLowering::add_map(const Node& node, const BoundExpr& map, const Accessor& to) {

@@ -12,6 +12,7 @@
 namespace skiff::gpu {
 
 struct LoweredRegion {
+  std::shared_ptr<const Graph> graph;  ///< as rewrite/rewrite.h left it
   std::deque<Storage> storages;
   std::vector<Dispatch> dispatches;
   std::vector<std::string> warnings;
@@ -27,6 +28,7 @@ struct WriteLayout {
   int lanes = kNoAxis;
   bool may_be_image = true;
   bool may_pad = true;
+  bool is_read_again = false;  ///< by other nodes than the one in whose result it may lie
 };
 
 class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
@@ -38,8 +40,14 @@ class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
   const GpuTarget& target;
   const bool fixed_shapes;
 
+  GpuView place(ValueId id, WriteLayout layout) {
+    layout.is_read_again = uses.count[id] > 1;
+    return ViewPlanner::place(id, layout);
+  }
   /// For a value that is reached through a Reshape, or picked element by element.
-  WriteLayout dense_layout(ValueId id) const override { return {wanted_lanes(id), false, false}; }
+  WriteLayout dense_layout(ValueId id) const override {
+    return {wanted_lanes(id), false, false, uses.count[id] > 1};
+  }
   /// The lanes that suit the readers of a value.
   int wanted_lanes(ValueId id) const;
 
@@ -52,15 +60,24 @@ class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
   /// Whether a view holds floats that are known, or at least expected, to fit half.
   static bool fits_half(const Storage& storage);
 
-  /// Leaves a node for its sole reader to compute. deferred() finds it by its output.
+  /// Leaves a node for its first reader to compute. deferred() finds it by its output.
   void defer(const Node& node) { deferred_[node.output()] = &node; }
   const Node* deferred(ValueId id) const;
 
-  /// `fused` is the deferred node that the dispatch also computes.
-  void add(const Node& node, Dispatch dispatch, const Node* fused = nullptr);
+  /// The nodes that read a value, in running order, each with the slot. The parts of a composite
+  /// count as nodes.
+  using Readers = std::vector<std::pair<const Node*, size_t>>;
+  const Readers& readers(ValueId id) const { return readers_[id]; }
+  bool is_wide(ValueId id) const { return wide_[id]; }
+  /// Whether the dispatch of an earlier node has computed this one too.
+  bool was_fused(const Node& node) const { return fused_[node.output()]; }
+
+  /// `fused` are the other nodes that the dispatch computes.
+  void add(const Node& node, Dispatch dispatch, const std::vector<const Node*>& fused = {});
   /// A dispatch with one work item for each slice of the output, whose source `describe` fills in.
   void add_simple(const Node& node, std::string_view file,
-                  std::function<void(KernelSource&)> describe);
+                  std::function<void(KernelSource&)> describe,
+                  const std::vector<const Node*>& fused = {});
   void add_map(const Node& node, const BoundExpr& map, const Accessor& to);
   /// Where the two shapes differ, the elements keep their row-major order.
   void copy(const Node& node, const GpuView& from, const GpuView& to);
@@ -80,8 +97,8 @@ class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
   const Fp32Layers& fp32_layers_;
   LoweredRegion lowered_;
   std::vector<bool> wide_;
-  /// By value, with the slot. The parts of a composite count as nodes.
-  std::vector<std::vector<std::pair<const Node*, size_t>>> readers_;
+  std::vector<bool> fused_;
+  std::vector<Readers> readers_;
   std::map<ValueId, const Node*> deferred_;
   const Node* last_added_ = nullptr;
 };

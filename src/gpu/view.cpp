@@ -84,6 +84,11 @@ Accessor access(const GpuView& view, const Axes& axes) {
           axes.lanes == view.padded_axis};
 }
 
+Accessor see_rows(const GpuView& view) {
+  const int last = view.shape.rank() - 1;
+  return access(view, {{}, {}, axes_between(0, last), last});
+}
+
 Accessor flattened(const GpuView& view) {
   return access(view, {axes_between(0, view.shape.rank())});
 }

@@ -97,6 +97,8 @@ struct Axes {
 };
 
 Accessor access(const GpuView& view, const Axes& axes);
+/// The last axis as the lanes, and all the others as coordinate x.
+Accessor see_rows(const GpuView& view);
 /// A whole view as coordinate n.
 Accessor flattened(const GpuView& view);
 

@@ -217,6 +217,34 @@ SharedConstant pack_filter(const GpuTarget& target, const GemmWeights& filter, P
   return cached(target, filter.weights, form, [&] { return packed_filter(filter, packing); });
 }
 
+SharedConstant pack_side_by_side(const GpuTarget& target, const GemmWeights& first,
+                                 std::span<const GemmWeights> others, Packing packing) {
+  uint64_t hash = hash_bytes(bytes_of(first.bias));
+  for (const GemmWeights& other : others) {
+    hash = hash_bytes(bytes_of(other.weights), hash_bytes(bytes_of(other.bias), hash));
+  }
+  const std::string form = skiff::format("side by side {} {:x}", static_cast<int>(packing), hash);
+  return cached(target, first.weights, form, [&] {
+    const int64_t inputs = first.inputs.size;
+    const int64_t each = first.outputs.size;
+    const int64_t outputs = each * (1 + std::ssize(others));
+    GemmWeights all{.weights = Tensor(DType::kFloat32, {inputs, outputs}),
+                    .bias = Tensor::zeros(DType::kFloat32, {outputs}),
+                    .outputs = {outputs, 1},
+                    .inputs = {inputs, outputs}};
+    for (int64_t start = 0; start < outputs; start += each) {
+      const GemmWeights& part = start == 0 ? first : others[start / each - 1];
+      for (int64_t input = 0; input < inputs; ++input) {
+        std::copy_n(&part.weights.values<float>()[input * each], each,
+                    &all.weights.values<float>()[input * outputs + start]);
+      }
+      if (part.bias)
+        std::copy_n(part.bias.values<float>().data(), each, &all.bias.values<float>()[start]);
+    }
+    return packed_filter(all, packing);
+  });
+}
+
 SharedConstant pack_int8_filter(const GpuTarget& target, const GemmWeights& filter) {
   return cached(target, filter.weights, "int8 filter" + runs_of(filter),
                 [&] { return packed_int8_filter(filter); });

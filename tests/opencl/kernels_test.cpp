@@ -230,7 +230,7 @@ TEST_F(Fusion, AChannelShuffleIsWrittenInPlace) {
   EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance), "gemm gemm gemm gemm");
 }
 
-TEST_F(Fusion, AttentionNeedsNoCopyAndNoScalingStep) {
+TEST_F(Fusion, AttentionIsOneLaunch) {
   pose_as("nvidia");
   const Shape shape{2, 21, 36};
   const Model model = model_of({shape}, [](const Vars& in) -> Vars {
@@ -243,7 +243,7 @@ TEST_F(Fusion, AttentionNeedsNoCopyAndNoScalingStep) {
     const Var mixed = times(builder.add(op::Softmax{}, {scores}), third(2));
     return {reshape(transpose(mixed, {0, 2, 1, 3}), {2, 21, 36})};
   });
-  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance), "gemm gate+gemm softmax gemm");
+  EXPECT_EQ(check(model, {random_tensor(shape)}, kHalfTolerance), "gemm attention");
 }
 
 TEST_F(Fusion, AScaledImageCanEnterAMatMul) {

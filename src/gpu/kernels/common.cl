@@ -25,6 +25,11 @@ typedef struct {
   (V)((value).s0, (count) > 1 ? (value).s1 : (filler), (count) > 2 ? (value).s2 : (filler), \
       (count) > 3 ? (value).s3 : (filler))
 
+// Adds the product of a slice and a block of four by four, which lies row by row.
+#define MULTIPLY_ADD(sum, value, block)                                                           \
+  ((sum) + (value).s0 * (block).s0123 + (value).s1 * (block).s4567 + (value).s2 * (block).s89ab + \
+   (value).s3 * (block).scdef)
+
 #ifdef __EMBEDDED_PROFILE__  // whose own rounding may be towards zero
 #define TO_NEAREST(store) store##_rte
 #else
@@ -96,9 +101,11 @@ INLINE uint magnitude(float4 value) {
 
 // For a kernel with one work item for each slice of a pixel. Neighbours in memory are neighbours
 // in the launch: slices in a buffer, and columns in an image.
-#define FIND_ITEM(pixel, s)                          \
-  if (get_global_id(0) >= (uint)ITEMS) return;       \
-  uint rest = get_global_id(0);                      \
+#define FIND_ITEM(pixel, s)                    \
+  if (get_global_id(0) >= (uint)ITEMS) return; \
+  LOCATE_ITEM(pixel, s, get_global_id(0))
+#define LOCATE_ITEM(pixel, s, item)                  \
+  uint rest = item;                                  \
   Pixel pixel;                                       \
   int s;                                             \
   if (!COLUMNS_FIRST) s = next_digit(&rest, SLICES); \

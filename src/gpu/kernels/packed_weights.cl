@@ -20,7 +20,3 @@ INLINE float16 packed_block(global const uchar* packed, int start, int unit, int
   const WEIGHT_PAIR second = pairs[(2 * unit + 1) * slices + s];
   return (float16)(WIDEN_PAIR(first), WIDEN_PAIR(second));
 }
-
-#define MULTIPLY_ADD(sum, value, block)                                                           \
-  ((sum) + (value).s0 * (block).s0123 + (value).s1 * (block).s4567 + (value).s2 * (block).s89ab + \
-   (value).s3 * (block).scdef)

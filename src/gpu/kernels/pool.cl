@@ -51,5 +51,6 @@ KERNEL void run(KERNEL_PARAMETERS) {
     }
   }
   if (!MAXIMUM) result /= (float)(COUNT_PADDING ? cells_with_padding : cells);
-  STORE(output, at.n, at.y, at.x, s, cells > 0 ? result : (float4)(0));
+  if (cells == 0) result = 0;
+  STORE(output, at.n, at.y, at.x, s, epilogue(ARGUMENTS, result, at.n, at.y, at.x, s));
 }

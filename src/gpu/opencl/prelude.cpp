@@ -137,12 +137,12 @@ class ClPreludeWriter final : public PreludeWriter {
 
   void define_store(const TensorBinding& tensor, std::string_view kept_lanes,
                     bool reports_overflow) override {
-    assert(tensor.name == "output");
+    const std::string_view name = tensor.name;
     const DType dtype = tensor.dtype;
     const std::string where = slice_address(tensor);
     std::string body;
     if (!kept_lanes.empty()) {
-      body += skiff::format("value = KEEP(output_value, value, {} - 4 * d, ({})0);\n", kept_lanes,
+      body += skiff::format("value = KEEP({}_value, value, {} - 4 * d, ({})0);\n", name, kept_lanes,
                             value_type(dtype));
     }
     if (reports_overflow)
@@ -150,17 +150,18 @@ class ClPreludeWriter final : public PreludeWriter {
     if (tensor.mode == Mode::kImage) {
       // An image may round towards zero, and that bias adds up from layer to layer.
       if (dtype == DType::kFloat16) body += "value = widen4_f16(narrow4_f16(value));\n";
-      body += skiff::format("write_imagef(output, {}, value);\n", where);
+      body += skiff::format("write_imagef({}, {}, value);\n", name, where);
     } else if (tensor.mode == Mode::kVector) {
-      body += skiff::format("*(global {}*)(output + {}) = {}(value);\n", slice_type(dtype), where,
+      body += skiff::format("*(global {}*)({} + {}) = {}(value);\n", slice_type(dtype), name, where,
                             dtype == DType::kFloat16 ? "narrow4_f16" : "");
     } else {
-      body += skiff::format("scatter_{}(output, {}, value);\n", element_type(dtype), where);
+      body += skiff::format("scatter_{}({}, {}, value);\n", element_type(dtype), name, where);
     }
-    define("output_store(a, b, c, d, value)", "put(ARGUMENTS, a, b, c, d, value)");
+    define(skiff::format("{}_store(a, b, c, d, value)", name),
+           skiff::format("{}_put(ARGUMENTS, a, b, c, d, value)", name));
     functions_ += skiff::format(
-        "INLINE void put(PARAMETERS, int a, int b, int c, int d, output_value value) {{\n{}}}\n",
-        body);
+        "INLINE void {0}_put(PARAMETERS, int a, int b, int c, int d, {0}_value value) {{\n{1}}}\n",
+        name, body);
   }
 
   void define_function(std::string_view name, const Expr& expr, size_t first_operand,

@@ -4,7 +4,7 @@
 #include "base/convert.h"
 #include "base/math.h"
 #include "gpu/kernel_table.h"
-#include "gpu/lowering.h"
+#include "gpu/ops/gemm.h"
 #include "ir/geometry.h"
 
 namespace skiff::gpu {
@@ -79,10 +79,11 @@ DType accumulator_type(DType dtype) {
 }
 
 void add_rows(GpuLowering& lowering, const Node& node, std::string_view file, const Rows& rows,
-              const GpuView& input, const Accessor& output,
-              const std::function<void(KernelSource&)>& describe) {
+              const Accessor& from, const Accessor& output,
+              const std::function<void(KernelSource&)>& describe,
+              const std::vector<const Node*>& fused = {}) {
   const GpuTarget& target = lowering.target;
-  const auto launch = [=, &target, from = access(input, rows.axes)](const Variant& variant) {
+  const auto launch = [=, &target](const Variant& variant) {
     const bool splits = !target.family().few_programs;
     const DType dtype = from.storage->dtype;
     KernelSource source(target, variant, {"rows", file});
@@ -102,13 +103,14 @@ void add_rows(GpuLowering& lowering, const Node& node, std::string_view file, co
     return rows.across_lanes ? source.over_groups({1, ceil_div(rows.count, variant.rows), 1})
                              : source.over_groups({ceil_div(rows.count, variant.lanes), 1, 1});
   };
-  lowering.add(node, {.kernel = std::string(file),
-                      .candidates =
-                          [&target, rows](int64_t limit) {
-                            return row_candidates(target.device, rows, limit);
-                          },
-                      .launch = launch,
-                      .worth_tuning = true});
+  lowering.add(
+      node,
+      {.kernel = std::string(file),
+       .candidates = [&target,
+                      rows](int64_t limit) { return row_candidates(target.device, rows, limit); },
+       .launch = launch,
+       .worth_tuning = true},
+      fused);
 }
 
 /// Places a Reduce's output, and gives it back the reduced axes.
@@ -170,11 +172,12 @@ void lower_reduce(GpuLowering& lowering, const Node& node) {
   const Rows rows = find_rows(input.shape, reduced, input.lane_axis());
   const Accessor to = access(place_reduced(lowering, node, reduced, rows.axes.lanes), rows.axes);
   const DType dtype = input.storage->dtype;
-  add_rows(lowering, node, "reduce", rows, input, to, [kind, dtype](KernelSource& source) {
-    source.define("COMBINE", kCombinations[static_cast<size_t>(kind)]);
-    source.define("IDENTITY", source.dialect().identity(kind, accumulator_type(dtype)));
-    source.setting("MEAN", kind == Kind::kMean);
-  });
+  add_rows(lowering, node, "reduce", rows, access(input, rows.axes), to,
+           [kind, dtype](KernelSource& source) {
+             source.define("COMBINE", kCombinations[static_cast<size_t>(kind)]);
+             source.define("IDENTITY", source.dialect().identity(kind, accumulator_type(dtype)));
+             source.setting("MEAN", kind == Kind::kMean);
+           });
 }
 
 void lower_softmax(GpuLowering& lowering, const Node& node) {
@@ -183,30 +186,33 @@ void lower_softmax(GpuLowering& lowering, const Node& node) {
   const Shape reduced = axis_mask(input.shape.rank(), softmax.axis, softmax.axis + 1);
   const Rows rows = find_rows(input.shape, reduced, input.lane_axis());
   const Accessor to = access(lowering.place(node.output(), {rows.axes.lanes}), rows.axes);
-  add_rows(lowering, node, "softmax", rows, input, to,
+  add_rows(lowering, node, "softmax", rows, access(input, rows.axes), to,
            [softmax](KernelSource& source) { source.constant("LOGARITHM", softmax.log); });
 }
 
 void lower_norm(GpuLowering& lowering, const Node& node) {
+  if (norm_fuses_into_matmul(lowering, node)) return lowering.defer(node);
   const op::Norm& norm = *node.as<op::Norm>();
-  const GpuView input = lowering.view(node.inputs[0]);
-  const int rank = input.shape.rank();
-  const Rows rows = find_rows(input.shape, axis_mask(rank, norm.axis, rank), input.lane_axis());
-  BoundExpr affine;
-  uint8_t value = affine.expr.input(0, DType::kFloat32);
-  for (const auto& [slot, fn] : {std::pair(1U, Fn::kMul), std::pair(2U, Fn::kAdd)}) {
-    if (!node.has(slot)) continue;
-    affine.operands.push_back(
-        access(lowering.view(node.inputs[slot]).broadcast(input.shape), rows.axes));
-    const uint8_t operand = affine.expr.input(affine.operands.size(), DType::kFloat32);
-    value = affine.expr.apply(fn, std::array{value, operand});
-  }
+  const Node* gather = lowering.deferred(node.inputs[0]);
+  const GpuView input = lowering.view((gather != nullptr ? *gather : node).inputs[0]);
+  const Shape& shape = lowering.graph.shape(node.output());
+  const int rank = shape.rank();
+  const Rows rows = find_rows(shape, axis_mask(rank, norm.axis, rank),
+                              gather != nullptr ? rank - 1 : input.lane_axis());
+  const Accessor from = access(input, gather != nullptr ? Axes{{0}, {}, {}, 1} : rows.axes);
+  Storage* row_numbers = gather != nullptr ? lowering.view(gather->inputs[1]).storage : nullptr;
+  const BoundExpr affine =
+      affine_of(lowering, node, [&](const GpuView& view) { return access(view, rows.axes); });
   const Accessor to = access(lowering.place(node.output(), {rows.axes.lanes}), rows.axes);
-  add_rows(lowering, node, "norm", rows, input, to, [norm, affine](KernelSource& source) {
+  const auto describe = [norm, affine, row_numbers](KernelSource& source) {
     source.constant("CENTER", norm.center);
     source.real("EPSILON", norm.epsilon);
     source.epilogue("epilogue", affine);
-  });
+    source.constant("GATHERED", row_numbers != nullptr);
+    if (row_numbers != nullptr) source.points_to("row_numbers", row_numbers);
+  };
+  add_rows(lowering, node, "norm", rows, from, to, describe,
+           std::vector<const Node*>(gather != nullptr ? 1 : 0, gather));
 }
 
 void lower_scan(GpuLowering& lowering, const Node& node) {

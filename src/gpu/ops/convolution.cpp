@@ -107,6 +107,7 @@ void lower_as_gemm(GpuLowering& lowering, const Node& node, const Window& window
   gemm.size.pixels = shape.elements() / shape[1];
   if (!flat) gemm.output_shape = shape;
   if (!has_no_window(window)) gemm.window = window;
+  if (front != nullptr) gemm.fused = {front};
   if (front != nullptr && front->is<op::Map>()) {
     gemm.gate = function_of(lowering, *front, see);
   } else if (front != nullptr) {
@@ -114,7 +115,7 @@ void lower_as_gemm(GpuLowering& lowering, const Node& node, const Window& window
     gemm.size.depthwise_taps = gemm.depthwise->window.kernel.elements();
   }
   if (has_constant_weights(graph, node)) {
-    add_gemm(lowering, node, std::move(gemm), filter_of(graph, node), front);
+    add_gemm(lowering, node, std::move(gemm), filter_of(graph, node));
   } else {
     add_with_computed_weights(lowering, node, std::move(gemm));
   }

@@ -6,6 +6,14 @@ namespace skiff::gpu {
 namespace {
 
 constexpr int64_t kMaxFusedTaps = 25;
+/// For kernels/depthwise/depthwise_rows.cl.
+constexpr int16_t kRowLanes = 32;
+constexpr int64_t kLeastSplitRows = 7;
+constexpr int64_t kIdleSlicesOfALane = 8;
+
+int64_t row_sums_bytes(const Variant& variant) {
+  return variant.group_size() * variant.pixels * 16;
+}
 
 double depthwise_seconds(const DeviceSpec& device, const Window& window, int64_t slices,
                          int64_t columns) {
@@ -29,6 +37,15 @@ std::vector<Candidate> depthwise_candidates(const DeviceSpec& device, const Wind
       candidate.seconds = depthwise_seconds(device, window, slices, columns);
       candidates.push_back(candidate);
     }
+  }
+  const Variant by_rows{
+      .pixels = 4, .lanes = kRowLanes, .rows = static_cast<int16_t>(window.kernel[0])};
+  if (slides && window.kernel[0] >= kLeastSplitRows && window.kernel[0] <= limit &&
+      fits_device(by_rows, device, limit) && row_sums_bytes(by_rows) < device.local_bytes) {
+    // It does more work in all, and so is first only while whole windows leave the device idle.
+    const bool idles =
+        slices < kIdleSlicesOfALane * device.compute_units * device.family.unit_lanes;
+    candidates.push_back({by_rows, candidates.front().seconds * (idles ? 0.5 : 2)});
   }
   sort_by_seconds(candidates);
   return candidates;
@@ -76,7 +93,9 @@ void lower_depthwise(GpuLowering& lowering, const Node& node) {
   const Shape& shape = lowering.graph.shape(node.output());
   const int64_t slices = shape.elements() / shape[1] * slices_of(shape[1]);
   const auto launch = [=, &target](const Variant& variant) {
-    KernelSource source(target, variant, {"depthwise_window", "depthwise"});
+    KernelSource source(target, variant,
+                        {"depthwise_window", variant.rows > 1 ? "depthwise_rows" : "depthwise"});
+    if (variant.rows > 1) source.shares(row_sums_bytes(variant));
     layer.describe(source, variant.pixels);
     source.size("OUT_WIDTH", shape[3]);
     source.reads("input", input);

@@ -24,7 +24,11 @@ int choose_lanes(GpuLowering& lowering, const Node& node) {
 }  // namespace
 
 void lower_map(GpuLowering& lowering, const Node& node) {
-  if (fuses_as_gate(lowering, node) || fuses_into_matmul(lowering, node)) {
+  for (const ValueId id : node.inputs) {
+    if (const Node* pool = lowering.deferred(id)) return add_pool(lowering, *pool, &node);
+  }
+  if (fuses_as_gate(lowering, node) || fuses_into_matmul(lowering, node) ||
+      fuses_into_attention(lowering, node)) {
     return lowering.defer(node);
   }
   const int lanes = choose_lanes(lowering, node);

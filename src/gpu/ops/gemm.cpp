@@ -11,9 +11,10 @@ namespace {
 constexpr float kSmallestHalfWeights = 0x1p-13F;
 /// Winograd's transform can make a weight 2.25 times larger.
 constexpr float kLargestHalfWeight = kLargestHalf / 2.25;
-/// kernels/gemm_tensor_cores.cl divides in float.
+/// kernels/gemm/gemm_fragments.cl divides in float.
 constexpr int64_t kMaxTensorCoreWeights = int64_t{1} << 20;
-constexpr int64_t kMaxUnrolledTaps = 49;
+/// Unrolled whole, a 7x7 window took 18 us on an H100 however small its map.
+constexpr int64_t kMaxUnrolledTaps = 25;
 
 bool weights_fit_half(const GpuTarget& target, const Tensor& weights) {
   const float largest = largest_weight(target, weights);
@@ -57,29 +58,53 @@ void describe_input(const ImplicitGemm& gemm, KernelSource& source) {
     gemm.depthwise->describe(source, 1);
     source.epilogue("activation", gemm.depthwise->activation);
   }
+  source.constant("NORMED", gemm.norm.has_value());
+  if (gemm.norm) {
+    source.constant("CENTER", gemm.norm->norm.center);
+    source.real("EPSILON", gemm.norm->norm.epsilon);
+    source.epilogue("affine", gemm.norm->affine);
+    source.constant("KEEPS_NORMAL", gemm.norm->kept.has_value());
+    if (gemm.norm->kept) source.also_writes("kept", *gemm.norm->kept);
+  }
+  source.constant("GATHERED", gemm.row_numbers != nullptr);
+  if (gemm.row_numbers != nullptr) source.points_to("row_numbers", gemm.row_numbers);
   if (gemm.size.tensor_cores) {
     source.constant("RAW_INPUT", gemm.size.raw_input);
     if (!gemm.size.raw_input) source.reports();
   }
 }
 
+std::vector<std::string_view> files_of(const GemmShape& size) {
+  std::vector<std::string_view> files;
+  if (size.depthwise_taps > 0) files.emplace_back("depthwise_window");
+  files.emplace_back("gemm_input");
+  if (size.normed) files.emplace_back("gemm_norm");
+  if (size.tensor_cores) {
+    files.insert(files.end(),
+                 {"ptx", "gemm_fragments", size.normed ? "gemm_staged" : "gemm_tensor_cores"});
+  } else {
+    files.insert(files.end(), {"packed_weights", "gemm_portable"});
+  }
+  files.emplace_back("gemm");
+  return files;
+}
+
 void add_gemm_dispatch(GpuLowering& lowering, const Node& node, ImplicitGemm gemm,
-                       const Node* fused,
                        const std::function<void(KernelSource&)>& describe_weights) {
   const GpuTarget& target = lowering.target;
   GemmShape& size = gemm.size;
   size.may_stage = !gemm.window;
-  size.raw_input = !gemm.gate && !gemm.depthwise && size.inputs % 8 == 0 &&
+  size.normed = gemm.norm.has_value();
+  size.raw_input = !gemm.gate && !gemm.norm && !gemm.depthwise && size.inputs % 8 == 0 &&
                    gemm.input.storage->dtype == DType::kFloat16 && gemm.input.is_aligned(8);
   const auto launch = [&target, gemm, describe_weights](const Variant& variant) {
     const GemmShape& sizes = gemm.size;
     const bool in_half = target.family().half_arithmetic && sizes.half_weights &&
                          gemm.input.storage->narrowed && !sizes.tensor_cores;
-    std::vector<std::string_view> files{"gemm_input", "packed_weights",
-                                        sizes.tensor_cores ? "gemm_tensor_cores" : "gemm_portable",
-                                        "gemm"};
-    if (gemm.depthwise) files.insert(files.begin(), "depthwise_window");
-    KernelSource source(target, variant, files);
+    KernelSource source(target, variant, files_of(sizes));
+    const bool fixed_group = sizes.tensor_cores && sizes.normed;
+    if (fixed_group) source.fixes_group();
+    source.constant("FIXED_GROUP", fixed_group);
     if (in_half) source.multiplies_halves();
     source.constant("HALF_ARITHMETIC", in_half);
     source.constant("HALF_WEIGHTS", sizes.half_weights);
@@ -97,7 +122,10 @@ void add_gemm_dispatch(GpuLowering& lowering, const Node& node, ImplicitGemm gem
     source.shares(gemm_local_bytes(sizes, variant));
     return source.over_groups(gemm_groups(sizes, variant));
   };
-  std::string kernel = gemm.depthwise ? "depthwise+gemm" : gemm.gate ? "gate+gemm" : "gemm";
+  std::string kernel = gemm.depthwise ? "depthwise+gemm"
+                       : gemm.gate    ? "gate+gemm"
+                       : gemm.norm    ? "norm+gemm"
+                                      : "gemm";
   if (size.tensor_cores) kernel += " (tensor cores)";
   // `launch` has its own copy. For ranking, nearby free shapes count as one.
   if (!lowering.fixed_shapes)
@@ -110,7 +138,7 @@ void add_gemm_dispatch(GpuLowering& lowering, const Node& node, ImplicitGemm gem
                     },
                 .launch = launch,
                 .worth_tuning = true},
-               fused);
+               gemm.fused);
 }
 
 }  // namespace
@@ -118,8 +146,9 @@ void add_gemm_dispatch(GpuLowering& lowering, const Node& node, ImplicitGemm gem
 void DepthwiseLayer::describe(KernelSource& source, int64_t columns) const {
   source.constant("COLUMNS", columns);
   source.window("DEPTHWISE_", window, columns > 1);
-  source.constant("UNROLL_WINDOW",
-                  source.bakes_settings() && window.kernel.elements() <= kMaxUnrolledTaps);
+  const bool unrolls = source.bakes_settings() && window.kernel[1] <= kMaxUnrolledTaps;
+  source.constant("UNROLL_ROW", unrolls);
+  source.constant("UNROLL_WINDOW", unrolls && window.kernel.elements() <= kMaxUnrolledTaps);
   source.size("DEPTHWISE_SLICES", slices_of(input_shape[1]));
   source.size("IN_HEIGHT", input_shape[2]);
   source.size("IN_WIDTH", input_shape[3]);
@@ -136,7 +165,7 @@ Packing choose_packing(const GpuLowering& lowering, const Node& node, const Tens
 }
 
 void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const GemmWeights& filter,
-              const Node* fused) {
+              std::span<const GemmWeights> siblings) {
   Packing packing = choose_packing(lowering, node, filter.weights, *gemm.input.storage);
   if (packing == Packing::kTensorCores &&
       filter.taps.size * filter.inputs.size >= kMaxTensorCoreWeights) {
@@ -149,9 +178,12 @@ void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const 
   }
   gemm.size.tensor_cores = packing == Packing::kTensorCores;
   gemm.size.half_weights = packing != Packing::kFloat;
-  Storage* packed = lowering.constant(pack_filter(lowering.target, filter, packing));
-  add_gemm_dispatch(lowering, node, std::move(gemm), fused,
-                    [packed, start = filter.start()](KernelSource& source) {
+  Storage* packed = lowering.constant(
+      siblings.empty() ? pack_filter(lowering.target, filter, packing)
+                       : pack_side_by_side(lowering.target, filter, siblings, packing));
+  const GemmWeights whole{.groups = filter.groups, .outputs = {gemm.size.outputs}};
+  add_gemm_dispatch(lowering, node, std::move(gemm),
+                    [packed, start = whole.start()](KernelSource& source) {
                       source.constant("COMPUTED_WEIGHTS", false);
                       source.size("WEIGHTS_START", start);
                       source.points_to("weights", packed);
@@ -159,7 +191,7 @@ void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const 
 }
 
 void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const Accessor& weights,
-              const std::optional<Accessor>& bias, const Node* fused) {
+              const std::optional<Accessor>& bias) {
   const bool tensor_cores = lowering.target.family().tensor_cores && lowering.in_half(node) &&
                             !gemm.window && gemm.input.storage->narrowed &&
                             weights.storage->narrowed;
@@ -172,7 +204,7 @@ void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const 
     std::swap(seen.x[0], seen.lanes);
     seen.padded = false;
   }
-  add_gemm_dispatch(lowering, node, std::move(gemm), fused, [=](KernelSource& source) {
+  add_gemm_dispatch(lowering, node, std::move(gemm), [=](KernelSource& source) {
     source.constant("COMPUTED_WEIGHTS", true);
     source.constant("WEIGHTS_ALONG_INPUTS", along_inputs);
     source.constant("BIASED", bias.has_value());
@@ -180,11 +212,6 @@ void add_gemm(GpuLowering& lowering, const Node& node, ImplicitGemm gemm, const 
     if (tensor_cores) source.reports();
     if (bias) source.reads("bias", *bias);
   });
-}
-
-bool has_constant_weights(const Graph& graph, const Node& node) {
-  return graph.is_constant(node.inputs[1]) &&
-         (!node.has(op::kBiasSlot) || graph.is_constant(node.inputs[op::kBiasSlot]));
 }
 
 Tensor bias_of(const Graph& graph, const Node& node) {
@@ -200,6 +227,36 @@ BoundExpr function_of(GpuLowering& lowering, const Node& node,
     function.operands.push_back(see(lowering.view(node.inputs[slot]).broadcast(shape)));
   }
   return function;
+}
+
+BoundExpr as_epilogue(GpuLowering& lowering, const Node& map, ValueId own,
+                      const std::function<Accessor(const GpuView&)>& see) {
+  BoundExpr function;
+  std::vector<uint8_t> terms;
+  for (const ValueId id : map.inputs) {
+    if (id != own) {
+      function.operands.push_back(
+          see(lowering.view(id).broadcast(lowering.graph.shape(map.output()))));
+    }
+    terms.push_back(
+        function.expr.input(id == own ? 0 : function.operands.size(), lowering.graph.dtype(id)));
+  }
+  function.expr.finish(function.expr.splice(map.as<op::Map>()->expr, terms));
+  return function;
+}
+
+BoundExpr affine_of(GpuLowering& lowering, const Node& norm,
+                    const std::function<Accessor(const GpuView&)>& see) {
+  BoundExpr affine;
+  uint8_t value = affine.expr.input(0, DType::kFloat32);
+  for (const auto& [slot, fn] : {std::pair(1U, Fn::kMul), std::pair(2U, Fn::kAdd)}) {
+    if (!norm.has(slot)) continue;
+    affine.operands.push_back(
+        see(lowering.view(norm.inputs[slot]).broadcast(lowering.graph.shape(norm.output()))));
+    const uint8_t operand = affine.expr.input(affine.operands.size(), DType::kFloat32);
+    value = affine.expr.apply(fn, std::array{value, operand});
+  }
+  return affine;
 }
 
 }  // namespace skiff::gpu

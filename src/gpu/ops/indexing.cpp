@@ -74,6 +74,7 @@ struct Indexed {
 }  // namespace
 
 void lower_gather(GpuLowering& lowering, const Node& node) {
+  if (gather_fuses_into_matmul(lowering, node)) return lowering.defer(node);
   const GpuView data = lowering.view(node.inputs[0]);
   const GpuView indices = lowering.view(node.inputs[1]);
   const GpuView output = place_plainly(lowering, node.output());

@@ -66,11 +66,6 @@ struct PanelProduct {
   Launch launch(const GpuTarget& target, const Variant& variant) const;
 };
 
-Accessor as_rows(const GpuView& view) {
-  const int last = view.shape.rank() - 1;
-  return access(view, {{}, {}, axes_between(0, last), last});
-}
-
 int64_t stage_bytes(int64_t depth) { return 16 * slices_of(depth); }
 
 Launch PanelProduct::launch(const GpuTarget& target, const Variant& variant) const {
@@ -94,38 +89,25 @@ Launch PanelProduct::launch(const GpuTarget& target, const Variant& variant) con
 }
 
 /// A Norm's scale and bias, as a function of the normalised value.
-BoundExpr scale_and_shift(GpuLowering& lowering, const Node& norm) {
-  BoundExpr affine;
-  uint8_t value = affine.expr.input(0, DType::kFloat32);
-  for (const auto& [slot, fn] : {std::pair(1U, Fn::kMul), std::pair(2U, Fn::kAdd)}) {
-    if (!norm.has(slot)) continue;
-    const Shape& shape = lowering.graph.shape(norm.output());
-    affine.operands.push_back(as_rows(lowering.view(norm.inputs[slot]).broadcast(shape)));
-    value = affine.expr.apply(
-        fn, std::array{value, affine.expr.input(affine.operands.size(), DType::kFloat32)});
-  }
-  return affine;
-}
-
 void bind_left(GpuLowering& lowering, const SharedProducts& shared, PanelProduct& product) {
   const Node* prologue = shared.prologue;
   product.staged = prologue != nullptr;
   if (prologue != nullptr && prologue->is<op::Map>()) {
-    product.left = function_of(lowering, *prologue, as_rows);
+    product.left = function_of(lowering, *prologue, see_rows);
     return;
   }
   const Node& first = prologue != nullptr ? *prologue : shared.products[0];
-  product.left.operands = {as_rows(lowering.view(first.inputs[0]))};
+  product.left.operands = {see_rows(lowering.view(first.inputs[0]))};
   if (prologue == nullptr) return;
   product.norm = *prologue->as<op::Norm>();
-  product.affine = scale_and_shift(lowering, *prologue);
+  product.affine = affine_of(lowering, *prologue, see_rows);
 }
 
 void bind_result(GpuLowering& lowering, const Node& node, PanelProduct& product) {
-  if (node.has(op::kBiasSlot)) product.bias = as_rows(lowering.view(node.inputs[op::kBiasSlot]));
-  product.epilogue = function_of(lowering, node, as_rows);
+  if (node.has(op::kBiasSlot)) product.bias = see_rows(lowering.view(node.inputs[op::kBiasSlot]));
+  product.epilogue = function_of(lowering, node, see_rows);
   const int last = lowering.graph.shape(node.output()).rank() - 1;
-  product.output = as_rows(lowering.place(node.output(), {last, false}));
+  product.output = see_rows(lowering.place(node.output(), {last, false}));
 }
 
 /// Several products have constant biases and no epilogues. Their results are parts of one tensor.
@@ -134,7 +116,7 @@ void bind_results(GpuLowering& lowering, std::span<const Node> nodes, PanelProdu
   const int last = shape.rank() - 1;
   shape[last] = product.panels.layout.columns;
   const GpuView all = lowering.scratch(shape, false, {last, false});
-  product.output = as_rows(all);
+  product.output = see_rows(all);
   std::vector<float> biases;
   int64_t start = 0;
   for (const Node& node : nodes) {
@@ -148,7 +130,7 @@ void bind_results(GpuLowering& lowering, std::span<const Node> nodes, PanelProdu
   }
   if (biases.empty()) return;
   Storage* storage = lowering.constant(upload(lowering.target, std::as_bytes(std::span(biases))));
-  product.bias = as_rows({storage, {shape[last]}, {1}});
+  product.bias = see_rows({storage, {shape[last]}, {1}});
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "gpu/kernel_table.h"
-#include "gpu/lowering.h"
+#include "gpu/ops/gemm.h"
 #include "ir/resize.h"
 
 namespace skiff::gpu {
@@ -82,10 +82,28 @@ void add_resize_pass(GpuLowering& lowering, const Node& node, const std::vector<
 }  // namespace
 
 void lower_pool(GpuLowering& lowering, const Node& node) {
+  const Node* reader = lowering.sole_reader(node.output());
+  const auto is_deferred = [&](ValueId id) { return lowering.deferred(id) != nullptr; };
+  if (!lowering.target.family().few_programs && reader != nullptr && reader->is<op::Map>() &&
+      lowering.graph.type(reader->output()) == lowering.graph.type(node.output()) &&
+      lowering.in_half(node) == lowering.in_half(*reader) &&
+      std::none_of(reader->inputs.begin(), reader->inputs.end(), is_deferred)) {
+    return lowering.defer(node);
+  }
+  add_pool(lowering, node, nullptr);
+}
+
+void add_pool(GpuLowering& lowering, const Node& node, const Node* map) {
   const op::Pool& pool = *node.as<op::Pool>();
   const GpuView input = lowering.view(node.inputs[0]);
-  const GpuView output = lowering.place(node.output(), {kChannelAxis});
-  lowering.add_simple(node, "pool", [pool, input, output](KernelSource& source) {
+  const Node& last = map != nullptr ? *map : node;
+  const GpuView output = lowering.place(last.output(), {kChannelAxis});
+  const auto see = [axes = Axes::of_image(input.shape.rank())](const GpuView& view) {
+    return access(view, axes);
+  };
+  const BoundExpr epilogue =
+      map != nullptr ? as_epilogue(lowering, *map, node.output(), see) : BoundExpr();
+  const auto describe = [pool, input, output, see, epilogue](KernelSource& source) {
     source.constant("MAXIMUM", pool.kind == op::Pool::Kind::kMax);
     source.constant("ADAPTIVE", pool.adaptive);
     source.setting("COUNT_PADDING", pool.count_padding);
@@ -95,10 +113,12 @@ void lower_pool(GpuLowering& lowering, const Node& node) {
       source.size(std::string("PADDED_") + axis_letter(axis, pool.window.rank()),
                   input.shape[2 + axis] + (pool.adaptive ? 0 : pool.window.pads_end[axis]));
     }
-    const Axes axes = Axes::of_image(input.shape.rank());
-    source.reads("input", access(input, axes));
-    source.writes(access(output, axes));
-  });
+    source.reads("input", see(input));
+    source.epilogue("epilogue", epilogue);
+    source.writes(see(output));
+  };
+  lowering.add_simple(last, "pool", describe,
+                      std::vector<const Node*>(map != nullptr ? 1 : 0, &node));
 }
 
 bool resize_reads_image(const Graph& graph, const Node& node, size_t /*slot*/) {

@@ -59,7 +59,7 @@ void lower_excite(GpuLowering& lowering, const Node& squeeze, const Node& expand
     return candidates;
   };
   lowering.add(expand, {.kernel = "excite", .candidates = largest_first, .launch = launch},
-               &squeeze);
+               {&squeeze});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/components.h"
 #include "passes/fusion/pattern.h"
 
 namespace skiff::fusion {
@@ -26,6 +27,35 @@ Pattern attention() {
     const Shape& to = match.graph.shape(match[mixed]);
     return !log && axis == from.rank() - 1 &&
            from.slice(0, from.rank() - 2) == to.slice(0, to.rank() - 2);
+  });
+}
+
+/// The same with a mask that is no epilogue, as it is boolean or the scores are reshaped for it.
+/// Grouped heads are reshaped too. The rows of the scores stay as they are throughout.
+Pattern masked_attention() {
+  const auto regrouped = [](const Pattern& x) {
+    return node<op::Reshape>(x).where([](const Graph& graph, const Node& reshape) {
+      const Shape& to = graph.shape(reshape.output());
+      const Shape& from = graph.shape(reshape.inputs[0]);
+      return to.rank() > 0 && from.rank() > 0 && to.back() == from.back();
+    }) | x;
+  };
+  const Pattern scores = node<op::MatMul>(any(), any()).where(is_plain_product);
+  const Pattern bare = regrouped(scores);
+  const Pattern masked = node<op::Map>(bare) | node<op::Map>(any(), bare) |
+                         node<op::Map>(any(), any(), bare) |
+                         node<op::Map>(any(), any(), any(), bare);
+  const Pattern shares = node<op::Softmax>(regrouped(masked) | bare);
+  const Pattern mixed = node<op::MatMul>(regrouped(shares), any()).where(is_plain_product);
+  return mixed.where([=](const Matcher& match) {
+    const auto shape = [&](const Pattern& value) { return match.graph.shape(match[value]); };
+    const auto [axis, log] = *match.node(shares).as<op::Softmax>();
+    const Shape from = shape(scores);
+    const Shape to = shape(mixed);
+    return !log && axis == shape(shares).rank() - 1 &&
+           (!match.has(masked) || shape(masked) == shape(bare)) &&
+           from.slice(0, from.rank() - 1) == to.slice(0, to.rank() - 1) &&
+           from == match.graph.shape(match.node(mixed).inputs[0]);
   });
 }
 
@@ -71,14 +101,19 @@ Pattern channel_shuffle() {
 struct Fusion {
   std::string_view name;  ///< by which back ends know it
   Pattern (*pattern)();
+  std::string_view component;  ///< if only that has a kernel for it
 };
 
 /// Of two that end at the same node, the earlier is offered first.
-constexpr Fusion kFusions[] = {
+constexpr Fusion kAllFusions[] = {
     {"Attention", attention},
+    {"MaskedAttention", masked_attention, "opencl"},
     {"SqueezeExcite", squeeze_excite},
     {"ChannelShuffle", channel_shuffle},
 };
+constexpr auto kFusions = rows_where<kAllFusions, [](const Fusion& row) {
+  return row.component.empty() || has_component(row.component);
+}>();
 
 /// Whether each node but the last has no reader besides the one that the pattern names. A kernel
 /// never stores those values, so no other node, nor an epilogue within the match, may want them.

@@ -32,6 +32,7 @@ std::span<const Family> arithmetic_families();
 std::span<const Family> movement_families();
 std::span<const Family> network_families();
 std::span<const Family> attention_families();
+std::span<const Family> transformer_families();
 std::span<const Family> integer_families();
 std::span<const Family> random_families();
 std::span<const Family> half_families();

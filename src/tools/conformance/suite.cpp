@@ -191,7 +191,7 @@ std::vector<Family> families() {
   for (const std::span table :
        {spatial_families(), arithmetic_families(), movement_families(), network_families(),
         attention_families(), integer_families(), random_families(), half_families(),
-        packed_families(), nan_families(), named_families()}) {
+        packed_families(), nan_families(), named_families(), transformer_families()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

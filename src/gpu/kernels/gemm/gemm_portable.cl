@@ -27,6 +27,12 @@ INLINE float16 weight_block(PARAMETERS, int group, int tap, int in_slice, int s)
 // computed once for all the lanes. The odd pitch keeps the rows in different banks.
 #define STAGE(pixel, s) shared[((pixel)*ROWS + get_local_id(1)) * (IN_SLICES | 1) + (s)]
 
+#if NORMED
+INLINE void put_in_stage(PARAMETERS, int pixel, int s, float4 value) {
+  shared[pixel * (IN_SLICES | 1) + s] = value;
+}
+#endif
+
 INLINE void add_products(PARAMETERS, const Pixel at[PIXELS], int first_slice, bool in_half,
                          float4 sums[PIXELS][SLICES]) {
 #pragma unroll
@@ -83,7 +89,9 @@ INLINE void add_products(PARAMETERS, const Pixel at[PIXELS], int first_slice, bo
 
 INLINE void accumulate(PARAMETERS, const Pixel at[PIXELS], int first_slice,
                        float4 sums[PIXELS][SLICES]) {
-#if STAGED
+#if NORMED
+  fill_stage(ARGUMENTS, IN_SLICES);
+#elif STAGED
   for (int s = PART * LANES + get_local_id(0); s < IN_SLICES; s += SPLIT * LANES) {
 #pragma unroll
     for (int i = 0; i < PIXELS; ++i) STAGE(i, s) = source(ARGUMENTS, at[i], s);

@@ -1,5 +1,10 @@
 // The left side of a GEMM (see gemm.cl): where a window's taps fall, and what is read there.
 
+// A work item's number in its part of the work-group, and the pixels of the whole group.
+#define ITEM ((int)(get_local_id(1) * LANES + get_local_id(0)))
+#define TILE_PIXELS (ROWS * PIXELS)
+#define TILE_START ((int)get_group_id(1) * TILE_PIXELS)
+
 // Coordinate n counts the groups within the images.
 INLINE Pixel locate(PARAMETERS, int group, int pixel) {
   Pixel at = {.n = group, .x = pixel};
@@ -10,6 +15,15 @@ INLINE Pixel locate(PARAMETERS, int group, int pixel) {
   at.n = rest * GROUPS + group;
 #endif
   return at;
+}
+
+// What a pixel of the output reads, before any window. A spare pixel repeats the last.
+INLINE Pixel locate_input(PARAMETERS, int pixel) {
+  pixel = min(pixel, ALL_PIXELS - 1);
+#if GATHERED
+  pixel = ((global const int*)row_numbers)[pixel];
+#endif
+  return locate(ARGUMENTS, GROUP, pixel);
 }
 
 // The position on one axis of the input that a tap reads, `offset` from the start of its window.
@@ -47,6 +61,9 @@ INLINE bool move_to_tap(PARAMETERS, Pixel* at, int tap) {
   return inside;
 }
 
+// Clears the lanes of slice s that are past the last channel.
+#define WHOLE(value, s) (RAGGED ? KEEP(float4, value, IN_CHANNELS - 4 * (s), 0.0F) : (value))
+
 // One slice of the input, through the layer that is fused in front, if there is one.
 INLINE float4 source(PARAMETERS, Pixel at, int s) {
 #if DEPTHWISE
@@ -58,8 +75,5 @@ INLINE float4 source(PARAMETERS, Pixel at, int s) {
 #else
   float4 value = LOAD(input, at.n, at.y, at.x, s);
 #endif
-#if RAGGED
-  value = KEEP(float4, value, IN_CHANNELS - 4 * s, 0.0F);
-#endif
-  return value;
+  return WHOLE(value, s);
 }
