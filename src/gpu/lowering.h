@@ -40,6 +40,8 @@ class GpuLowering final : public ViewPlanner<GpuView, WriteLayout> {
   const GpuTarget& target;
   const bool fixed_shapes;
 
+  /// ViewPlanner's, with `is_read_again` filled in.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   GpuView place(ValueId id, WriteLayout layout) {
     layout.is_read_again = uses.count[id] > 1;
     return ViewPlanner::place(id, layout);
