@@ -43,7 +43,9 @@ function(skiff_layer name)
   endif()
   if(arg_FOR_SPEED AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     # Tuned for no core, GCC clears a Shape with `rep`, whose slow start was 9% of planning on a Zen 1.
-    target_compile_options(skiff_${name} PRIVATE -mtune=skylake)
+    # Outside the kernels, padding before each branch's target only takes room.
+    target_compile_options(skiff_${name} PRIVATE -mtune=skylake
+      $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>)
   endif()
 endfunction()
 

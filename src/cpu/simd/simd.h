@@ -37,6 +37,12 @@ namespace skiff::cpu::SKIFF_ISA {
 
 inline constexpr int kLanes = sizeof(Vec) / sizeof(float);
 inline constexpr float kInfinity = __builtin_inff();
+/// Few machines run the portable set, so it goes without the loops that only save a few percent.
+#if defined(SKIFF_ISA_portable)
+inline constexpr bool kIsFallbackSet = true;
+#else
+inline constexpr bool kIsFallbackSet = false;
+#endif
 
 /// The result of comparing two Vecs, and the type for work on their bits.
 using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));

@@ -157,7 +157,7 @@ void row_of_whole_strips(const DepthwiseRow& row, const Destination& to) {
   const int64_t overhang = (width - 1) * kStride + kWidth - row.pad - row.input_width;
   const int64_t strips = (width + kStrip - 1) / kStrip;
   const int64_t overlap = strips * kShort - width;
-  if (row.pad > kBorder || overhang > kBorder || width < kShort || overlap > 2) {
+  if (kIsFallbackSet || row.pad > kBorder || overhang > kBorder || width < kShort || overlap > 2) {
     return sliding_row<kWidth, kStride, kGrouped, true>(row, to);
   }
   int64_t x = 0;

@@ -83,7 +83,7 @@ void run(const Source* given, const Activation& given_constants, const Patch& gi
   float* out = patch.out;
   for (int64_t row = 0; row < patch.rows; ++row, out += patch.stride) {
     int64_t done = 0;
-    if constexpr (is_smooth_gate(kCode)) {
+    if constexpr (is_smooth_gate(kCode) && !kIsFallbackSet) {
       for (; sources[0].advances != 0 && done + 4 * kLanes <= patch.columns; done += 4 * kLanes) {
         Vec x[4];
         SKIFF_UNROLL for (int i = 0; i < 4; ++i) x[i] = load(sources[0].data + done + i * kLanes);
