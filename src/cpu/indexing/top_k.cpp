@@ -41,7 +41,8 @@ const char* refuses_top_k(const Graph& graph, const Node& node) {
 }
 
 void plan_top_k(Planner& planner, const Node& node) {
-  const auto [axis, largest] = *node.as<op::TopK>();
+  const int axis = node.as<op::TopK>()->axis;
+  const bool largest = node.as<op::TopK>()->largest;
   const Shape& shape = planner.graph.shape(node.inputs[0]);
   const int last = shape.rank() - 1;
   Shape order = row_major(shape.rank());
@@ -58,7 +59,7 @@ void plan_top_k(Planner& planner, const Node& node) {
   const int64_t count = rows.batches();
   const int64_t tasks = std::min(count, planner.tasks_for(count * (4 * length + 100 * k)));
 
-  const auto body = [=, largest = largest](const Task& task) {
+  const auto body = [=](const Task& task) {
     const Range part = part_of(count, tasks, task.index);
     uint64_t* keys = task.at(scratch);
     for (int64_t row = part.first; row < part.end(); ++row) {
