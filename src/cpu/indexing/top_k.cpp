@@ -41,7 +41,7 @@ const char* refuses_top_k(const Graph& graph, const Node& node) {
 }
 
 void plan_top_k(Planner& planner, const Node& node) {
-  const int axis = node.as<op::TopK>()->axis;
+  const int64_t axis = node.as<op::TopK>()->axis;
   const bool largest = node.as<op::TopK>()->largest;
   const Shape& shape = planner.graph.shape(node.inputs[0]);
   const int last = shape.rank() - 1;
