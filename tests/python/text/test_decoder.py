@@ -1,12 +1,12 @@
 """skiff.Decoder, and a Predictor whose caller passes the cache in and out."""
 
 import json
-import threading
 
 import decoder_models as models
 import numpy as np
 import onnx
 import pytest
+from decoder_cancelling import feed_until_cancelled
 from decoder_models import DEPTH, POSITIONS, VOCABULARY
 from onnxruntime.quantization import quantize_dynamic
 
@@ -223,22 +223,7 @@ def test_a_cancelled_call_changes_nothing(tmp_path):
     wanted = models.logits_at_once(models.language_model(tmp_path), TOKENS[:3])
     decoder = skiff.Decoder(tmp_path, device="reference")
     decoder.feed(TOKENS[:2])
-    stopped = threading.Event()
-
-    def keep_cancelling():
-        while not stopped.wait(0.001):
-            decoder.cancel()
-
-    canceller = threading.Thread(target=keep_cancelling)
-    canceller.start()
-    try:
-        with pytest.raises(skiff.Error, match="cancelled"):  # noqa: PT012
-            while True:
-                decoder.feed(TOKENS)
-                decoder.rewind(2)
-    finally:
-        stopped.set()
-        canceller.join()
+    feed_until_cancelled(decoder, TOKENS, 2)
     assert_close(decoder.feed(TOKENS[2:3]), wanted[2])
 
 

@@ -1,12 +1,12 @@
 """A Decoder on OpenCL, which keeps its cache there."""
 
 import os
-import threading
 
 import decoder_models as models
 import numpy as np
 import onnx
 import pytest
+from decoder_cancelling import feed_until_cancelled
 from decoder_models import DEPTH, HEADS, VOCABULARY, WIDTH
 
 import skiff
@@ -130,22 +130,7 @@ def test_a_bad_token_and_a_cancelled_call_change_nothing(tiny):
     for tokens in ([VOCABULARY], [1, VOCABULARY]):
         with pytest.raises(skiff.Error, match="out of range"):
             decoder.feed(tokens)
-    stopped = threading.Event()
-
-    def keep_cancelling():
-        while not stopped.wait(0.001):
-            decoder.cancel()
-
-    canceller = threading.Thread(target=keep_cancelling)
-    canceller.start()
-    try:
-        with pytest.raises(skiff.Error, match="cancelled"):  # noqa: PT012
-            while True:
-                decoder.feed(TOKENS[::-1])
-                decoder.rewind(2)
-    finally:
-        stopped.set()
-        canceller.join()
+    feed_until_cancelled(decoder, TOKENS[::-1], 2)
     assert_follows(decoder, tiny[1], [1])
 
 
